@@ -1,0 +1,43 @@
+// Package config reads and checks the configuration file.
+package config
+
+import "github.com/shardway/shardway/partition"
+
+// Config is a checked configuration file, with defaults filled in.
+type Config struct {
+	Path        string
+	Listen      string
+	Database    string
+	Users       map[string]string // passwords by name
+	Dialect     string            // "postgres" or "mysql", from the shards' URLs
+	Shards      []Shard           // in the file's order
+	Tables      []Table           // parents before their children
+	Partitions  partition.Range
+	TLS         *TLS
+	GatherLimit int64 // bytes
+}
+
+// Shard is one entry of "shards".
+type Shard struct {
+	Name string
+	URL  string
+	Line int
+}
+
+// Table is one entry of "tables".
+type Table struct {
+	Name            string
+	Strategy        partition.Strategy
+	Parent          string
+	Key             []string
+	PartitionColumn string
+	ReplicationKey  []string
+	DuplicateRows   bool
+	Partitions      partition.Range // its own, its parent's or the file's
+	Line            int
+}
+
+// TLS names the certificate that clients see.
+type TLS struct {
+	Cert, Key string
+}

@@ -1,0 +1,30 @@
+package query
+
+// Walk calls visit for e and, while visit returns true, for the expressions in it. It does not
+// enter subqueries. e may be nil.
+func (e *Expr) Walk(visit func(*Expr) bool) {
+	if e == nil || !visit(e) {
+		return
+	}
+	for _, arg := range e.Args {
+		arg.Walk(visit)
+	}
+	if e.Call != nil {
+		e.Call.Filter.Walk(visit)
+		for _, extra := range e.Call.Extra {
+			extra.Walk(visit)
+		}
+	}
+}
+
+// Any reports whether match holds for e or an expression in it, outside subqueries.
+func (e *Expr) Any(match func(*Expr) bool) (found bool) {
+	e.Walk(func(x *Expr) bool {
+		found = found || match(x)
+		return !found
+	})
+	return found
+}
+
+// Contains reports whether inner lies within s.
+func (s Span) Contains(inner Span) bool { return s.From <= inner.From && inner.To <= s.To }

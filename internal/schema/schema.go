@@ -1,0 +1,166 @@
+// Package schema describes the tables of the logical database, and where their rows live.
+//
+// A Catalog never changes once it is published, so goroutines may share it.
+package schema
+
+import (
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/partition"
+)
+
+// Name is a table's name. MySQL's have no schema.
+type Name struct{ Schema, Name string }
+
+// Catalog is one version of the schema and the placement.
+type Catalog struct {
+	Version int64
+	// Shards is the names of the shards, in stored order; everything else uses their index.
+	// Shard 0 is the first shard.
+	Shards     []string
+	Partitions partition.Range
+	// Owners is the shard of each partition, from Partitions.Start on.
+	Owners []int
+	// Tables holds every table and view of the application, and an Absent entry for each table
+	// that the configuration lists but the database lacks.
+	Tables    map[Name]*Table
+	Sequences map[Name]*Sequence
+	// Functions holds the built-in and the application's functions, by lower-case name without
+	// a schema. Overloads are merged, to the worst.
+	Functions map[string]Function
+}
+
+// Shard returns the shard that holds a partition.
+func (c *Catalog) Shard(p partition.ID) int { return c.Owners[int(p)-c.Partitions.Start] }
+
+// Table is a table or a view.
+type Table struct {
+	Name    Name
+	Label   string // as the configuration spells it
+	SQL     string // quoted, and qualified where the dialect has schemas
+	Absent  bool
+	View    bool
+	Columns []*Column
+	// Keys is the primary key, then the unique keys, in the order in which the server checks them.
+	Keys        []*Key
+	ForeignKeys []*ForeignKey // to its parents
+	Referrers   []*ForeignKey // from its children
+	Identity    *Column       // the column that Placement or the directory takes for its id
+	Triggers    bool          // it has triggers or rules of the application's
+	Deferred    bool          // one of its own constraints is deferrable
+	RowSecurity bool
+	// Unsafe, if set, is why writes to the table, or for a view any use of it, must be refused:
+	// a view, trigger, policy or default that would see only one shard's rows.
+	Unsafe string
+
+	// Placement is nil for a table that is not listed.
+	Placement *Placement
+}
+
+// Column is a column of a table.
+type Column struct {
+	Name     string // as the catalog spells it
+	Folded   string // as query.Expr.Name spells it
+	SQL      string // quoted
+	Index    int    // in Table.Columns
+	Type     *value.Type
+	Nullable bool
+	// Default is the default as an SQL expression that is valid in any session, or empty.
+	Default string
+	// Varies says that the default, or MySQL's ON UPDATE, can differ between two evaluations.
+	Varies    bool
+	OnUpdate  bool
+	Generated bool // computed from other columns
+	Invisible bool // not part of * or of an INSERT without a column list
+	// Sequence generates the column: serial, identity, AUTO_INCREMENT, or a default of nextval.
+	Sequence *Sequence
+	Always   bool // GENERATED ALWAYS AS IDENTITY
+}
+
+// Sequence is a source of ids.
+type Sequence struct {
+	Name Name   // for AUTO_INCREMENT, the table's
+	SQL  string // quoted and qualified; empty for AUTO_INCREMENT
+	// ID is the same for as long as the sequence lives, and new after it is created anew.
+	ID        int64
+	Increment int64
+	Max       int64
+}
+
+// Key is a primary key, a unique constraint or a unique index.
+type Key struct {
+	Name string
+	// Columns leaves out the partition column.
+	Columns    []*Column
+	Primary    bool
+	Deferrable bool
+	NullsEqual bool // NULLS NOT DISTINCT
+	// Inexact is set for a key over expressions or prefixes, with a predicate or a collation of
+	// its own, or an exclusion constraint. Columns then holds only its plain columns.
+	Inexact bool
+	// Directory numbers the key's directory entries. It is 0 for a key that includes the columns
+	// that decide the partition, which one shard can enforce alone.
+	Directory int32
+}
+
+// ForeignKey is a foreign key.
+type ForeignKey struct {
+	Name               string
+	Child, Parent      *Table
+	Columns, Refers    []*Column // without the partition column
+	OnDelete, OnUpdate string    // NO ACTION, RESTRICT, CASCADE, SET NULL, SET DEFAULT
+	Deferrable         bool
+	Deferred           bool
+}
+
+// Placement is how a listed table's rows are placed.
+type Placement struct {
+	Strategy partition.Strategy
+	Range    partition.Range
+	// Key decides the partition of a new row. For the two affinities it refers to ParentKey, column
+	// by column. It is empty for reference tables, and may be for parent-child ones.
+	Key       []*Column
+	Parent    *Table
+	ParentKey []*Column
+	Children  []*Table // the tables placed by key affinity to this one
+	// Column is the partition column, or nil.
+	Column *Column
+	// Unresolved, if set, is why no row can be placed yet, with the remedy. The table is empty.
+	Unresolved string
+}
+
+// Sharded reports whether t's rows are spread over the shards.
+func (t *Table) Sharded() bool { return t.Placement != nil && !t.Replicated() }
+
+// Replicated reports whether t is a reference table.
+func (t *Table) Replicated() bool {
+	return t.Placement != nil && t.Placement.Strategy == partition.Reference
+}
+
+// Column returns the column of a folded name, or nil.
+func (t *Table) Column(folded string) *Column {
+	for _, c := range t.Columns {
+		if c.Folded == folded {
+			return c
+		}
+	}
+	return nil
+}
+
+// Function is what calling a function can do. The zero value is a pure scalar function.
+type Function struct {
+	Aggregate bool // or a window function
+	Rows      bool // it returns a set
+	// Clock: it depends on the time of the statement or transaction.
+	Clock bool
+	// Volatile: it can differ between two calls, or between two servers.
+	Volatile bool
+	// Session: it reads or changes state of the connection or of the server, such as locks and
+	// sequences, so it must run on the first shard.
+	Session bool
+	// Pins: it leaves state on the connection that cannot be copied to another.
+	Pins bool
+	// Local: an application's function that uses unlisted tables, so it must run on the first shard.
+	Local bool
+	// Unsafe, if set, is why it must be refused: it would see only one shard's rows.
+	Unsafe string
+}

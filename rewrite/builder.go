@@ -1,0 +1,215 @@
+// Package rewrite builds the SQL that shards get, from the client's own bytes.
+//
+// It cuts only at token boundaries and never prints a tree. It is pure.
+package rewrite
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/value"
+)
+
+// Edit replaces a span. An empty span inserts before the token at From, once per copy that
+// reaches that place from the left.
+type Edit struct {
+	Span query.Span
+	SQL  string
+}
+
+// Statement is one execution of a client's statement.
+type Statement struct {
+	Text *query.Text
+	// Prepared, Params and Formats are as in shard.Request.
+	Prepared bool
+	Params   []shard.Param
+	Formats  []int16
+	// Databases is the tokens that name the logical database; each shard gets its own name there.
+	Databases []int32
+	// Edits apply wherever their span is copied. They do not overlap, and are in order.
+	Edits []Edit
+}
+
+// Replace adds an edit, in place of those that lie inside its span.
+func (s *Statement) Replace(span query.Span, sql string) {
+	from := s.firstEdit(span.From)
+	for from < len(s.Edits) && s.Edits[from].Span.To == span.From {
+		from++
+	}
+	to := from
+	for to < len(s.Edits) && s.Edits[to].Span.From < span.To {
+		to++
+	}
+	s.Edits = slices.Replace(s.Edits, from, to, Edit{span, sql})
+}
+
+// Edited returns the edit that replaces exactly span.
+func (s *Statement) Edited(span query.Span) (string, bool) {
+	for i := s.firstEdit(span.From); i < len(s.Edits) && s.Edits[i].Span.From == span.From; i++ {
+		if s.Edits[i].Span == span {
+			return s.Edits[i].SQL, true
+		}
+	}
+	return "", false
+}
+
+func (s *Statement) firstEdit(token int32) int {
+	i, _ := slices.BinarySearchFunc(s.Edits, token, func(e Edit, at int32) int { return int(e.Span.From - at) })
+	return i
+}
+
+// Builder builds one request. It can be reused, and keeps its buffers.
+type Builder struct {
+	stmt     *Statement
+	database string
+	request  shard.Request
+	numbers  []int32 // for each of the client's parameters, its new number from 1, or 0
+}
+
+// Start begins a request for the shard whose database has the given quoted name.
+func (b *Builder) Start(s *Statement, database string) *Builder {
+	b.stmt, b.database = s, database
+	b.request = shard.Request{SQL: b.request.SQL[:0], Params: b.request.Params[:0]}
+	b.numbers = slices.Grow(b.numbers[:0], len(s.Params))[:len(s.Params)]
+	clear(b.numbers)
+	return b
+}
+
+// Request returns what was built, with rows in the client's format. It is valid until Start.
+func (b *Builder) Request() *shard.Request {
+	b.request.Prepared, b.request.Formats = b.stmt.Prepared, b.stmt.Formats
+	return &b.request
+}
+
+// Internal returns what was built, for a result that shardway reads itself. Its rows are binary
+// only on MySQL, if it has parameters. It is valid until Start.
+func (b *Builder) Internal() *shard.Request {
+	b.request.Prepared, b.request.Formats = len(b.request.Params) > 0, nil
+	return &b.request
+}
+
+// SQL appends text that shardway wrote.
+func (b *Builder) SQL(parts ...string) *Builder {
+	for _, part := range parts {
+		b.request.SQL = append(b.request.SQL, part...)
+	}
+	return b
+}
+
+// Int appends a number.
+func (b *Builder) Int(n int64) *Builder {
+	b.request.SQL = strconv.AppendInt(b.request.SQL, n, 10)
+	return b
+}
+
+// Comma appends a comma before every item but item 0.
+func (b *Builder) Comma(item int) *Builder {
+	if item > 0 {
+		b.SQL(", ")
+	}
+	return b
+}
+
+// Fill appends a template, and calls expr for each hole.
+func (b *Builder) Fill(t value.Template, expr func()) *Builder {
+	rest := string(t)
+	for {
+		before, after, found := strings.Cut(rest, value.Hole)
+		b.SQL(before)
+		if !found {
+			return b
+		}
+		b.SQL("(")
+		expr()
+		b.SQL(")")
+		rest = after
+	}
+}
+
+// Param appends a placeholder for a parameter that shardway adds.
+func (b *Builder) Param(p shard.Param) *Builder {
+	b.request.Params = append(b.request.Params, p)
+	return b.placeholder(len(b.request.Params))
+}
+
+func (b *Builder) placeholder(number int) *Builder {
+	if b.stmt.Text.Syntax.MySQL {
+		return b.SQL("?")
+	}
+	return b.SQL("$").Int(int64(number))
+}
+
+// Whole appends the whole statement. If nothing in it changes, its comments are kept too.
+func (b *Builder) Whole() *Builder {
+	s := b.stmt
+	if len(s.Edits) > 0 || len(s.Databases) > 0 || len(b.request.SQL) > 0 {
+		return b.Copy(s.Text.All())
+	}
+	b.request.SQL = append(b.request.SQL, s.Text.SQL...)
+	b.request.Params = append(b.request.Params, s.Params...)
+	return b
+}
+
+// Copy appends a span of the client's text, with its edits, parameters and database names.
+func (b *Builder) Copy(span query.Span) *Builder {
+	at := span.From
+	for _, edit := range b.stmt.Edits[b.stmt.firstEdit(span.From):] {
+		if edit.Span.From > span.To {
+			break
+		}
+		if edit.Span.To > span.To || edit.Span.To == span.From {
+			continue
+		}
+		b.copyTokens(at, edit.Span.From)
+		b.SQL(" ", edit.SQL, " ")
+		at = edit.Span.To
+	}
+	b.copyTokens(at, span.To)
+	return b
+}
+
+// Between appends the tokens from one position up to another, with a space on both sides.
+func (b *Builder) Between(from, to int32) *Builder {
+	if from < to {
+		b.SQL(" ").Copy(query.Span{From: from, To: to}).SQL(" ")
+	}
+	return b
+}
+
+func (b *Builder) copyTokens(from, to int32) {
+	if from >= to {
+		return
+	}
+	text := b.stmt.Text
+	next := text.Tokens[from].Start
+	if len(b.stmt.Params) > 0 || len(b.stmt.Databases) > 0 {
+		for i := from; i < to; i++ {
+			token := text.Tokens[i]
+			isParam := token.Kind == query.ParamToken && int(token.Param) < len(b.stmt.Params)
+			if !isParam && !slices.Contains(b.stmt.Databases, i) {
+				continue
+			}
+			b.request.SQL = append(b.request.SQL, text.SQL[next:token.Start]...)
+			next = token.End
+			if isParam {
+				b.clientParam(token.Param)
+			} else {
+				b.SQL(b.database)
+			}
+		}
+	}
+	b.request.SQL = append(b.request.SQL, text.SQL[next:text.Tokens[to-1].End]...)
+}
+
+// clientParam keeps one number for a parameter that repeats: PostgreSQL matches GROUP BY by it.
+func (b *Builder) clientParam(i int32) {
+	if b.numbers[i] != 0 && !b.stmt.Text.Syntax.MySQL {
+		b.placeholder(int(b.numbers[i]))
+		return
+	}
+	b.Param(b.stmt.Params[i])
+	b.numbers[i] = int32(len(b.request.Params))
+}
