@@ -1,0 +1,5 @@
+// Package merge is what MySQL does its own way when a query spans shards.
+package merge
+
+// Dialect implements exec.Dialect.
+type Dialect struct{}
