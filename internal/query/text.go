@@ -61,6 +61,8 @@ type Text struct {
 	Shape  []byte
 	Params int // how many parameters it takes
 	Syntax Syntax
+
+	blanked []byte // backs SQL when markers were blanked
 }
 
 // All returns the span of the whole statement.
