@@ -19,6 +19,7 @@ const (
 	Timestamp // without a zone
 	Instant   // with a zone
 	Enum
+	Printed // any other type that a server can print in one form for each value, such as inet
 )
 
 // Type is a column's type, as far as keys depend on it.
@@ -97,6 +98,9 @@ type Keys interface {
 	Stored(dst Key, t *Type, d Datum, m Mode) (Key, Verdict)
 	// Compared appends the only key whose rows can satisfy "column = d".
 	Compared(dst Key, t *Type, d Datum, m Mode) (Key, Verdict)
+	// Zero appends the key of what MySQL stores for NULL or a missing value in a NOT NULL column,
+	// when it does not fail. It says Many where that cannot be known.
+	Zero(dst Key, t *Type) (Key, Verdict)
 
 	// StoredSQL, ComparedSQL and ColumnSQL make a shard work out a key, under any session
 	// settings: of an expression once assigned, of the only value that can equal an expression,
@@ -104,7 +108,8 @@ type Keys interface {
 	StoredSQL(t *Type) Template
 	ComparedSQL(t *Type) Template
 	ColumnSQL(t *Type) Template
-	// Parse appends the key that a shard returned; text is nil for NULL. It never says Ask.
+	// Parse appends the key that a shard returned; text is nil for NULL. It never says Ask. After
+	// StoredSQL or ColumnSQL, Many means that the key cannot be known, and the write must be refused.
 	Parse(dst Key, t *Type, text []byte) (Key, Verdict)
 
 	// LiteralSQL makes a shard spell an expression's value as a constant that, in the same

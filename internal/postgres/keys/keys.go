@@ -1,0 +1,129 @@
+// Package keys is PostgreSQL's rules for storing and comparing values, as value.Keys.
+//
+// It reads the common spellings itself, and leaves every other to a shard, through templates that
+// give the same keys. It does no I/O and has no state.
+package keys
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/shardway/shardway/internal/value"
+)
+
+// Keys implements value.Keys.
+type Keys struct{}
+
+var _ value.Keys = Keys{}
+
+// The OIDs of the types whose parameters are read here.
+const (
+	oidBool        = 16
+	oidBytea       = 17
+	oidName        = 19
+	oidInt8        = 20
+	oidInt2        = 21
+	oidInt4        = 23
+	oidText        = 25
+	oidFloat4      = 700
+	oidFloat8      = 701
+	oidUnknown     = 705
+	oidBpchar      = 1042
+	oidVarchar     = 1043
+	oidDate        = 1082
+	oidTime        = 1083
+	oidTimestamp   = 1114
+	oidTimestamptz = 1184
+	oidNumeric     = 1700
+	oidUUID        = 2950
+	firstUserOID   = 16384
+)
+
+// constant is a Datum as PostgreSQL types it, and what it is wanted for.
+type constant struct {
+	oid     uint32 // oidUnknown takes the column's type
+	binary  bool
+	data    []byte
+	mode    value.Mode
+	storing bool
+}
+
+// Stored implements value.Keys.
+func (Keys) Stored(dst value.Key, t *value.Type, d value.Datum, m value.Mode) (value.Key, value.Verdict) {
+	return appendKey(dst, t, d, m, true)
+}
+
+// Compared implements value.Keys.
+func (Keys) Compared(dst value.Key, t *value.Type, d value.Datum, m value.Mode) (value.Key, value.Verdict) {
+	if t.Family == value.Other {
+		return dst, value.Many
+	}
+	return appendKey(dst, t, d, m, false)
+}
+
+// Zero implements value.Keys. PostgreSQL always fails, so any key will do.
+func (Keys) Zero(dst value.Key, _ *value.Type) (value.Key, value.Verdict) {
+	return value.AppendInt(dst, 0), value.Known
+}
+
+func appendKey(dst value.Key, t *value.Type, d value.Datum, m value.Mode, storing bool) (value.Key, value.Verdict) {
+	c := constant{data: d.Data, mode: m, storing: storing}
+	switch d.Kind {
+	case value.Null:
+		return value.AppendNull(dst), value.IsNull
+	case value.Integer:
+		if n, ok := value.ParseInt(d.Data); ok && t.Bits > 0 {
+			return value.AppendInt(dst, n), value.Known
+		}
+		c.oid = oidInt8
+	case value.Decimal:
+		c.oid = oidNumeric
+	case value.String:
+		c.oid = oidUnknown
+	case value.Bool:
+		c.oid = oidBool
+	case value.Wire:
+		c.oid, c.binary = d.Type, d.Binary
+	default:
+		return dst, value.Ask
+	}
+	return c.appendKey(dst, t)
+}
+
+func (c *constant) appendKey(dst value.Key, t *value.Type) (value.Key, value.Verdict) {
+	switch t.Family {
+	case value.Number:
+		return c.appendNumber(dst, t)
+	case value.Float:
+		return c.appendFloat(dst, t)
+	case value.Text:
+		return c.appendText(dst, t)
+	case value.Enum:
+		return c.appendLabel(dst)
+	case value.Binary:
+		return c.appendBytea(dst)
+	case value.UUID:
+		return c.appendUUID(dst)
+	case value.Boolean:
+		return c.appendBool(dst)
+	case value.Date, value.Time, value.Timestamp, value.Instant:
+		return c.appendMoment(dst, t)
+	}
+	return dst, value.Ask
+}
+
+// is reports whether c has, or will take, a column's type.
+func (c *constant) is(oid uint32) bool { return c.oid == oid || c.oid == oidUnknown && !c.binary }
+
+// word reads a signed integer of the given size in the binary format.
+func word(data []byte, size int) (int64, bool) {
+	switch {
+	case len(data) != size:
+		return 0, false
+	case size == 4:
+		return int64(int32(binary.BigEndian.Uint32(data))), true
+	}
+	return int64(binary.BigEndian.Uint64(data)), true
+}
+
+func trimSpaces(text []byte) []byte { return bytes.Trim(text, " ") }

@@ -1,0 +1,104 @@
+package keys
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/shardway/shardway/internal/value"
+)
+
+func (c *constant) appendNumber(dst value.Key, t *value.Type) (value.Key, value.Verdict) {
+	if c.oid == oidFloat4 || c.oid == oidFloat8 {
+		return c.appendFloatAsNumber(dst, t)
+	}
+	var room value.Room
+	x, ok := c.exact(&room)
+	switch {
+	case !ok, c.oid == oidUnknown && t.Bits > 0 && !value.IsInteger(trimSpaces(c.data)):
+		return dst, value.Ask
+	case t.Scale < 0 && t.Length >= 0 && c.storing:
+		return dst, value.Ask
+	case t.Scale >= 0 && c.storing:
+		x = x.Round(t.Scale)
+	case t.Scale >= 0 && !x.Fits(t.Scale):
+		return dst, value.Never
+	}
+	return value.AppendExact(dst, x), value.Known
+}
+
+// exact reads an integer, a numeric, or untyped text that spells one.
+func (c *constant) exact(room *value.Room) (value.Exact, bool) {
+	switch {
+	case c.binary && c.oid == oidNumeric:
+		return decodeNumeric(room, c.data)
+	case c.binary:
+	case c.oid == oidUnknown, c.oid == oidNumeric, c.oid == oidInt2, c.oid == oidInt4, c.oid == oidInt8:
+		return value.ParseExact(room, trimSpaces(c.data))
+	}
+	return value.Exact{}, false
+}
+
+// decodeNumeric reads a finite numeric in the binary format: a count, a weight, a sign, a scale,
+// and digits in base 10000.
+func decodeNumeric(room *value.Room, data []byte) (value.Exact, bool) {
+	const negative = 0x4000
+	if len(data) < 8 {
+		return value.Exact{}, false
+	}
+	count, weight := int(binary.BigEndian.Uint16(data)), int(int16(binary.BigEndian.Uint16(data[2:])))
+	sign, scale := binary.BigEndian.Uint16(data[4:]), int(binary.BigEndian.Uint16(data[6:]))
+	if len(data) != 8+2*count || sign&^negative != 0 {
+		return value.Exact{}, false
+	}
+	digits := room[:0]
+	for data = data[8:]; len(data) > 0; data = data[2:] {
+		n := binary.BigEndian.Uint16(data)
+		if n > 9999 {
+			return value.Exact{}, false
+		}
+		digits = append(digits, '0'+byte(n/1000), '0'+byte(n/100%10), '0'+byte(n/10%10), '0'+byte(n%10))
+	}
+	x := value.NewExact(sign == negative, digits, 4*(weight+1-count))
+	return x, x.Fits(scale) // the server cuts off digits beyond the scale
+}
+
+func (c *constant) appendFloatAsNumber(dst value.Key, t *value.Type) (value.Key, value.Verdict) {
+	f, ok := c.float(c.oid)
+	switch {
+	case !ok:
+	case !c.storing:
+		return value.AppendNearest(dst, f, t.Scale)
+	case t.Bits > 0 && math.Abs(f) < 1<<63:
+		return value.AppendInt(dst, int64(math.RoundToEven(f))), value.Known
+	}
+	return dst, value.Ask
+}
+
+// float reads c as a float4 or a float8.
+func (c *constant) float(oid uint32) (float64, bool) {
+	switch {
+	case !c.binary && oid == oidFloat4:
+		return value.ParseFloat(c.data, 32)
+	case !c.binary:
+		return value.ParseFloat(c.data, 64)
+	case oid == oidFloat4:
+		bits, ok := word(c.data, 4)
+		return float64(math.Float32frombits(uint32(bits))), ok
+	}
+	bits, ok := word(c.data, 8)
+	return math.Float64frombits(uint64(bits)), ok
+}
+
+func (c *constant) appendFloat(dst value.Key, t *value.Type) (value.Key, value.Verdict) {
+	own := uint32(oidFloat8)
+	if t.Name == "float4" {
+		own = oidFloat4
+	}
+	exact := !c.binary && (c.oid == oidInt8 || c.oid == oidNumeric)
+	if c.is(own) || exact && own == oidFloat8 {
+		if f, ok := c.float(own); ok {
+			return value.AppendFloat(dst, f), value.Known
+		}
+	}
+	return dst, value.Ask
+}
