@@ -1,0 +1,193 @@
+package wire
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+)
+
+// directWriteSize is how much a socket takes while the server is not reading.
+const directWriteSize = 32 << 10
+
+// Send implements shard.Conn. Several text requests are never joined into one Query: there, a
+// syntax error in any of them would be the reply to the first.
+func (c *conn) Send(group ...*shard.Request) error {
+	if err := c.check(); err != nil || len(group) == 0 {
+		return err
+	}
+	for _, request := range group {
+		if err := checkRequest(request.SQL, request.Params, len(request.Params)); err != nil {
+			return err
+		}
+	}
+	c.beginGroup()
+	if first := group[0]; len(group) == 1 && !first.Prepared && len(first.Params)+len(first.Formats) == 0 {
+		c.out.begin('Q')
+		c.out.text(first.SQL)
+		c.out.end()
+		c.replies = append(c.replies, reply{})
+		return c.flush()
+	}
+	for _, request := range group {
+		c.replies = append(c.replies, c.appendRequest(request))
+	}
+	c.out.message('S', nil)
+	return c.flush()
+}
+
+// checkRequest refuses what a message cannot hold.
+func checkRequest(sql []byte, params []shard.Param, count int) error {
+	size := len(sql)
+	for i := range params {
+		size += len(params[i].Data)
+	}
+	switch {
+	case count > math.MaxUint16:
+		return sqlerr.New(sqlerr.LimitExceeded, "a statement can have at most %d parameters", math.MaxUint16)
+	case size > maxMessage:
+		return sqlerr.New(sqlerr.LimitExceeded, "a statement and its parameters can take at most 1 GB")
+	case bytes.IndexByte(sql, 0) >= 0:
+		return sqlerr.New(badEncoding, "a statement cannot hold a NUL byte")
+	}
+	return nil
+}
+
+// beginGroup starts with the statements to close, where no error can make the server skip them.
+func (c *conn) beginGroup() {
+	clear(c.replies)
+	c.replies, c.current, c.skipping = c.replies[:0], 0, false
+	for _, name := range c.statements.dropped {
+		c.appendClose(name)
+	}
+	c.statements.dropped = c.statements.dropped[:0]
+}
+
+func (c *conn) appendClose(name string) {
+	c.out.begin('C')
+	c.out.byte('S')
+	c.out.string(name)
+	c.out.end()
+}
+
+func (c *conn) appendRequest(request *shard.Request) reply {
+	var r reply
+	name, fresh := "", true
+	if request.Prepared {
+		r.statement, fresh = c.statements.get(c.scope, request)
+	}
+	if r.statement != nil {
+		name, r.layout = r.statement.name, r.statement.layout(request.Formats)
+	}
+	if fresh {
+		c.appendParse(name, request)
+	}
+	c.appendBind(name, request)
+	if r.cached = r.layout != nil && r.layout.known; !r.cached {
+		c.out.message('D', []byte{'P', 0})
+	}
+	c.out.message('E', []byte{0, 0, 0, 0, 0}) // the unnamed portal, with no row limit
+	return r
+}
+
+func (c *conn) appendParse(name string, request *shard.Request) {
+	c.out.begin('P')
+	c.out.string(name)
+	c.out.text(request.SQL)
+	c.out.paramTypes(request.Params)
+	c.out.end()
+}
+
+// paramTypes lists the types of params. The server infers those whose OIDs are one shard's own.
+func (w *writer) paramTypes(params []shard.Param) {
+	w.uint16(uint16(len(params)))
+	for i := range params {
+		w.uint32(portableOID(params[i].Type))
+	}
+}
+
+func portableOID(oid uint32) uint32 {
+	if oid >= firstUserOID {
+		return 0
+	}
+	return oid
+}
+
+func (c *conn) appendBind(name string, request *shard.Request) {
+	w := &c.out
+	w.begin('B')
+	w.string("")
+	w.string(name)
+	w.uint16(uint16(len(request.Params)))
+	for i := range request.Params {
+		if request.Params[i].Binary {
+			w.uint16(1)
+		} else {
+			w.uint16(0)
+		}
+	}
+	w.uint16(uint16(len(request.Params)))
+	for i := range request.Params {
+		w.value(request.Params[i].Data)
+	}
+	w.uint16(uint16(len(request.Formats)))
+	for _, format := range request.Formats {
+		w.uint16(uint16(format))
+	}
+	w.end()
+}
+
+// flush writes what has been built. A large group goes out while the caller reads, since the
+// server stops reading when its replies are not taken.
+func (c *conn) flush() error {
+	data := c.out.data
+	c.out.data = data[:0]
+	if cap(data) > shardKeepSize {
+		c.out.data = nil
+	}
+	if len(c.replies) > 1 && len(data) > directWriteSize {
+		c.writeBehind(data)
+		return nil
+	}
+	if _, err := c.socket.Write(data); err != nil {
+		c.current = len(c.replies)
+		return c.fail(err)
+	}
+	return nil
+}
+
+func (c *conn) writeBehind(data []byte) {
+	c.writing.Go(func() {
+		if _, err := c.socket.Write(data); err != nil {
+			c.Close()
+		}
+	})
+}
+
+// Describe implements shard.Conn.
+func (c *conn) Describe(sql []byte, types []uint32) (*shard.Description, error) {
+	if err := c.check(); err != nil {
+		return nil, err
+	}
+	if err := checkRequest(sql, nil, len(types)); err != nil {
+		return nil, err
+	}
+	c.beginGroup()
+	c.out.begin('P')
+	c.out.string("")
+	c.out.text(sql)
+	c.out.oids(types)
+	c.out.end()
+	c.out.message('D', []byte{'S', 0})
+	c.out.message('S', nil)
+	description := new(shard.Description)
+	c.replies = append(c.replies, reply{description: description})
+	if err := c.flush(); err != nil {
+		return nil, err
+	}
+	if err := shard.Drain(c); err != nil {
+		return nil, err
+	}
+	return description, nil
+}
