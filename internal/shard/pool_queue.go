@@ -1,0 +1,123 @@
+package shard
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/shardway/shardway/internal/sqlerr"
+)
+
+// retryEvery is how often the first waiter asks a full server again, since others share it.
+const retryEvery = 50 * time.Millisecond
+
+// waiter is a caller that needs a connection from a full server.
+type waiter struct {
+	login Login
+	given chan *member
+	room  chan struct{} // a connection was closed
+}
+
+func (w *waiter) nudge() {
+	select {
+	case w.room <- struct{}{}:
+	default:
+	}
+}
+
+// isFull reports whether a server refused a connection because it has too many.
+func isFull(err error) bool {
+	e, ok := errors.AsType[*sqlerr.Error](err)
+	return ok && (e.Code == "53300" || e.Number == 1040 || e.Number == 1203 || e.Number == 1226)
+}
+
+// obtain opens a connection, or queues for one if the server is full.
+func (p *Pool) obtain(ctx context.Context, login Login, patience time.Duration) (*member, error) {
+	if p.firstWaiter() == nil {
+		if m, err := p.connect(ctx, login); !isFull(err) {
+			return m, err
+		}
+	}
+	w := &waiter{login: login, given: make(chan *member, 1), room: make(chan struct{}, 1)}
+	p.mu.Lock()
+	p.waiters = append(p.waiters, w)
+	p.mu.Unlock()
+	defer p.leave(w)
+	w.nudge()
+	return p.wait(ctx, w, patience)
+}
+
+func (p *Pool) wait(ctx context.Context, w *waiter, patience time.Duration) (*member, error) {
+	limit, retry := time.NewTimer(patience), time.NewTicker(retryEvery)
+	defer limit.Stop()
+	defer retry.Stop()
+	for {
+		select {
+		case m := <-w.given:
+			return m, nil
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-limit.C:
+			full := sqlerr.Condition{Code: "53300", Number: 1040, State: "08004"}
+			return nil, sqlerr.New(full, "shard %q has too many connections, and none came free within %v", p.Name, patience).
+				WithHint("Raise max_connections on its server, or keep fewer transactions open.")
+		case <-w.room:
+		case <-retry.C:
+		}
+		if p.firstWaiter() != w {
+			continue
+		}
+		if m, err := p.takeIdle(w.login, nil); m != nil || err != nil {
+			return m, err
+		}
+		p.evict()
+		if m, err := p.connect(ctx, w.login); !isFull(err) {
+			return m, err
+		}
+	}
+}
+
+func (p *Pool) firstWaiter() *waiter {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.waiters) == 0 {
+		return nil
+	}
+	return p.waiters[0]
+}
+
+// leave takes w out of the queue, and passes on a connection that reached it too late.
+func (p *Pool) leave(w *waiter) {
+	p.mu.Lock()
+	if i := slices.Index(p.waiters, w); i >= 0 {
+		if p.waiters = slices.Delete(p.waiters, i, i+1); i == 0 && len(p.waiters) > 0 {
+			p.waiters[0].nudge()
+		}
+	}
+	p.mu.Unlock()
+	select {
+	case m := <-w.given:
+		p.Put(m.login, m.conn)
+	default:
+	}
+}
+
+// evict closes the connection that has been idle longest, to make room on the server.
+func (p *Pool) evict() {
+	var oldest *member
+	p.mu.Lock()
+	for _, idle := range p.idle {
+		if len(idle) > 0 && (oldest == nil || idle[0].since.Before(oldest.since)) {
+			oldest = idle[0]
+		}
+	}
+	if oldest != nil {
+		p.idle[oldest.login] = slices.Delete(p.idle[oldest.login], 0, 1)
+		delete(p.open, oldest.conn)
+	}
+	p.mu.Unlock()
+	if oldest != nil {
+		oldest.conn.Close()
+	}
+}
