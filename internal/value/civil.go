@@ -24,7 +24,7 @@ func ParseCivil(text []byte) (c Civil, rest []byte, ok bool) {
 	}
 	c.Year, c.Month, c.Day = field(text[:4]), field(text[5:7]), field(text[8:10])
 	rest, ok = text[10:], min(c.Year, c.Month, c.Day) >= 0
-	if ok && len(rest) > 0 && (rest[0] == ' ' || rest[0] == 'T') {
+	if ok && len(rest) > 3 && (rest[0] == ' ' || rest[0] == 'T') && rest[3] == ':' {
 		c.Clock, rest, ok = ParseClock(rest[1:])
 	}
 	return c, rest, ok && c.Clock < Day

@@ -74,7 +74,9 @@ const (
 	IsNull                // the key of NULL was appended
 	Never                 // comparing only: no value of the column equals the constant
 	Ask                   // a shard has to work the key out
-	Many                  // comparing only: different keys may equal the constant
+	// Many, in comparing, says that different keys may equal the constant. In storing, it says that
+	// the key cannot be known, as for 'now', unless LiteralSQL first makes a plainer constant.
+	Many
 )
 
 // Mode is the session state that changes what a constant means.
@@ -108,13 +110,12 @@ type Keys interface {
 	StoredSQL(t *Type) Template
 	ComparedSQL(t *Type) Template
 	ColumnSQL(t *Type) Template
-	// Parse appends the key that a shard returned; text is nil for NULL. It never says Ask. After
-	// StoredSQL or ColumnSQL, Many means that the key cannot be known, and the write must be refused.
+	// Parse appends the key that a shard returned; text is nil for NULL. It never says Ask.
 	Parse(dst Key, t *Type, text []byte) (Key, Verdict)
 
 	// LiteralSQL makes a shard spell an expression's value as a constant that, in the same
 	// session, assigns to a column of type t as the expression would. For a column of that type,
-	// the constant also compares equal to it. The result is SQL text and never NULL. It evaluates
-	// the expression more than once only if that is safe for volatile functions.
+	// the constant also compares equal to it. The result is SQL text; it is NULL only if it would
+	// exceed MySQL's max_allowed_packet. The hole may repeat, but is evaluated once.
 	LiteralSQL(t *Type) Template
 }

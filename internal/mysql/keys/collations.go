@@ -88,10 +88,10 @@ func (p probe) ask(expressions ...string) ([][]byte, error) {
 
 // padding finds out whether trailing spaces count, and if not, what they weigh.
 func (p probe) padding(c *value.Collation) error {
-	asked := append([]string{"IF(" + p.text("a") + " = " + p.text("a ") + ", x'01', NULL)"}, weightStrings(p.text(" "), p.name)...)
-	values, err := p.ask(asked...)
-	if err == nil && values[0] != nil {
-		c.Spaces = values[1:]
+	pads := "IF(" + p.text("a") + " = " + p.text("a ") + ", x'01', NULL)"
+	values, err := p.ask(append(weightStrings(p.text(" "), p.name, true), pads)...)
+	if last := len(values) - 1; err == nil && values[last] != nil {
+		c.Spaces = values[:last]
 	}
 	return err
 }
@@ -155,8 +155,8 @@ func addWeight(c *value.Collation, weight []byte) {
 }
 
 // weightStrings returns SQL for the weights of text, level by level where padding needs that.
-func weightStrings(text, collation string) []string {
-	if !levelled.MatchString(collation) {
+func weightStrings(text, collation string, pads bool) []string {
+	if !pads || !levelled.MatchString(collation) {
 		return []string{"WEIGHT_STRING(" + text + ")"}
 	}
 	all := make([]string, levels)

@@ -1,2 +1,113 @@
 // Package keys is MySQL's and MariaDB's rules for storing and comparing values, as value.Keys.
+//
+// It reads the common spellings itself, and leaves every other to a shard, through templates that
+// give the same keys. What it says of storing holds in every sql_mode, and under INSERT IGNORE.
+// Text is keyed by its weights under the column's collation, which only Collations does I/O to learn.
 package keys
+
+import (
+	"bytes"
+
+	"github.com/shardway/shardway/internal/value"
+)
+
+// Keys implements value.Keys.
+type Keys struct{}
+
+var _ value.Keys = Keys{}
+
+// The protocol's types that arrive as value.Wire.
+const (
+	typeTimestamp = 7
+	typeDate      = 10
+	typeTime      = 11
+	typeDatetime  = 12
+	typeTinyBlob  = 249
+	typeBlob      = 252
+)
+
+// constant is a Datum, and what it is wanted for.
+type constant struct {
+	value.Datum
+	mode    value.Mode
+	storing bool
+}
+
+// Stored implements value.Keys.
+func (Keys) Stored(dst value.Key, t *value.Type, d value.Datum, m value.Mode) (value.Key, value.Verdict) {
+	c := constant{d, m, true}
+	return c.appendKey(dst, t)
+}
+
+// Compared implements value.Keys. It never says Never: whether 2.5 finds 3 can depend on the
+// server's plan, so it names the nearest key.
+func (Keys) Compared(dst value.Key, t *value.Type, d value.Datum, m value.Mode) (value.Key, value.Verdict) {
+	if t.Family == value.Other {
+		return dst, value.Many
+	}
+	c := constant{d, m, false}
+	return c.appendKey(dst, t)
+}
+
+// Zero implements value.Keys.
+func (Keys) Zero(dst value.Key, t *value.Type) (value.Key, value.Verdict) {
+	switch t.Family {
+	case value.Number:
+		return value.AppendInt(dst, 0), value.Known
+	case value.Float:
+		return value.AppendFloat(dst, 0), value.Known
+	case value.Text:
+		return parseWeights(dst, t.Collation, bytes.Repeat([]byte(","), max(len(t.Collation.Spaces)-1, 0)))
+	case value.Binary:
+		return appendStoredBytes(dst, t, nil), value.Known
+	case value.Date, value.Time, value.Timestamp:
+		return value.AppendMoment(dst, 0), value.Known
+	case value.Enum:
+		return appendLabel(dst, t, 1), value.Known
+	case value.UUID, value.Printed:
+		if t.Name == "inet4" {
+			return value.AppendBytes(dst, make([]byte, 4)), value.Known
+		}
+		return value.AppendBytes(dst, make([]byte, 16)), value.Known
+	}
+	return dst, value.Many // a TIMESTAMP takes the current time for NULL
+}
+
+func (c *constant) appendKey(dst value.Key, t *value.Type) (value.Key, value.Verdict) {
+	switch {
+	case c.Kind == value.Null:
+		return value.AppendNull(dst), value.IsNull
+	case c.Kind == value.Unknown, !c.mode.Plain && !c.isNumber():
+		return dst, value.Ask
+	}
+	switch t.Family {
+	case value.Number:
+		return c.appendNumber(dst, t)
+	case value.Float:
+		return c.appendFloat(dst, t)
+	case value.Text:
+		return c.appendText(dst, t)
+	case value.Binary:
+		return c.appendBinary(dst, t)
+	case value.Enum:
+		return c.appendEnum(dst, t)
+	case value.UUID:
+		return c.appendUUID(dst)
+	case value.Date, value.Timestamp:
+		return c.appendDate(dst, t)
+	case value.Time:
+		return c.appendTime(dst, t)
+	}
+	return dst, value.Ask
+}
+
+func (c *constant) isInteger() bool { return c.Kind == value.Integer || c.Kind == value.Bool }
+
+func (c *constant) isExact() bool { return c.isInteger() || c.Kind == value.Decimal }
+
+func (c *constant) isNumber() bool { return c.isExact() || c.Kind == value.Approximate }
+
+// isBytes reports whether c is a binary string.
+func (c *constant) isBytes() bool {
+	return c.Kind == value.Bytes || c.Kind == value.Wire && typeTinyBlob <= byte(c.Type) && byte(c.Type) <= typeBlob
+}

@@ -68,11 +68,6 @@ func comparedText(t *value.Type) string {
 	return when(typeIn(types...)+" AND "+collation, spell(t, cast(hole, unlimited(t))))
 }
 
-// LiteralSQL implements value.Keys. The constant is untyped text, which takes the column's type.
-func (Keys) LiteralSQL(t *value.Type) value.Template {
-	return value.Template(literal(t))
-}
-
 // Parse implements value.Keys.
 func (Keys) Parse(dst value.Key, t *value.Type, text []byte) (value.Key, value.Verdict) {
 	if text == nil {

@@ -1,0 +1,236 @@
+package keys
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/shardway/shardway/internal/value"
+)
+
+// ColumnSQL implements value.Keys.
+func (Keys) ColumnSQL(t *value.Type) value.Template {
+	switch t.Family {
+	case value.Number, value.Enum:
+		return template(hole + " + 0")
+	case value.Float:
+		return template(hole + " + 0e0")
+	case value.Text:
+		return template(weights(t, hole))
+	case value.Binary, value.UUID, value.Printed:
+		return template("HEX(" + cast(hole, "BINARY") + ")")
+	case value.Date, value.Time, value.Timestamp:
+		return template(hole)
+	case value.Instant:
+		return template("COALESCE(UNIX_TIMESTAMP" + hole + ", IF(" + isNull + ", NULL, 0))")
+	}
+	return template(choose(isNull, "NULL", many))
+}
+
+// StoredSQL implements value.Keys. Parse does the clamping.
+func (Keys) StoredSQL(t *value.Type) value.Template {
+	var stored string
+	switch t.Family {
+	case value.Number:
+		stored = storedNumber(t)
+	case value.Float:
+		stored = ascii(hole + " + 0e0")
+	case value.Text, value.Binary:
+		stored = storedString(t)
+	case value.Enum:
+		stored = storedEnum(t)
+	case value.UUID, value.Printed:
+		stored = address(t)
+	case value.Date:
+		stored = "COALESCE(" + ascii(cast(hole, "DATE")) + ", '0000-00-00')"
+	case value.Timestamp:
+		stored = "COALESCE(" + ascii(withScale("DATETIME", t.Scale)) + ", '0000-00-00')"
+	case value.Time:
+		stored = "COALESCE(" + ascii(withScale("TIME", t.Scale)) + ", '00:00')"
+	case value.Instant:
+		stored = "COALESCE(UNIX_TIMESTAMP(" + withScale("DATETIME", t.Scale) + "), 0)"
+	default:
+		stored = many
+	}
+	return template(choose(isNull, "NULL", stored))
+}
+
+// ComparedSQL implements value.Keys.
+func (Keys) ComparedSQL(t *value.Type) value.Template {
+	compared := many
+	switch t.Family {
+	case value.Number:
+		compared = choose(isTemporal, many, comparedNumber(t))
+	case value.Float:
+		compared = choose(isTemporal, many, ascii(hole+" + 0e0"))
+	case value.Text:
+		compared = choose(yields(t), weights(t, asText(t)), many)
+	case value.Binary:
+		compared = choose(isScalar+" OR COERCIBILITY"+hole+" = 0", many, "HEX("+cast(hole, "BINARY")+")")
+	case value.Enum:
+		// The error value equals the empty string, and a string that is no label may be a position.
+		compared = choose(yields(t)+" AND "+asText(t)+" <> _utf8mb4 x''", "NULLIF("+position(t)+", 0)", many)
+	case value.UUID, value.Printed:
+		compared = address(t)
+	case value.Date, value.Timestamp:
+		compared = ascii(withScale("DATETIME", 6))
+	case value.Time:
+		compared = choose("LOCATE('-', "+hole+", 2) > 0", many, ascii(withScale("TIME", 6)))
+	case value.Instant:
+		compared = comparedInstant()
+	}
+	return template(choose(isNull, "NULL", "COALESCE("+compared+", "+many+")"))
+}
+
+// Parse implements value.Keys.
+func (Keys) Parse(dst value.Key, t *value.Type, text []byte) (value.Key, value.Verdict) {
+	if text == nil {
+		return value.AppendNull(dst), value.IsNull
+	}
+	switch t.Family {
+	case value.Number:
+		var room value.Room
+		if x, ok := value.ParseExact(&room, text); ok {
+			return appendFitted(dst, t, x), value.Known
+		}
+	case value.Float:
+		if f, ok := value.ParseFloat(text, 64); ok {
+			return appendFittedFloat(dst, t, f), value.Known
+		}
+	case value.Text:
+		return parseWeights(dst, t.Collation, text)
+	case value.Binary, value.UUID, value.Printed:
+		return value.AppendHex(dst, text)
+	case value.Enum:
+		if n, ok := value.ParseInt(text); ok {
+			return appendLabel(dst, t, n), value.Known
+		}
+	case value.Date, value.Time, value.Timestamp, value.Instant:
+		if n, ok := parseMoment(text, t.Family); ok {
+			return value.AppendMoment(dst, n), value.Known
+		}
+	}
+	return dst, value.Many
+}
+
+// rounded is the hole as an integer column rounds it: a double to even, all else away from zero.
+// A cast of a double to a decimal would keep only 17 digits.
+func rounded() string {
+	const r = "ROUND(" + hole + " + 0)"
+	return choose("NOT "+isScalar, decimal(hole, 0),
+		r+" > -9223372036854775808e0 AND "+r+" < 9223372036854775808e0", cast(r, "SIGNED"),
+		r+" > 0 AND "+r+" < 18446744073709551616e0", cast(r, "UNSIGNED"),
+		decimal(r, 0))
+}
+
+func storedNumber(t *value.Type) string {
+	switch t.Name {
+	case "decimal":
+		return decimal(hole, t.Scale)
+	case "year":
+		return storedYear()
+	case "bit":
+		// A string gives its bytes.
+		digits := "TRIM(LEADING '0' FROM CONCAT(HEX(" + cast(hole, "BINARY") + "), '.'))"
+		return choose(isScalar+" AND "+isExact+" AND "+hole+" >= 0", decimal(hole, 0),
+			isScalar, many,
+			"CHAR_LENGTH("+digits+") > 17", "1e30",
+			cast("CONV(CONCAT('0', "+digits+"), 16, 10)", "UNSIGNED"))
+	}
+	return rounded()
+}
+
+// storedYear knows integers and strings of digits. Only the string '0000' is the zero year.
+func storedYear() string {
+	n := decimal(hole, 0)
+	return choose(isTemporal+" AND "+hasDate, "YEAR"+hole,
+		isTemporal+" OR "+ascii(hole)+" NOT REGEXP '^-?[0-9]+$'", many,
+		n+" = 0", "IF("+isScalar+" OR CHAR_LENGTH"+hole+" = 4, 0, 2000)",
+		n+" BETWEEN 1 AND 69", n+" + 2000",
+		n+" BETWEEN 70 AND 99", n+" + 1900",
+		fmt.Sprintf("%s BETWEEN %d AND %d", n, firstYear, lastYear), n,
+		"0")
+}
+
+func comparedNumber(t *value.Type) string {
+	const double = hole + " + 0e0"
+	switch t.Name {
+	case "year":
+		return choose(fmt.Sprintf("%s BETWEEN %d AND %d", double, firstYear, lastYear), decimal(hole, 0), many)
+	case "bit":
+		return choose("("+isExact+" OR "+isHybrid+") AND "+hole+" + 0 >= 0", decimal(hole, 0), many)
+	}
+	// Against a double or a string the column is a double too, and only short numbers stay distinct.
+	return choose(isExact+" OR "+isHybrid, decimal(hole, t.Scale),
+		fmt.Sprintf("ABS(%s) < 1e%d", double, value.FloatDigits-t.Scale), decimal(double, t.Scale),
+		many)
+}
+
+func storedString(t *value.Type) string {
+	length := strconv.Itoa(t.Length)
+	// A number with a fraction is printed with as many digits as fit, rather than cut.
+	refitted := isScalar + " AND CHAR_LENGTH(CONCAT" + hole + ") > " + length + " AND " + ascii(hole) + " REGEXP '^-?[0-9]+[.e][-0-9e]*$'"
+	switch {
+	case t.Length < 0 && t.Family == value.Text:
+		return weights(t, asText(t))
+	case t.Length < 0:
+		return "HEX(" + asBytes(t) + ")"
+	case t.Family == value.Text && t.Large:
+		return choose("OCTET_LENGTH("+asText(t)+") > "+length, many, weights(t, asText(t)))
+	case t.Family == value.Text:
+		return choose(refitted, many, weights(t, "LEFT("+asText(t)+", "+length+")"))
+	case t.Fixed:
+		return choose(refitted, many, "HEX(RPAD("+asBytes(t)+", "+length+", x'00'))")
+	}
+	return choose(refitted, many, "HEX(LEFT("+asBytes(t)+", "+length+"))")
+}
+
+// weights returns SQL for what parseWeights reads, given text under t's collation.
+func weights(t *value.Type, text string) string {
+	if t.Fixed && !t.Collation.Pads() {
+		text = "RTRIM(" + text + ")"
+	}
+	all := weightStrings(text, t.Collation.Name, t.Collation.Pads())
+	if len(all) == 1 {
+		return "HEX(" + all[0] + ")"
+	}
+	return "NULLIF(CONCAT_WS(',', HEX(" + strings.Join(all, "), HEX(") + ")), x'')"
+}
+
+// yields returns a condition: the hole is a string that is compared under t's collation.
+func yields(t *value.Type) string {
+	return "(" + isCoercible + " OR NOT " + isScalar + " AND COLLATION" + hole + " = '" + t.Collation.Name + "')"
+}
+
+// position returns SQL for the position of the hole's text among t's labels, or 0.
+func position(t *value.Type) string {
+	list := []string{"RTRIM(" + asText(t) + ")"}
+	for _, label := range t.Labels {
+		list = append(list, utf8Literal(label))
+	}
+	return "FIELD(" + strings.Join(list, ", ") + ")"
+}
+
+func storedEnum(t *value.Type) string {
+	digits := "RTRIM(" + ascii(hole) + ")"
+	return choose(isTemporal, many,
+		isScalar, cast("LEAST(GREATEST(TRUNCATE("+hole+" + 0, 0), 0), 65536)", "SIGNED"),
+		position(t)+" > 0", position(t),
+		"CHAR_LENGTH("+digits+") < 6 AND "+digits+" REGEXP '^[[:space:]]*[+]?[0-9]+$'", cast(digits, "SIGNED"),
+		"0")
+}
+
+// address returns SQL for the bytes of MariaDB's UUID and INET types; NULL if the hole spells none.
+func address(t *value.Type) string { return "HEX(" + cast(cast(hole, t.Name), "BINARY") + ")" }
+
+func withScale(sqlType string, scale int) string {
+	return cast(hole, fmt.Sprintf("%s(%d)", sqlType, scale))
+}
+
+// comparedInstant gives Many within a day of a change of the session's zone offset, where one local
+// time can be two instants.
+func comparedInstant() string {
+	seconds := "UNIX_TIMESTAMP(" + withScale("DATETIME", 6) + ")"
+	steady := "TIMESTAMPDIFF(SECOND, FROM_UNIXTIME(" + seconds + " - 86400), FROM_UNIXTIME(" + seconds + " + 86400)) = 172800"
+	return choose(steady, seconds, many)
+}
