@@ -1,0 +1,235 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/client"
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+)
+
+const (
+	connectTimeout = 3 * time.Second
+	shardWindow    = 32 << 10
+
+	// resultFlags are the capabilities that a client passes on to its shard connections.
+	resultFlags = mysql.CLIENT_FOUND_ROWS | mysql.CLIENT_IGNORE_SPACE
+	// neededFlags are what a shard must offer.
+	neededFlags = mysql.CLIENT_PROTOCOL_41 | mysql.CLIENT_PLUGIN_AUTH | mysql.CLIENT_DEPRECATE_EOF
+)
+
+// connector implements shard.Connector.
+type connector struct {
+	network, address string
+	owner            shard.Login
+	tls              *tls.Config
+	tlsOptional      bool
+	names            renamer
+}
+
+// NewConnector returns a connector for mysql://user:password@host[:port]/database, which takes the
+// options tls=true|false|skip-verify|preferred and socket=PATH. Its connections show
+// logicalDatabase in place of the shard's own name.
+func NewConnector(address, logicalDatabase string) (shard.Connector, error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "mysql" { // the parser's error would show the password
+		return nil, errors.New("the URL is not of the form mysql://user:password@host:port/database")
+	}
+	k := &connector{network: "tcp", names: renamer{own: strings.TrimPrefix(u.Path, "/"), logical: logicalDatabase}}
+	if k.names.own == "" {
+		return nil, errors.New("the URL names no database: end it with /NAME")
+	}
+	k.owner.User = u.User.Username()
+	k.owner.Password, _ = u.User.Password()
+	host, port := u.Hostname(), u.Port()
+	if host == "" {
+		host = "localhost"
+	}
+	if port == "" {
+		port = "3306"
+	}
+	k.address = net.JoinHostPort(host, port)
+	options, err := url.ParseQuery(u.RawQuery)
+	if err != nil {
+		return nil, fmt.Errorf("the URL's options: %w", err)
+	}
+	for name := range options {
+		if err := k.setOption(name, options.Get(name), host); err != nil {
+			return nil, err
+		}
+	}
+	return k, nil
+}
+
+func (k *connector) setOption(name, value, host string) error {
+	switch {
+	case name == "socket":
+		k.network, k.address = "unix", value
+	case name != "tls":
+		return fmt.Errorf("the URL has the unknown option %q: the options are tls and socket", name)
+	case value == "true" || value == "skip-verify" || value == "preferred":
+		k.tls = &tls.Config{ServerName: host, InsecureSkipVerify: value != "true"}
+		k.tlsOptional = value == "preferred"
+	case value != "false":
+		return fmt.Errorf("the URL has tls=%s: use true, false, skip-verify or preferred", value)
+	}
+	return nil
+}
+
+// Database implements shard.Connector.
+func (k *connector) Database() string { return k.names.own }
+
+// Connect implements shard.Connector.
+func (k *connector) Connect(ctx context.Context, login shard.Login) (shard.Conn, error) {
+	if login.User == "" {
+		login.User, login.Password = k.owner.User, k.owner.Password
+	}
+	c, err := k.open(ctx, login, (*conn).readDefaults)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// open logs in and calls first, all within the time-out and ctx.
+func (k *connector) open(ctx context.Context, login shard.Login, first func(*conn) error) (*conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	socket, err := new(net.Dialer).DialContext(ctx, k.network, k.address)
+	if err != nil {
+		return nil, err
+	}
+	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
+	c := &conn{connector: k, login: login, socket: socket}
+	c.in = reader{source: socket, window: make([]byte, shardWindow), limit: shardWindow}
+	if err = c.logIn(ctx); err == nil {
+		err = first(c)
+	}
+	if !stop() {
+		err = fmt.Errorf("logging in to %s: %w", k.address, ctx.Err())
+	}
+	if err != nil {
+		_ = socket.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// logIn reads the greeting, which decides on TLS, and lets go-mysql do the rest.
+func (c *conn) logIn(ctx context.Context) error {
+	k := c.connector
+	greeting, err := c.in.next()
+	if err != nil {
+		return fmt.Errorf("reading the greeting of %s: %w", k.address, err)
+	}
+	offered, err := c.readGreeting(greeting)
+	if err != nil {
+		return err
+	}
+	var again writer
+	again.packet(greeting)
+	dial := func(context.Context, string, string) (net.Conn, error) {
+		return &prefixed{c.socket, io.MultiReader(bytes.NewReader(again.b), c.socket)}, nil
+	}
+	session, err := client.ConnectWithDialer(ctx, k.network, k.address, c.login.User, c.login.Password, k.names.own, dial,
+		func(session *client.Conn) error { return c.configure(session, offered) })
+	if refusal, ok := errors.AsType[*mysql.MyError](err); ok {
+		return k.names.serverError(refusal.Code, refusal.State, refusal.Message)
+	} else if err != nil {
+		return fmt.Errorf("logging in to %s: %w", k.address, err)
+	}
+	if secure, ok := session.Conn.Conn.(*tls.Conn); ok {
+		c.socket = secure
+	}
+	c.in.source, c.in.limit, c.maxPacket = c.socket, maxPayload, maxPayload
+	return nil
+}
+
+// readGreeting notes the connection's id, and returns the server's capabilities.
+func (c *conn) readGreeting(greeting []byte) (offered uint32, err error) {
+	f := fields{rest: greeting}
+	protocol := f.fixed(1)
+	if byte(protocol) == mysql.ERR_HEADER {
+		return 0, c.connector.names.parseError(greeting)
+	}
+	c.version = parseVersion(string(f.terminated()))
+	c.id = f.fixed(4)
+	f.take(8 + 1) // the start of the challenge
+	offered = uint32(f.fixed(2))
+	f.take(1 + 2) // collation and status
+	offered |= uint32(f.fixed(2)) << 16
+	challenge := int(f.fixed(1))
+	f.take(10 + max(challenge-8, 13))
+	if f.bad || protocol != 10 || offered&neededFlags != neededFlags || bytes.IndexByte(f.rest, 0) < 0 {
+		return 0, fmt.Errorf("%s does not speak the protocol of MySQL 5.7, MariaDB 10.2 or later", c.connector.address)
+	}
+	return offered, nil
+}
+
+func (c *conn) configure(session *client.Conn, offered uint32) error {
+	session.BufferSize = 1 << 10 // it only reads the login
+	session.UnsetCapability(mysql.CLIENT_QUERY_ATTRIBUTES)
+	if k := c.connector; !k.tlsOptional || offered&mysql.CLIENT_SSL != 0 {
+		session.SetTLSConfig(k.tls)
+	}
+	wanted := mysql.CLIENT_MULTI_STATEMENTS | mysql.CLIENT_MULTI_RESULTS | mysql.CLIENT_PS_MULTI_RESULTS | c.login.Flags&resultFlags
+	for ; wanted != 0; wanted &= wanted - 1 {
+		if err := session.SetCapability(wanted & -wanted); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// prefixed is a connection whose first bytes were already read from the socket.
+type prefixed struct {
+	net.Conn
+	source io.Reader
+}
+
+func (p *prefixed) Read(b []byte) (int, error) { return p.source.Read(b) }
+
+// Cancel implements shard.Conn.
+func (c *conn) Cancel(ctx context.Context) error {
+	killer, err := c.connector.open(ctx, c.login, func(killer *conn) error {
+		err := shard.Exec(killer, fmt.Sprint("KILL QUERY ", c.id))
+		if sqlerr.Is(err, noSuchThread) {
+			return nil
+		}
+		return err
+	})
+	if err == nil {
+		killer.Close()
+	}
+	return err
+}
+
+// version is a server's release.
+type version struct {
+	text    string // as VERSION() has it
+	number  int32
+	mariaDB bool
+}
+
+// mariaDBPrefix comes before the version in the greeting of MariaDB 10.
+const mariaDBPrefix = "5.5.5-"
+
+func parseVersion(greeted string) version {
+	v := version{text: strings.TrimPrefix(greeted, mariaDBPrefix)}
+	v.mariaDB = v.text != greeted || strings.Contains(greeted, "MariaDB")
+	var major, minor, patch int32
+	_, _ = fmt.Sscanf(v.text, "%d.%d.%d", &major, &minor, &patch) // missing parts count as zero
+	v.number = major*10000 + minor*100 + patch
+	return v
+}
