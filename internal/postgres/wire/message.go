@@ -151,8 +151,8 @@ func (f *fields) value() []byte {
 	return f.bytes(int(n))
 }
 
-func (f *fields) oids() []uint32 {
-	var oids []uint32
+// oids appends a list of OIDs.
+func (f *fields) oids(oids []uint32) []uint32 {
 	for range f.count(4) {
 		oids = append(oids, f.uint32())
 	}

@@ -68,7 +68,7 @@ func (c *conn) handle(message []byte) (event shard.Event, err error) {
 		}
 	case 't': // ParameterDescription
 		if f := (fields{rest: body}); r.description != nil {
-			r.description.Params = f.oids()
+			r.description.Params = f.oids(nil)
 		}
 	case 'T': // RowDescription
 		r.keep(body)

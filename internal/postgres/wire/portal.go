@@ -1,0 +1,204 @@
+package wire
+
+import (
+	"encoding/binary"
+
+	"github.com/shardway/shardway/internal/endpoint"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+)
+
+// maxSuspended is the most that a portal holds back past its row limit.
+const maxSuspended = 256 << 20
+
+// portal is a statement with its parameters. It runs to its end at the first Execute, and keeps
+// the rows past the limit for later ones.
+type portal struct {
+	statement *endpoint.Prepared // nil once it is dropped
+	data      []byte             // a copy of the Bind, which params point into
+	params    []shard.Param
+	formats   []int16
+
+	started bool
+	result  shard.Result // without a Command unless it has run well
+	empty   bool         // it has no statement
+	held    writer       // DataRow messages
+}
+
+// drop empties p, and keeps its buffers if they are small.
+func (p *portal) drop() {
+	if cap(p.data) > clientKeepSize {
+		*p = portal{}
+		return
+	}
+	*p = portal{data: p.data[:0], params: p.params[:0], formats: p.formats[:0]}
+}
+
+// portal returns the portal of that name, or nil.
+func (c *client) portal(name []byte) *portal {
+	if len(name) == 0 && c.unnamedPortal.statement != nil {
+		return &c.unnamedPortal
+	}
+	return c.portals[string(name)]
+}
+
+func (c *client) noPortal(name []byte) error {
+	return c.raise(sqlerr.New(unknownPortal, "portal %q does not exist", name))
+}
+
+func (c *client) dropPortals() {
+	c.unnamedPortal.drop()
+	clear(c.portals)
+}
+
+// endsPortals reports whether no portal outlives a command. ROLLBACK does not say, since it is
+// also the tag of ROLLBACK TO.
+func endsPortals(command string) bool {
+	return command == "COMMIT" || command == "PREPARE TRANSACTION" || command == "CLOSE CURSOR ALL" || command == "DISCARD ALL"
+}
+
+func (c *client) execute(body fields) error {
+	name, limit := body.text(), int32(body.uint32())
+	if !body.complete() {
+		return c.malformed()
+	}
+	p := c.portal(name)
+	if p == nil {
+		return c.noPortal(name)
+	}
+	e := &c.execution
+	*e = execution{client: c, portal: p, limit: uint64(max(limit, 0))}
+	var err error
+	switch {
+	case !p.started:
+		err = e.start()
+	case p.empty:
+	case p.statement.Header == nil || p.result.Command == "":
+		err = c.raise(sqlerr.New(sqlerr.NotPrepared, "portal %q cannot be run", name))
+	default:
+		err = e.resume()
+	}
+	if err == nil {
+		err = e.finish()
+	}
+	*e = execution{}
+	return err
+}
+
+// execution is the endpoint.Output of one Execute.
+type execution struct {
+	*client
+	portal      *portal
+	limit, sent uint64 // rows; no limit is 0
+	resumed     bool
+	refusal     *sqlerr.Error // why the result was not taken
+}
+
+func (e *execution) start() error {
+	next, err := e.in.peek(1)
+	if err != nil {
+		e.gone = err
+		return err
+	}
+	p := e.portal
+	p.started, e.unsynced = true, true
+	err = e.session.Execute(p.statement, p.params, p.formats, next[0] == 'S', e)
+	if e.refusal != nil {
+		err = e.raise(e.refusal)
+	}
+	if err != nil {
+		p.result, p.held = shard.Result{}, writer{}
+	}
+	return err
+}
+
+func (e *execution) resume() error {
+	if err := e.checkNotFailed(true); err != nil {
+		return err
+	}
+	e.resumed = true
+	held := &e.portal.held
+	for len(held.data) > 0 && !e.full() {
+		end := 1 + binary.BigEndian.Uint32(held.data[1:])
+		if err := e.Row(held.data[headLength:end]); err != nil {
+			return err
+		}
+		held.data = held.data[end:]
+	}
+	if len(held.data) == 0 {
+		held.data = nil
+	}
+	return nil
+}
+
+// finish says how the Execute ended.
+func (e *execution) finish() error {
+	result := e.portal.result
+	switch {
+	case e.portal.empty:
+		return e.client.Empty()
+	case e.full():
+		e.output().message('s', nil) // PortalSuspended
+		return nil
+	case e.resumed:
+		result.Rows = e.sent
+	case result.Command == "ROLLBACK" && e.session.Status() == shard.Idle:
+		e.dropPortals()
+	}
+	return e.client.Done(result)
+}
+
+func (e *execution) full() bool { return e.limit > 0 && e.sent == e.limit }
+
+// Header sends nothing: the client has the header from Describe, and it must still be true.
+func (e *execution) Header(h shard.Header) error {
+	if sameTypes(h, e.portal.statement.Header) {
+		return nil
+	}
+	e.refusal = sqlerr.New(sqlerr.Unsupported, "cached plan must not change result type")
+	e.refusal.Fields = map[byte]string{'R': revalidateRoutine}
+	return e.refusal
+}
+
+func sameTypes(a, b shard.Header) bool {
+	first, second := fields{rest: a}, fields{rest: b}
+	count := first.count(columnLength)
+	if count != second.count(columnLength) {
+		return false
+	}
+	for range count {
+		_, x := first.column()
+		_, y := second.column()
+		if portableOID(x.Type) != portableOID(y.Type) {
+			return false
+		}
+	}
+	return true
+}
+
+func (e *execution) Row(row []byte) error {
+	switch held := &e.portal.held; {
+	case e.refusal != nil:
+		return e.refusal
+	case !e.full():
+		e.sent++
+		return e.client.Row(row)
+	case len(held.data)+len(row) > maxSuspended:
+		e.refusal = sqlerr.New(sqlerr.LimitExceeded, "the rows past a portal's row limit take more than %d MB", maxSuspended>>20).
+			WithHint("Read the result without a fetch size, or in pages.")
+		return e.refusal
+	default:
+		held.message('D', row)
+		return nil
+	}
+}
+
+func (e *execution) Done(r shard.Result) error {
+	e.portal.result = r
+	return nil
+}
+
+func (e *execution) Empty() error {
+	e.portal.empty = true
+	return nil
+}
