@@ -27,6 +27,10 @@ type Catalog struct {
 	// Functions holds the built-in and the application's functions, by lower-case name without
 	// a schema. Overloads are merged, to the worst.
 	Functions map[string]Function
+	// Routines is the application's functions and procedures, for MarkUnsafe.
+	Routines []Code
+	// Database is the MySQL database that was read, by which its views qualify their tables.
+	Database string
 }
 
 // Shard returns the shard that holds a partition.
@@ -51,6 +55,16 @@ type Table struct {
 	// Unsafe, if set, is why writes to the table, or for a view any use of it, must be refused:
 	// a view, trigger, policy or default that would see only one shard's rows.
 	Unsafe string
+	// UnsafeReads says that Unsafe holds for reads too: a view, a policy or a partition is the cause.
+	UnsafeReads bool
+	// Reaches is the tables under a view, at any depth, which a write through it may change.
+	Reaches []*Table
+	// NonTransactional is set where a rollback would not undo a write: MyISAM, a foreign table.
+	NonTransactional bool
+	// Inherits is the tables that it is a partition or an inheritance child of.
+	Inherits []*Table
+	// Code is what the server may run when the table is used, for MarkUnsafe.
+	Code []Code
 
 	// Placement is nil for a table that is not listed.
 	Placement *Placement
@@ -84,6 +98,7 @@ type Sequence struct {
 	ID        int64
 	Increment int64
 	Max       int64
+	Next      int64 // the AUTO_INCREMENT value of the table that was read
 }
 
 // Key is a primary key, a unique constraint or a unique index.

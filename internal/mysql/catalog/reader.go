@@ -1,0 +1,150 @@
+// Package catalog reads the schema of a MySQL or MariaDB database from information_schema.
+//
+// It works under any session settings, and leaves them as they were. The server shows a user only
+// what that user has privileges on, so the connection's user needs all privileges on the database.
+package catalog
+
+import (
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"github.com/shardway/shardway/internal/mysql/keys"
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+)
+
+// Reader reads catalogs. It is safe for concurrent use.
+type Reader struct {
+	codec      shard.Codec
+	collations keys.Collations
+	syntax     atomic.Pointer[query.Syntax]
+}
+
+// NewReader returns a reader for the databases of servers that are set up alike.
+func NewReader(codec shard.Codec) *Reader { return &Reader{codec: codec} }
+
+// Read returns a fresh catalog of c's default database, without placement. It takes one round trip,
+// once it knows the server and the collations.
+func (r *Reader) Read(c shard.Conn) (*schema.Catalog, error) {
+	catalog, err := r.read(c)
+	if err != nil {
+		return nil, fmt.Errorf("reading the catalog: %w", err)
+	}
+	return catalog, nil
+}
+
+func (r *Reader) read(c shard.Conn) (*schema.Catalog, error) {
+	syntax, err := r.probe(c)
+	if err != nil {
+		return nil, err
+	}
+	b := newBuilder(r, c, syntax)
+	if err := r.run(c, syntax, b.steps()); err != nil {
+		return nil, err
+	}
+	if b.err != nil {
+		return nil, b.err
+	}
+	return b.finish()
+}
+
+// probe returns how the server spells what it stores.
+func (r *Reader) probe(c shard.Conn) (query.Syntax, error) {
+	if known := r.syntax.Load(); known != nil {
+		return *known, nil
+	}
+	results, err := shard.QueryGroup(c, r.codec, selectSQL("DUAL", "@@version", "@@lower_case_table_names"))
+	if err != nil {
+		return query.Syntax{}, err
+	}
+	row := results[0][0]
+	var major, minor, patch int32
+	_, _ = fmt.Sscanf(row.Text(0), "%d.%d.%d", &major, &minor, &patch)
+	syntax := query.Syntax{
+		MySQL: true, MariaDB: strings.Contains(row.Text(0), "MariaDB"), Version: major*10000 + minor*100 + patch,
+		BackslashEscapes: true, FoldTables: row.Int(1) != 0,
+	}
+	r.syntax.Store(&syntax)
+	return syntax, nil
+}
+
+// step is a query, and what takes its rows.
+type step struct {
+	sql string
+	add func(shard.Record)
+}
+
+// What keeps a session's settings from changing the answers. MySQL would give a table's
+// AUTO_INCREMENT value from a cache.
+const (
+	mariaDBPrefix = "SET STATEMENT sql_mode = 0, sql_quote_show_create = 1, sql_big_selects = 1, max_statement_time = 0," +
+		" time_zone = _latin1'+00:00' FOR "
+	mySQLBefore = "SET @_shardway_expiry = @@information_schema_stats_expiry, information_schema_stats_expiry = 0"
+	mySQLAfter  = "SET information_schema_stats_expiry = @_shardway_expiry, @_shardway_expiry = NULL"
+)
+
+func (r *Reader) run(c shard.Conn, syntax query.Syntax, steps []step) error {
+	prefix, statements := mariaDBPrefix, []string(nil)
+	if !syntax.MariaDB {
+		prefix, statements = "", []string{mySQLBefore}
+	}
+	first := len(statements)
+	for _, s := range steps {
+		statements = append(statements, prefix+s.sql)
+	}
+	if !syntax.MariaDB {
+		statements = append(statements, mySQLAfter)
+	}
+	results, err := shard.QueryGroup(c, r.codec, statements...)
+	if err != nil {
+		return err
+	}
+	for i, s := range steps {
+		for _, row := range results[first+i] {
+			s.add(row)
+		}
+	}
+	return nil
+}
+
+// selectSQL returns a query for all rows, as UTF-8 whatever the session's character set.
+func selectSQL(from string, columns ...string) string {
+	for i, column := range columns {
+		columns[i] = "CAST(CONVERT(" + column + " USING utf8mb4) AS BINARY)"
+	}
+	return "SELECT " + strings.Join(columns, ", ") + " FROM " + from + " LIMIT 18446744073709551615"
+}
+
+// steps joins nothing on the server, where MariaDB would open the tables of every database.
+func (b *builder) steps() []step {
+	const is = "information_schema."
+	// MariaDB lists a table's keys in the order in which it checks them. MySQL does not tell.
+	keyOrder := ""
+	if !b.syntax.MariaDB {
+		keyOrder = " ORDER BY table_name, index_name, seq_in_index"
+	}
+	steps := []step{
+		{selectSQL("DUAL", "DATABASE()"), func(row shard.Record) { b.catalog.Database = row.Text(0) }},
+		{selectSQL(is+"engines", "engine", "transactions", "xa"), b.addEngine},
+		{selectSQL(is+"tables WHERE table_schema = DATABASE()", "table_name", "table_type", "engine", "auto_increment"), b.addTable},
+		{selectSQL(is+"columns WHERE table_schema = DATABASE() ORDER BY ordinal_position", "table_name", "column_name",
+			"column_type", "data_type", "character_set_name", "collation_name", "is_nullable", "column_default", "extra"), b.addColumn},
+		{selectSQL(is+"statistics WHERE table_schema = DATABASE() AND non_unique = 0"+keyOrder,
+			"table_name", "index_name", "column_name", "sub_part"), b.addKeyPart},
+		{selectSQL(is+"referential_constraints WHERE constraint_schema = DATABASE() ORDER BY constraint_name", "table_name", "constraint_name",
+			"unique_constraint_schema", "referenced_table_name", "delete_rule", "update_rule"), b.addForeignKey},
+		{selectSQL(is+"key_column_usage WHERE table_schema = DATABASE() AND referenced_column_name IS NOT NULL ORDER BY ordinal_position",
+			"table_name", "constraint_name", "column_name", "referenced_column_name"), b.addForeignKeyPart},
+		{selectSQL(is+"views WHERE table_schema = DATABASE()", "table_name", "view_definition"), b.addView},
+		{selectSQL(is+"triggers WHERE event_object_schema = DATABASE() ORDER BY trigger_name",
+			"event_object_table", "trigger_name", "action_statement", "sql_mode", "action_timing"), b.addTrigger},
+		{selectSQL(is+"routines WHERE routine_schema = DATABASE() ORDER BY routine_name",
+			"routine_name", "routine_definition", "sql_mode", "is_deterministic"), b.addRoutine},
+	}
+	if b.syntax.MariaDB {
+		steps = append(steps, step{selectSQL(is+"check_constraints WHERE constraint_schema = DATABASE()", "table_name", "check_clause"), b.addPeriod})
+	}
+	return steps
+}

@@ -1,0 +1,199 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/shardway/shardway/internal/mysql/keys"
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/value"
+)
+
+// ownPrefix starts the names of shardway's own objects.
+const ownPrefix = "_shardway_"
+
+// builder makes a catalog from the rows of the queries. It passes over rows about tables that it
+// does not know: shardway's, and those made since it read the tables.
+type builder struct {
+	reader *Reader
+	conn   shard.Conn
+	syntax query.Syntax
+	err    error // the first
+
+	catalog       *schema.Catalog
+	transactional map[string]bool // by engine
+	counters      map[*schema.Table]int64
+}
+
+func newBuilder(r *Reader, c shard.Conn, syntax query.Syntax) *builder {
+	return &builder{
+		reader: r, conn: c, syntax: syntax,
+		catalog: &schema.Catalog{
+			Tables:    map[schema.Name]*schema.Table{},
+			Sequences: map[schema.Name]*schema.Sequence{},
+			Functions: builtins(),
+		},
+		transactional: map[string]bool{},
+		counters:      map[*schema.Table]int64{},
+	}
+}
+
+func (b *builder) name(table string) schema.Name {
+	if b.syntax.FoldTables {
+		table = strings.ToLower(table)
+	}
+	return schema.Name{Name: table}
+}
+
+// table returns the table that a row's first value names, or nil.
+func (b *builder) table(row shard.Record) *schema.Table { return b.catalog.Tables[b.name(row.Text(0))] }
+
+func (b *builder) addEngine(row shard.Record) {
+	b.transactional[row.Text(0)] = row.Text(1) == "YES" && row.Text(2) == "YES"
+}
+
+func (b *builder) addTable(row shard.Record) {
+	name, kind := row.Text(0), row.Text(1)
+	if strings.HasPrefix(name, ownPrefix) || strings.HasPrefix(kind, "TEMPORARY") {
+		return
+	}
+	t := &schema.Table{Name: b.name(name), Label: name, SQL: b.syntax.QuoteName(name), View: kind == "VIEW"}
+	t.NonTransactional = !t.View && !b.transactional[row.Text(2)]
+	b.catalog.Tables[t.Name], b.counters[t] = t, row.Int(3)
+}
+
+func (b *builder) addColumn(row shard.Record) {
+	t := b.table(row)
+	if t == nil || b.err != nil {
+		return
+	}
+	var collation *value.Collation
+	if row.Text(5) != "" {
+		if collation, b.err = b.reader.collations.Get(b.conn, b.reader.codec, row.Text(4), row.Text(5)); b.err != nil {
+			return
+		}
+	}
+	name, extra := row.Text(1), strings.ToLower(row.Text(8))
+	c := &schema.Column{
+		Name: name, Folded: strings.ToLower(name), SQL: b.syntax.QuoteName(name), Index: len(t.Columns),
+		Type:      keys.NewType(row.Text(2), row.Text(3), row.Text(4), collation),
+		Nullable:  row.Text(6) == "YES",
+		OnUpdate:  strings.Contains(extra, "on update"),
+		Generated: strings.Contains(extra, " generated"), // VIRTUAL or STORED, not DEFAULT_GENERATED
+		Invisible: strings.Contains(extra, "invisible"),
+	}
+	c.Varies = c.OnUpdate
+	t.Columns = append(t.Columns, c)
+	switch {
+	case t.View || c.Generated:
+	case strings.Contains(extra, "auto_increment"):
+		s := &schema.Sequence{Name: t.Name, Increment: 1, Max: schema.MaxID, Next: max(b.counters[t], 1)}
+		s.Generate(c)
+		b.catalog.Sequences[t.Name] = s
+	default:
+		c.Default = defaultSQL(b.syntax, c, row[7], strings.Contains(extra, "default_generated"))
+	}
+}
+
+func (b *builder) addKeyPart(row shard.Record) {
+	t, name := b.table(row), row.Text(1)
+	if t == nil {
+		return
+	}
+	if len(t.Keys) == 0 || t.Keys[len(t.Keys)-1].Name != name {
+		t.Keys = append(t.Keys, &schema.Key{Name: name, Primary: name == "PRIMARY"})
+	}
+	k := t.Keys[len(t.Keys)-1]
+	if c := t.Column(strings.ToLower(row.Text(2))); c != nil && row[3] == nil {
+		k.Columns = append(k.Columns, c)
+	} else {
+		k.Inexact = true
+	}
+}
+
+// addPeriod finds MariaDB's keys WITHOUT OVERLAPS. They show only as keys that end with the end and
+// the start of a period, which shows only as a check.
+func (b *builder) addPeriod(row shard.Record) {
+	t := b.table(row)
+	if t == nil {
+		return
+	}
+	for _, k := range t.Keys {
+		if n := len(k.Columns); n > 2 && row.Text(1) == k.Columns[n-1].SQL+" < "+k.Columns[n-2].SQL {
+			k.Columns, k.Inexact = k.Columns[:n-2], true
+		}
+	}
+}
+
+func (b *builder) addForeignKey(row shard.Record) {
+	child, parent := b.table(row), b.catalog.Tables[b.name(row.Text(3))]
+	if child != nil && parent != nil && b.name(row.Text(2)) == b.name(b.catalog.Database) {
+		child.ForeignKeys = append(child.ForeignKeys, &schema.ForeignKey{
+			Name: row.Text(1), Child: child, Parent: parent, OnDelete: row.Text(4), OnUpdate: row.Text(5),
+		})
+	}
+}
+
+func (b *builder) addForeignKeyPart(row shard.Record) {
+	t := b.table(row)
+	if t == nil {
+		return
+	}
+	at := slices.IndexFunc(t.ForeignKeys, func(fk *schema.ForeignKey) bool { return fk.Name == row.Text(1) })
+	if at < 0 {
+		return
+	}
+	fk := t.ForeignKeys[at]
+	column, refers := t.Column(strings.ToLower(row.Text(2))), fk.Parent.Column(strings.ToLower(row.Text(3)))
+	if column == nil || refers == nil { // made under foreign_key_checks=0
+		t.ForeignKeys = slices.Delete(t.ForeignKeys, at, at+1)
+		return
+	}
+	fk.Columns, fk.Refers = append(fk.Columns, column), append(fk.Refers, refers)
+}
+
+func (b *builder) addView(row shard.Record) {
+	if t := b.table(row); t != nil {
+		t.Code = append(t.Code, newCode(schema.ViewCode, t.Label, row.Text(1), ""))
+	}
+}
+
+func (b *builder) addTrigger(row shard.Record) {
+	if t := b.table(row); t != nil && !strings.HasPrefix(row.Text(1), ownPrefix) {
+		code := newCode(schema.TriggerCode, row.Text(1), row.Text(2), row.Text(3))
+		code.Before = row.Text(4) == "BEFORE"
+		t.Code, t.Triggers = append(t.Code, code), true
+	}
+}
+
+func (b *builder) addRoutine(row shard.Record) {
+	name := strings.ToLower(row.Text(0))
+	if !strings.HasPrefix(name, ownPrefix) {
+		b.catalog.Functions[name] = b.catalog.Functions[name].Merge(schema.Function{Volatile: row.Text(3) != "YES"})
+		b.catalog.Routines = append(b.catalog.Routines, newCode(schema.RoutineCode, row.Text(0), row.Text(1), row.Text(2)))
+	}
+}
+
+func newCode(kind schema.CodeKind, name, text, sqlMode string) schema.Code {
+	code := schema.Code{
+		Kind: kind, Name: name, Text: text,
+		ANSIQuotes: strings.Contains(sqlMode, "ANSI_QUOTES"), BackslashEscapes: !strings.Contains(sqlMode, "NO_BACKSLASH_ESCAPES"),
+	}
+	if text == "" {
+		code.Opaque = "has a definition that the user in the shard's URL may not see"
+	}
+	return code
+}
+
+func (b *builder) finish() (*schema.Catalog, error) {
+	for _, t := range b.catalog.Tables {
+		if len(t.Columns) == 0 && !t.View {
+			return nil, fmt.Errorf("the server lists table %q without columns: it is being changed, or is damaged", t.Label)
+		}
+	}
+	b.catalog.Link(b.syntax)
+	return b.catalog, nil
+}

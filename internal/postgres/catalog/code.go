@@ -1,0 +1,79 @@
+package catalog
+
+import (
+	"encoding/hex"
+	"strings"
+
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+)
+
+func (b *builder) addCode(row shard.Record) {
+	t, kind := b.tables[row.Int(0)], schema.CodeKind(row.Text(1))
+	if t == nil || row.Text(3) == "" {
+		return
+	}
+	t.Code = append(t.Code, schema.Code{Kind: kind, Name: row.Text(2), Text: row.Text(3)})
+	t.Triggers = t.Triggers || kind == schema.RuleCode
+}
+
+func (b *builder) addTrigger(row shard.Record) {
+	t := b.tables[row.Int(0)]
+	if t == nil {
+		return
+	}
+	code := schema.Code{Kind: schema.TriggerCode, Name: row.Text(1), Before: row.Bool(2)}
+	if row.Bool(4) {
+		setSource(&code, row.Text(3), row.Text(5))
+	} else {
+		code.Text = compiledTrigger(row.Text(6), row.Text(7))
+	}
+	code.Text = row.Text(8) + code.Text // the calls of its WHEN clause
+	t.Code = append(t.Code, code)
+	markTriggers(t)
+}
+
+func markTriggers(t *schema.Table) {
+	t.Triggers = true
+	for _, parent := range t.Inherits {
+		markTriggers(parent)
+	}
+}
+
+// compiledTrigger returns what a trigger function without source is taken to do: assign the
+// columns that its arguments name. They come in hex, each with a zero byte after it.
+func compiledTrigger(function, hexArguments string) string {
+	raw, _ := hex.DecodeString(hexArguments)
+	arguments := strings.FieldsFunc(string(raw), func(r rune) bool { return r == 0 })
+	if strings.HasPrefix(function, "tsvector_update_trigger") {
+		arguments = arguments[:min(1, len(arguments))] // the others are only read
+	}
+	text := syntax.QuoteName(function) + "();"
+	for _, column := range arguments {
+		text += "new." + syntax.QuoteName(column) + " := NULL;"
+	}
+	return text
+}
+
+func setSource(code *schema.Code, language, source string) {
+	if language == "sql" || language == "plpgsql" {
+		code.Text = source
+	} else {
+		code.Opaque = "is written in " + language
+	}
+}
+
+func (b *builder) addRoutine(row shard.Record) {
+	name, language := strings.ToLower(row.Text(0)), row.Text(4)
+	f, code := declared(row), schema.Code{Kind: schema.RoutineCode, Name: row.Text(0), Text: row.Text(7)}
+	if row.Bool(5) {
+		setSource(&code, language, row.Text(6))
+	} else {
+		f = f.Merge(correction(name))
+	}
+	b.catalog.Functions[name] = b.catalog.Functions[name].Merge(f)
+	// An immutable function promises to use no table.
+	if code.Text != "" || code.Opaque != "" && row.Text(3) != "i" {
+		b.catalog.Routines = append(b.catalog.Routines, code)
+	}
+}

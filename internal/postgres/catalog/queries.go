@@ -1,0 +1,107 @@
+package catalog
+
+// plainSettings makes names, types and constants come out qualified and in forms that any session
+// reads alike.
+const plainSettings = `SELECT pg_catalog.set_config(name, value, true) FROM (VALUES
+	('search_path', 'pg_catalog, pg_temp'), ('client_encoding', 'UTF8'), ('standard_conforming_strings', 'on'),
+	('quote_all_identifiers', 'off'), ('DateStyle', 'ISO'), ('IntervalStyle', 'iso_8601'), ('TimeZone', 'UTC'),
+	('extra_float_digits', '1'), ('bytea_output', 'hex'), ('statement_timeout', '0'), ('jit', 'off'),
+	('max_parallel_workers_per_gather', '0'), ('enable_seqscan', 'on'), ('enable_indexscan', 'on')) s (name, value)`
+
+// ours holds for the namespace n of the application's objects. Only the system's start with pg_.
+const ours = `n.nspname !~ '^pg_' AND n.nspname NOT IN ('information_schema', 'shardway')`
+
+// firstOID is above the objects that the system has from the start.
+const firstOID = `16384`
+
+// callsOf spells, as calls, the application's functions that an object uses. Unlike printing the
+// object's expression, it does not wait for a lock on its table.
+func callsOf(class, object string) string {
+	return `(SELECT string_agg(quote_ident(f.proname) || '();', ' ') FROM pg_depend d
+		LEFT JOIN pg_operator o ON d.refclassid = 'pg_operator'::regclass AND o.oid = d.refobjid
+		JOIN pg_proc f ON f.oid = CASE d.refclassid WHEN 'pg_proc'::regclass THEN d.refobjid ELSE o.oprcode END
+		WHERE d.classid = '` + class + `'::regclass AND d.objid = ` + object + `)`
+}
+
+var typesSQL = `SELECT t.oid, t.typbasetype, t.typname, t.typtypmod, t.typnotnull, pg_get_expr(t.typdefaultbin, 0),
+	(SELECT json_agg(enumlabel ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = t.oid),
+	(SELECT string_agg(` + callsOf("pg_constraint", "k.oid") + `, ' ') FROM pg_constraint k WHERE k.contypid = t.oid),
+	(SELECT typname FROM pg_type WHERE oid = t.typbasetype)
+	FROM pg_type t WHERE t.typtype IN ('d', 'e')`
+
+const sequencesSQL = `SELECT c.oid, n.nspname, c.relname, s.seqincrement, s.seqmax, c.oid::regclass::text, d.refobjid, d.refobjsubid
+	FROM pg_sequence s JOIN pg_class c ON c.oid = s.seqrelid JOIN pg_namespace n ON n.oid = c.relnamespace
+	LEFT JOIN pg_depend d ON d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'i'
+	WHERE ` + ours
+
+const tablesSQL = `SELECT c.oid, n.nspname, c.relname, c.relkind, c.relrowsecurity,
+	c.oid IN (SELECT conrelid FROM pg_constraint WHERE condeferrable)
+	FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+	WHERE c.oid >= ` + firstOID + ` AND c.relkind IN ('r', 'p', 'f', 'v', 'm') AND ` + ours
+
+const columnsSQL = `SELECT a.attrelid, a.attnum, a.attname, a.atttypid, format_type(a.atttypid, a.atttypmod), t.typname,
+	a.atttypmod, coalesce(l.collisdeterministic, true), a.attnotnull, a.attidentity, a.attgenerated <> '',
+	CASE WHEN a.atthasdef AND a.attgenerated = '' THEN
+		(SELECT pg_get_expr(adbin, 0) FROM pg_attrdef WHERE adrelid = a.attrelid AND adnum = a.attnum) END
+	FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid JOIN pg_type t ON t.oid = a.atttypid
+	LEFT JOIN pg_collation l ON l.oid = a.attcollation
+	WHERE a.attrelid >= ` + firstOID + ` AND a.attnum > 0 AND NOT a.attisdropped AND c.relkind IN ('r', 'p', 'f', 'v', 'm')
+	ORDER BY a.attrelid, a.attnum`
+
+const parentsSQL = `SELECT inhrelid, inhparent FROM pg_inherits ORDER BY inhrelid, inhseqno`
+
+// An index that is ready but not valid rejects new duplicates, and may hold old ones.
+const keysSQL = `SELECT i.indrelid, c.relname, array_to_string((i.indkey::int2[])[0:i.indnkeyatts - 1], ' '),
+	i.indisprimary, NOT i.indimmediate, i.indnullsnotdistinct,
+	i.indisexclusion OR NOT i.indisvalid OR i.indexprs IS NOT NULL OR i.indpred IS NOT NULL OR (
+		SELECT bool_or(NOT o.opcdefault AND (o.opcname NOT LIKE '%pattern_ops' OR a.atttypid >= ` + firstOID + `)
+			OR i.indcollation[k] <> a.attcollation AND (SELECT bool_or(NOT collisdeterministic) FROM pg_collation
+				WHERE oid IN (i.indcollation[k], a.attcollation)))
+		FROM generate_series(0, i.indnkeyatts - 1) k, pg_attribute a, pg_opclass o
+		WHERE a.attrelid = i.indrelid AND a.attnum = i.indkey[k] AND o.oid = i.indclass[k]),
+	c.relispartition
+	FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
+	WHERE i.indrelid >= ` + firstOID + ` AND c.relnamespace <> 'pg_toast'::regnamespace
+		AND (i.indisunique OR i.indisexclusion) AND i.indisready AND i.indislive
+	ORDER BY i.indexrelid`
+
+// A foreign key that is NOT ENFORCED has no triggers; one of partitioned tables has copies.
+const foreignKeysSQL = `SELECT k.conrelid, k.confrelid, k.conname, array_to_string(k.conkey, ' '), array_to_string(k.confkey, ' '),
+	k.confdeltype, k.confupdtype, k.condeferrable, k.condeferred
+	FROM pg_constraint k WHERE k.contype = 'f' AND k.conparentid = 0 AND k.oid IN (SELECT tgconstraint FROM pg_trigger)
+	ORDER BY k.oid`
+
+var codeSQL = `SELECT r.ev_class, 'view', c.relname, pg_get_viewdef(r.ev_class)
+	FROM pg_rewrite r JOIN pg_class c ON c.oid = r.ev_class JOIN pg_namespace n ON n.oid = c.relnamespace
+	WHERE r.ev_class >= ` + firstOID + ` AND r.ev_type = '1' AND ` + ours + `
+	UNION ALL SELECT ev_class, 'rule', rulename, substr(def, strpos(def, target) + length(target))
+	FROM pg_rewrite, pg_get_ruledef(oid) def, concat(' TO ', ev_class::regclass) target
+	WHERE ev_class >= ` + firstOID + ` AND ev_type <> '1' AND ev_enabled <> 'D'
+	UNION ALL SELECT p.polrelid, 'policy', p.polname,
+		concat_ws(';', pg_get_expr(p.polqual, p.polrelid), pg_get_expr(p.polwithcheck, p.polrelid))
+	FROM pg_policy p JOIN pg_class c ON c.oid = p.polrelid WHERE c.relrowsecurity
+	UNION ALL SELECT k.conrelid, 'check', k.conname, ` + callsOf("pg_constraint", "k.oid") + `
+	FROM pg_constraint k WHERE k.contype = 'c' AND k.conrelid >= ` + firstOID + `
+	ORDER BY 1, 2, 3`
+
+// hasSource holds for a function p, in language l, that is judged by its text.
+const hasSource = `l.lanname NOT IN ('c', 'internal') AND NOT EXISTS (
+	SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = p.oid AND deptype = 'e')`
+
+// Bits 0 and 1 of tgtype are FOR EACH ROW and BEFORE; bits 2 and 4 are INSERT and UPDATE.
+var triggersSQL = `SELECT t.tgrelid, t.tgname, t.tgtype & 3 = 3 AND t.tgtype & 20 <> 0, l.lanname, ` + hasSource + `,
+	p.prosrc, p.proname, encode(t.tgargs, 'hex'), ` + callsOf("pg_trigger", "t.oid") + `
+	FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid JOIN pg_language l ON l.oid = p.prolang
+	JOIN pg_namespace n ON n.oid = p.pronamespace
+	WHERE NOT t.tgisinternal AND t.tgenabled <> 'D' AND n.nspname <> 'shardway' ORDER BY t.tgrelid, t.tgname`
+
+var routinesSQL = `SELECT p.proname, p.prokind IN ('a', 'w'), p.proretset, p.provolatile, l.lanname, ` + hasSource + `,
+	concat_ws(';', CASE WHEN p.prosqlbody IS NULL THEN p.prosrc ELSE pg_get_function_sqlbody(p.oid) END,
+		pg_get_expr(p.proargdefaults, 0)),
+	CASE p.prokind WHEN 'a' THEN ` + callsOf("pg_proc", "p.oid") + ` END
+	FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace JOIN pg_language l ON l.oid = p.prolang
+	WHERE p.oid >= ` + firstOID + ` AND n.nspname !~ '^pg_temp' AND n.nspname <> 'shardway' ORDER BY p.oid`
+
+const builtinsSQL = `SELECT proname, prokind IN ('a', 'w'), proretset, provolatile,
+	prokind = 'f' AND (prorettype || proargtypes::oid[]) && '{oid,regclass,regproc,regprocedure,regnamespace,regrole}'::regtype[]::oid[]
+	FROM pg_proc WHERE pronamespace = 'pg_catalog'::regnamespace AND NOT 'internal'::regtype::oid = ANY (proargtypes)`

@@ -1,0 +1,181 @@
+package schema
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/shardway/shardway/internal/query"
+)
+
+// MarkUnsafe works out what the views, routines, triggers, rules, policies, defaults and checks
+// reach, and marks the tables and functions that one shard would get wrong. Call it once, when the
+// placements are set. Of syntax, only what is the same in every session matters.
+func (c *Catalog) MarkUnsafe(syntax query.Syntax) {
+	tables := c.sorted()
+	g := newGraph(c, syntax, tables)
+	for name, routines := range g.routines {
+		for _, n := range routines {
+			c.Functions[name] = c.Functions[name].Merge(n.function())
+		}
+	}
+	var coded []*Table // whose own code makes writes unsafe
+	for _, t := range tables {
+		if t.View {
+			t.Reaches = g.under(t)
+		}
+		for _, owner := range t.withAncestors() {
+			if g.judge(owner, g.code[t]) {
+				coded = append(coded, owner)
+			}
+		}
+	}
+	for _, t := range tables {
+		t.judgeInheritance()
+	}
+	if !syntax.MySQL { // whose cascades fire no triggers
+		markCascades(coded)
+	}
+}
+
+func (n *node) function() Function {
+	return Function{
+		Clock: n.clock, Volatile: n.volatile, Session: n.session != "", Pins: n.pins,
+		Local: n.unlisted != "", Unsafe: n.blame(n.anywhere()),
+	}
+}
+
+// blame puts the name of n's code before a cause, if there is one.
+func (n *node) blame(cause string) string {
+	if cause == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s %q %s", n.code.Kind, n.code.Name, cause)
+}
+
+// refuse marks t unsafe, if there is a cause. One that holds for reads too comes first.
+func (t *Table) refuse(cause string, reads bool) {
+	if cause != "" && (t.Unsafe == "" || reads && !t.UnsafeReads) {
+		t.Unsafe, t.UnsafeReads = cause, reads
+	}
+}
+
+// judge marks t by code that runs when it is used, and reports whether it found any unsafe.
+func (g *graph) judge(t *Table, code []*node) (unsafe bool) {
+	for _, n := range code {
+		cause := n.anywhere()
+		if t.Placement != nil {
+			cause = cmp.Or(n.elsewhere(), t.assignsKey(n.assigns), t.diverges(n))
+		}
+		if cause == "" {
+			continue
+		}
+		if n.code.Kind == ViewCode {
+			t.refuse(n.blame(cause), true)
+		} else {
+			t.refuse(fmt.Sprintf("%s %q of %q %s", n.code.Kind, n.code.Name, t.Label, cause), t.View || n.code.Kind == PolicyCode)
+		}
+		unsafe = true
+	}
+	return unsafe
+}
+
+// diverges returns why n would make the copies of a reference table differ, or nothing.
+func (t *Table) diverges(n *node) string {
+	if t.Replicated() && (n.clock || n.volatile) && (n.code.Kind == TriggerCode || n.code.Kind == RuleCode) {
+		return "uses the clock or a volatile function, so the copies of the table would differ"
+	}
+	return ""
+}
+
+// assignsKey returns which column that shardway relies on is among those that a trigger assigns.
+func (t *Table) assignsKey(assigned []string) string {
+	if len(assigned) == 0 || !t.Sharded() {
+		return ""
+	}
+	for _, c := range t.keyColumns() {
+		switch {
+		case slices.ContainsFunc(assigned, func(name string) bool { return strings.EqualFold(name, c.Name) }):
+			return fmt.Sprintf("assigns key column %q", c.Name)
+		case c.Generated || slices.Contains(assigned, anyColumn):
+			return fmt.Sprintf("may change key column %q", c.Name)
+		}
+	}
+	return ""
+}
+
+// keyColumns returns the columns whose values shardway must know before a row is written.
+func (t *Table) keyColumns() []*Column {
+	columns := append([]*Column{t.Placement.Column, t.Identity}, t.Placement.Key...)
+	for _, k := range t.Keys {
+		columns = append(columns, k.Columns...)
+	}
+	for _, fk := range t.ForeignKeys {
+		columns = append(columns, fk.Columns...)
+	}
+	return slices.DeleteFunc(columns, func(c *Column) bool { return c == nil })
+}
+
+// withAncestors returns t and every table through which its rows can be used.
+func (t *Table) withAncestors() []*Table {
+	all := []*Table{t}
+	for i := 0; i < len(all); i++ {
+		for _, parent := range all[i].Inherits {
+			if !slices.Contains(all, parent) {
+				all = append(all, parent)
+			}
+		}
+	}
+	return all
+}
+
+// judgeInheritance marks the other names under which the rows of a listed table can be used.
+func (t *Table) judgeInheritance() {
+	if root := t.listedAncestor(); root != nil {
+		t.refuse(fmt.Sprintf("table %q is a partition or a child of listed table %q", t.Label, root.Label), root.Sharded())
+	}
+	if t.Placement == nil {
+		return
+	}
+	for _, parent := range t.withAncestors()[1:] {
+		parent.refuse(fmt.Sprintf("table %q includes the rows of listed table %q", parent.Label, t.Label), t.Sharded())
+	}
+}
+
+// markCascades marks the tables whose foreign keys' actions would fire unsafe triggers.
+func markCascades(unsafe []*Table) {
+	for _, origin := range unsafe {
+		if !origin.Triggers {
+			continue
+		}
+		for children := []*Table{origin}; len(children) > 0; children = children[1:] {
+			for _, fk := range children[0].ForeignKeys {
+				if fk.cascades() && fk.Parent.Unsafe == "" {
+					fk.Parent.Unsafe = fmt.Sprintf("changes of %q cascade to %q, and %s", fk.Parent.Label, origin.Label, origin.Unsafe)
+					children = append(children, fk.Parent)
+				}
+			}
+		}
+	}
+}
+
+// under returns the tables that a view names, directly or through other views.
+func (g *graph) under(view *Table) (tables []*Table) {
+	seen := map[*Table]bool{view: true}
+	for views := []*Table{view}; len(views) > 0; views = views[1:] {
+		for _, n := range g.code[views[0]] {
+			for _, t := range n.names {
+				switch {
+				case seen[t]:
+				case t.View:
+					views = append(views, t)
+				default:
+					tables = append(tables, t)
+				}
+				seen[t] = true
+			}
+		}
+	}
+	return tables
+}
