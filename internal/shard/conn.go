@@ -217,7 +217,8 @@ type Column struct {
 	Modifier int32 // PostgreSQL's type modifier; MySQL's decimals
 	Length   uint32
 	Charset  uint16
-	Binary   bool // the format of its values
+	Flags    uint16 // MySQL's column flags
+	Binary   bool   // the format of its values
 }
 
 // Codec reads and writes one dialect's headers, rows and parameters. It has no state.
