@@ -1,4 +1,14 @@
 // Package exec answers a SELECT that spans shards, as one database would.
+//
+// It has three ways, and takes the first that is exact. It streams: each shard runs the client's
+// statement, and their rows are joined end to end or merged by sort keys, in bounded memory. It
+// finishes: each shard returns partial rows, which go back to one shard as data in a statement that
+// sorts or aggregates them. It gathers: the rows of each sharded table go to the first shard as
+// data in the client's own statement.
+//
+// It evaluates no expression and makes no temporary table. Names and types of the result come from
+// running the client's statement with LIMIT 0, which also lets a server judge it. The caller
+// decides which shards hold the rows; a Dialect knows how values compare and travel.
 package exec
 
 import (
@@ -15,8 +25,8 @@ import (
 // ErrGather is Merge's answer, before anything was sent to its sink, when only Gather can answer.
 var ErrGather = errors.New("the shards' results cannot be merged")
 
-// Dialect is what one database does its own way.
-type Dialect interface{}
+// oneShard is the remedy for what works only on a single shard.
+const oneShard = "Restrict the query to one value of the shard key."
 
 // Executor runs queries that span shards. It is safe for concurrent use.
 type Executor struct {
@@ -43,16 +53,65 @@ type Select struct {
 	Memo   *Memo
 }
 
-// Memo keeps what was worked out for one shape and catalog version. Goroutines may share it, and
-// its zero value is ready.
-type Memo struct{}
-
-// Merge answers a single block whose rows are the union of those on two or more shards.
+// Merge answers a single block, the rows of whose FROM and WHERE are the union of those on the
+// given shards.
 func (e *Executor) Merge(s *Select, shards []int, out shard.Sink) (shard.Result, error) {
-	return shard.Result{}, ErrGather
+	r, err := e.start(s, shards, out)
+	if err != nil {
+		return shard.Result{}, err
+	}
+	return r.result(r.merge())
 }
 
-// Gather answers any query. shards gives the shards that hold the rows of a mention of a sharded table.
+// Gather answers any query. shards gives the shards that hold the rows that matter of a mention of
+// a sharded table.
 func (e *Executor) Gather(s *Select, shards func(*query.Source) []int, out shard.Sink) (shard.Result, error) {
-	return shard.Result{}, sqlerr.Refuse("Name one shard key value.", "this query needs the rows of several shards in one place")
+	r, err := e.start(s, []int{0}, out)
+	if err != nil {
+		return shard.Result{}, err
+	}
+	return r.result(r.gather(shards))
+}
+
+func (r *run) merge() error {
+	o := r.outline
+	switch {
+	case o.gather:
+		return ErrGather
+	case !r.top.Locking.Empty() && (!r.top.Limit.Span.Empty() || r.Tx.Settings().SelectLimit):
+		return sqlerr.Refuse("Select the keys first, then lock those rows by key.", "a locking read with a row limit cannot span shards")
+	case o.unordered && r.top.Limit.Span.Empty() && !r.Tx.Settings().SelectLimit:
+		return r.stream(&streamPlan{}, everything)
+	}
+	if err := r.fixParamTypes(); err != nil {
+		return err
+	}
+	var p plan = &streamPlan{}
+	if !o.unordered {
+		var err error
+		if p, err = recall(r, r.planKey(), r.plan); err != nil {
+			return err
+		}
+	}
+	return p.execute(r)
+}
+
+// plan is a way to answer a block. It holds token positions and no values, and never changes.
+type plan interface {
+	execute(r *run) error
+}
+
+func (r *run) plan() (plan, error) {
+	header, err := r.judge()
+	if err != nil {
+		return nil, err
+	}
+	list, err := r.selectList(header)
+	if err != nil {
+		return nil, err
+	}
+	if r.outline.grouped && !r.outline.disjoint {
+		return r.planGroups(list)
+	}
+	return r.planRows(list)
 }

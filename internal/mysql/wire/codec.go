@@ -83,7 +83,7 @@ func (Codec) Columns(h shard.Header) []shard.Column {
 		f.take(1)
 		c.Name, c.Binary = string(d.name), binaryRows
 		c.Charset, c.Length, c.Type = uint16(f.fixed(2)), uint32(f.fixed(4)), uint32(f.fixed(1))
-		if f.fixed(2)&mysql.UNSIGNED_FLAG != 0 {
+		if c.Flags = uint16(f.fixed(2)); c.Flags&mysql.UNSIGNED_FLAG != 0 {
 			c.Type |= unsigned
 		}
 		c.Modifier = int32(f.fixed(1))

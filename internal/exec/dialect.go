@@ -1,0 +1,111 @@
+package exec
+
+import (
+	"strconv"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/rewrite"
+)
+
+// Dialect is what one database does its own way. It is safe for concurrent use.
+type Dialect interface {
+	Rules(s query.Syntax) *Rules
+	// Inspect asks a server for the types of a relation's columns.
+	Inspect(ask Ask, r Relation) (*Layout, error)
+	// NewData returns an empty set of rows of a relation.
+	NewData(r Relation, l *Layout) Data
+	// Recode returns a value of one column as a value of another of a different type, or false if
+	// it has no such form. It may append to scratch.
+	Recode(scratch, value []byte, from, to shard.Column) ([]byte, bool)
+}
+
+// Rules is how a database reads a SELECT.
+type Rules struct {
+	// NullsLast: NULL sorts after every value.
+	NullsLast bool
+	// LooseNames: column names ignore case, and HAVING and expressions in ORDER BY see aliases.
+	LooseNames bool
+	// LooseGroups: a column that is not grouped has the value of any row of its group, and HAVING
+	// alone makes no group. AnyValue reads such a column.
+	LooseGroups bool
+	AnyValue    value.Template
+	// SortsGroups: GROUP BY without ORDER BY sorts.
+	SortsGroups bool
+	// KeyGroups: the server may reject a column that is not grouped, unless its table's key is.
+	KeyGroups bool
+	// WholeRows: a table's label is an expression.
+	WholeRows bool
+	// LimitExpressions: LIMIT and OFFSET take any expression, and NULL for none.
+	LimitExpressions bool
+	// ErrorsAbort: an error fails the transaction.
+	ErrorsAbort bool
+	// SharedTypes bounds the parameter types that have one number on all shards. It is 0 if the
+	// server does not infer a parameter's type from the statement.
+	SharedTypes uint32
+	// Count adds up counts, into a count.
+	Count value.Template
+	// SelectLimit is a query for the row limit that the session has set.
+	SelectLimit string
+	// SystemColumns is the columns that a table has but its rows do not take along.
+	SystemColumns []string
+	// Ungroupable is the names of types that have no equality.
+	Ungroupable []string
+}
+
+// Writer appends SQL.
+type Writer func(b *rewrite.Builder)
+
+// Ask runs a query on one shard. Only values of string types are sure to come as text.
+type Ask func(query Writer) (*shard.Rows, error)
+
+// Relation is a query of shardway's own.
+type Relation struct {
+	// Width is the number of columns, which have the names that ColumnName gives.
+	Width int
+	// Empty writes a query that has the columns and no rows.
+	Empty Writer
+}
+
+// ColumnName returns the name of a Relation's column, from 0.
+func ColumnName(i int) string { return "shardway_" + strconv.Itoa(i) }
+
+// Layout describes a Relation.
+type Layout struct {
+	Types []Type
+	// MaxBytes is the most data that the server takes in one statement, and MaxName what says so.
+	MaxBytes int64
+	MaxName  string
+}
+
+// Type is how the values of one column compare and travel.
+type Type struct {
+	// Compare orders two results of SortKey as the server orders the values. It is nil if only the
+	// server can. Values that are equal have results that DISTINCT takes for equal.
+	Compare func(a, b []byte) int
+	SortKey value.Template
+	// ColumnOnly says that SortKey is right only for a plain column.
+	ColumnOnly bool
+
+	// Send spells a value for Data.Add, and Receive reads it back. Obstacle, if set, is why values
+	// would not arrive unchanged.
+	Send, Receive value.Template
+	Obstacle      string
+
+	// Sum adds up sums of this type, into this type.
+	Sum value.Template
+	// Widen, if set, must be applied to what an average adds up, in place of a sum of this type.
+	Widen value.Template
+	// Rounded says that the server computes quotients of this type to more digits than it stores.
+	Rounded bool
+}
+
+// Data is rows on their way into a statement.
+type Data interface {
+	// Add copies a row of results of Type.Send, and returns how many bytes that took.
+	Add(values [][]byte) (int, error)
+	// Write appends the rows as a subquery in brackets, whose columns have the given quoted names.
+	// prepared says whether the client's statement is; Write reports whether this one must be.
+	Write(b *rewrite.Builder, names []string, prepared bool) bool
+}

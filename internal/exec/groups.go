@@ -1,0 +1,248 @@
+package exec
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/rewrite"
+)
+
+// groupPlan has each shard aggregate its own rows, and one of them aggregate the results. The final
+// statement is the client's, with each aggregate and column replaced.
+type groupPlan struct {
+	projection
+	header shard.Header
+	layout *Layout
+	edits  []rewrite.Edit
+	// keys is what the final statement groups by.
+	keys []ordering
+}
+
+// grouper works out a groupPlan.
+type grouper struct {
+	*run
+	groupPlan
+	list *selectList
+	// written is how many of the keys the client wrote.
+	written    int
+	aggregates []*aggregate
+	uses       []aggregateUse
+}
+
+func (r *run) planGroups(list *selectList) (plan, error) {
+	g := &grouper{run: r, list: list}
+	g.header = list.header
+	if slices.ContainsFunc(r.top.Block.Items, isStar) || r.top.Limit.Count.Any(isSubquery) || r.top.Limit.Offset.Any(isSubquery) {
+		return nil, ErrGather
+	}
+	for _, step := range []func() error{g.addKeys, g.replaceAll, g.findTypes, g.combineAll} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(g.edits, func(a, b rewrite.Edit) int { return cmp.Compare(a.Span.From, b.Span.From) })
+	p := g.groupPlan
+	return &p, nil
+}
+
+func (g *grouper) addKeys() error {
+	if len(g.top.Block.GroupBy) > maxColumns {
+		return ErrGather
+	}
+	for _, key := range g.top.Block.GroupBy {
+		t, err := g.keyTerm(key)
+		if err != nil {
+			return err
+		}
+		g.keys = append(g.keys, ordering{key, g.group(t)})
+	}
+	g.written = len(g.keys)
+	return nil
+}
+
+// keyTerm resolves an item of GROUP BY, where a column of a source comes before an alias.
+func (g *grouper) keyTerm(key query.Order) (term, error) {
+	if key.Expr.Kind == query.Tuple {
+		return term{}, ErrGather
+	}
+	if g.outline.scope.has(key.Expr) {
+		return copied(key.Expr), nil
+	}
+	switch i, err := g.position(g.list, key); {
+	case err != nil:
+		return term{}, err
+	case i < 0:
+		return copied(key.Expr), nil
+	case key.Ordinal > 0 || g.outline.scope.lacks(key.Expr.Name) || g.same(key.Expr, g.list.terms[i].expr):
+		return g.list.terms[i], nil
+	}
+	return term{}, ErrGather
+}
+
+// group makes the shards group by t, and returns its position.
+func (g *grouper) group(t term) int {
+	i := len(g.terms)
+	if t.expr == nil {
+		g.terms = append(g.terms, t)
+	} else {
+		i = g.place(&g.projection, t)
+	}
+	if !slices.Contains(g.groups, i) {
+		g.groups = append(g.groups, i)
+	}
+	return i
+}
+
+// clause is where an expression stands, which decides what a bare name in it means.
+type clause uint8
+
+const (
+	inItems clause = iota
+	inHaving
+	inOrder
+)
+
+func (g *grouper) replaceAll() error {
+	b := g.top.Block
+	for _, item := range b.Items {
+		if err := g.replace(item.Expr, inItems); err != nil {
+			return err
+		}
+	}
+	orders := g.orderBy()
+	for _, e := range b.DistinctOn {
+		orders = append(orders, query.Order{Expr: e})
+	}
+	for _, o := range orders {
+		i, err := g.position(g.list, o)
+		if err == nil && i < 0 {
+			err = g.replace(o.Expr, inOrder)
+		} else if err == nil {
+			g.edits = append(g.edits, rewrite.Edit{Span: o.Expr.Span, SQL: strconv.Itoa(i + 1)})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return g.replace(b.Having, inHaving)
+}
+
+// replace arranges for root to be evaluated over the shards' results.
+func (g *grouper) replace(root *query.Expr, in clause) (err error) {
+	root.Walk(func(e *query.Expr) bool {
+		key := g.key(e)
+		switch {
+		case err != nil:
+		case len(g.terms) > maxColumns:
+			err = ErrGather
+		case isColumn(e):
+			err = g.replaceColumn(e, key, in)
+		case g.isAggregate(e):
+			err = g.replaceAggregate(e, in)
+		case key >= 0 && (!g.rules.LooseGroups || (e == root && in == inItems)):
+			g.edit(e.Span, ColumnName(key))
+		case isSubquery(e) || e.Kind == query.Star || e.Kind == query.Default || e.Name == "default":
+			err = ErrGather
+		default:
+			return true
+		}
+		return false
+	})
+	return err
+}
+
+// key returns the position of the key of the client's that e is, or -1.
+func (g *grouper) key(e *query.Expr) int {
+	if e.Kind == query.Literal {
+		return -1
+	}
+	for _, key := range g.keys[:g.written] {
+		if g.same(g.terms[key.term].expr, e) {
+			return key.term
+		}
+	}
+	return -1
+}
+
+func (g *grouper) edit(span query.Span, sql string) {
+	g.edits = append(g.edits, rewrite.Edit{Span: span, SQL: "(" + sql + ")"})
+}
+
+func (g *grouper) replaceColumn(e *query.Expr, key int, in clause) error {
+	if g.rules.LooseNames && in != inItems {
+		switch alias, err := g.alias(g.list, e); {
+		case err != nil:
+			return err
+		case alias < 0:
+		case key < 0 && (in == inHaving || g.outline.scope.lacks(e.Name)):
+			return nil // the final statement has the alias too
+		case !g.same(g.list.terms[alias].expr, e):
+			return ErrGather
+		}
+	}
+	if key >= 0 {
+		g.edit(e.Span, ColumnName(key))
+		return nil
+	}
+	// The column is not grouped: it depends on the keys, or any row's value will do.
+	if g.written == 0 || (!g.rules.LooseGroups && g.insideKey(e)) {
+		return ErrGather
+	}
+	i := g.place(&g.projection, copied(e))
+	if g.rules.LooseGroups && in == inHaving {
+		return ErrGather
+	}
+	if g.rules.LooseGroups {
+		g.edit(e.Span, fill(g.rules.AnyValue, ColumnName(i)))
+		return nil
+	}
+	if !slices.ContainsFunc(g.keys, func(key ordering) bool { return key.term == i }) {
+		g.keys = append(g.keys, ordering{term: i})
+	}
+	g.edit(e.Span, ColumnName(i))
+	return nil
+}
+
+// insideKey reports whether a column may be part of a key that is spelled another way.
+func (g *grouper) insideKey(column *query.Expr) bool {
+	return slices.ContainsFunc(g.keys[:g.written], func(key ordering) bool {
+		e := g.terms[key.term].expr
+		return (!isColumn(e) || g.outline.scope.merged) && e.Any(func(x *query.Expr) bool {
+			return isSubquery(x) || (isColumn(x) && x.Name == column.Name)
+		})
+	})
+}
+
+func (p *groupPlan) execute(r *run) error {
+	q, block := r.top, r.top.Block
+	data, err := r.collect(r.shards, p.relation(q), p.layout, "the shards' groups", func(b *rewrite.Builder) {
+		p.write(b, q, nil, true)
+		b.SQL(" ").Copy(q.Locking)
+	})
+	if err != nil {
+		return err
+	}
+	return r.finish(r.edited(p.edits), p.header, func(f *final) {
+		f.SQL("SELECT ").Copy(block.Distinct).SQL(" ").Copy(block.ItemsSpan)
+		if f.from(data, len(p.terms)); len(p.keys) > 0 {
+			f.SQL(" GROUP BY ")
+		}
+		for i, key := range p.keys {
+			writeDirection(f.Comma(i).SQL(ColumnName(key.term)), key.Order)
+		}
+		f.SQL(" ").Copy(block.HavingSpan).SQL(" ").Copy(q.OrderBySpan).SQL(" ").Copy(q.Limit.Span)
+	})
+}
+
+// edited returns the client's statement with more edits.
+func (r *run) edited(edits []rewrite.Edit) *rewrite.Statement {
+	stmt := *r.stmt
+	stmt.Edits = slices.Clone(stmt.Edits)
+	for _, edit := range edits {
+		stmt.Replace(edit.Span, edit.SQL)
+	}
+	return &stmt
+}

@@ -1,0 +1,158 @@
+package merge
+
+import (
+	"bytes"
+	"encoding/hex"
+	"strconv"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shardway/shardway/internal/exec"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/rewrite"
+)
+
+const (
+	hole = value.Hole
+	// asBytes gives a value's own bytes, as a string in either protocol.
+	asBytes    = "CAST(" + hole + " AS BINARY)"
+	asNumber   = "CAST(" + hole + " + 0 AS BINARY)"
+	fromBase64 = "FROM_BASE64(" + hole + ")"
+	// ambiguous is sent for a TIMESTAMP whose local time stands for another moment too.
+	ambiguous = "!"
+
+	binaryCharset = 63
+	// statementRoom is what is kept of a packet for the SQL around the data.
+	statementRoom = 32 << 10
+)
+
+// weightFacts gives the weight of a space, whether the collation pads with it, and whether the
+// weights of a string are those of its characters in turn. The hole is a column that is NULL.
+const weightFacts = "WEIGHT_STRING(COALESCE(" + hole + ", ' ')), " +
+	"CAST(COALESCE(" + hole + ", 'a') = COALESCE(" + hole + ", 'a ') AS BINARY), " +
+	"CAST(WEIGHT_STRING(COALESCE(" + hole + ", 'ab')) = " +
+	"CONCAT(WEIGHT_STRING(COALESCE(" + hole + ", 'a')), WEIGHT_STRING(COALESCE(" + hole + ", 'b'))) AS BINARY)"
+
+// Inspect implements exec.Dialect.
+func (Dialect) Inspect(ask exec.Ask, r exec.Relation) (*exec.Layout, error) {
+	header, err := ask(func(b *rewrite.Builder) { writeAnchor(b.SQL("SELECT d.*"), r).SQL(" LIMIT 0") })
+	if err != nil {
+		return nil, err
+	}
+	facts, err := ask(func(b *rewrite.Builder) {
+		b.SQL("SELECT CAST(@@max_allowed_packet AS BINARY), CAST(@@max_sort_length AS BINARY), CAST(@@character_set_results AS BINARY)")
+		for i, c := range header.Columns {
+			if isText(c) {
+				b.SQL(", ").Fill(weightFacts, func() { b.SQL(exec.ColumnName(i)) })
+			}
+		}
+		writeAnchor(b, r).SQL(" LIMIT 1")
+	})
+	if err != nil {
+		return nil, err
+	}
+	row := facts.Values[0]
+	packet, _ := strconv.ParseInt(string(row[0]), 10, 64) // the server's own numbers
+	sortLength, _ := strconv.ParseInt(string(row[1]), 10, 64)
+	results, weights := string(row[2]), row[3:]
+	layout := &exec.Layout{MaxBytes: packet - statementRoom, MaxName: "max_allowed_packet"}
+	for _, c := range header.Columns {
+		t := describe(c)
+		if isText(c) {
+			// The server sorts longer strings by their beginnings.
+			if longestBytes(c, results) <= sortLength {
+				sortByWeight(&t, c, weights[0], string(weights[1]) == "1", string(weights[2]) == "1")
+			}
+			weights = weights[3:]
+		}
+		layout.Types = append(layout.Types, t)
+	}
+	return layout, nil
+}
+
+// writeAnchor appends a FROM clause that gives one row of NULLs, of a relation's types, as d.
+func writeAnchor(b *rewrite.Builder, r exec.Relation) *rewrite.Builder {
+	r.Empty(b.SQL(" FROM (SELECT 1) AS one LEFT JOIN ("))
+	return b.SQL(") AS d ON FALSE")
+}
+
+// isText reports whether c is a string that sorts by its collation. MariaDB's UUID and INET6 claim
+// to be unsigned strings.
+func isText(c shard.Column) bool {
+	t := byte(c.Type)
+	return isString(t) && t != mysql.MYSQL_TYPE_JSON && c.Flags&(mysql.ENUM_FLAG|mysql.SET_FLAG|mysql.UNSIGNED_FLAG) == 0
+}
+
+// longestBytes bounds the size of c's values, given the character set that its length is in.
+func longestBytes(c shard.Column, results string) int64 {
+	switch length := int64(c.Length); {
+	case c.Charset == binaryCharset || results == "utf8mb4":
+		return length
+	case strings.HasPrefix(results, "utf8"):
+		return length / 3 * 4
+	default:
+		return length * 4
+	}
+}
+
+func describe(c shard.Column) exec.Type {
+	t := exec.Type{Send: asBytes, Receive: hole, SortKey: asBytes, Sum: "SUM(" + hole + ")"}
+	switch kind := byte(c.Type); {
+	case integerSize(kind) > 0:
+		t.Compare = exec.CompareDecimal
+	case kind == mysql.MYSQL_TYPE_NEWDECIMAL:
+		t.Compare, t.Rounded = exec.CompareDecimal, true
+	case kind == mysql.MYSQL_TYPE_FLOAT || kind == mysql.MYSQL_TYPE_DOUBLE:
+		t.Send = "CAST(CAST(" + hole + " AS DOUBLE) AS BINARY)"
+		t.Compare, t.SortKey = exec.CompareFloat, t.Send
+	case kind == mysql.MYSQL_TYPE_BIT:
+		t.Send, t.Receive = asNumber, "CAST("+hole+" AS UNSIGNED)"
+		t.Compare, t.SortKey, t.ColumnOnly = exec.CompareDecimal, asNumber, true
+	case kind == mysql.MYSQL_TYPE_TIME:
+		t.Compare, t.SortKey = exec.CompareDecimal, asNumber
+	case kind == mysql.MYSQL_TYPE_TIMESTAMP:
+		t.Send = "IF(UNIX_TIMESTAMP(" + hole + ") <> UNIX_TIMESTAMP(CAST(" + hole + " AS DATETIME(6))), '" + ambiguous + "', " + asBytes + ")"
+		t.SortKey = "CAST(IF(" + hole + " IS NULL, NULL, COALESCE(UNIX_TIMESTAMP(" + hole + "), 0)) AS BINARY)"
+		t.Compare, t.ColumnOnly = exec.CompareDecimal, true
+	case isDate(kind) || kind == mysql.MYSQL_TYPE_NULL:
+		t.Compare = bytes.Compare
+	case kind == mysql.MYSQL_TYPE_JSON:
+		t.Receive = "CONVERT(" + fromBase64 + " USING utf8mb4)"
+	case c.Flags&(mysql.ENUM_FLAG|mysql.SET_FLAG) != 0:
+		t.Receive = fromBase64
+		t.Compare, t.SortKey, t.ColumnOnly = exec.CompareDecimal, "CAST(CAST("+hole+" AS UNSIGNED) AS BINARY)", true
+	default:
+		t.Receive = fromBase64
+	}
+	if kind := byte(c.Type); c.Flags&mysql.ZEROFILL_FLAG != 0 && kind != mysql.MYSQL_TYPE_YEAR && kind != mysql.MYSQL_TYPE_TIMESTAMP {
+		t.Obstacle = "it would lose its ZEROFILL"
+	}
+	return t
+}
+
+func sortByWeight(t *exec.Type, c shard.Column, space []byte, pads, oneLevel bool) {
+	switch fixed := byte(c.Type) == mysql.MYSQL_TYPE_STRING; {
+	case c.Charset == binaryCharset && !pads:
+		t.Compare = bytes.Compare
+	case !oneLevel || len(space) == 0:
+	case pads:
+		t.SortKey = value.Template("TRIM(TRAILING UNHEX('" + hex.EncodeToString(space) + "') FROM WEIGHT_STRING(" + hole + "))")
+		t.Compare = func(a, b []byte) int { return comparePadded(a, b, space) }
+	case !fixed:
+		t.Compare, t.SortKey = bytes.Compare, "WEIGHT_STRING("+hole+")"
+	}
+}
+
+// comparePadded compares weights as if the shorter went on with spaces.
+func comparePadded(a, b, space []byte) int {
+	if len(a) < len(b) {
+		return -comparePadded(b, a, space)
+	}
+	order := bytes.Compare(a[:len(b)], b)
+	for rest := a[len(b):]; order == 0 && len(rest) > 0; rest = rest[min(len(space), len(rest)):] {
+		order = bytes.Compare(rest[:min(len(space), len(rest))], space)
+	}
+	return order
+}
