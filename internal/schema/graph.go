@@ -143,7 +143,7 @@ func (g *graph) connect(t *Table) {
 		if fk.Parent.Sharded() {
 			write.include(g.reads[fk.Parent])
 		}
-		if t.Placement != nil || fk.cascades() {
+		if fk.cascades() || t.Placement != nil && fk.Parent.Placement == nil {
 			g.writes[fk.Parent].include(write)
 		}
 	}

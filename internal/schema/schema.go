@@ -125,6 +125,8 @@ type ForeignKey struct {
 	OnDelete, OnUpdate string    // NO ACTION, RESTRICT, CASCADE, SET NULL, SET DEFAULT
 	Deferrable         bool
 	Deferred           bool
+	// Aligned says that it also ties the child's partition column to the parent's.
+	Aligned bool
 }
 
 // Placement is how a listed table's rows are placed.

@@ -178,9 +178,10 @@ func (b *builder) addRoutine(row shard.Record) {
 }
 
 func newCode(kind schema.CodeKind, name, text, sqlMode string) schema.Code {
+	// The server shows the strings of routines and triggers with their escapes already decoded.
 	code := schema.Code{
 		Kind: kind, Name: name, Text: text,
-		ANSIQuotes: strings.Contains(sqlMode, "ANSI_QUOTES"), BackslashEscapes: !strings.Contains(sqlMode, "NO_BACKSLASH_ESCAPES"),
+		ANSIQuotes: strings.Contains(sqlMode, "ANSI_QUOTES"), BackslashEscapes: kind == schema.ViewCode,
 	}
 	if text == "" {
 		code.Opaque = "has a definition that the user in the shard's URL may not see"
