@@ -122,6 +122,7 @@ func (c *client) serve() error {
 func (c *client) handle(kind byte, body fields) error {
 	switch kind {
 	case 'X': // Terminate
+		_ = c.flush()
 		return io.EOF
 	case 'S':
 		c.sync()

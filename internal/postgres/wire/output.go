@@ -13,7 +13,7 @@ import (
 const flushSize = 64 << 10
 
 // outputs holds the write buffers, so that an idle client has none.
-var outputs = sync.Pool{New: func() any { return new(writer) }}
+var outputs = sync.Pool{New: func() any { return &writer{data: make([]byte, 0, 4<<10)} }}
 
 func (c *client) output() *writer {
 	if c.out == nil {
