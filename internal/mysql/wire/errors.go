@@ -12,12 +12,22 @@ var (
 	packetTooLarge    = sqlerr.Condition{Number: mysql.ER_NET_PACKET_TOO_LARGE, State: "08S01"}
 	wrongArguments    = sqlerr.Condition{Number: mysql.ER_WRONG_ARGUMENTS, State: "HY000"}
 	tooManyStatements = sqlerr.Condition{Number: mysql.ER_MAX_PREPARED_STMT_COUNT_REACHED, State: "42000"}
+	unknownStatement  = sqlerr.Condition{Number: mysql.ER_UNKNOWN_STMT_HANDLER, State: "HY000"}
+	noCursor          = sqlerr.Condition{Number: mysql.ER_STMT_HAS_NO_OPEN_CURSOR, State: "HY000"}
+	unknownCommand    = sqlerr.Condition{Number: mysql.ER_UNKNOWN_COM_ERROR, State: "08S01"}
+	badHandshake      = sqlerr.Condition{Number: mysql.ER_HANDSHAKE_ERROR, State: "08S01"}
+	malformedPacket   = sqlerr.Condition{Number: mysql.ER_MALFORMED_PACKET, State: "HY000"}
+	emptyQuery        = sqlerr.Condition{Number: mysql.ER_EMPTY_QUERY, State: "42000"}
 	unknownVariable   = sqlerr.Condition{Number: mysql.ER_UNKNOWN_SYSTEM_VARIABLE, State: "HY000"}
 	wrongScope        = sqlerr.Condition{Number: mysql.ER_INCORRECT_GLOBAL_LOCAL_VAR, State: "HY000"}
 )
 
 func tooLargeError() *sqlerr.Error {
 	return sqlerr.New(packetTooLarge, "Got a packet bigger than 'max_allowed_packet' bytes")
+}
+
+func malformedError() *sqlerr.Error {
+	return sqlerr.New(malformedPacket, "Malformed communication packet")
 }
 
 // endsConnection reports whether the server hangs up after an error.

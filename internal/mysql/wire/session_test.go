@@ -61,7 +61,7 @@ func TestSettingsFollowTheSession(t *testing.T) {
 		{"SET unique_checks = 0, max_statement_time = 90.5, sql_log_bin = 0", []string{"unique_checks", "max_statement_time", "sql_log_bin"}},
 		{"SET timestamp = 1000000000.25, lc_time_names = 'de_DE', character_set_server = latin2", []string{"timestamp", "lc_time_names", "character_set_server"}},
 		{"SET character_set_results = NULL, optimizer_switch = 'index_merge=off'", []string{"character_set_results", "optimizer_switch"}},
-		{"SET sql_mode = 0, foreign_key_checks = 0, @a = NULL", nil},
+		{"SET sql_mode = 0, foreign_key_checks = 0, @a = 1", nil},
 	} {
 		s := set(t, source, step.sql, step.names...)
 		want := snapshot(t, source)
@@ -79,7 +79,7 @@ func TestDefaultsAreDropped(t *testing.T) {
 	c := newConn(t)
 	defaults := c.Settings()
 	equal(t, "key", defaults.Key, "")
-	equal(t, "version", defaults.Reported, []shard.Setting{{Name: "server_version", Value: one(t, c, "SELECT VERSION()")}})
+	equal(t, "version", reported(defaults, reportedVersion), one(t, c, "SELECT VERSION()"))
 	names := append([]string{"unique_checks", "timestamp", "@a", "insert_id", "last_insert_id"}, charsetNames...)
 	set(t, c, "SET NAMES latin1, unique_checks = 0, timestamp = 5, @a = 1", names...)
 	s := set(t, c, "SET NAMES utf8mb4, unique_checks = 1, timestamp = DEFAULT, @a = NULL, insert_id = 9, last_insert_id = 3", names...)
@@ -106,7 +106,7 @@ func TestDerivedFields(t *testing.T) {
 	} {
 		check(t, c.Use(defaults))
 		got, want := set(t, c, "SET "+sql), *defaults
-		want.Key, want.Values = got.Key, got.Values
+		want.Key, want.Values, want.Reported = got.Key, got.Values, got.Reported
 		change(&want)
 		equal(t, sql, *got, want)
 	}

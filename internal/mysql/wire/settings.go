@@ -13,6 +13,21 @@ import (
 	"github.com/shardway/shardway/internal/value"
 )
 
+// The names in Settings.Reported.
+const (
+	reportedVersion   = "server_version"
+	reportedCollation = "collation_connection"
+)
+
+func reported(s *shard.Settings, name string) string {
+	for _, setting := range s.Reported {
+		if setting.Name == name {
+			return setting.Value
+		}
+	}
+	return ""
+}
+
 // newSettings returns the settings of a session whose variables differ from a new one's by values.
 func (c *conn) newSettings(values variables, manual bool) (*shard.Settings, error) {
 	all := maps.Clone(c.initial)
@@ -25,7 +40,10 @@ func (c *conn) newSettings(values variables, manual bool) (*shard.Settings, erro
 		return nil, err
 	}
 	s := &shard.Settings{
-		Reported: []shard.Setting{{Name: "server_version", Value: c.version.text}},
+		Reported: []shard.Setting{
+			{Name: reportedVersion, Value: c.version.text},
+			{Name: reportedCollation, Value: all.text(reportedCollation)},
+		},
 		Syntax: query.Syntax{
 			MySQL: true, MariaDB: c.version.mariaDB, Version: c.version.number, FoldTables: c.foldTables,
 			BackslashEscapes: !mode("NO_BACKSLASH_ESCAPES"),

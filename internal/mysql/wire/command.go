@@ -1,0 +1,136 @@
+package wire
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+)
+
+// run answers a command, unless it returns an error for the client.
+func (p *peer) run(command byte, body []byte) error {
+	switch command {
+	case mysql.COM_QUERY:
+		return p.query(body)
+	case mysql.COM_STMT_EXECUTE:
+		return p.execute(body)
+	case mysql.COM_STMT_PREPARE:
+		return p.prepare(body)
+	case mysql.COM_STMT_SEND_LONG_DATA:
+		p.statements.addLongData(body)
+	case mysql.COM_STMT_CLOSE:
+		p.statements.close(body)
+	case mysql.COM_STMT_RESET:
+		return p.finish(p.statements.reset(body))
+	case mysql.COM_STMT_FETCH: // a request for a cursor was answered with all the rows
+		return sqlerr.New(noCursor, "The statement has no open cursor")
+	case mysql.COM_PING:
+		p.sendOK()
+	case mysql.COM_INIT_DB:
+		return p.finish(p.session.Use(string(body)))
+	case mysql.COM_RESET_CONNECTION:
+		p.statements = clientStatements{lastID: p.statements.lastID}
+		return p.finish(p.session.Reset())
+	case mysql.COM_FIELD_LIST:
+		return p.listFields(body)
+	case mysql.COM_SET_OPTION:
+		return p.setOption(body)
+	case mysql.COM_STATISTICS:
+		uptime := time.Since(p.listener.started) / time.Second
+		p.out.packet(fmt.Appendf(nil, "Uptime: %d  Threads: %d", uptime, p.listener.clients.Load()))
+	default:
+		return unknownCommandError()
+	}
+	return nil
+}
+
+func unknownCommandError() *sqlerr.Error { return sqlerr.New(unknownCommand, "Unknown command") }
+
+func (p *peer) query(sql []byte) error {
+	trimmed := bytes.TrimRight(sql, "; \t\r\n")
+	if len(trimmed) == 0 {
+		return sqlerr.New(emptyQuery, "Query was empty")
+	}
+	if !p.multiStatements && bytes.IndexByte(trimmed, ';') >= 0 {
+		if err := p.checkSingle(sql); err != nil {
+			return err
+		}
+	}
+	return p.finish(p.session.Query(sql, &p.output))
+}
+
+// checkSingle fails if sql holds a second statement, before the first has run.
+func (p *peer) checkSingle(sql []byte) error {
+	var lexer query.Lexer
+	var text query.Text
+	lexer.Start(sql, p.session.Settings().Syntax)
+	if found, err := lexer.Next(&text); err != nil || !found {
+		return err
+	}
+	if found, err := lexer.Next(&text); err != nil || !found {
+		return err
+	}
+	return sqlerr.New(sqlerr.Syntax, "You have an error in your SQL syntax near '%.80s'", bytes.TrimSpace(text.SQL)).
+		WithHint("Send one statement at a time, or turn on multiple statements in the driver.")
+}
+
+func (p *peer) setOption(body []byte) error {
+	const multiStatementsOn, multiStatementsOff = "\x00\x00", "\x01\x00"
+	if option := string(body); option != multiStatementsOn && option != multiStatementsOff {
+		return unknownCommandError()
+	}
+	p.multiStatements = string(body) == multiStatementsOn
+	p.sendEOF(0, p.status())
+	return nil
+}
+
+// listFields describes the columns of a table that match a pattern, without their defaults.
+func (p *peer) listFields(body []byte) error {
+	const maxArguments = 1 << 10
+	f := fields{rest: body}
+	table, pattern := f.terminated(), string(f.terminated())
+	if len(body) > maxArguments {
+		return malformedError()
+	}
+	if pattern == "" {
+		pattern = "%"
+	}
+	wildcards := strings.NewReplacer(`\\%`, "%", `\\_`, "_", "%", ".*", "_", ".")
+	wanted, err := regexp.Compile("(?is)^" + wildcards.Replace(regexp.QuoteMeta(pattern)) + "$")
+	if err != nil {
+		return malformedError()
+	}
+	var kept headerKeeper
+	if err := p.session.Query([]byte("SELECT * FROM "+quoteName(string(table))+" LIMIT 0"), &kept); err != nil {
+		return err
+	}
+	_, columns, definitions := openHeader(kept.header)
+	for range columns {
+		if d, _ := parseDefinition(definitions.counted()); wanted.Match(d.name) {
+			p.out.packet(append(d.appendTo(nil), nullValue))
+		}
+	}
+	p.sendEOF(0, p.status())
+	return nil
+}
+
+// headerKeeper is an endpoint.Output that keeps the header and drops the rest.
+type headerKeeper struct{ header shard.Header }
+
+func (k *headerKeeper) Header(h shard.Header) error {
+	k.header = bytes.Clone(h)
+	return nil
+}
+
+func (*headerKeeper) Row([]byte) error        { return nil }
+func (*headerKeeper) Notice([]byte)           {}
+func (*headerKeeper) Done(shard.Result) error { return nil }
+func (*headerKeeper) Empty() error            { return nil }
+func (*headerKeeper) Warn(_, _ string)        {}

@@ -1,0 +1,232 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"crypto/tls"
+	"io"
+	"net"
+	"time"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/shardway/shardway/internal/endpoint"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+)
+
+const (
+	loginTimeout  = 10 * time.Second
+	maxLogin      = 64 << 10 // the largest packet before a client has proved its password
+	challengeSize = 20
+
+	honouredFlags = resultFlags | mysql.CLIENT_LONG_FLAG | mysql.CLIENT_CONNECT_WITH_DB | mysql.CLIENT_PROTOCOL_41 |
+		mysql.CLIENT_TRANSACTIONS | mysql.CLIENT_SECURE_CONNECTION | mysql.CLIENT_MULTI_STATEMENTS |
+		mysql.CLIENT_MULTI_RESULTS | mysql.CLIENT_PS_MULTI_RESULTS | mysql.CLIENT_PLUGIN_AUTH |
+		mysql.CLIENT_PLUGIN_AUTH_LENENC_CLIENT_DATA | mysql.CLIENT_DEPRECATE_EOF
+	// Without these a client speaks the protocol of MySQL 4.0.
+	modernFlags = mysql.CLIENT_PROTOCOL_41 | mysql.CLIENT_SECURE_CONNECTION
+)
+
+// credentials is what a client sends to log in or to change its user.
+type credentials struct {
+	user, database, plugin string
+	proof                  []byte
+	collation              int
+}
+
+func handshakeError() *sqlerr.Error { return sqlerr.New(badHandshake, "Bad handshake") }
+
+// logIn runs the handshake and opens the session.
+func (p *peer) logIn(ctx context.Context) error {
+	if err := p.restrict(); err != nil {
+		return err
+	}
+	config := p.listener.server.TLS()
+	offered, err := p.greet(config != nil)
+	if err != nil {
+		return err
+	}
+	packet, err := p.read()
+	if err == nil && uint32((&fields{rest: packet}).fixed(4))&mysql.CLIENT_SSL != 0 {
+		if config == nil {
+			return p.hangUp(handshakeError().WithHint("This server has no TLS"))
+		}
+		early := bytes.Clone(p.in.window[p.in.from:p.in.to]) // the start of the TLS handshake
+		p.in.from = p.in.to
+		p.attach(tls.Server(&prefixed{p.socket, io.MultiReader(bytes.NewReader(early), p.socket)}, config))
+		packet, err = p.read()
+	}
+	if err != nil {
+		return err
+	}
+	c, ok := p.parseResponse(packet, offered)
+	if !ok {
+		return p.hangUp(handshakeError())
+	}
+	p.multiStatements = p.has(mysql.CLIENT_MULTI_STATEMENTS)
+	return p.admit(ctx, c)
+}
+
+// restrict sets the limits that hold until admit has checked a password.
+func (p *peer) restrict() error {
+	p.in.limit = maxLogin
+	return p.socket.SetDeadline(time.Now().Add(loginTimeout))
+}
+
+// greet sends the first packet, and returns the capabilities that it offers.
+func (p *peer) greet(secure bool) (offered uint32, err error) {
+	defaults := p.listener.server.Defaults()
+	p.id, p.version = p.listener.server.NewID(), parseVersion(reported(defaults, reportedVersion))
+	p.challenge = make([]byte, challengeSize)
+	_, _ = rand.Read(p.challenge) // it never fails
+	for i, b := range p.challenge {
+		p.challenge[i] = '0' + b%64 // clients read it as text
+	}
+	offered = honouredFlags
+	if secure {
+		offered |= mysql.CLIENT_SSL
+	}
+	if !p.version.mariaDB { // MariaDB tells itself apart by the lack of this flag
+		offered |= mysql.CLIENT_LONG_PASSWORD
+	}
+	p.out.begin()
+	b := append(p.out.b, 10) // the protocol's version
+	if p.version.mariaDB && p.version.number < 110000 {
+		b = append(b, mariaDBPrefix...)
+	}
+	b = appendUint32(append(append(b, p.version.text...), 0), p.id)
+	b = appendUint16(append(append(b, p.challenge[:8]...), 0), uint16(offered))
+	b = appendUint16(append(b, collationID(reported(defaults, reportedCollation))), statusFlags(defaults, shard.Idle))
+	b = append(appendUint16(b, uint16(offered>>16)), challengeSize+1)
+	b = append(b, make([]byte, 10)...)
+	b = append(append(b, p.challenge[8:]...), 0)
+	p.out.b = append(append(b, p.version.defaultPlugin()...), 0)
+	p.out.end()
+	return offered, p.flush()
+}
+
+func (v version) defaultPlugin() string {
+	if v.mariaDB || v.number < 80000 {
+		return mysql.AUTH_NATIVE_PASSWORD
+	}
+	return mysql.AUTH_CACHING_SHA2_PASSWORD
+}
+
+// parseResponse reads the answer to the greeting, and notes the agreed capabilities.
+func (p *peer) parseResponse(packet []byte, offered uint32) (c credentials, ok bool) {
+	f := fields{rest: packet}
+	p.capabilities = uint32(f.fixed(4)) & offered
+	f.take(4) // the client's largest packet
+	c.collation = int(f.fixed(1))
+	f.take(23)
+	c.user = string(f.terminated())
+	if p.has(mysql.CLIENT_PLUGIN_AUTH_LENENC_CLIENT_DATA) {
+		c.proof = f.counted()
+	} else {
+		c.proof = f.take(int(f.fixed(1)))
+	}
+	if p.has(mysql.CLIENT_CONNECT_WITH_DB) {
+		c.database = string(f.terminated())
+	}
+	c.plugin = string(f.terminated())
+	return c, !f.bad && p.capabilities&modernFlags == modernFlags
+}
+
+// changeUser replaces the session. A failure ends the connection, as on MySQL.
+func (p *peer) changeUser(ctx context.Context, packet []byte) error {
+	p.closeSession()
+	if err := p.restrict(); err != nil {
+		return err
+	}
+	f := fields{rest: packet}
+	c := credentials{user: string(f.terminated())}
+	c.proof = f.take(int(f.fixed(1)))
+	c.database = string(f.terminated())
+	if len(f.rest) > 0 {
+		c.collation, c.plugin = int(f.fixed(2)), string(f.terminated())
+	}
+	if f.bad {
+		return p.hangUp(malformedError())
+	}
+	return p.admit(ctx, c)
+}
+
+// admit checks the password and opens a session.
+func (p *peer) admit(ctx context.Context, c credentials) error {
+	if err := p.agreeOnPlugin(&c); err != nil {
+		return err
+	}
+	server := p.listener.server
+	password, known := server.Password(c.user)
+	prove := mysql.CalcNativePassword
+	if c.plugin == mysql.AUTH_CACHING_SHA2_PASSWORD {
+		prove = mysql.CalcCachingSha2Password
+	}
+	if !known {
+		password = string(p.challenge) // so that the refusal takes as long
+	}
+	if len(c.proof) == 1 && c.proof[0] == 0 { // how some clients send no password
+		c.proof = nil
+	}
+	if subtle.ConstantTimeCompare(c.proof, prove(p.challenge, []byte(password))) != 1 || !known {
+		return p.hangUp(p.accessDenied(c))
+	}
+	if c.plugin == mysql.AUTH_CACHING_SHA2_PASSWORD && password != "" {
+		p.out.packet([]byte{mysql.MORE_DATE_HEADER, mysql.CACHE_SHA2_FAST_AUTH})
+	}
+	p.waiting.Store(false)
+	p.in.limit = maxPayload
+	p.in.large.release()
+	if err := p.socket.SetDeadline(time.Time{}); err != nil {
+		return err
+	}
+	hello := endpoint.Hello{
+		ID: p.id, Database: c.database,
+		Login:           shard.Login{User: c.user, Password: password, Flags: p.capabilities & resultFlags},
+		MultiStatements: true, // COM_SET_OPTION can change it, so peer.query checks
+	}
+	hello.Setup, hello.Names = p.version.collationSetup(c.collation, reported(server.Defaults(), reportedCollation))
+	session, err := server.Open(ctx, hello)
+	if err != nil {
+		return p.hangUp(err)
+	}
+	p.session = session
+	session.OnDeallocate(func(string) bool { return false }) // this protocol's statements have no names
+	p.sendOK()
+	return p.flush()
+}
+
+// agreeOnPlugin asks for a new proof, unless the client used the plugin of the greeting. One that
+// prefers another may not have sent a proof at all.
+func (p *peer) agreeOnPlugin(c *credentials) (err error) {
+	switch {
+	case !p.has(mysql.CLIENT_PLUGIN_AUTH) || c.plugin == "":
+		c.plugin = mysql.AUTH_NATIVE_PASSWORD
+		return nil
+	case c.plugin == p.version.defaultPlugin():
+		return nil
+	case c.plugin != mysql.AUTH_NATIVE_PASSWORD && c.plugin != mysql.AUTH_CACHING_SHA2_PASSWORD:
+		c.plugin = p.version.defaultPlugin()
+	}
+	p.out.packet([]byte("\xfe" + c.plugin + "\x00" + string(p.challenge) + "\x00"))
+	if err := p.flush(); err != nil {
+		return err
+	}
+	c.proof, err = p.read()
+	return err
+}
+
+func (p *peer) accessDenied(c credentials) error {
+	host, _, err := net.SplitHostPort(p.socket.RemoteAddr().String())
+	if err != nil {
+		host = "localhost"
+	}
+	using := "YES"
+	if len(c.proof) == 0 {
+		using = "NO"
+	}
+	return sqlerr.New(sqlerr.AccessDenied, "Access denied for user '%.128s'@'%s' (using password: %s)", c.user, host, using)
+}
