@@ -27,15 +27,11 @@ func sameCollation(a, b *Collation) bool {
 	return a == b || a != nil && b != nil && a.Name == b.Name
 }
 
-// extends reports whether an enum has all the labels of another. MySQL's error value takes the
-// key of the first label, so there that label must be the same too.
+// extends reports whether an enum has all the labels of another.
 func extends(wide, narrow *Type) bool {
 	has := make(map[string]bool, len(wide.Labels))
 	for _, label := range wide.Labels {
 		has[label] = true
 	}
-	if slices.ContainsFunc(narrow.Labels, func(label string) bool { return !has[label] }) {
-		return false
-	}
-	return wide.Collation == nil || len(narrow.Labels) == 0 || wide.Labels[0] == narrow.Labels[0]
+	return !slices.ContainsFunc(narrow.Labels, func(label string) bool { return !has[label] })
 }

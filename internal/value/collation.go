@@ -12,8 +12,8 @@ type Collation struct {
 	Spaces [][]byte
 	// Weights holds the weights of the first characters of Unicode, if text made of them weighs
 	// what its characters do, one after the other. Character r has Weights[Ends[r]:Ends[r+1]].
-	Weights []byte
-	Ends    []uint32
+	Weights []byte   `json:"-"`
+	Ends    []uint32 `json:"-"`
 }
 
 // Pads reports whether trailing spaces do not count. c may be nil.
@@ -27,7 +27,7 @@ func (c *Collation) AppendWeights(dst, text []byte) ([]byte, bool) {
 		}
 		dst = append(dst, c.Weights[c.Ends[r]:c.Ends[r+1]]...)
 	}
-	return dst, true
+	return dst, c.Ends != nil
 }
 
 // Unpadded returns how many bytes of one level's weights count.

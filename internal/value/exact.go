@@ -193,16 +193,10 @@ func AppendNumber(dst Key, text []byte) (Key, Verdict) {
 // FloatDigits is how many decimal digits always survive a trip through a double.
 const FloatDigits = 15
 
-// AppendNearest appends the key of the only number with that scale that can equal f when both
-// are doubles. It says Many if there may be several.
-func AppendNearest(dst Key, f float64, scale int) (Key, Verdict) {
-	if n := int64(f); scale == 0 && float64(n) == f && -1<<53 < n && n < 1<<53 {
-		return AppendInt(dst, n), Known
+// SurvivesFloat reports whether numbers of x's size, with that scale, stay distinct as doubles.
+func (x Exact) SurvivesFloat(scale int) bool {
+	if n, whole := x.Abs(); whole && scale == 0 {
+		return n < 1<<53
 	}
-	var room Room
-	x, ok := ExactFloat(&room, f)
-	if !ok || scale < 0 || x.Magnitude()+scale > FloatDigits {
-		return dst, Many
-	}
-	return AppendExact(dst, x.Round(scale)), Known
+	return scale >= 0 && max(x.Magnitude(), 0)+scale <= FloatDigits
 }

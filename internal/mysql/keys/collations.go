@@ -41,6 +41,8 @@ func (all *Collations) Get(c shard.Conn, codec shard.Codec, charset, name string
 
 var (
 	plainName = regexp.MustCompile(`^\w+$`)
+	// erratic matches the collations under which text of different weights can be equal.
+	erratic = regexp.MustCompile(`^cp1250_czech_cs$|_uca1400_.*nopad_ai_cs$`)
 	// levelled matches MariaDB's collations that compare accents or case after the letters.
 	levelled = regexp.MustCompile(`_uca1400_.*(as_ci|_cs)$|_w2$`)
 	// uncontracted matches the collations in which no two characters weigh as one.
@@ -59,7 +61,7 @@ type probe struct {
 
 func learn(charset, name string, row func(sql string) ([][]byte, error)) (*value.Collation, error) {
 	c := &value.Collation{Name: name}
-	if !plainName.MatchString(charset) || !plainName.MatchString(name) {
+	if !plainName.MatchString(charset) || !plainName.MatchString(name) || erratic.MatchString(name) {
 		c.Opaque = true
 		return c, nil
 	}

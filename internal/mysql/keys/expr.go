@@ -9,6 +9,10 @@ import (
 
 const (
 	hole = "(" + value.Hole + ")"
+	// asBytes is what a binary column takes from the hole: MariaDB's UUID() gives its text.
+	asBytes = "CAST(CONCAT" + hole + " AS BINARY)"
+	// asASCII has a CONCAT, or MySQL would reject a parameter that is not ASCII.
+	asASCII = "CONVERT(CONCAT" + hole + " USING ascii)"
 	// many is the result of a template that cannot name one key.
 	many = "'*'"
 )
@@ -20,16 +24,21 @@ const (
 		" AND CHARSET(CONCAT(" + hole + ", _ascii'x')) <> 'binary')"
 	// isExact holds for integers and decimals: anything else makes the sum a double.
 	isExact = "IF(0, " + hole + ", 1) + 0.00000000000000000001 <> 1"
-	// A time stays one beside a time, gains a date beside a date, and is text beside anything else.
-	besideTime = "IF(0, " + hole + ", TIME '01:00:00')"
-	isTemporal = "(" + isScalar + " AND CHARSET(" + besideTime + ") = 'binary')"
-	hasDate    = "LOCATE('-', " + besideTime + ") > 0"
+	// isTemporal holds for dates and times, which become text beside a number.
+	isTemporal = "(" + isScalar + " AND CHARSET(IF(0, " + hole + ", 1)) <> 'binary')"
+	// hasDate holds for dates, beside which a time gains one.
+	hasDate = "LOCATE('-', IF(0, " + hole + ", TIME '01:00:00')) > 0"
 	// isHybrid holds for strings that are also numbers: 0x0B, and columns of BIT, ENUM and SET.
 	isHybrid = "((CHARSET" + hole + " = 'binary' OR COERCIBILITY" + hole + " = 2) AND " +
 		hole + " + 0 <> CONCAT" + hole + " + 0)"
 	// isCoercible holds for strings that yield to a column's collation.
 	isCoercible = "(NOT " + isScalar + " AND COERCIBILITY" + hole + " >= COERCIBILITY(USER()))"
-	isNull      = hole + " IS NULL"
+)
+
+// Conditions on the value of the expression in the hole.
+const (
+	isNull    = hole + " IS NULL"
+	showsDate = "LOCATE('-', " + hole + ", 2) > 0"
 )
 
 // template makes a binary string of ASCII text, so that character_set_results leaves it alone.
@@ -55,12 +64,3 @@ func decimal(x string, scale int) string { return cast(x, fmt.Sprintf("DECIMAL(6
 
 // asText returns the hole as text in t's character set and collation.
 func asText(t *value.Type) string { return collate(hole, t.Charset, t.Collation.Name) }
-
-// asBytes returns the bytes that a binary column takes from the hole. MariaDB's UUID type gives
-// 16 bytes from a column and 36 characters from UUID(), so the length tells which is meant.
-func asBytes(t *value.Type) string {
-	if t.Length == 16 {
-		return cast(hole, "BINARY")
-	}
-	return cast("CONCAT"+hole, "BINARY")
-}

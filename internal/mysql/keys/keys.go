@@ -39,8 +39,8 @@ func (Keys) Stored(dst value.Key, t *value.Type, d value.Datum, m value.Mode) (v
 	return c.appendKey(dst, t)
 }
 
-// Compared implements value.Keys. It never says Never: whether 2.5 finds 3 can depend on the
-// server's plan, so it names the nearest key.
+// Compared implements value.Keys. It never says Never: through an index, MariaDB finds 2 by
+// 2.5e0, so the key of a number or a time is the one that it would be stored as.
 func (Keys) Compared(dst value.Key, t *value.Type, d value.Datum, m value.Mode) (value.Key, value.Verdict) {
 	if t.Family == value.Other {
 		return dst, value.Many

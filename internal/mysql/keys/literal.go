@@ -8,9 +8,9 @@ import "github.com/shardway/shardway/internal/value"
 func (Keys) LiteralSQL(t *value.Type) value.Template {
 	switch {
 	case t.Name == "year":
-		return template(choose(isTemporal+" AND "+hasDate, bare("YEAR"+hole), isScalar, bare(hole+" + 0"), stringLiteral()))
+		return template(choose(isTemporal+" AND "+hasDate, bare("YEAR"+hole), numberLiteral(hole+" + 0")))
 	case t.Name == "bit":
-		return template(choose(isScalar, bare(hole+" + 0"), bytesLiteral(cast(hole, "BINARY"))))
+		return template(choose(isTemporal, quoted(hole), numberLiteral(hole+" + 0")))
 	case t.Name == "decimal":
 		return template(numberLiteral(decimal(hole, t.Scale)))
 	case t.Bits > 0:
@@ -26,14 +26,17 @@ func (Keys) LiteralSQL(t *value.Type) value.Template {
 	case t.Family == value.Time:
 		return template(momentLiteral(hasDate, "TIME"))
 	case t.Family == value.Binary:
-		return template(bytesLiteral(asBytes(t)))
+		return template(bytesLiteral(asBytes))
 	}
 	return template(choose(isScalar, quoted(hole), stringLiteral()))
 }
 
-// numberLiteral spells number if the hole is one, and else the string.
-func numberLiteral(number string) string {
-	return choose(isScalar+" OR "+isHybrid, bare(number), stringLiteral())
+// numberLiteral spells a double as a double, a string as a string, and any other number as exact.
+func numberLiteral(exact string) string {
+	double := "SUBSTRING_INDEX(CONCAT(" + bare(hole+" + 0e0") + ", 'e0'), 'e', 2)" // with one exponent
+	return choose(isScalar+" AND NOT "+isTemporal+" AND NOT ("+isExact+")", "REPLACE("+double+", 'NULLe0', 'NULL')",
+		isScalar+" OR "+isHybrid, bare(exact),
+		stringLiteral())
 }
 
 // momentLiteral first converts a temporal value that lacks, or has, a date where sqlType differs.
@@ -47,7 +50,7 @@ func momentLiteral(differs, sqlType string) string {
 func bare(number string) string { return "COALESCE(" + ascii(number) + ", 'NULL')" }
 
 // quoted spells a scalar, whose text needs no escapes.
-func quoted(scalar string) string { return "QUOTE(" + ascii(scalar) + ")" }
+func quoted(scalar string) string { return "QUOTE(" + ascii("CONCAT("+scalar+")") + ")" }
 
 func stringLiteral() string {
 	return choose("CHARSET"+hole+" = 'binary'", bytesLiteral(cast(hole, "BINARY")),

@@ -31,22 +31,21 @@ func (c *constant) appendNumber(dst value.Key, t *value.Type) (value.Key, value.
 	switch {
 	case !ok:
 		return dst, value.Ask
-	case c.isExact(), c.Kind == value.String && c.storing:
-		return appendFitted(dst, t, x), value.Known
 	case c.Kind == value.String && t.Bits == 64 && value.IsInteger(text) && !overflows(t, x):
-		return value.AppendExact(dst, x), value.Known // the server converts it before it compares
+		// The server converts it before it compares.
+	case !c.storing && !c.isExact() && !x.SurvivesFloat(t.Scale):
+		return dst, value.Many
+	case c.Kind == value.Approximate:
+		return appendDouble(dst, t, text)
 	}
-	f, ok := value.ParseFloat(text, 64)
-	switch {
-	case !ok:
-		return dst, value.Ask
-	case !c.storing:
-		return value.AppendNearest(dst, f, t.Scale)
-	}
-	return appendStoredDouble(dst, t, f)
+	return appendFitted(dst, t, x), value.Known
 }
 
-func appendStoredDouble(dst value.Key, t *value.Type, f float64) (value.Key, value.Verdict) {
+func appendDouble(dst value.Key, t *value.Type, text []byte) (value.Key, value.Verdict) {
+	f, ok := value.ParseFloat(text, 64)
+	if !ok {
+		return dst, value.Ask
+	}
 	if t.Bits == 0 {
 		var room value.Room
 		x, _ := value.ExactFloat(&room, f)

@@ -36,7 +36,7 @@ func (Keys) StoredSQL(t *value.Type) value.Template {
 	case value.Float:
 		stored = ascii(hole + " + 0e0")
 	case value.Text, value.Binary:
-		stored = storedString(t)
+		stored = "COALESCE(" + storedString(t) + ", " + many + ")" // MySQL converts invalid text to NULL
 	case value.Enum:
 		stored = storedEnum(t)
 	case value.UUID, value.Printed:
@@ -46,9 +46,12 @@ func (Keys) StoredSQL(t *value.Type) value.Template {
 	case value.Timestamp:
 		stored = "COALESCE(" + ascii(withScale("DATETIME", t.Scale)) + ", '0000-00-00')"
 	case value.Time:
-		stored = "COALESCE(" + ascii(withScale("TIME", t.Scale)) + ", '00:00')"
+		stored = choose(showsDate+" AND "+cast(hole, "DATETIME")+" IS NULL", many,
+			"COALESCE("+ascii(withScale("TIME", t.Scale))+", '00:00')")
 	case value.Instant:
-		stored = "COALESCE(UNIX_TIMESTAMP(" + withScale("DATETIME", t.Scale) + "), 0)"
+		// Out of range it is zero, but MariaDB may keep the fraction.
+		local := withScale("DATETIME", t.Scale)
+		stored = "COALESCE(UNIX_TIMESTAMP(" + local + "), IF(MICROSECOND(" + local + ") > 0, " + many + ", 0))"
 	default:
 		stored = many
 	}
@@ -72,12 +75,14 @@ func (Keys) ComparedSQL(t *value.Type) value.Template {
 		compared = choose(yields(t)+" AND "+asText(t)+" <> _utf8mb4 x''", "NULLIF("+position(t)+", 0)", many)
 	case value.UUID, value.Printed:
 		compared = address(t)
-	case value.Date, value.Timestamp:
-		compared = ascii(withScale("DATETIME", 6))
+	case value.Date:
+		compared = ascii(cast(hole, "DATE"))
+	case value.Timestamp:
+		compared = ascii(withScale("DATETIME", t.Scale))
 	case value.Time:
-		compared = choose("LOCATE('-', "+hole+", 2) > 0", many, ascii(withScale("TIME", 6)))
+		compared = choose(showsDate, many, ascii(withScale("TIME", t.Scale)))
 	case value.Instant:
-		compared = comparedInstant()
+		compared = comparedInstant(t)
 	}
 	return template(choose(isNull, "NULL", "COALESCE("+compared+", "+many+")"))
 }
@@ -116,10 +121,10 @@ func (Keys) Parse(dst value.Key, t *value.Type, text []byte) (value.Key, value.V
 // rounded is the hole as an integer column rounds it: a double to even, all else away from zero.
 // A cast of a double to a decimal would keep only 17 digits.
 func rounded() string {
-	const r = "ROUND(" + hole + " + 0)"
-	return choose("NOT "+isScalar, decimal(hole, 0),
-		r+" > -9223372036854775808e0 AND "+r+" < 9223372036854775808e0", cast(r, "SIGNED"),
-		r+" > 0 AND "+r+" < 18446744073709551616e0", cast(r, "UNSIGNED"),
+	const r, half = "ROUND(" + hole + " + 0e0)", "9223372036854775808"
+	return choose("NOT "+isScalar+" OR "+isExact, decimal(hole, 0),
+		"ABS("+r+") < "+half, cast(r, "SIGNED"),
+		r+" > 0 AND "+r+" < 2e0 * "+half, cast(r+" - "+half, "SIGNED")+" + "+half,
 		decimal(r, 0))
 }
 
@@ -144,7 +149,7 @@ func storedNumber(t *value.Type) string {
 func storedYear() string {
 	n := decimal(hole, 0)
 	return choose(isTemporal+" AND "+hasDate, "YEAR"+hole,
-		isTemporal+" OR "+ascii(hole)+" NOT REGEXP '^-?[0-9]+$'", many,
+		isTemporal+" OR "+asASCII+" NOT REGEXP '^-?[0-9]+$'", many,
 		n+" = 0", "IF("+isScalar+" OR CHAR_LENGTH"+hole+" = 4, 0, 2000)",
 		n+" BETWEEN 1 AND 69", n+" + 2000",
 		n+" BETWEEN 70 AND 99", n+" + 1900",
@@ -156,33 +161,40 @@ func comparedNumber(t *value.Type) string {
 	const double = hole + " + 0e0"
 	switch t.Name {
 	case "year":
-		return choose(fmt.Sprintf("%s BETWEEN %d AND %d", double, firstYear, lastYear), decimal(hole, 0), many)
+		return choose(fmt.Sprintf("%s BETWEEN %d AND %d", double, firstYear, lastYear), storedYear(), many)
 	case "bit":
 		return choose("("+isExact+" OR "+isHybrid+") AND "+hole+" + 0 >= 0", decimal(hole, 0), many)
 	}
 	// Against a double or a string the column is a double too, and only short numbers stay distinct.
-	return choose(isExact+" OR "+isHybrid, decimal(hole, t.Scale),
-		fmt.Sprintf("ABS(%s) < 1e%d", double, value.FloatDigits-t.Scale), decimal(double, t.Scale),
-		many)
+	short := fmt.Sprintf("ABS(%s) < 1e%d", double, value.FloatDigits-t.Scale)
+	return choose(isExact+" OR "+isHybrid+" OR "+short, storedNumber(t), many)
 }
 
 func storedString(t *value.Type) string {
 	length := strconv.Itoa(t.Length)
-	// A number with a fraction is printed with as many digits as fit, rather than cut.
-	refitted := isScalar + " AND CHAR_LENGTH(CONCAT" + hole + ") > " + length + " AND " + ascii(hole) + " REGEXP '^-?[0-9]+[.e][-0-9e]*$'"
+	// A quotient is stored with more digits than it prints, and a double with as many as fit.
+	reprinted := asASCII + " REGEXP CONCAT('^-?[0-9]+[.][0-9]{', @@div_precision_increment, ',}$')"
+	if t.Length >= 0 {
+		reprinted += " OR CHAR_LENGTH(" + asASCII + ") > " + length + " AND " + asASCII + " REGEXP '^-?[0-9]+[.e][-0-9e]*$'"
+	}
+	return choose(isScalar+" AND ("+reprinted+")", many, fitted(t, length))
+}
+
+// fitted returns SQL for the key of the hole's text or bytes, once they are cut or padded to length.
+func fitted(t *value.Type, length string) string {
 	switch {
 	case t.Length < 0 && t.Family == value.Text:
 		return weights(t, asText(t))
 	case t.Length < 0:
-		return "HEX(" + asBytes(t) + ")"
+		return "HEX(" + asBytes + ")"
 	case t.Family == value.Text && t.Large:
 		return choose("OCTET_LENGTH("+asText(t)+") > "+length, many, weights(t, asText(t)))
 	case t.Family == value.Text:
-		return choose(refitted, many, weights(t, "LEFT("+asText(t)+", "+length+")"))
+		return weights(t, "LEFT("+asText(t)+", "+length+")")
 	case t.Fixed:
-		return choose(refitted, many, "HEX(RPAD("+asBytes(t)+", "+length+", x'00'))")
+		return "HEX(RPAD(" + asBytes + ", " + length + ", x'00'))"
 	}
-	return choose(refitted, many, "HEX(LEFT("+asBytes(t)+", "+length+"))")
+	return "HEX(LEFT(" + asBytes + ", " + length + "))"
 }
 
 // weights returns SQL for what parseWeights reads, given text under t's collation.
@@ -212,7 +224,7 @@ func position(t *value.Type) string {
 }
 
 func storedEnum(t *value.Type) string {
-	digits := "RTRIM(" + ascii(hole) + ")"
+	digits := "RTRIM(" + asASCII + ")"
 	return choose(isTemporal, many,
 		isScalar, cast("LEAST(GREATEST(TRUNCATE("+hole+" + 0, 0), 0), 65536)", "SIGNED"),
 		position(t)+" > 0", position(t),
@@ -229,8 +241,8 @@ func withScale(sqlType string, scale int) string {
 
 // comparedInstant gives Many within a day of a change of the session's zone offset, where one local
 // time can be two instants.
-func comparedInstant() string {
-	seconds := "UNIX_TIMESTAMP(" + withScale("DATETIME", 6) + ")"
+func comparedInstant(t *value.Type) string {
+	seconds := "UNIX_TIMESTAMP(" + withScale("DATETIME", t.Scale) + ")"
 	steady := "TIMESTAMPDIFF(SECOND, FROM_UNIXTIME(" + seconds + " - 86400), FROM_UNIXTIME(" + seconds + " + 86400)) = 172800"
 	return choose(steady, seconds, many)
 }

@@ -92,7 +92,7 @@ func appendStoredBytes(dst value.Key, t *value.Type, data []byte) value.Key {
 }
 
 func (c *constant) appendEnum(dst value.Key, t *value.Type) (value.Key, value.Verdict) {
-	if n, ok := value.ParseInt(c.Data); ok && c.isInteger() {
+	if n, ok := value.ParseInt(c.Data); ok && c.isInteger() && (c.storing || n > 0) {
 		return appendLabel(dst, t, n), value.Known
 	}
 	if c.Kind == value.String && len(c.Data) > 0 && c.mode.Readable(c.Data) {
@@ -105,11 +105,10 @@ func (c *constant) appendEnum(dst value.Key, t *value.Type) (value.Key, value.Ve
 	return dst, value.Ask
 }
 
-// appendLabel appends the key of an enum's nth value. The error value shares the key of the first,
-// since servers differ in which of the two they store for NULL.
+// appendLabel appends the key of an enum's nth value. The error value is the empty string.
 func appendLabel(dst value.Key, t *value.Type, n int64) value.Key {
 	if n < 1 || n > int64(len(t.Labels)) {
-		n = 1
+		return value.AppendBytes(dst, "")
 	}
 	return value.AppendBytes(dst, t.Labels[n-1])
 }

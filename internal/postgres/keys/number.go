@@ -64,10 +64,13 @@ func decodeNumeric(room *value.Room, data []byte) (value.Exact, bool) {
 
 func (c *constant) appendFloatAsNumber(dst value.Key, t *value.Type) (value.Key, value.Verdict) {
 	f, ok := c.float(c.oid)
-	switch {
-	case !ok:
+	var room value.Room
+	switch x, finite := value.ExactFloat(&room, f); {
+	case !ok || !finite:
+	case !c.storing && x.SurvivesFloat(t.Scale):
+		return value.AppendExact(dst, x), value.Known
 	case !c.storing:
-		return value.AppendNearest(dst, f, t.Scale)
+		return dst, value.Many
 	case t.Bits > 0 && math.Abs(f) < 1<<63:
 		return value.AppendInt(dst, int64(math.RoundToEven(f))), value.Known
 	}

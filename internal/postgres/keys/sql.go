@@ -115,7 +115,7 @@ func spell(t *value.Type, x string) string {
 		x = "pg_catalog.float8send(" + builtin(x, "float8") + ")"
 	case senders[t.Name] != "":
 		x = "pg_catalog." + senders[t.Name] + "(" + x + ")"
-	case t.Collation == lowerCase:
+	case t.Name == "citext":
 		x = "pg_catalog.convert_to(pg_catalog.lower(" + builtin(x, "text") + ` COLLATE pg_catalog."default"), 'UTF8')`
 	default:
 		x = "pg_catalog.convert_to(" + builtin(x, "text") + ", 'UTF8')"

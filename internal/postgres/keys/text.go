@@ -23,7 +23,7 @@ func (c *constant) appendText(dst value.Key, t *value.Type) (value.Key, value.Ve
 	if c.storing {
 		text = value.Left(text, t.Length) // the server fails unless only spaces are cut
 	}
-	if t.Collation == lowerCase {
+	if t.Name == "citext" {
 		return appendLower(dst, text)
 	}
 	return value.AppendBytes(dst, text), value.Known
@@ -38,7 +38,7 @@ func (c *constant) isText(t *value.Type) bool {
 		return c.storing && !c.binary && value.IsPlainInteger(c.data)
 	}
 	// Only citext and domains over text compare with citext; one over char(n) would lose its spaces.
-	return c.oid >= firstUserOID && t.Collation == lowerCase && !c.storing && !bytes.HasSuffix(c.data, []byte(" "))
+	return c.oid >= firstUserOID && t.Name == "citext" && !c.storing && !bytes.HasSuffix(c.data, []byte(" "))
 }
 
 // appendLower appends the key of citext, if no locale has a say in it. Turkish has one in "I".

@@ -13,9 +13,6 @@ var families = map[string]value.Family{
 	"oid": value.Printed, "ltree": value.Printed, "pg_lsn": value.Printed, "char": value.Printed,
 }
 
-// lowerCase is how citext compares.
-var lowerCase = &value.Collation{Name: "citext"}
-
 // modifierBase is what PostgreSQL adds to the modifiers of variable-length types.
 const modifierBase = 4
 
@@ -37,7 +34,7 @@ func NewType(sql, baseName string, modifier int32, deterministic bool, labels []
 		t.Fixed = baseName == "bpchar"
 		t.Length = max(int(modifier-modifierBase), -1)
 	case "citext":
-		t.Collation = lowerCase
+		t.Collation = &value.Collation{Name: "citext"}
 	case "time", "timestamp", "timestamptz":
 		t.Scale = int(modifier)
 	case "bytea", "json", "jsonb", "xml":
