@@ -30,7 +30,7 @@ func (v version) collationName(id int) string {
 		return name
 	case (id > 247 || name == "utf8mb3_tolower_ci") && (v.mariaDB || v.number < 80000):
 		return ""
-	case v.mariaDB && strings.HasPrefix(name, "utf"):
+	case v.mariaDB && strings.HasPrefix(name, "u"): // ucs2 and utf
 		return strings.Replace(name, "_croatian_", "_croatian_mysql561_", 1)
 	}
 	return name

@@ -35,9 +35,15 @@ func check(t testing.TB, err error) {
 
 func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s:\n got %.2000s\nwant %.2000s", what, fmt.Sprintf("%+v", got), fmt.Sprintf("%+v", want))
+	if reflect.DeepEqual(got, want) {
+		return
 	}
+	a, b, same := fmt.Sprintf("%+v", got), fmt.Sprintf("%+v", want), 0
+	for same < min(len(a), len(b)) && a[same] == b[same] {
+		same++
+	}
+	from := max(same-200, 0)
+	t.Errorf("%s, from byte %d:\n got %.400s\nwant %.400s", what, from, a[from:], b[from:])
 }
 
 func errorNumber(err error) uint16 {
