@@ -1,0 +1,173 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"net"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/shardway/shardway/partition"
+)
+
+// The largest file, and the longest value in it, that Load reads.
+const (
+	maxFileSize  = 4 << 20
+	maxValueSize = 64 << 10
+)
+
+// Load reads and checks a file. An error names the file, the line, the cause and a remedy, and
+// never holds a password.
+func Load(path string) (*Config, error) {
+	c := &Config{
+		Path: path, Listen: "127.0.0.1:6432", Users: map[string]string{},
+		Partitions: partition.Range{Count: 256}, GatherLimit: 256 << 20,
+	}
+	data, err := readFile(path)
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, c.Errorf(0, "cannot read the file: %w. Give the path of the configuration file with --config", e.Err)
+	}
+	if len(data) > maxFileSize {
+		return nil, c.Errorf(0, "the file is larger than %d MB. Give the path of the configuration file with --config", maxFileSize>>20)
+	}
+	l := newLoader(c)
+	if root := l.parse(data); root != nil {
+		l.file(root)
+	}
+	if l.err != nil {
+		return nil, l.err
+	}
+	return c, nil
+}
+
+// Errorf returns an error that starts with the file and, unless it is 0, the line.
+func (c *Config) Errorf(line int, format string, args ...any) error {
+	place := c.Path
+	if line > 0 {
+		place += ":" + strconv.Itoa(line)
+	}
+	return fmt.Errorf("%s: %w", place, fmt.Errorf(format, args...))
+}
+
+func readFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	return io.ReadAll(io.LimitReader(f, maxFileSize+1))
+}
+
+func (l *loader) file(root *yaml.Node) {
+	const what = "the file"
+	for _, e := range l.entries(root, what) {
+		if e.name == "admin" || e.name == "source" || e.name == "spool" {
+			l.fail(e.line, "this version of shardway does not have %q. Remove the key", e.name)
+		}
+	}
+	keys := l.fields(root, what, "listen", "database", "users", "shards", "tables", "partitions", "tls", "gather_limit")
+	required := func(name, example string) *yaml.Node {
+		if keys[name] == nil {
+			l.fail(root.Line, "%q is missing. Add it, as in %s: %s", name, name, example)
+			return &yaml.Node{}
+		}
+		return keys[name]
+	}
+	l.Database = l.name(required("database", "shop"), `"database"`)
+	l.users(required("users", "{app: ${APP_PASSWORD}}"))
+	l.shards(required("shards", "{a: postgres://owner:secret@db-a/shop}"))
+	if n := keys["listen"]; n != nil {
+		l.listen(n)
+	}
+	if n := keys["partitions"]; n != nil {
+		l.Partitions = l.partitions(n, l.Partitions, partition.Range{Count: partition.Max + 1}, "the possible IDs")
+	} else if len(l.Shards) > l.Partitions.Count {
+		l.fail(keys["shards"].Line, `there are more shards than the default %d partitions. Set "partitions"`, l.Partitions.Count)
+	}
+	if n := keys["tls"]; n != nil {
+		l.tls(n)
+	}
+	if n := keys["gather_limit"]; n != nil {
+		l.GatherLimit = l.size(n, `"gather_limit"`)
+	}
+	if n := keys["tables"]; n != nil {
+		l.tables(n)
+	}
+}
+
+func (l *loader) listen(n *yaml.Node) {
+	l.Listen = l.text(n, `"listen"`)
+	_, port, _ := net.SplitHostPort(l.Listen)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		l.fail(n.Line, `"listen" is not a host and a port from 0 to 65535. Write it as in 127.0.0.1:6432`)
+	}
+}
+
+// users names no user in an error: what looks like one may be the rest of an unquoted password.
+func (l *loader) users(n *yaml.Node) {
+	for _, e := range l.entries(n, `"users"`) {
+		if e.value.Kind != yaml.ScalarNode || e.value.Tag == "!!null" {
+			l.fail(e.line, `a user has no password, or one that YAML does not read as text. Write NAME: 'PASSWORD', with the quotes`)
+		}
+		l.Users[e.name] = l.text(e.value, "a password")
+	}
+	if len(l.Users) == 0 {
+		l.fail(n.Line, `"users" is empty, so nobody could connect. Add NAME: PASSWORD`)
+	}
+}
+
+func (l *loader) tls(n *yaml.Node) {
+	keys := l.fields(n, `"tls"`, "cert", "key")
+	path := func(name string) string {
+		if keys[name] == nil {
+			l.fail(n.Line, `"tls" lacks %q. Write tls: {cert: FILE, key: FILE}`, name)
+			return ""
+		}
+		path := l.name(keys[name], strconv.Quote(name))
+		if filepath.IsAbs(path) {
+			return path
+		}
+		return filepath.Join(filepath.Dir(l.Path), path)
+	}
+	l.TLS = &TLS{Cert: path("cert"), Key: path("key")}
+}
+
+// partitions reads a range that must lie within outer. What is left out is taken from r.
+func (l *loader) partitions(n *yaml.Node, r, outer partition.Range, outerName string) partition.Range {
+	keys := l.fields(n, `"partitions"`, "start", "count")
+	if start := keys["start"]; start != nil {
+		r.Start = l.integer(start, `"start"`)
+	}
+	if count := keys["count"]; count != nil {
+		r.Count = l.integer(count, `"count"`)
+	}
+	switch {
+	case r.Count < len(l.Shards):
+		l.fail(n.Line, `a count of %d partitions would leave some of the %d shards empty. Raise "count"`, r.Count, len(l.Shards))
+	case !outer.Contains(r.Start) || r.Count > outer.Start+outer.Count-r.Start:
+		l.fail(n.Line, `%d partitions from %d do not lie within %s, %d to %d. Change "start" or "count"`,
+			r.Count, r.Start, outerName, outer.Start, outer.Start+outer.Count-1)
+	}
+	return r
+}
+
+var sizePattern = regexp.MustCompile(`^(\d+) *(?:([KMGT])I?B|B)?$`)
+
+func (l *loader) size(n *yaml.Node, what string) int64 {
+	if m := sizePattern.FindStringSubmatch(strings.ToUpper(l.text(n, what))); m != nil {
+		shift := 10 * strings.Index(" KMGT", m[2])
+		if size, err := strconv.ParseInt(m[1], 10, 64); err == nil && size > 0 && size <= math.MaxInt64>>shift {
+			return size << shift
+		}
+	}
+	l.fail(n.Line, "%s is not a size. Write a whole number above 0 with B, KB, MB, GB or TB, as in 256MB", what)
+	return 0
+}

@@ -1,0 +1,77 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+var (
+	shardName    = regexp.MustCompile(`^[\w.-]{1,32}$`)
+	dialects     = map[string]string{"postgres": "postgres", "postgresql": "postgres", "mysql": "mysql"}
+	defaultPorts = map[string]string{"postgres": "5432", "mysql": "3306"}
+)
+
+func (l *loader) shards(n *yaml.Node) {
+	owners := map[string]string{} // shards by database
+	for _, e := range l.entries(n, `"shards"`) {
+		if !shardName.MatchString(e.name) {
+			l.fail(e.line, `a shard's name is not valid. Use 1 to 32 letters, digits, "_", "." and "-"`)
+		}
+		s := Shard{Name: e.name, Line: e.line, URL: l.expand(e.value, fmt.Sprintf("the URL of shard %q", e.name), escapeInURL)}
+		database := l.checkURL(s)
+		if owner, taken := owners[database]; taken {
+			l.fail(s.Line, "shards %q and %q are the same database. Give each a database of its own", owner, s.Name)
+		}
+		owners[database] = s.Name
+		l.Shards = append(l.Shards, s)
+	}
+	if len(l.Shards) == 0 {
+		l.fail(n.Line, `"shards" is empty. Add NAME: URL`)
+	}
+}
+
+// escapeInURL keeps a variable's value as text where it is a user, a password or a parameter.
+func escapeInURL(before, after, value string) string {
+	escape := func(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") }
+	_, authority, started := strings.Cut(before, "://")
+	switch login, _, inLogin := strings.Cut(after, "@"); {
+	case strings.Contains(before, "?") && strings.HasSuffix(before, "="):
+		return escape(value)
+	case !started || !inLogin || strings.Contains(authority, "/"):
+		return value
+	case authority == "" && login == "": // it may be both the user and the password
+		return strings.Replace(escape(value), "%3A", ":", 1)
+	}
+	return escape(value)
+}
+
+// checkURL sets the dialect, and returns a text that is equal for URLs of the same database.
+func (l *loader) checkURL(s Shard) string {
+	scheme, _, _ := strings.Cut(s.URL, "://")
+	dialect := dialects[scheme]
+	l.Dialect = cmp.Or(l.Dialect, dialect)
+	u, err := url.Parse(s.URL)
+	switch {
+	case dialect == "":
+		l.fail(s.Line, "the URL of shard %q has no known scheme. Start it with postgres://, or with mysql:// for MySQL and MariaDB", s.Name)
+	case dialect != l.Dialect:
+		l.fail(s.Line, "shard %q is %s, but shard %q is %s. Use one kind of database for all", s.Name, dialect, l.Shards[0].Name, l.Dialect)
+	case err != nil || strings.Contains(s.URL, "#") || strings.Contains(u.EscapedPath(), "@") || u.Path == "" && strings.Contains(u.RawQuery, "@"):
+		l.fail(s.Line, "the URL of shard %q is not valid. Write %s://USER:PASSWORD@HOST:PORT/DATABASE, "+
+			"and percent-encode special characters in the password, or give it as ${NAME}", s.Name, dialect)
+	case len(u.Path) < 2:
+		l.fail(s.Line, "the URL of shard %q names no database. End it with /DATABASE", s.Name)
+	default:
+		host := strings.ToLower(cmp.Or(u.Query().Get("socket"), u.Query().Get("host"), u.Hostname()))
+		if host == "localhost" || host == "::1" {
+			host = "127.0.0.1"
+		}
+		return host + " " + cmp.Or(u.Query().Get("port"), u.Port(), defaultPorts[dialect]) + " " + u.Path
+	}
+	return ""
+}
