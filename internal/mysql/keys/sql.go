@@ -76,7 +76,9 @@ func (Keys) ComparedSQL(t *value.Type) value.Template {
 	case value.UUID, value.Printed:
 		compared = address(t)
 	case value.Date:
-		compared = ascii(cast(hole, "DATE"))
+		// A fraction may be rounded up to the next day, or not, as the plan has it.
+		date := cast(hole, "DATE")
+		compared = choose(date+" = "+cast(withScale("DATETIME", 6), "DATE"), ascii(date), many)
 	case value.Timestamp:
 		compared = ascii(withScale("DATETIME", t.Scale))
 	case value.Time:
