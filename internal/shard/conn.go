@@ -38,6 +38,8 @@ type Request struct {
 	Params   []Param
 	// Formats is PostgreSQL's result format codes, as in Bind; none means text.
 	Formats []int16
+	// Prompt makes PostgreSQL send the header as soon as the statement has its snapshot.
+	Prompt bool
 }
 
 // Text returns a request for plain SQL.
@@ -85,6 +87,8 @@ type Result struct {
 	Info Info
 	// More says that another result follows for the same request, as after CALL.
 	More bool
+	// OutParams says that the rows were the OUT parameters of a prepared CALL on MySQL.
+	OutParams bool
 }
 
 // InfoKind is which text an OK packet has.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/binary"
 	"io"
 	"strconv"
 
@@ -29,6 +30,8 @@ type output struct {
 	held   bool
 	result shard.Result
 	flags  uint16 // when the held result ended
+	// earlyFlags is where out holds the flags that follow the column definitions, or 0.
+	earlyFlags int
 }
 
 func (o *output) has(capability uint32) bool { return o.capabilities&capability != 0 }
@@ -38,6 +41,7 @@ func (o *output) flush() error {
 		o.gone = o.out.flush(o.client)
 	}
 	o.out.release()
+	o.earlyFlags = 0
 	return o.gone
 }
 
@@ -86,6 +90,7 @@ func (o *output) sendDefinitions(h shard.Header) {
 func (o *output) endDefinitions(count int) {
 	if count > 0 && !o.has(mysql.CLIENT_DEPRECATE_EOF) {
 		o.sendEOF(0, o.status())
+		o.earlyFlags = len(o.out.b) - 2
 	}
 }
 
@@ -136,6 +141,12 @@ func (o *output) sendOK() { o.endResult(shard.Result{}, o.status()) }
 
 func (o *output) endResult(r shard.Result, flags uint16) {
 	if o.inRows {
+		if r.OutParams {
+			flags |= mysql.SERVER_PS_OUT_PARAMS
+		}
+		if r.OutParams && o.earlyFlags > 0 { // some clients look for it before the row
+			binary.LittleEndian.PutUint16(o.out.b[o.earlyFlags:], flags)
+		}
 		o.sendEOF(r.Warnings, flags)
 	} else {
 		o.out.begin()

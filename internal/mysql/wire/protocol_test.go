@@ -122,6 +122,7 @@ func TestPacketsEqualTheServers(t *testing.T) {
 		longData + "\x09\x00x", executeLatest + "\x00\x00\xf5\x00",
 		"\x19\xff\xff\xff\xff", executeLatest, "\x1a\x09\x00\x00\x70",
 		"\x03SELECT * FROM t WHERE id > 0",
+		"\x03CREATE OR REPLACE PROCEDURE p(OUT n int) SET n = 7", "\x16CALL p(?)", executeLatest + "\x01\x01\x06\x00",
 	}
 	for _, flags := range []uint32{0, mysql.CLIENT_DEPRECATE_EOF} {
 		direct, proxied := dialRaw(t, r.direct, flags), dialRaw(t, r.proxied, flags)
@@ -132,8 +133,8 @@ func TestPacketsEqualTheServers(t *testing.T) {
 		}
 		for i, command := range commands {
 			got := proxied.replies(command, names)
-			if strings.HasPrefix(command, "\x16INSERT") { // servers differ in how they describe a parameter
-				got[1], got[2] = want[i][1], want[i][2]
+			if params := strings.Count(command, "?"); params > 0 { // servers differ in how they describe them
+				copy(got[1:1+params], want[i][1:])
 			}
 			equal(t, fmt.Sprintf("%q with flags %x", command, flags), got, want[i])
 		}

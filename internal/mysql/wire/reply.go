@@ -115,6 +115,7 @@ func (c *conn) done(r reply, packet []byte) (shard.Event, error) {
 	} else if len(f.rest) > 0 {
 		c.result.Info = parseInfo(f.counted())
 	}
+	c.result.OutParams = c.status&mysql.SERVER_PS_OUT_PARAMS != 0
 	more := c.status&mysql.SERVER_MORE_RESULTS_EXISTS != 0
 	if r.continues && !more {
 		return shard.Event{}, c.fail(errOutOfStep)
