@@ -34,7 +34,7 @@ func isFull(err error) bool {
 
 // obtain opens a connection, or queues for one if the server is full.
 func (p *Pool) obtain(ctx context.Context, login Login, patience time.Duration) (*member, error) {
-	if p.firstWaiter() == nil {
+	if login == (Login{}) || p.firstWaiter() == nil { // a server keeps room for its administrators
 		if m, err := p.connect(ctx, login); !isFull(err) {
 			return m, err
 		}

@@ -23,7 +23,7 @@ func (c *conn) Send(group ...*shard.Request) error {
 		}
 	}
 	c.beginGroup()
-	if first := group[0]; len(group) == 1 && !first.Prepared && len(first.Params)+len(first.Formats) == 0 {
+	if first := group[0]; len(group) == 1 && !first.Prepared && !first.Prompt && len(first.Params)+len(first.Formats) == 0 {
 		c.out.begin('Q')
 		c.out.text(first.SQL)
 		c.out.end()
@@ -86,6 +86,9 @@ func (c *conn) appendRequest(request *shard.Request) reply {
 	c.appendBind(name, request)
 	if r.cached = r.layout != nil && r.layout.known; !r.cached {
 		c.out.message('D', []byte{'P', 0})
+	}
+	if request.Prompt {
+		c.out.message('H', nil)
 	}
 	c.out.message('E', []byte{0, 0, 0, 0, 0}) // the unnamed portal, with no row limit
 	return r

@@ -1,0 +1,270 @@
+package txn
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"sync/atomic"
+
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+)
+
+// link is a connection while a session holds it. Replies are read through it, so that it sees every
+// error, even one that the reader goes on from.
+type link struct {
+	linkState
+	session *Session
+	script  Script
+	running atomic.Bool // a request is outstanding
+}
+
+type linkState struct {
+	shard.Conn
+	branch
+	pool  *shard.Pool
+	shard int
+	epoch uint64
+
+	lent      bool  // the pinned connection is in use
+	spoiled   bool  // its state on the server is uncertain
+	cancelled bool  // guarded by the session's mu
+	lost      error // how its loss was reported
+
+	early    []shard.Event // read by prefetch
+	earlyErr error
+}
+
+// branch is the part of a link that ends with its transaction, or with its request outside one.
+type branch struct {
+	Branch
+	joined   bool // it belongs to the session's transaction
+	begun    bool
+	used     bool // the client's requests have run on it
+	prepared bool
+	commits  bool // the outstanding request commits a write
+	access   Access
+
+	applied int    // how many steps of the transaction's log it has run
+	wroteAt int    // the length of the log at its first write
+	stale   string // a savepoint that it has yet to release
+
+	// The replies before the request's own: to what opens the branch, then to steps of the log.
+	opening, catching int
+}
+
+// Next implements shard.Conn.
+func (l *link) Next() (shard.Event, error) {
+	if len(l.early) > 0 {
+		event := l.early[0]
+		l.early = l.early[1:]
+		return event, nil
+	}
+	if err := l.earlyErr; err != nil {
+		l.earlyErr = nil
+		return shard.Event{}, err
+	}
+	return l.receive()
+}
+
+func (l *link) receive() (shard.Event, error) {
+	event, err := l.Conn.Next()
+	if err == nil && event.Kind != shard.DoneEvent {
+		return event, nil
+	}
+	if l.Conn.Pending() == 0 {
+		l.running.Store(false)
+	}
+	return event, l.translate(err)
+}
+
+// Pending implements shard.Conn.
+func (l *link) Pending() int {
+	if len(l.early) > 0 || l.earlyErr != nil {
+		return max(1, l.Conn.Pending())
+	}
+	return l.Conn.Pending()
+}
+
+// prefetch reads until the statement's snapshot must be open, and keeps the events for Next.
+func (l *link) prefetch() {
+	for {
+		event, err := l.receive()
+		if err != nil {
+			l.earlyErr = err
+			return
+		}
+		event.Data = bytes.Clone(event.Data)
+		l.early = append(l.early, event)
+		if event.Kind != shard.NoticeEvent && (event.Kind != shard.HeaderEvent || l.session.m.traits.PromptHeader) {
+			return
+		}
+	}
+}
+
+// translate returns err as the client is to see it, and notes what it means for the transaction.
+func (l *link) translate(err error) error {
+	if err == nil || errors.Is(err, shard.ErrSkipped) {
+		return err
+	}
+	s := l.session
+	if l.Broken() {
+		return l.lose(err)
+	}
+	if sqlerr.Is(err, sqlerr.Canceled) && s.isVictim() {
+		err = s.m.dialect.Deadlock()
+	}
+	if l.joined && s.m.dialect.Aborted(l.Conn, err) {
+		s.tx.abort(err)
+	}
+	return err
+}
+
+func (l *link) lose(cause error) error {
+	switch {
+	case l.lost != nil:
+	case l.commits:
+		l.lost = sqlerr.New(sqlerr.OutcomeUnknown, "the connection to shard %q was lost during the commit, whose outcome is unknown: %v", l.pool.Name, cause).
+			WithHint("The transaction took effect either whole or not at all. Look before you repeat it.")
+	default:
+		l.lost = l.pool.Down(cause)
+	}
+	if l.joined && l.used && l.begun {
+		l.session.tx.abort(l.lost)
+		l.session.tx.severed = true
+	}
+	return l.lost
+}
+
+func (s *Session) isVictim() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.victim
+}
+
+// start makes the link a target of Cancel.
+func (l *link) start() {
+	if epoch := l.pool.Epoch(); epoch != l.epoch {
+		l.epoch = epoch
+		l.Forget()
+	}
+	s := l.session
+	s.mu.Lock()
+	s.sent++
+	s.victim = false
+	l.running.Store(true)
+	s.mu.Unlock()
+}
+
+// post sends the script and then r, which may be nil.
+func (l *link) post(r *shard.Request) error {
+	if r == nil && len(l.script.group) == 0 {
+		return nil
+	}
+	l.start()
+	err := l.script.send(l.Conn, r)
+	if err != nil {
+		l.running.Store(false)
+		l.opening, l.catching, l.commits = 0, 0, false
+	}
+	return l.translate(err)
+}
+
+// catchUp puts in the script what a branch has yet to hear of its transaction.
+func (l *link) catchUp() {
+	if !l.joined {
+		return
+	}
+	if !l.begun {
+		l.session.m.dialect.Begin(&l.script, &l.Branch)
+	}
+	if l.stale != "" {
+		l.script.Add("RELEASE SAVEPOINT ", l.stale)
+	}
+	steps := l.session.tx.log[l.applied:]
+	l.opening, l.catching = len(l.script.group), len(steps)
+	for i := range steps {
+		if step := &steps[i]; step.savepoint != "" {
+			l.script.Add("SAVEPOINT ", step.savepoint)
+		} else {
+			l.script.Add(step.sql)
+		}
+	}
+}
+
+// caughtUp reads the replies to what catchUp added. After an error no reply is outstanding.
+func (l *link) caughtUp() error {
+	opening, catching := l.opening, l.catching
+	l.opening, l.catching = 0, 0
+	for i := range opening + catching {
+		if _, err := shard.Relay(l, nil); err != nil {
+			_ = shard.Drain(l) // skipped, or undone with the branch
+			l.spoiled = l.spoiled || !l.begun
+			if l.begun && !l.session.m.traits.Blocks {
+				l.session.tx.abort(err) // the request may have run without its savepoint
+			}
+			return err
+		}
+		if i == opening-1 {
+			l.begun, l.stale = true, ""
+		} else if i >= opening {
+			l.applied++
+		}
+	}
+	return nil
+}
+
+// send sends r behind whatever its branch must hear first. Call caughtUp before reading its reply.
+func (l *link) send(r *shard.Request) error {
+	if l.Pending() > 0 {
+		return sqlerr.New(sqlerr.Internal, "shard %q was given a request while a reply was outstanding", l.pool.Name)
+	}
+	l.catchUp()
+	if l.joined && !l.begun && l.access == Write && r.Prepared && !l.session.m.traits.Blocks {
+		// It would run, and commit by itself, even if the branch failed to begin.
+		if err := l.flush(); err != nil {
+			return err
+		}
+	}
+	return l.post(r)
+}
+
+// flush runs the script.
+func (l *link) flush() error {
+	if err := l.post(nil); err != nil {
+		return err
+	}
+	return l.await()
+}
+
+// await reads the outstanding replies, and returns the first error.
+func (l *link) await() error {
+	if err := l.caughtUp(); err != nil {
+		return err
+	}
+	return shard.Drain(l)
+}
+
+// each runs the scripts that build writes on all the links at once, and returns the first error.
+// failed, unless it is nil, hears of every error.
+func each(links []*link, build func(*link), failed func(*link, error)) (first error) {
+	note := func(l *link, err error) {
+		if first = cmp.Or(first, err); err != nil && failed != nil {
+			failed(l, err)
+		}
+	}
+	for _, l := range links {
+		if l != nil {
+			build(l)
+			note(l, l.post(nil))
+		}
+	}
+	for _, l := range links {
+		if l != nil {
+			note(l, l.await())
+		}
+	}
+	return first
+}
+
+func spoil(l *link, _ error) { l.spoiled = true }

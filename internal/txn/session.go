@@ -1,0 +1,231 @@
+package txn
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+)
+
+const (
+	// shortPatience is how long to wait at a full server while holding a connection that another
+	// session may be waiting for. Those who go in shard order wait longer, and so get through.
+	shortPatience = 2 * time.Second
+	cancelLimit   = 3 * time.Second
+)
+
+// Session is one client's hold on the shards. Between transactions it holds no connection, unless
+// it is pinned. One goroutine uses it; Cancel is safe from any.
+type Session struct {
+	m        *Manager
+	login    shard.Login
+	settings *shard.Settings
+	own      bool // it does shardway's own work, at READ COMMITTED
+
+	tx       transaction
+	next     query.Transaction // MySQL's SET TRANSACTION
+	branches []*link           // by shard
+	view     view
+	pinned   bool
+	pin      *link
+	spare    []*link
+
+	// mu guards the rest against Cancel and the deadlock detector. The session's own goroutine
+	// reads links without it.
+	mu     sync.Mutex
+	links  []*link // every connection that it holds
+	ctx    context.Context
+	stop   context.CancelFunc // ends a wait for a connection or a gate
+	sent   uint64             // counts the groups sent
+	since  time.Time          // when it took its second connection
+	victim bool               // its requests were cancelled to break a deadlock
+	firm   bool               // its commit must not be interrupted
+}
+
+// Open returns a session. The zero login is shardway's own, and nil settings are the login's defaults.
+func (m *Manager) Open(login shard.Login, settings *shard.Settings) *Session {
+	return &Session{
+		m: m, login: login, settings: settings, own: login == shard.Login{} && settings == nil,
+		branches: make([]*link, len(m.pools)),
+	}
+}
+
+// Settings returns the settings that connections get before they serve this session.
+func (s *Session) Settings() *shard.Settings {
+	if s.settings != nil {
+		return s.settings
+	}
+	l, err := s.acquire(0)
+	if err != nil {
+		return new(shard.Settings) // the next request reports it
+	}
+	s.settings = l.Settings()
+	s.release(l)
+	return s.settings
+}
+
+// Pin keeps one connection to the first shard for this session until Reset or Close, when it is
+// closed. That branch never prepares, unless it joins a MySQL transaction that began elsewhere.
+func (s *Session) Pin() {
+	if !s.pinned {
+		s.pinned, s.pin = true, s.branches[0]
+	}
+}
+
+// Pinned reports whether Pin was called.
+func (s *Session) Pinned() bool { return s.pinned }
+
+// Reset rolls back, unpins, and takes new settings.
+func (s *Session) Reset(settings *shard.Settings) {
+	s.Rollback()
+	if l := s.pin; l != nil {
+		s.pin, l.spoiled = nil, true
+		s.release(l)
+	}
+	s.pinned, s.next, s.settings = false, query.Transaction{}, settings
+}
+
+// Close rolls back and gives up all connections.
+func (s *Session) Close() { s.Reset(s.settings) }
+
+// Cancel stops the requests that are running, and nobody else's.
+func (s *Session) Cancel() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stop != nil {
+		s.stop()
+		s.ctx, s.stop = nil, nil
+	}
+	s.interrupt()
+}
+
+// interrupt cancels the running requests. The caller holds mu, so their connections can neither
+// take another request nor go back to the pool before the servers have been told.
+func (s *Session) interrupt() {
+	if s.firm {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), cancelLimit)
+	defer cancel()
+	var group sync.WaitGroup
+	for _, l := range s.links {
+		if !l.running.Load() {
+			continue
+		}
+		l.cancelled = true
+		group.Go(func() {
+			if err := l.Cancel(ctx); err != nil {
+				s.m.log.Warn("cannot cancel a statement", "shard", l.pool.Name, "error", err)
+			}
+		})
+	}
+	group.Wait()
+}
+
+// context returns a context that the next Cancel ends.
+func (s *Session) context() context.Context {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ctx == nil {
+		s.ctx, s.stop = context.WithCancel(context.Background())
+	}
+	return s.ctx
+}
+
+// orCanceled returns err, unless it only came about because ctx ended.
+func orCanceled(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return sqlerr.New(sqlerr.Canceled, "canceling statement due to user request")
+	}
+	return err
+}
+
+// acquire takes a connection with the session's settings from a shard's pool.
+func (s *Session) acquire(i int) (*link, error) { return s.acquireWith(i, s.settings) }
+
+func (s *Session) acquireWith(i int, settings *shard.Settings) (*link, error) {
+	patience := shard.Patience
+	if slices.ContainsFunc(s.links, func(l *link) bool { return l.shard >= i }) {
+		patience = shortPatience
+	}
+	ctx, pool := s.context(), s.m.pools[i]
+	epoch := pool.Epoch()
+	c, err := pool.GetWithin(ctx, s.login, settings, patience)
+	if err != nil {
+		return nil, orCanceled(ctx, err)
+	}
+	l := s.newLink()
+	l.linkState = linkState{Conn: c, pool: pool, shard: i, epoch: epoch}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.links = append(s.links, l); len(s.links) == 2 {
+		s.since = time.Now()
+		s.m.spanning.Store(s, nil)
+	}
+	return l, nil
+}
+
+func (s *Session) newLink() *link {
+	n := len(s.spare) - 1
+	if n < 0 {
+		return &link{session: s}
+	}
+	l := s.spare[n]
+	s.spare = s.spare[:n]
+	return l
+}
+
+// borrow returns a connection that is in no transaction: the pinned one if that is free.
+func (s *Session) borrow(i int, settings *shard.Settings) (*link, error) {
+	if i != 0 || !s.pinned || s.pin != nil && s.pin.lent {
+		return s.acquireWith(i, settings)
+	}
+	if s.pin == nil {
+		l, err := s.acquireWith(0, settings)
+		if err != nil {
+			return nil, err
+		}
+		s.pin = l
+	} else if settings != nil {
+		if err := s.pin.Use(settings); err != nil {
+			err = s.pin.translate(err)
+			s.release(s.pin)
+			return nil, err
+		}
+	}
+	s.pin.lent = true
+	return s.pin, nil
+}
+
+// release gives a connection back. The pinned one stays until its loss has been reported.
+func (s *Session) release(l *link) {
+	l.running.Store(false)
+	if l == s.pin {
+		if l.lost == nil {
+			if l.spoiled {
+				l.Close()
+			}
+			l.lent, l.branch = false, branch{}
+			return
+		}
+		s.pin = nil
+	}
+	s.mu.Lock()
+	i := slices.Index(s.links, l)
+	if s.links = slices.Delete(s.links, i, i+1); len(s.links) == 1 {
+		s.m.spanning.Delete(s)
+	}
+	cancelled := l.cancelled // the signal may still be on its way
+	s.mu.Unlock()
+	if cancelled || l.spoiled {
+		l.pool.Discard(l.Conn)
+	} else {
+		l.pool.Put(s.login, l.Conn)
+	}
+	l.Conn = nil
+	s.spare = append(s.spare, l)
+}

@@ -1,0 +1,155 @@
+package txn
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+)
+
+// changes is what a transaction under PostgreSQL's rules has done to the settings.
+type changes struct {
+	any     bool
+	unnamed bool
+	names   []string
+	kept    bool // the first shard's connection has been asked what outlived the commit
+}
+
+func (c *changes) add(names []string) {
+	c.any, c.unnamed = true, c.unnamed || len(names) == 0
+	for _, name := range names {
+		if !slices.Contains(c.names, name) {
+			c.names = append(c.names, name)
+		}
+	}
+}
+
+// Set runs a statement that changes the named settings (none: any) on the first shard, and makes
+// the result follow the session to every shard. In a transaction it follows the database's rules
+// for SET LOCAL, rollback and savepoints. It does not open a MySQL branch, unless the statement
+// names nothing: that is a CALL, which may write.
+func (s *Session) Set(r *shard.Request, names []string, sink shard.Sink) (shard.Result, error) {
+	if err := s.usable(); err != nil {
+		return shard.Result{}, err
+	}
+	manual := s.Settings().Manual
+	if s.tx.open && s.m.traits.Blocks {
+		return s.setInBlock(r, names, sink)
+	}
+	l, err := s.linkForSet(r, names)
+	if err != nil {
+		return shard.Result{}, err
+	}
+	result, err := s.capture(l, r, names, sink)
+	s.done(l)
+	if err == nil && manual && !s.settings.Manual {
+		err = s.Commit() // as turning autocommit on does
+	}
+	return result, err
+}
+
+func (s *Session) linkForSet(r *shard.Request, names []string) (*link, error) {
+	if len(names) == 0 && !isPlainSet(r) {
+		if err := s.admit([]int{0}, Write, r); err != nil {
+			return nil, err
+		}
+		return s.linkFor(0, Write)
+	}
+	// Switching a connection's autocommit off and on again would commit its branch.
+	if l := s.branches[0]; l != nil && !slices.Contains(names, "autocommit") {
+		return l, s.follow(l)
+	}
+	return s.borrow(0, s.settings)
+}
+
+// capture runs r on l and takes over the settings that result.
+func (s *Session) capture(l *link, r *shard.Request, names []string, sink shard.Sink) (shard.Result, error) {
+	result, err := l.run(r, sink)
+	l.commits = false
+	if err != nil {
+		l.Taint(names)
+		return result, err
+	}
+	settings, err := l.Capture(s.settings, names)
+	if err != nil {
+		l.Taint(names)
+		return result, l.translate(err)
+	}
+	s.settings = settings
+	return result, nil
+}
+
+// follow gives a MySQL branch the settings that the session has taken since it joined.
+func (s *Session) follow(l *link) error {
+	if s.m.traits.Blocks || s.settings == nil || l.Settings() == s.settings || l.Pending() > 0 {
+		return nil
+	}
+	return l.translate(l.Use(s.settings))
+}
+
+// setInBlock is Set under PostgreSQL's rules. Other branches repeat a plain SET or RESET. Anything
+// else may do more than set, so it runs once, and they are given the values that it left.
+func (s *Session) setInBlock(r *shard.Request, names []string, sink shard.Sink) (shard.Result, error) {
+	if slices.Contains(names, "transaction_isolation") {
+		return shard.Result{}, sqlerr.Refuse("Use SET TRANSACTION ISOLATION LEVEL.", "transaction_isolation cannot be set as a variable")
+	}
+	plain, before := isPlainSet(r), s.settings
+	l, err := s.linkInBlock(r, plain, len(names) == 0)
+	if err != nil {
+		return shard.Result{}, err
+	}
+	s.tx.changed.add(names)
+	result, err := s.capture(l, r, names, sink)
+	if err != nil {
+		return result, err
+	}
+	sql := string(r.SQL)
+	if !plain {
+		sql = s.m.dialect.Assign(before, s.settings)
+	}
+	if sql == "" {
+		return result, nil
+	}
+	return result, s.spread(sql, l)
+}
+
+func (s *Session) linkInBlock(r *shard.Request, plain, unnamed bool) (*link, error) {
+	if plain {
+		return s.join(0)
+	}
+	access := Read
+	if unnamed {
+		access = Write
+	}
+	if err := s.admit([]int{0}, access, r); err != nil {
+		return nil, err
+	}
+	return s.linkFor(0, access)
+}
+
+func isPlainSet(r *shard.Request) bool {
+	word := bytes.TrimSpace(r.SQL)
+	if end := bytes.IndexAny(word, " \t\r\n"); end >= 0 {
+		word = word[:end]
+	}
+	return len(r.Params) == 0 && (bytes.EqualFold(word, []byte("SET")) || bytes.EqualFold(word, []byte("RESET")))
+}
+
+// keepSettings takes the settings that have outlived a commit from the first shard, which has run
+// every statement that changed them.
+func (s *Session) keepSettings() {
+	changed, l := &s.tx.changed, s.branches[0]
+	if !changed.any || l == nil {
+		return
+	}
+	if changed.unnamed {
+		changed.names = nil
+	}
+	settings, err := l.Capture(s.tx.base, changed.names)
+	if err != nil {
+		s.m.log.Warn("a committed transaction's settings are lost", "error", l.translate(err))
+		settings = s.tx.base
+	}
+	s.settings, changed.kept = settings, err == nil
+}

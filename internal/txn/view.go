@@ -1,0 +1,127 @@
+package txn
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/shardway/shardway/internal/query"
+)
+
+// view is how one statement reads several shards when its transaction has no snapshot.
+//
+// Where it can, it reads a shard in a snapshot of its own, on another connection, and the gates are
+// released before the first request. A shard that only the session's own connection sees rightly is
+// read there, under a lease.
+type view struct {
+	open  bool
+	links []*link // by shard: the snapshots
+	lease *lease
+}
+
+func (v *view) link(i int) *link {
+	if v.links == nil {
+		return nil
+	}
+	return v.links[i]
+}
+
+// Consistently runs the steps of one reading statement so that all their Read requests see all or
+// none of each multi-shard commit.
+func (s *Session) Consistently(shards []int, steps func() error) error {
+	if len(shards) == 0 || len(s.m.pools) == 1 || s.view.open {
+		return steps()
+	}
+	shards = slices.Compact(slices.Sorted(slices.Values(shards)))
+	if err := s.admit(shards, Read, nil); err != nil {
+		return err
+	}
+	if s.repeatable() || s.tx.isolation == query.Serializable {
+		return steps()
+	}
+	return s.withView(shards, false, steps)
+}
+
+// withView runs steps in a view of the shards. once says that they send each shard one request.
+func (s *Session) withView(shards []int, once bool, steps func() error) error {
+	s.view.open = true
+	defer s.closeView()
+	if err := s.openView(shards, once); err != nil {
+		return err
+	}
+	if err := steps(); err != nil {
+		return err
+	}
+	return s.endLease()
+}
+
+func (s *Session) openView(shards []int, once bool) error {
+	v, leased := &s.view, false
+	v.links = make([]*link, len(s.m.pools))
+	for _, i := range shards {
+		if once && s.m.traits.PromptHeader || s.holds(i) {
+			leased = true
+			continue
+		}
+		l, err := s.acquire(i)
+		if err != nil {
+			return err
+		}
+		l.Transaction = query.Transaction{Isolation: query.RepeatableRead, Snapshot: true, ReadOnly: s.tx.open}
+		v.links[i] = l
+	}
+	if len(shards) == 1 && !leased {
+		return s.beginView()
+	}
+	ctx := s.context()
+	g, err := s.m.enter(ctx, shards, false, gateTries)
+	if err != nil {
+		return orCanceled(ctx, err)
+	}
+	if err := s.beginView(); err != nil || !leased {
+		return cmp.Or(err, g.leave())
+	}
+	v.lease = g.lease(shards)
+	return nil
+}
+
+func (s *Session) beginView() error {
+	return each(s.view.links, func(l *link) {
+		s.m.dialect.Begin(&l.script, &l.Branch)
+		l.begun = true
+	}, spoil)
+}
+
+// holds reports whether the session has something on a shard that another connection would miss or
+// wait for.
+func (s *Session) holds(i int) bool {
+	l := s.branches[i]
+	return i == 0 && s.pinned || s.tx.broadcast || l != nil && l.access > Read
+}
+
+func (s *Session) endLease() error {
+	l := s.view.lease
+	if l == nil {
+		return nil
+	}
+	s.view.lease = nil
+	ctx := s.context()
+	return orCanceled(ctx, l.end(ctx))
+}
+
+func (s *Session) closeView() {
+	v := s.view
+	s.view = view{}
+	if v.lease != nil {
+		_, _ = v.lease.drop() // the statement has failed already
+	}
+	_ = each(v.links, func(l *link) {
+		if l.begun {
+			s.m.dialect.Commit(&l.script, &l.Branch)
+		}
+	}, spoil)
+	for _, l := range v.links {
+		if l != nil {
+			s.release(l)
+		}
+	}
+}
