@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net"
 	"os/exec"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -214,7 +216,9 @@ func TestOneWriteAndNoAllocation(t *testing.T) {
 				t.Fatalf("the reply ended with %q", last)
 			}
 		})
-		equal(t, "allocations", allocations, 0)
+		if build, _ := debug.ReadBuildInfo(); !slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+			equal(t, "allocations", allocations, 0) // the race detector empties pools
+		}
 		equal(t, "writes", r.writes.Load()-before, runs)
 	}
 }
