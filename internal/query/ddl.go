@@ -13,6 +13,7 @@ type DDL struct {
 	Concurrently bool
 	Unique       bool   // it adds a primary key, a unique key or an exclusion constraint
 	Restart      bool   // TRUNCATE ... RESTART IDENTITY
+	Convert      bool   // CONVERT TO CHARACTER SET, which retypes every text column
 	Query        *Query // CREATE TABLE ... AS, CREATE VIEW
 	Like         *Name
 
@@ -42,7 +43,10 @@ type ForeignKey struct {
 	Columns            []string
 	Parent             Name
 	ParentColumns      []string
-	OnDelete, OnUpdate string // CASCADE, SET NULL, ...; empty if not given
+	OnDelete, OnUpdate string   // CASCADE, SET NULL, ...; empty if not given
+	SetColumns         []string // of ON DELETE SET NULL (...)
+	MatchFull          bool
+	NotValid           bool
 	Deferrable         bool
 	Deferred           bool
 }

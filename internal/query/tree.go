@@ -47,6 +47,7 @@ type Statement struct {
 	Inner  *Statement
 	Span   Span
 
+	Analyze     bool // Explain: it may run Inner
 	Name        string
 	Transaction Transaction
 	Settings    []Setting
