@@ -1,4 +1,9 @@
 // Package testdb gives tests empty databases on real servers.
+//
+// The servers are those in SHARDWAY_TEST_POSTGRES and SHARDWAY_TEST_MYSQL: administrators' URLs,
+// with commas between. "make test" starts servers and sets both. A variable that is unset is looked
+// for as NAME=VALUE in the file .testservers at the module's root. Failing that, the test process
+// starts servers of its own.
 package testdb
 
 import (
@@ -6,6 +11,7 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"fmt"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -26,7 +32,7 @@ type Database struct {
 
 // URL returns the database's address as the configuration spells it.
 func (d Database) URL() string {
-	return fmt.Sprintf("%s://%s:%s@%s/%s", d.Dialect, d.User, d.Password, d.Host, d.Name)
+	return fmt.Sprintf("%s://%s@%s/%s", d.Dialect, url.UserPassword(d.User, d.Password), d.Host, d.Name)
 }
 
 // Open connects with the dialect's usual Go driver.
@@ -47,15 +53,18 @@ func (d Database) Open(t testing.TB) *sql.DB {
 // Create makes an empty database on server 0, 1 or 2.
 func Create(t testing.TB, dialect string, server int) Database {
 	t.Helper()
-	d := Database{Dialect: dialect, Host: fmt.Sprint("127.0.0.1:", 25400+server), User: "lab", Password: "lab", Name: "postgres"}
-	force := " WITH (FORCE)"
-	if dialect == "mysql" {
-		d.Host, d.Name, force = fmt.Sprint("127.0.0.1:", 25410+server), "", ""
+	d, err := locate(dialect, server)
+	if err != nil {
+		t.Fatal(err)
+	}
+	force := ""
+	if dialect == "postgres" {
+		force = " WITH (FORCE)"
 	}
 	admin := d.Open(t)
 	d.Name = "test_" + strings.ToLower(rand.Text()[:10])
 	if _, err := admin.ExecContext(t.Context(), "CREATE DATABASE "+d.Name); err != nil {
-		t.Fatal(err)
+		t.Fatalf("%v. Check %s, in the environment or in .testservers", err, Variable(dialect))
 	}
 	t.Cleanup(func() {
 		if _, err := admin.ExecContext(context.Background(), "DROP DATABASE "+d.Name+force); err != nil {

@@ -1,0 +1,28 @@
+LINT_VERSION := v2.15.0
+LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shardway/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+# For example: make test TEST='-run Chinook ./proxy', or make demo ARGS='--dialect mysql'
+TEST ?= ./...
+ARGS ?=
+
+.PHONY: build servers test lint demo bench
+
+build:
+	go build -o bin/shardway ./cmd/shardway
+
+servers:
+	@scripts/install-servers
+
+test: servers
+	go run ./internal/testdb/withservers go test $(TEST)
+
+lint:
+	@test -x "$(LINT)" || GOBIN="$$(dirname "$(LINT)")" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	"$(LINT)" run ./...
+	go vet ./...
+
+demo: servers build
+	bin/shardway demo $(ARGS)
+
+bench: servers build
+	go run ./bench $(ARGS)
