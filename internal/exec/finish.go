@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
@@ -93,6 +94,20 @@ func (c *collector) add(columns []shard.Column, row []byte) (err error) {
 type final struct {
 	*rewrite.Builder
 	prepared bool
+	// edits are in order, and do not overlap.
+	edits []rewrite.Edit
+}
+
+// copy appends a span of the client's text, with the edits. Unlike the statement's own, they do
+// not reach the text that Data copies.
+func (f *final) copy(span query.Span) {
+	at := span.From
+	for len(f.edits) > 0 && f.edits[0].Span.To <= span.To {
+		edit := f.edits[0]
+		f.Between(at, edit.Span.From).SQL(" ", edit.SQL, " ")
+		at, f.edits = edit.Span.To, f.edits[1:]
+	}
+	f.Between(at, span.To)
 }
 
 func (f *final) data(d Data, names []string) {
@@ -111,8 +126,8 @@ func (f *final) from(d Data, width int) {
 }
 
 // finish runs a final statement, and sends its rows to the client under the given header.
-func (r *run) finish(stmt *rewrite.Statement, header shard.Header, write func(*final)) error {
-	f := &final{Builder: new(rewrite.Builder).Start(stmt, r.databases[r.shards[0]]), prepared: stmt.Prepared}
+func (r *run) finish(header shard.Header, edits []rewrite.Edit, write func(*final)) error {
+	f := &final{Builder: new(rewrite.Builder).Start(r.stmt, r.databases[r.shards[0]]), prepared: r.stmt.Prepared, edits: edits}
 	write(f)
 	request := f.Request()
 	request.Prepared = f.prepared
@@ -122,8 +137,14 @@ func (r *run) finish(stmt *rewrite.Statement, header shard.Header, write func(*f
 		return nil
 	}
 	// The server took the client's statement, so a fault in the text of this one is shardway's.
-	if e := sqlerr.From(err); !r.out.started && !sqlerr.Is(e, sqlerr.Unsupported) && strings.HasPrefix(e.Code+e.State, "42") {
-		return sqlerr.Refuse(oneShard, "this query cannot run over rows from several shards: %s", e.Message)
+	if !r.out.started && faultsText(err) {
+		return sqlerr.Refuse(oneShard, "this query cannot run over rows from several shards: %s", sqlerr.From(err).Message)
 	}
 	return err
+}
+
+// faultsText reports whether a server found fault with a statement whatever its rows.
+func faultsText(err error) bool {
+	e := sqlerr.From(err)
+	return !sqlerr.Is(e, sqlerr.Unsupported) && strings.HasPrefix(e.Code+e.State, "42")
 }

@@ -41,6 +41,9 @@ func (r *run) gather(shardsOf func(*query.Source) []int) error {
 	if err != nil {
 		return err
 	}
+	if err := r.judgeLimit(); err != nil {
+		return err
+	}
 	if r.outline.locks {
 		return sqlerr.Refuse("Select the keys first, then lock those rows by key.",
 			"a locking read cannot bring together rows from several shards")
@@ -62,7 +65,7 @@ func (r *run) gather(shardsOf func(*query.Source) []int) error {
 				return err
 			}
 		}
-		return r.finish(r.edited(joinEdits(edits)), header, func(f *final) { r.writeGathered(f, fetches) })
+		return r.finish(header, joinEdits(edits), func(f *final) { r.writeGathered(f, fetches) })
 	})
 }
 
@@ -124,12 +127,12 @@ func (m *mention) relation() Relation {
 func (r *run) writeGathered(f *final, fetches []*fetch) {
 	at := int32(0)
 	for _, fetched := range fetches {
-		f.Between(at, fetched.source.Span.From)
+		f.copy(query.Span{From: at, To: fetched.source.Span.From})
 		f.data(fetched.data, fetched.names)
 		f.SQL(" AS ", r.text.Syntax.QuoteName(fetched.source.Label()))
 		at = fetched.source.Span.To
 	}
-	f.Between(at, r.text.All().To)
+	f.copy(query.Span{From: at, To: r.text.All().To})
 }
 
 // joinEdits sorts edits, and makes one of those that have the same span.

@@ -217,6 +217,9 @@ func (g *grouper) insideKey(column *query.Expr) bool {
 }
 
 func (p *groupPlan) execute(r *run) error {
+	if err := r.judgeLimit(); err != nil {
+		return err
+	}
 	q, block := r.top, r.top.Block
 	data, err := r.collect(r.shards, p.relation(q), p.layout, "the shards' groups", func(b *rewrite.Builder) {
 		p.write(b, q, nil, true)
@@ -225,24 +228,18 @@ func (p *groupPlan) execute(r *run) error {
 	if err != nil {
 		return err
 	}
-	return r.finish(r.edited(p.edits), p.header, func(f *final) {
-		f.SQL("SELECT ").Copy(block.Distinct).SQL(" ").Copy(block.ItemsSpan)
+	return r.finish(p.header, p.edits, func(f *final) {
+		f.SQL("SELECT ")
+		f.copy(block.Distinct)
+		f.copy(block.ItemsSpan)
 		if f.from(data, len(p.terms)); len(p.keys) > 0 {
 			f.SQL(" GROUP BY ")
 		}
 		for i, key := range p.keys {
 			writeDirection(f.Comma(i).SQL(ColumnName(key.term)), key.Order)
 		}
-		f.SQL(" ").Copy(block.HavingSpan).SQL(" ").Copy(q.OrderBySpan).SQL(" ").Copy(q.Limit.Span)
+		f.copy(block.HavingSpan)
+		f.copy(q.OrderBySpan)
+		f.copy(q.Limit.Span)
 	})
-}
-
-// edited returns the client's statement with more edits.
-func (r *run) edited(edits []rewrite.Edit) *rewrite.Statement {
-	stmt := *r.stmt
-	stmt.Edits = slices.Clone(stmt.Edits)
-	for _, edit := range edits {
-		stmt.Replace(edit.Span, edit.SQL)
-	}
-	return &stmt
 }

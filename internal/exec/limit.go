@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"errors"
 	"math"
 	"strconv"
 
@@ -65,6 +66,14 @@ func (r *run) window() (window, error) {
 		// This fails as the client's clause would.
 		b.SQL(", (SELECT 1 WHERE false ORDER BY 1 ").Copy(limit.Span).SQL(")")
 	})
+}
+
+// judgeLimit returns the error that the client's LIMIT and OFFSET would give, which judge misses.
+func (r *run) judgeLimit() error {
+	if _, err := r.window(); !errors.Is(err, ErrGather) {
+		return err
+	}
+	return nil
 }
 
 func writeBigint(b *rewrite.Builder, e *query.Expr, absent int64) {

@@ -162,7 +162,7 @@ func (p *sortPlan) execute(r *run) error {
 	if err != nil {
 		return err
 	}
-	return r.finish(r.stmt, p.header, func(f *final) {
+	return r.finish(p.header, nil, func(f *final) {
 		f.SQL("SELECT ")
 		p.writeDistinct(f.Builder)
 		for i := range p.width {

@@ -78,7 +78,7 @@ func (r *run) runAll(shards []int, request func(shardIndex int) *shard.Request, 
 	}
 	return r.Tx.RunAll(access, parts, func(conns []shard.Conn) error {
 		err := read(conns)
-		if err != nil {
+		if err != nil && !faultsText(err) {
 			cancelPending(conns)
 		}
 		return err

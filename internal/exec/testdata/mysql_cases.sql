@@ -1,0 +1,70 @@
+[stream]
+SELECT id FROM staff ORDER BY dept, id
+SELECT name FROM staff ORDER BY name COLLATE utf8mb4_bin DESC
+SELECT id FROM staff ORDER BY CAST(grade AS CHAR), id
+SELECT id FROM staff ORDER BY id DESC LIMIT 11, 10
+SELECT id FROM staff ORDER BY id LIMIT 10, 18446744073709551615
+SELECT id FROM staff ORDER BY id LIMIT $1, $2 -- 5 2
+SELECT id FROM staff WHERE id IN (9, 2, 13, 5) ORDER BY FIELD(id, 9, 2, 13, 5)
+SELECT id, pay * 2 AS Twice FROM staff ORDER BY twice IS NULL, -twice, NULL, id
+SELECT bonus AS id FROM staff HAVING id = 10
+SELECT id, bonus AS b FROM staff HAVING b > 5 ORDER BY b, id
+SELECT staff_id, GROUP_CONCAT(hours ORDER BY seq) FROM shift GROUP BY staff_id DESC LIMIT 4
+SELECT id FROM sample ORDER BY big
+SELECT id FROM sample ORDER BY f
+SELECT id FROM sample ORDER BY d DESC
+SELECT id FROM sample ORDER BY c
+SELECT id FROM sample ORDER BY b
+SELECT id FROM sample ORDER BY v
+SELECT id FROM sample ORDER BY wide
+SELECT id FROM sample ORDER BY day, id
+SELECT id FROM sample ORDER BY at, id
+SELECT id FROM sample ORDER BY ts, id
+SELECT id FROM sample ORDER BY t
+SELECT id FROM sample ORDER BY y, id
+SELECT id FROM sample ORDER BY bits, id
+SELECT id, secret FROM sample ORDER BY tags, `odd ``NAME`, id
+SET sql_select_limit = 4
+SELECT id FROM staff ORDER BY pay, id
+SELECT id FROM staff ORDER BY id LIMIT 9
+SELECT 1 FROM staff
+[finish]
+SELECT hours, count(*) FROM shift GROUP BY hours
+SET sql_select_limit = DEFAULT
+
+[finish]
+SELECT id, big, f, d, c, b, v, wide, body, day, at, ts, t, y, bits, tags, doc, spot FROM sample ORDER BY body
+SELECT id FROM staff ORDER BY FLOOR(RAND()), id LIMIT 3
+SELECT DISTINCT body FROM sample ORDER BY 1 DESC LIMIT 1, 3
+SELECT COUNT(DISTINCT dept, grade) AS pairs FROM staff
+SELECT COUNT(*) AS n FROM staff HAVING n > 10
+SELECT site_id, SUM(pay) AS pay FROM staff GROUP BY site_id DESC HAVING pay > 1000
+SELECT site_id + 1 AS next, SUM(bonus) FROM staff GROUP BY site_id ORDER BY next IS NULL, -next
+SELECT YEAR(hired) DIV 5 AS era, COUNT(*) FROM staff GROUP BY era HAVING era > 402
+SELECT MIN(id) AS first_id FROM staff GROUP BY CAST(dept AS BINARY) ORDER BY first_id
+SELECT grade + 0, COUNT(*) FROM staff GROUP BY grade
+SELECT MAX(big), SUM(big), AVG(big), MAX(f), MIN(d), MAX(c), MAX(b), MAX(wide), MIN(day), MAX(ts), MIN(t), MAX(y), MAX(tags) FROM sample
+SELECT SUM(id = 5), AVG(id * 1e0), SUM(bits), BIT_OR(bits), MAX(bits) FROM sample
+
+[decline]
+SELECT GROUP_CONCAT(name ORDER BY pay DESC, id SEPARATOR ' > '), GROUP_CONCAT(DISTINCT grade ORDER BY grade) FROM staff
+SELECT site_id, bonus, COUNT(*), AVG(pay) FROM staff GROUP BY site_id, bonus WITH ROLLUP
+SELECT SUM(pay / 7), AVG(id / 3) FROM staff
+SELECT name, MAX(pay) FROM staff WHERE name = 'fir'
+
+[gather]
+SELECT a.id, JSON_OBJECT('k', a.doc), ST_AsText(a.spot), a.f * 1e0, COLLATION(a.c) FROM sample a JOIN sample b ON a.big = b.big
+SELECT s.id FROM staff s FORCE INDEX (PRIMARY) STRAIGHT_JOIN staff b ON b.id = s.boss WHERE s.grade > 2
+SET sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES,ONLY_FULL_GROUP_BY'
+SELECT "wide", COUNT(*) FROM sample GROUP BY 1
+SET sql_mode = DEFAULT
+SET NAMES latin1
+SELECT HEX(v), LENGTH(wide), c FROM sample
+SET NAMES utf8mb4
+
+[refused]
+SELECT SQL_CALC_FOUND_ROWS id FROM staff LIMIT 1
+SELECT @n := id FROM staff
+SELECT id FROM staff INTO @n
+SELECT filled, COUNT(*) FROM sample GROUP BY filled
+SELECT DEFAULT(secret), COUNT(*) OVER () FROM sample
