@@ -21,7 +21,11 @@ func (p *parser) exprAt(floor level) *query.Expr {
 	left := p.operand()
 	for chain := 0; ; chain++ {
 		op := p.operator()
-		if op.level < floor {
+		binds := op.level
+		if binds != 0 && p.mysql && p.is("NOT") {
+			binds = levelNegated
+		}
+		if binds < floor {
 			return left
 		}
 		e := p.operation(start, left, op)

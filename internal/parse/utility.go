@@ -84,6 +84,7 @@ func (p *parser) show(s *query.Statement) {
 	for p.acceptAny("FULL", "EXTENDED") {
 	}
 	switch {
+	case p.accept("TABLE", "STATUS"):
 	case p.accept("CREATE", "TABLE") || p.accept("CREATE", "VIEW") || p.accept("CREATE", "SEQUENCE"):
 		p.table()
 	case p.accept("CREATE", "DATABASE") || p.accept("CREATE", "SCHEMA"):

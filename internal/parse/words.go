@@ -114,7 +114,8 @@ const (
 	levelCompare
 	levelBetween // MySQL; in PostgreSQL, BETWEEN is a predicate
 	levelPredicate
-	levelOther // PostgreSQL's other operators, and MySQL's |
+	levelNegated // MariaDB: NOT IN, NOT LIKE and so on, seen from the operand before them
+	levelOther   // PostgreSQL's other operators, and MySQL's |
 	levelBitAnd
 	levelShift
 	levelAdd
