@@ -1,6 +1,8 @@
 package schema
 
 import (
+	"bytes"
+	"errors"
 	"slices"
 	"strings"
 
@@ -66,10 +68,23 @@ func lexCode(code *Code, syntax query.Syntax) (words, error) {
 			return all, err
 		}
 		for i := range text.Tokens {
+			if syntax.MySQL && !syntax.MariaDB && !code.BackslashEscapes && strayQuote(&text, i) {
+				return nil, errors.New("MySQL shows a quote inside one of its strings unescaped")
+			}
 			all = append(all, wordAt(&text, int32(i)))
 		}
 		all = append(all, semicolon)
 	}
+}
+
+// strayQuote reports whether token i looks like part of a string that held a quote.
+func strayQuote(text *query.Text, i int) bool {
+	token := text.Tokens[i]
+	if token.Kind != query.StringToken {
+		return false
+	}
+	glued := i+1 < len(text.Tokens) && text.Tokens[i+1].Start == token.End && text.Tokens[i+1].Kind != query.SymbolToken
+	return glued || bytes.Contains(text.SQL[token.Start+1:token.End-1], []byte("''"))
 }
 
 func wordAt(text *query.Text, i int32) word {

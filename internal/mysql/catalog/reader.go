@@ -80,7 +80,8 @@ type step struct {
 // AUTO_INCREMENT value from a cache.
 const (
 	mariaDBPrefix = "SET STATEMENT sql_mode = 0, sql_quote_show_create = 1, sql_big_selects = 1, max_statement_time = 0," +
-		" time_zone = _latin1'+00:00' FOR "
+		" time_zone = _latin1'+00:00' FOR SELECT"
+	mySQLPrefix = "SELECT /*+ SET_VAR(sql_big_selects = ON) SET_VAR(max_execution_time = 0) */"
 	mySQLBefore = "SET @_shardway_expiry = @@information_schema_stats_expiry, information_schema_stats_expiry = 0"
 	mySQLAfter  = "SET information_schema_stats_expiry = @_shardway_expiry, @_shardway_expiry = NULL"
 )
@@ -88,11 +89,11 @@ const (
 func (r *Reader) run(c shard.Conn, syntax query.Syntax, steps []step) error {
 	prefix, statements := mariaDBPrefix, []string(nil)
 	if !syntax.MariaDB {
-		prefix, statements = "", []string{mySQLBefore}
+		prefix, statements = mySQLPrefix, []string{mySQLBefore}
 	}
 	first := len(statements)
 	for _, s := range steps {
-		statements = append(statements, prefix+s.sql)
+		statements = append(statements, prefix+strings.TrimPrefix(s.sql, "SELECT"))
 	}
 	if !syntax.MariaDB {
 		statements = append(statements, mySQLAfter)

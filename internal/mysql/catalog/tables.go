@@ -15,6 +15,9 @@ import (
 // ownPrefix starts the names of shardway's own objects.
 const ownPrefix = "_shardway_"
 
+// TrialTable is the one table of shardway's own that is read: the copy on which a change is tried.
+const TrialTable = ownPrefix + "trial"
+
 // builder makes a catalog from the rows of the queries. It passes over rows about tables that it
 // does not know: shardway's, and those made since it read the tables.
 type builder struct {
@@ -57,7 +60,7 @@ func (b *builder) addEngine(row shard.Record) {
 
 func (b *builder) addTable(row shard.Record) {
 	name, kind := row.Text(0), row.Text(1)
-	if strings.HasPrefix(name, ownPrefix) || strings.HasPrefix(kind, "TEMPORARY") {
+	if strings.HasPrefix(name, ownPrefix) && name != TrialTable || strings.HasPrefix(kind, "TEMPORARY") {
 		return
 	}
 	t := &schema.Table{Name: b.name(name), Label: name, SQL: b.syntax.QuoteName(name), View: kind == "VIEW"}
