@@ -18,6 +18,8 @@ import (
 type Edit struct {
 	Span query.Span
 	SQL  string
+	// Numbers fill the holes in SQL, as by Builder.Number.
+	Numbers []int64
 }
 
 // Statement is one execution of a client's statement.
@@ -34,7 +36,10 @@ type Statement struct {
 }
 
 // Replace adds an edit, in place of those that lie inside its span.
-func (s *Statement) Replace(span query.Span, sql string) {
+func (s *Statement) Replace(span query.Span, sql string) { s.put(Edit{Span: span, SQL: sql}) }
+
+func (s *Statement) put(edit Edit) {
+	span := edit.Span
 	from := s.firstEdit(span.From)
 	for from < len(s.Edits) && s.Edits[from].Span.To == span.From {
 		from++
@@ -43,7 +48,7 @@ func (s *Statement) Replace(span query.Span, sql string) {
 	for to < len(s.Edits) && s.Edits[to].Span.From < span.To {
 		to++
 	}
-	s.Edits = slices.Replace(s.Edits, from, to, Edit{span, sql})
+	s.Edits = slices.Replace(s.Edits, from, to, edit)
 }
 
 // Edited returns the edit that replaces exactly span.
@@ -67,11 +72,12 @@ type Builder struct {
 	database string
 	request  shard.Request
 	numbers  []int32 // for each of the client's parameters, its new number from 1, or 0
+	values   []byte  // backs the parameters of Number
 }
 
 // Start begins a request for the shard whose database has the given quoted name.
 func (b *Builder) Start(s *Statement, database string) *Builder {
-	b.stmt, b.database = s, database
+	b.stmt, b.database, b.values = s, database, b.values[:0]
 	b.request = shard.Request{SQL: b.request.SQL[:0], Params: b.request.Params[:0]}
 	b.numbers = slices.Grow(b.numbers[:0], len(s.Params))[:len(s.Params)]
 	clear(b.numbers)
@@ -164,12 +170,26 @@ func (b *Builder) Copy(span query.Span) *Builder {
 			continue
 		}
 		b.copyTokens(at, edit.Span.From)
-		b.SQL(" ", edit.SQL, " ")
+		b.apply(edit)
 		at = edit.Span.To
 	}
 	b.copyTokens(at, span.To)
 	return b
 }
+
+func (b *Builder) apply(edit Edit) {
+	rest := edit.SQL
+	b.SQL(" ")
+	for _, n := range edit.Numbers {
+		before, after, _ := strings.Cut(rest, value.Hole)
+		b.SQL(before).Number(n)
+		rest = after
+	}
+	b.SQL(rest, " ")
+}
+
+// Len returns how many bytes of SQL were built.
+func (b *Builder) Len() int { return len(b.request.SQL) }
 
 // Between appends the tokens from one position up to another, with a space on both sides.
 func (b *Builder) Between(from, to int32) *Builder {

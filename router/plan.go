@@ -1,0 +1,273 @@
+// Package router decides which shards a statement goes to.
+//
+// It may know a statement's tree, its constants and the catalog. It may not know about wire
+// protocols or connections, and it does no I/O: what only a shard can tell, it asks of an Oracle.
+//
+// Build a Plan once for each shape of statement, and bind it with a Binder for each execution. A
+// Plan never changes after it is built, so goroutines may share it. Shards are left out only by
+// proof: what the router does not understand widens the route or is refused.
+package router
+
+import (
+	"slices"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/sqlerr"
+)
+
+// Context is what a plan depends on, besides the statement.
+type Context struct {
+	Catalog    *schema.Catalog
+	Database   string // the logical name
+	SearchPath []string
+	// Temporary reports whether the session has a temporary table of that name. It may be nil.
+	Temporary func(name string) bool
+}
+
+// Plan is what can be known of a statement before its constants are.
+type Plan struct {
+	Tree    *query.Statement
+	Catalog *schema.Catalog
+	// Refusal, if set, is why the statement cannot run.
+	Refusal error
+	// Tables resolves the statement's mentions of tables. Listed is the listed ones, each once.
+	Tables map[*query.Source]*schema.Table
+	Listed []*schema.Table
+	// Absent is a listed table that the statement names but that does not exist.
+	Absent *schema.Table
+	// Databases is the tokens that name the logical database.
+	Databases []int32
+
+	// Target is the listed table that the statement writes, or nil.
+	Target *schema.Table
+	// First says that the statement needs something that only the first shard has.
+	First bool
+	// Writes says that it may change data; Locks, that it takes row locks.
+	Writes, Locks bool
+	// Pins says that it leaves state on its connection.
+	Pins bool
+	// Varies says that two runs on equal data can differ.
+	Varies bool
+	// Stateful is the calls and variables whose value the proxy holds, not a shard.
+	Stateful []*query.Expr
+	// SetsID says that it calls LAST_INSERT_ID with an argument.
+	SetsID bool
+	// Short says that the statement reads or writes one row by key and nothing else, so that it
+	// may share a connection and a transaction with other clients' statements.
+	Short bool
+	// Rekeys says that an UPDATE assigns a column that places or identifies its rows.
+	Rekeys bool
+	// Summary says that a SELECT can return a row although it found none.
+	Summary bool
+
+	mysql   bool
+	sources []*source
+	anchor  *source // if set, the result is the union of the results on its shards
+}
+
+// Sharded reports whether the statement reads or changes existing rows of a sharded table.
+func (p *Plan) Sharded() bool { return len(p.sources) > 0 }
+
+// Build plans a statement.
+func Build(ctx Context, text *query.Text, tree *query.Statement) *Plan {
+	p := &Plan{Tree: tree, Catalog: ctx.Catalog, Tables: map[*query.Source]*schema.Table{}, mysql: text.Syntax.MySQL}
+	b := builder{Plan: p, ctx: ctx, text: text}
+	b.findDatabases()
+	b.findTables()
+	b.findCalls()
+	switch tree.Kind {
+	case query.Select:
+		b.planSelect()
+	case query.Insert:
+		b.planInsert()
+	case query.Update, query.Delete:
+		b.planChange()
+	case query.Other, query.Call:
+		b.planOpaque()
+	}
+	return p
+}
+
+type builder struct {
+	*Plan
+	ctx  Context
+	text *query.Text
+	// assigns says that the statement assigns variables, which are then no constants.
+	assigns bool
+	// special says that it calls a function that makes it unfit to share a connection.
+	special bool
+}
+
+func (b *builder) refuse(remedy, format string, args ...any) {
+	if b.Refusal == nil {
+		b.Refusal = sqlerr.Refuse(remedy, format, args...)
+	}
+}
+
+// findDatabases notes where a MySQL statement names the logical database.
+func (b *builder) findDatabases() {
+	for _, token := range b.Tree.Databases {
+		switch name := b.text.Name(token); {
+		case b.mysql && name == b.ctx.Database:
+			b.Databases = append(b.Databases, token)
+		case !b.mysql && name == "shardway":
+			b.refuse("Use `shardway status` and `shardway check`.", `schema "shardway" is shardway's own`)
+		}
+	}
+}
+
+func (b *builder) table(name query.Name) *schema.Table {
+	if b.mysql && name.Schema == b.ctx.Database {
+		name.Schema = ""
+	}
+	if name.Schema == "" && b.ctx.Temporary != nil && b.ctx.Temporary(name.Name) {
+		return nil
+	}
+	return b.Catalog.Find(schema.Name{Schema: name.Schema, Name: name.Name}, b.ctx.SearchPath)
+}
+
+func (b *builder) findTables() {
+	for _, mention := range b.Tree.Tables {
+		t := b.table(mention.Table)
+		if t == nil {
+			b.First, b.special = true, true
+			b.checkForeign(mention.Table)
+			continue
+		}
+		b.Tables[mention] = t
+		b.checkReadable(t)
+		switch {
+		case t.Absent:
+			b.Absent = t
+		case t.Placement == nil:
+			b.First = true
+			continue
+		}
+		if !slices.Contains(b.Listed, t) {
+			b.Listed = append(b.Listed, t)
+		}
+	}
+}
+
+func (b *builder) findCalls() {
+	for _, call := range b.Tree.Calls {
+		f := b.Catalog.Functions[call.Name]
+		if f.Unsafe != "" {
+			b.refuse("Send its statements from the application instead.", "%s", f.Unsafe)
+		}
+		b.special = b.special || f.Volatile || f.Session || f.Local || f.Rows || call.Name == "current_setting"
+		if b.isStateful(call) {
+			b.Stateful, b.special = append(b.Stateful, call), true
+			continue
+		}
+		b.SetsID = b.SetsID || b.setsID(call)
+		b.First = b.First || b.NeedsFirst(call)
+		b.Pins = b.Pins || f.Pins
+		b.Writes = b.Writes || f.Local || f.Session && f.Volatile && !b.mysql
+		b.Varies = b.Varies || f.Volatile || f.Clock
+		b.Summary = b.Summary || f.Aggregate
+	}
+	for _, variable := range b.Tree.Variables {
+		b.special = true
+		b.assigns = b.assigns || len(variable.Args) > 0
+		if b.isStateful(variable) {
+			b.Stateful = append(b.Stateful, variable)
+		}
+	}
+}
+
+func (b *builder) planSelect() {
+	q := b.Tree.Query
+	top := b.query(q, nil)
+	b.Summary = b.Summary || q.Block == nil || q.Block.Having != nil || len(b.sources) > 1 || top != nil && top.opaque
+	if !q.Into.Empty() {
+		b.planInto(q)
+	}
+	if top != nil && !b.First && !b.assigns {
+		b.anchor = b.findAnchor(top.sources)
+	}
+	if b.anchor != nil && (b.Summary && b.groups(q.Block)) && b.shardedOutside(q.Block) {
+		b.anchor = nil
+	}
+	b.Short = b.isPoint() && !b.Locks && q.With == nil && q.Into.Empty() && q.Block != nil && !q.Block.FoundRows
+	if b.Locks && len(b.sources) == 0 {
+		b.First = true // every writer of a reference table locks there first
+	}
+}
+
+// groups reports whether a block folds its rows into groups.
+func (b *builder) groups(block *query.Block) bool {
+	return len(block.GroupBy) > 0 || block.Having != nil ||
+		slices.ContainsFunc(b.Tree.Calls, func(call *query.Expr) bool {
+			return b.Catalog.Functions[call.Name].Aggregate && !b.inSubquery(block, call)
+		})
+}
+
+func (b *builder) inSubquery(block *query.Block, call *query.Expr) bool {
+	for _, item := range block.Items {
+		if item.Expr.Any(func(e *query.Expr) bool { return e == call }) {
+			return false
+		}
+	}
+	return true
+}
+
+// shardedOutside reports whether a sharded table is read outside a block's FROM and WHERE.
+func (b *builder) shardedOutside(block *query.Block) bool {
+	return slices.ContainsFunc(b.sources, func(s *source) bool {
+		return !block.FromSpan.Contains(s.mention.Span) && !block.WhereSpan.Contains(s.mention.Span)
+	})
+}
+
+func (b *builder) planInto(q *query.Query) {
+	toVariables := b.mysql && b.text.Tokens[q.Into.From+1].Kind == query.VariableToken
+	if !toVariables {
+		b.refuse("Use CREATE TABLE, or read the rows in the application.", "SELECT INTO a table or a file is not supported")
+	}
+	b.assigns = true
+}
+
+// Assigns returns the user variables that a MySQL statement sets.
+func (p *Plan) Assigns(text *query.Text) (names []string) {
+	var into query.Span
+	if p.Tree.Query != nil {
+		into = p.Tree.Query.Into
+	}
+	for _, variable := range p.Tree.Variables {
+		if len(variable.Args) > 0 || into.Contains(variable.Span) {
+			names = append(names, variable.Name)
+		}
+	}
+	return names
+}
+
+// isPoint reports whether the statement touches one row of one table, by a unique key.
+func (b *builder) isPoint() bool {
+	return len(b.Tree.Tables) == 1 && len(b.sources) == 1 && b.sources[0].unique && !b.special &&
+		!b.sources[0].table.RowSecurity
+}
+
+// findAnchor returns a source among candidates whose rows each make their own part of the result,
+// on their own shard.
+func (b *builder) findAnchor(candidates []*source) *source {
+	for _, s := range candidates {
+		if s.sharded() && !s.nullable && b.reach(s) == len(b.sources) {
+			return s
+		}
+	}
+	return nil
+}
+
+// reach counts the sources whose rows are known to lie with those of s.
+func (b *builder) reach(s *source) int {
+	seen := []*source{s}
+	for i := 0; i < len(seen); i++ {
+		for _, next := range seen[i].followers {
+			if !slices.Contains(seen, next) {
+				seen = append(seen, next)
+			}
+		}
+	}
+	return len(seen)
+}

@@ -1,0 +1,133 @@
+package router
+
+import (
+	"slices"
+
+	"github.com/shardway/shardway/internal/schema"
+)
+
+// maxKeys is the most combinations of several lists of constants that a route spells out.
+const maxKeys = 4096
+
+// route is one way to bound the partitions of a source: those of some keys or, if branches is
+// set, the union of other routes.
+type route struct {
+	locator schema.Locator
+	// direct says that the keys are partition IDs: the values of the partition column.
+	direct   bool
+	keys     [][]operand // each in the order of locator.Columns
+	branches []*route
+	// lookups says that it needs the directory.
+	lookups bool
+}
+
+// chooseRoutes works out the routes of a source, once all its filters are known.
+func (b *builder) chooseRoutes(s *source) {
+	s.routes = routes(s.table, s.filters)
+	s.unique = slices.ContainsFunc(s.table.Keys, func(k *schema.Key) bool {
+		keys, ok := combine(k.Columns, s.filters)
+		return ok && !k.Inexact && len(k.Columns) > 0 && len(keys) == 1 &&
+			!slices.ContainsFunc(keys[0], func(o operand) bool { return o.array || o.nullSafe })
+	})
+}
+
+// routes returns the routes that the filters allow, those without lookups first.
+func routes(t *schema.Table, filters []filter) (all []*route) {
+	if c := t.Placement.Column; c != nil {
+		if keys, ok := combine([]*schema.Column{c}, filters); ok {
+			all = append(all, &route{locator: schema.Locator{Columns: []*schema.Column{c}, Table: t}, direct: true, keys: keys})
+		}
+	}
+	for _, l := range t.Locators() {
+		// A row with NULL in a unique key has no directory entry.
+		if keys, ok := combine(l.Columns, filters); ok && (l.Key == nil || !matchesNull(keys)) {
+			all = append(all, &route{locator: l, keys: keys, lookups: l.Key != nil})
+		}
+	}
+	for _, f := range filters {
+		if union := unionOf(t, f.branches, filters); union != nil {
+			all = append(all, union)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *route) int { return a.cost() - b.cost() })
+	return all
+}
+
+func (r *route) cost() int {
+	cost := len(r.keys) + len(r.branches)
+	if r.lookups {
+		cost += 1 << 24
+	}
+	return cost
+}
+
+func matchesNull(keys [][]operand) bool {
+	return slices.ContainsFunc(keys, func(key []operand) bool {
+		return slices.ContainsFunc(key, func(o operand) bool { return o.nullSafe })
+	})
+}
+
+// unionOf returns the route of an OR whose branches all have one, given the filters around it.
+func unionOf(t *schema.Table, branches [][]filter, around []filter) *route {
+	if len(branches) == 0 {
+		return nil
+	}
+	around = slices.DeleteFunc(slices.Clone(around), func(f filter) bool { return len(f.tuples) != 1 })
+	union := &route{}
+	for _, branch := range branches {
+		found := routes(t, slices.Concat(branch, around))
+		if len(found) == 0 {
+			return nil
+		}
+		union.branches = append(union.branches, found[0])
+		union.lookups = union.lookups || found[0].lookups
+	}
+	return union
+}
+
+// combine returns the tuples of constants that the filters allow for columns, if they bound them all.
+func combine(columns []*schema.Column, filters []filter) ([][]operand, bool) {
+	keys := [][]operand{make([]operand, len(columns))}
+	bound := make([]bool, len(columns))
+	for i, c := range columns {
+		if bound[i] {
+			continue
+		}
+		f := narrowest(c, filters)
+		if f == nil || len(keys) > 1 && len(keys)*len(f.tuples) > maxKeys || len(columns) > 1 && f.isArray() {
+			return nil, false
+		}
+		keys = extend(keys, columns, f)
+		for j, other := range columns {
+			bound[j] = bound[j] || slices.Contains(f.columns, other)
+		}
+	}
+	return keys, true
+}
+
+func (f *filter) isArray() bool { return len(f.tuples) == 1 && f.tuples[0][0].array }
+
+func narrowest(c *schema.Column, filters []filter) (best *filter) {
+	for i := range filters {
+		if f := &filters[i]; slices.Contains(f.columns, c) && (best == nil || len(f.tuples) < len(best.tuples)) {
+			best = f
+		}
+	}
+	return best
+}
+
+// extend returns each of keys once for each of f's tuples, with that tuple's constants filled in.
+func extend(keys [][]operand, columns []*schema.Column, f *filter) (product [][]operand) {
+	for _, key := range keys {
+		for _, tuple := range f.tuples {
+			next := slices.Clone(key)
+			for i, c := range f.columns {
+				if at := slices.Index(columns, c); at >= 0 {
+					next[at] = tuple[i]
+				}
+			}
+			product = append(product, next)
+		}
+	}
+	return product
+}

@@ -1,0 +1,128 @@
+package router
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+)
+
+const unsafeRemedy = "Drop it, and do its work in the application."
+
+func lower(name string) string { return strings.ToLower(name) }
+
+func (b *builder) checkForeign(name query.Name) {
+	if b.mysql && strings.HasPrefix(lower(name.Name), "_shardway_") {
+		b.refuse("Use `shardway status` and `shardway check`.", "table %q is shardway's own", name.Name)
+	}
+}
+
+func (b *builder) checkReadable(t *schema.Table) {
+	switch {
+	case t.Unsafe != "" && t.View:
+		b.refuse("Query its tables directly.", "%s", t.Unsafe)
+	case t.Unsafe != "" && t.UnsafeReads:
+		b.refuse(unsafeRemedy, "%s", t.Unsafe)
+	}
+}
+
+// checkWritable reports whether t is a table that exists and may be written.
+func (b *builder) checkWritable(t *schema.Table) bool {
+	if t == nil || t.Absent {
+		return false
+	}
+	if t.Unsafe != "" {
+		b.refuse(unsafeRemedy, "%s", t.Unsafe)
+	}
+	if t.Replicated() && t.Triggers {
+		b.refuse(unsafeRemedy, "reference table %q has a trigger or a rule, which could make its copies differ", t.Label)
+	}
+	for _, under := range t.Reaches {
+		if under.Placement != nil {
+			b.refuse("Write to the table itself.", "a write through view %q would change one copy of table %q", t.Label, under.Label)
+		}
+	}
+	return !t.View
+}
+
+// unsupportedVerbs start statements that cannot be left to the first shard, whatever they name.
+var unsupportedVerbs = map[string]string{
+	"PREPARE":  "Use the driver's prepared statements.",
+	"EXECUTE":  "Use the driver's prepared statements.",
+	"XA":       "Use BEGIN and COMMIT; shardway commits in two phases by itself.",
+	"LISTEN":   "Listen on a direct connection to the first shard.",
+	"BINLOG":   "Apply the statements as SQL.",
+	"SET":      "Use a plain SET before the statement.",
+	"COMMIT":   "Use a plain COMMIT.",
+	"ROLLBACK": "Use a plain ROLLBACK.",
+	"BEGIN":    "Use a plain BEGIN.",
+	"START":    "Use a plain START TRANSACTION.",
+}
+
+// planOpaque lets a statement without a tree pass to the first shard, if no word in it could name
+// something that lives elsewhere too.
+func (b *builder) planOpaque() {
+	b.First, b.Writes = true, true
+	verb := b.Tree.Verb
+	if remedy, ok := unsupportedVerbs[verb]; ok {
+		b.refuse(remedy, "this %s statement is not supported", verb)
+	}
+	// Cursors and handlers stay on their connection, and procedures may leave anything there.
+	b.Pins = b.Pins || b.Tree.Kind == query.Call || verb == "DECLARE" || verb == "HANDLER" || verb == "NOTIFY"
+	b.checkWords(b.text, b.Tree.Kind == query.Call && verb != "CALL")
+}
+
+// checkWords refuses a text that names a listed table or an unsafe object. In code, strings are
+// code too.
+func (b *builder) checkWords(text *query.Text, code bool) {
+	what := "this " + b.Tree.Verb + " statement"
+	if b.Tree.Problem != "" {
+		what += " (" + b.Tree.Problem + ")"
+	}
+	names := b.guardedNames()
+	for i, token := range text.Tokens {
+		word := lower(text.Name(int32(i)))
+		switch token.Kind {
+		case query.StringToken:
+			if code && !b.mysql && text == b.text {
+				b.checkBody(int32(i))
+			}
+		case query.WordToken, query.QuotedToken:
+			if code && slices.Contains([]string{"execute", "prepare", "create", "alter", "drop", "truncate"}, word) {
+				b.refuse("Send its statements one by one.", "%s builds SQL or changes the schema, which would reach one shard only", what)
+			}
+			if names[word] || b.Catalog.Functions[word].Unsafe != "" && text.Is(int32(i)+1, "(") {
+				b.refuse("Use plain SELECT, INSERT, UPDATE and DELETE statements.", "%s is not supported for %q, which spans shards", what, word)
+			}
+		}
+	}
+}
+
+// checkBody checks the words of a block of code in a string.
+func (b *builder) checkBody(token int32) {
+	body, _ := b.text.Datum(&query.Expr{Kind: query.Literal, Span: query.Span{From: token, To: token + 1}}, nil)
+	var lexer query.Lexer
+	var text query.Text
+	for lexer.Start(body.Data, b.text.Syntax); ; {
+		more, err := lexer.Next(&text)
+		if err != nil || body.Data == nil {
+			b.refuse("Send its statements one by one.", "the code of this %s statement cannot be checked", b.Tree.Verb)
+		}
+		if !more {
+			return
+		}
+		b.checkWords(&text, true)
+	}
+}
+
+// guardedNames returns, in lower case, the names that a statement without a tree must not hold.
+func (b *builder) guardedNames() map[string]bool {
+	names := map[string]bool{}
+	for name, t := range b.Catalog.Tables {
+		if t.Placement != nil || t.Absent || t.Unsafe != "" || slices.ContainsFunc(t.Reaches, (*schema.Table).Replicated) {
+			names[lower(name.Name)] = true
+		}
+	}
+	return names
+}

@@ -1,0 +1,65 @@
+package router
+
+import (
+	"slices"
+
+	"github.com/shardway/shardway/internal/query"
+)
+
+// mysqlState is the calls without arguments, and the variables, that describe the client's
+// connection and not a shard's.
+var mysqlState = []string{
+	"last_insert_id", "row_count", "found_rows", "database", "schema", "connection_id",
+	"@@last_insert_id", "@@identity", "@@autocommit", "@@in_transaction", "@@warning_count", "@@error_count",
+}
+
+// isStateful reports whether the proxy supplies the value of a call or a variable.
+func (p *Plan) isStateful(e *query.Expr) bool {
+	if p.Tree.Kind == query.Define {
+		return false
+	}
+	if p.mysql {
+		return len(e.Args) == 0 && slices.Contains(mysqlState, e.Name)
+	}
+	switch e.Name {
+	case "lastval":
+		return len(e.Args) == 0
+	case "currval":
+		return len(e.Args) == 1 && !dependsOnRow(e)
+	case "nextval":
+		return len(e.Args) == 1 && !dependsOnRow(e) && p.runsOnce(e)
+	case "current_database", "current_catalog":
+		// Beside a catalog table it has to match the name there.
+		return len(p.Tree.Tables) == len(p.Tables)
+	}
+	return false
+}
+
+func (p *Plan) setsID(e *query.Expr) bool {
+	return p.mysql && e.Name == "last_insert_id" && len(e.Args) == 1
+}
+
+func dependsOnRow(e *query.Expr) bool {
+	return e.Any(func(e *query.Expr) bool { return e.Kind == query.Column || e.Kind == query.Subquery })
+}
+
+// runsOnce reports whether a call is a whole value, but for casts, of an inserted row or of a
+// SELECT without clauses.
+func (p *Plan) runsOnce(call *query.Expr) bool {
+	is := func(e *query.Expr) bool {
+		for e.Kind == query.Cast {
+			e = e.Args[0]
+		}
+		return e == call
+	}
+	if insert := p.Tree.Insert; insert != nil {
+		at, _ := slices.BinarySearchFunc(insert.Rows, call.Span.From, func(r query.Row, token int32) int { return int(r.Span.To - 1 - token) })
+		return at < len(insert.Rows) && slices.ContainsFunc(insert.Rows[at].Cells, is)
+	}
+	q := p.Tree.Query
+	if p.Tree.Kind != query.Select || q.Block == nil || q.Block.ItemsSpan.To != q.Span.To ||
+		slices.ContainsFunc(p.Tree.Calls, func(e *query.Expr) bool { return p.Catalog.Functions[e.Name].Rows || e.Name == "setval" }) {
+		return false
+	}
+	return slices.ContainsFunc(q.Block.Items, func(item query.Item) bool { return is(item.Expr) })
+}

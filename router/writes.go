@@ -1,0 +1,181 @@
+package router
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/partition"
+)
+
+const splitRemedy = "Read the rows first, then write them by key."
+
+func (b *builder) planInsert() {
+	insert := b.Tree.Insert
+	b.Writes = true
+	b.with(insert.With, nil)
+	if insert.Query != nil {
+		b.query(insert.Query, nil)
+	}
+	unknown := &scope{opaque: true}
+	b.rows(insert.Rows, unknown)
+	b.items(insert.Returning, unknown)
+	if c := insert.Conflict; c != nil {
+		b.assignments(c.Set, unknown)
+		b.subqueries(c.Where, unknown)
+	}
+
+	t := b.Tables[insert.Target]
+	if !b.checkWritable(t) {
+		return
+	}
+	// PostgreSQL keeps currval on the connection, which the client does not keep.
+	drawsIDs := !b.mysql && t.Identity != nil && insert.Query == nil && insert.With == nil && !insert.Partial
+	if t.Placement == nil && !b.Sharded() && !drawsIDs {
+		return
+	}
+	b.Target = t
+	if b.assigns || insert.Partial || insert.With != nil && insert.Query == nil {
+		b.refuse("Give each column a plain value.", "this form of INSERT is not supported for table %q", t.Label)
+	}
+	b.checkSelfContained(t, insert.Tail)
+	b.Short = t.Sharded() && len(insert.Rows) == 1 && len(b.Tree.Tables) == 1 && !b.special && isQuiet(t, nil)
+}
+
+// checkSelfContained refuses a part of a write that runs on t's shards but needs data elsewhere.
+func (b *builder) checkSelfContained(t *schema.Table, part query.Span) {
+	for _, mention := range b.Tree.Tables {
+		other := b.Tables[mention]
+		elsewhere := t.Placement != nil && (other == nil || !other.Replicated()) || other != nil && other.Sharded()
+		if part.Contains(mention.Span) && elsewhere {
+			b.refuse(splitRemedy, "this write to table %q reads table %q, whose rows are on other shards", t.Label, mention.Table.Name)
+		}
+	}
+	for _, call := range b.Tree.Calls {
+		if t.Placement != nil && part.Contains(call.Span) && b.NeedsFirst(call) {
+			b.refuse("Call it in a statement of its own.", "%s() cannot be called for each row of table %q", call.Name, t.Label)
+		}
+	}
+}
+
+// NeedsFirst reports whether e itself is a call that only the first shard can answer.
+func (p *Plan) NeedsFirst(e *query.Expr) bool {
+	if e.Kind != query.Function || p.isStateful(e) || p.setsID(e) {
+		return false
+	}
+	f := p.Catalog.Functions[e.Name]
+	return f.Session || f.Local || f.Pins
+}
+
+func (b *builder) assignments(set []query.Assignment, sc *scope) {
+	for i, assignment := range set {
+		if i == 0 || assignment.Value != set[i-1].Value {
+			b.subqueries(assignment.Value, sc)
+		}
+	}
+}
+
+func (b *builder) planChange() {
+	change := b.Tree.Change
+	b.Writes = true
+	b.with(change.With, nil)
+	sc := b.from(change.From, change.Where, change.WhereSpan, nil)
+	b.assignments(change.Set, sc)
+	b.orders(change.OrderBy, sc)
+	b.items(change.Returning, sc)
+
+	var target *source
+	targets := b.targets(change, sc)
+	for _, s := range targets {
+		if b.checkWritable(s.table) && s.table.Placement != nil {
+			target = s
+		}
+	}
+	switch {
+	case target == nil && b.Sharded():
+		b.refuse(splitRemedy, "a write to a table that is not listed cannot read sharded table %q", b.sources[0].table.Label)
+	case target == nil:
+	case len(targets) > 1:
+		b.refuse("Change one table in each statement, and qualify its columns.", "one statement cannot change table %q and others", target.table.Label)
+	case change.CurrentOf || b.assigns:
+		b.refuse(splitRemedy, "cursors and variable assignments are not supported in a write to table %q", target.table.Label)
+	default:
+		b.planListedChange(target)
+	}
+}
+
+func (b *builder) planListedChange(target *source) {
+	change, t := b.Tree.Change, target.table
+	b.Target = t
+	if t.Replicated() {
+		b.checkSelfContained(t, query.Span{From: change.From[0].Span.To, To: b.Tree.Span.To})
+		b.checkReferenceJoin(t)
+		return
+	}
+	if b.First {
+		b.refuse(splitRemedy, "this write to sharded table %q needs a table, a sequence or a function that only the first shard has", t.Label)
+	}
+	b.anchor = b.findAnchor([]*source{target})
+	b.Rekeys = slices.ContainsFunc(change.Set, func(a query.Assignment) bool {
+		return IsTracked(t, t.Column(a.Column)) && !KeepsValue(a, target.mention.Label())
+	})
+	b.Short = b.isPoint() && !b.Rekeys && change.With == nil && isQuiet(t, nil)
+}
+
+func (b *builder) checkReferenceJoin(t *schema.Table) {
+	if b.First || b.Sharded() {
+		b.refuse(splitRemedy, "a write to reference table %q can read only reference tables", t.Label)
+	}
+}
+
+// targets returns the sources that an UPDATE or DELETE may change.
+func (b *builder) targets(change *query.Change, sc *scope) (targets []*source) {
+	if !b.mysql || len(sc.sources) == 1 {
+		return sc.sources[:1]
+	}
+	for _, s := range sc.sources {
+		label := s.mention.Label()
+		assigned := slices.ContainsFunc(change.Set, func(a query.Assignment) bool {
+			return a.Table == label || a.Table == "" && s.table != nil && s.table.Column(a.Column) != nil
+		})
+		if assigned || slices.Contains(change.Targets, label) {
+			targets = append(targets, s)
+		}
+	}
+	if len(targets) == 0 {
+		return sc.sources
+	}
+	return targets
+}
+
+// IsTracked reports whether a column's value decides where a row of t is, or how it is found.
+func IsTracked(t *schema.Table, c *schema.Column) bool {
+	p := t.Placement
+	if c == nil || !t.Sharded() {
+		return false
+	}
+	return c == p.Column || p.Strategy != partition.ParentChild && slices.Contains(p.Key, c) ||
+		slices.ContainsFunc(t.Keys, func(k *schema.Key) bool { return k.Directory != 0 && slices.Contains(k.Columns, c) })
+}
+
+// KeepsValue reports whether an assignment gives a column of the table called label its own value.
+func KeepsValue(a query.Assignment, label string) bool {
+	e := a.Value
+	if e.Kind == query.Function && e.Name == "last_insert_id" && len(e.Args) == 1 {
+		e = e.Args[0]
+	}
+	return !a.Partial && e.Kind == query.Column && e.Name == a.Column && (e.Table == "" || e.Table == label)
+}
+
+// isQuiet reports whether a write to t runs no trigger, which could tell that it shares its
+// transaction. seen ends cycles of foreign keys.
+func isQuiet(t *schema.Table, seen []*schema.Table) bool {
+	if slices.Contains(seen, t) {
+		return true
+	}
+	return !t.Triggers && !t.RowSecurity && !slices.ContainsFunc(t.Referrers, func(fk *schema.ForeignKey) bool {
+		cascades := fk.OnDelete == "CASCADE" || fk.OnUpdate == "CASCADE" || strings.HasPrefix(fk.OnDelete, "SET") || strings.HasPrefix(fk.OnUpdate, "SET")
+		return cascades && !isQuiet(fk.Child, append(seen, t))
+	})
+}
