@@ -18,7 +18,7 @@ const (
 	connectLimit = 5 * time.Second
 	// trustLimit is how long a connection may be idle and still be lent without a ping.
 	trustLimit = time.Second
-	idleLimit  = 5 * time.Minute
+	idleLimit  = time.Minute
 	// searchDepth bounds the search for an idle connection with the wanted settings.
 	searchDepth = 32
 )
@@ -37,7 +37,8 @@ type Pool struct {
 	mu      sync.Mutex
 	open    map[Conn]*member    // lent or idle
 	idle    map[Login][]*member // oldest first
-	waiters []*waiter           // first come, first served
+	waiters []*waiter           // by deadline
+	peers   []*Pool             // may be on the same server
 	lostAt  time.Time           // when a connection last broke
 	refusal error               // set while the shard hangs, and once the pool is closed
 }
@@ -64,7 +65,8 @@ func (p *Pool) Get(ctx context.Context, login Login, settings *Settings) (Conn, 
 	return p.GetWithin(ctx, login, settings, Patience)
 }
 
-// GetWithin is Get with another limit on the wait for a server that is full.
+// GetWithin is Get with another limit on the wait for a server that is full. Those whose
+// limit comes first are served first.
 func (p *Pool) GetWithin(ctx context.Context, login Login, settings *Settings, patience time.Duration) (Conn, error) {
 	for {
 		m, err := p.takeIdle(login, settings)
@@ -78,7 +80,7 @@ func (p *Pool) GetWithin(ctx context.Context, login Login, settings *Settings, p
 		if err = p.ready(m, settings); err == nil {
 			return m.conn, nil
 		}
-		died := m.conn.Broken()
+		died := m.conn.Broken() && !IsServerError(err)
 		p.discard(m.conn, died)
 		if !died || !reused {
 			return nil, p.Lost(err)

@@ -14,9 +14,10 @@ const retryEvery = 50 * time.Millisecond
 
 // waiter is a caller that needs a connection from a full server.
 type waiter struct {
-	login Login
-	given chan *member
-	room  chan struct{} // a connection was closed
+	login    Login
+	deadline time.Time
+	given    chan *member
+	room     chan struct{} // a connection was closed
 }
 
 func (w *waiter) nudge() {
@@ -39,9 +40,10 @@ func (p *Pool) obtain(ctx context.Context, login Login, patience time.Duration) 
 			return m, err
 		}
 	}
-	w := &waiter{login: login, given: make(chan *member, 1), room: make(chan struct{}, 1)}
+	w := &waiter{login: login, deadline: time.Now().Add(patience), given: make(chan *member, 1), room: make(chan struct{}, 1)}
 	p.mu.Lock()
-	p.waiters = append(p.waiters, w)
+	place, _ := slices.BinarySearchFunc(p.waiters, w, func(a, b *waiter) int { return a.deadline.Compare(b.deadline) })
+	p.waiters = slices.Insert(p.waiters, place, w)
 	p.mu.Unlock()
 	defer p.leave(w)
 	w.nudge()
@@ -71,7 +73,7 @@ func (p *Pool) wait(ctx context.Context, w *waiter, patience time.Duration) (*me
 		if m, err := p.takeIdle(w.login, nil); m != nil || err != nil {
 			return m, err
 		}
-		p.evict()
+		p.makeRoom()
 		if m, err := p.connect(ctx, w.login); !isFull(err) {
 			return m, err
 		}
@@ -103,12 +105,34 @@ func (p *Pool) leave(w *waiter) {
 	}
 }
 
-// evict closes the connection that has been idle longest, to make room on the server.
-func (p *Pool) evict() {
+// Share lets each of the pools close the others' spare connections when its server is full, since
+// shards may be databases on one server.
+func Share(pools []*Pool) {
+	for _, p := range pools {
+		p.mu.Lock()
+		p.peers = pools
+		p.mu.Unlock()
+	}
+}
+
+func (p *Pool) makeRoom() {
+	if p.evict(0) {
+		return
+	}
+	p.mu.Lock()
+	peers := p.peers
+	p.mu.Unlock()
+	for _, peer := range peers {
+		peer.evict(trustLimit)
+	}
+}
+
+// evict closes the connection that has been idle longest, if that is at least age.
+func (p *Pool) evict(age time.Duration) bool {
 	var oldest *member
 	p.mu.Lock()
 	for _, idle := range p.idle {
-		if len(idle) > 0 && (oldest == nil || idle[0].since.Before(oldest.since)) {
+		if len(idle) > 0 && time.Since(idle[0].since) >= age && (oldest == nil || idle[0].since.Before(oldest.since)) {
 			oldest = idle[0]
 		}
 	}
@@ -120,4 +144,5 @@ func (p *Pool) evict() {
 	if oldest != nil {
 		oldest.conn.Close()
 	}
+	return oldest != nil
 }

@@ -10,7 +10,8 @@ import (
 
 const (
 	watchEvery = 500 * time.Millisecond
-	// silenceLimit is how long a ping, and then a new connection, may each go unanswered.
+	// A server hangs if it leaves two tries in a row unanswered for silenceLimit. The second is
+	// always on a new connection.
 	silenceLimit = 2 * time.Second
 )
 
@@ -23,34 +24,38 @@ func (p *Pool) Watch(ctx context.Context) {
 	tick := time.NewTicker(watchEvery)
 	defer tick.Stop()
 	var probe Conn
-	for {
+	for silences := 0; ctx.Err() == nil; {
+		started := time.Now()
+		if probe = p.examine(ctx, probe); probe == nil && time.Since(started) >= silenceLimit {
+			silences++
+		} else {
+			silences = 0
+		}
+		p.setHung(silences >= 2)
+		p.closeIdle(idleLimit)
 		select {
 		case <-ctx.Done():
-			if probe != nil {
-				probe.Close()
-			}
-			p.setHung(false)
-			return
 		case <-tick.C:
-			probe = p.examine(ctx, probe)
-			p.closeIdle(idleLimit)
 		}
 	}
+	if probe != nil {
+		probe.Close()
+	}
+	p.setHung(false)
 }
 
-// examine pings the server and returns the connection for the next ping, if it has one.
+// examine pings the server, or connects to it, and returns the connection if that went well.
 func (p *Pool) examine(ctx context.Context, probe Conn) Conn {
 	if probe != nil {
 		if ping(probe, silenceLimit) == nil {
 			return probe
 		}
 		p.discard(probe, true)
+		return nil
 	}
-	limited, cancel := context.WithTimeout(ctx, silenceLimit)
+	ctx, cancel := context.WithTimeout(ctx, silenceLimit)
 	defer cancel()
-	started := time.Now()
-	probe, err := p.Connect(limited, Login{})
-	p.setHung(err != nil && ctx.Err() == nil && time.Since(started) > silenceLimit*9/10)
+	probe, err := p.Connect(ctx, Login{})
 	if err != nil {
 		return nil
 	}

@@ -118,10 +118,7 @@ func (s *Session) commitBranch(l *link) error {
 	s.m.dialect.Commit(&l.script, &l.Branch)
 	l.commits = true
 	err := l.flush()
-	l.commits = false
-	if err == nil || l.Status() == shard.Idle && l.Name == "" && l.Verdict == "" && !l.KeepLocks {
-		l.begun = false
-	}
+	l.commits, l.begun = false, l.begun && err != nil
 	return err
 }
 
@@ -181,6 +178,7 @@ func (s *Session) decide(first *link) (*link, error) {
 
 func (s *Session) prepare(l *link) error {
 	l.Name, l.Unsettled = s.branchName(l.shard), s.tx.changed.any
+	l.Turn = s.m.turns[l.shard].Add(1)
 	s.m.dialect.Hold(&l.script, &l.Branch)
 	s.m.dialect.Prepare(&l.script, &l.Branch)
 	err := l.flush()

@@ -47,6 +47,8 @@ type Branch struct {
 	Name string
 	// Verdict is the transaction's id, once this branch holds its verdict.
 	Verdict string
+	// Turn counts the branches that prepare on its shard, from a random start.
+	Turn uint32
 	// KeepLocks says that beginning must not release the connection's table locks.
 	KeepLocks bool
 	// Unsettled says that the transaction has changed settings, perhaps its role among them.

@@ -123,6 +123,8 @@ func (l *link) translate(err error) error {
 func (l *link) lose(cause error) error {
 	switch {
 	case l.lost != nil:
+	case shard.IsServerError(cause):
+		l.lost = cause // the connection closed itself over it
 	case l.commits:
 		l.lost = sqlerr.New(sqlerr.OutcomeUnknown, "the connection to shard %q was lost during the commit, whose outcome is unknown: %v", l.pool.Name, cause).
 			WithHint("The transaction took effect either whole or not at all. Look before you repeat it.")
@@ -161,11 +163,12 @@ func (l *link) post(r *shard.Request) error {
 	if r == nil && len(l.script.group) == 0 {
 		return nil
 	}
+	l.commits = l.commits && !l.Broken()
 	l.start()
 	err := l.script.send(l.Conn, r)
 	if err != nil {
 		l.running.Store(false)
-		l.opening, l.catching, l.commits = 0, 0, false
+		l.opening, l.catching = 0, 0
 	}
 	return l.translate(err)
 }

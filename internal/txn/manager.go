@@ -40,6 +40,7 @@ type Manager struct {
 	proxy  string   // unique to this manager
 	tags   []string // stand for the shards in branch names
 	serial atomic.Uint64
+	turns  []atomic.Uint32 // by shard
 
 	doubts   []doubts // by shard
 	spreads  spreads
@@ -55,9 +56,11 @@ func NewManager(pools []*shard.Pool, dialect Dialect, codec shard.Codec, log *sl
 	_, _ = rand.Read(nonce[:]) // never fails
 	m := &Manager{
 		pools: pools, dialect: dialect, traits: dialect.Traits(), codec: codec, log: log,
-		proxy: hex.EncodeToString(nonce[:]), doubts: make([]doubts, len(pools)),
+		proxy: hex.EncodeToString(nonce[:]), doubts: make([]doubts, len(pools)), turns: make([]atomic.Uint32, len(pools)),
 	}
-	for _, pool := range pools {
+	shard.Share(pools)
+	for i, pool := range pools {
+		m.turns[i].Store(binary.BigEndian.Uint32(nonce[:]))
 		// Branch names are per server, and one server may hold shards of several clusters.
 		m.tags = append(m.tags, hexOf(xxhash.Sum64String(pool.Name+"\x00"+pool.Database())))
 	}
@@ -103,7 +106,7 @@ func (m *Manager) on(ctx context.Context, i int, f func(shard.Conn) error) error
 	}
 	stop := context.AfterFunc(ctx, c.Close)
 	if err = f(c); err != nil && c.Broken() {
-		err = pool.Down(err)
+		err = pool.Lost(err)
 	}
 	if stop() {
 		pool.Put(shard.Login{}, c)

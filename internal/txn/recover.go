@@ -18,7 +18,7 @@ const (
 	// A prepared branch is left to its own proxy for grace. After stalled, that proxy loses the
 	// connections with which it keeps others from finishing it.
 	grace   = 200 * time.Millisecond
-	stalled = 2500 * time.Millisecond
+	stalled = 2 * time.Second
 
 	sweepEvery = time.Second
 	sweepBatch = 2000
@@ -126,11 +126,10 @@ func (m *Manager) probe(ctx context.Context, b *doubt) (Verdict, error) {
 // It settles those in doubt itself, so it does not depend on Run.
 func (m *Manager) Settle(ctx context.Context, shard int) error {
 	for {
-		err := m.pass(ctx, shard)
-		if !sqlerr.Is(err, sqlerr.LockTimeout) {
+		if err := m.recover(ctx, shard); err != nil {
 			return err
 		}
-		if err := m.recover(ctx, shard); err != nil {
+		if err := m.pass(ctx, shard); !sqlerr.Is(err, sqlerr.LockTimeout) {
 			return err
 		}
 	}

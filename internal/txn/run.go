@@ -74,9 +74,11 @@ func (s *Session) done(l *link) {
 		if l != s.view.link(l.shard) {
 			s.release(l)
 		}
-	case l.begun && !l.KeepLocks && l.Name == "" && l.Pending() == 0 && l.Status() == shard.Idle:
+	case l.begun && l.Name == "" && l.Pending() == 0 && l.Status() == shard.Idle:
 		// The statement committed, as a MySQL procedure may. The next must not run on its own.
-		l.begun, l.applied = false, 0
+		if l.begun, l.applied = false, 0; l.KeepLocks {
+			l.Taint([]string{"autocommit"})
+		}
 	}
 }
 
@@ -120,7 +122,9 @@ func (s *Session) RunAll(access Access, parts []Part, read func(conns []shard.Co
 	if err := s.admit(shards, access, parts[0].Request); err != nil {
 		return err
 	}
-	if access != Read || len(parts) == 1 || s.view.open || s.repeatable() {
+	// A locking read can be gated only if it says that it has its snapshot before it waits for rows.
+	gated := access == Read || access == Lock && s.m.traits.PromptHeader
+	if !gated || len(parts) == 1 || s.view.open || s.repeatable() {
 		return s.runAll(access, parts, false, read)
 	}
 	return s.withView(shards, true, func() error { return s.runAll(access, parts, s.view.lease != nil, read) })

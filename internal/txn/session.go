@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	// shortPatience is how long to wait at a full server while holding a connection that another
-	// session may be waiting for. Those who go in shard order wait longer, and so get through.
+	// At a full server, a session that holds a connection already is served sooner, and gives up
+	// sooner, since others may be waiting for that one. Those who go in shard order outlast the rest.
 	shortPatience = 2 * time.Second
+	orderPatience = 5 * time.Second
 	cancelLimit   = 3 * time.Second
 )
 
@@ -151,6 +152,8 @@ func (s *Session) acquireWith(i int, settings *shard.Settings) (*link, error) {
 	patience := shard.Patience
 	if slices.ContainsFunc(s.links, func(l *link) bool { return l.shard >= i }) {
 		patience = shortPatience
+	} else if len(s.links) > 0 {
+		patience = orderPatience
 	}
 	ctx, pool := s.context(), s.m.pools[i]
 	epoch := pool.Epoch()

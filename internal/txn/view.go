@@ -28,7 +28,7 @@ func (v *view) link(i int) *link {
 // Consistently runs the steps of one reading statement so that all their Read requests see all or
 // none of each multi-shard commit.
 func (s *Session) Consistently(shards []int, steps func() error) error {
-	if len(shards) == 0 || len(s.m.pools) == 1 || s.view.open {
+	if len(shards) == 0 || len(s.m.pools) == 1 || s.view.open || len(shards) == 1 && s.repeatable() {
 		return steps()
 	}
 	shards = slices.Compact(slices.Sorted(slices.Values(shards)))

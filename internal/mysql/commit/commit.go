@@ -9,7 +9,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"github.com/shardway/shardway/internal/mysql/wire"
@@ -21,9 +20,6 @@ import (
 
 // gateSlots is how many branches can be prepared on a shard at once.
 const gateSlots = 16
-
-// turn deals the gate's rows to this process's writers.
-var turn atomic.Uint32
 
 // Dialect implements txn.Dialect.
 type Dialect struct{}
@@ -144,9 +140,9 @@ func (Dialect) Decide(s *txn.Script, b *txn.Branch) {
 
 // Hold implements txn.Dialect. The row must change: only then does its lock outlive a crash, and
 // MariaDB keep a branch whose own statements changed nothing.
-func (Dialect) Hold(s *txn.Script, _ *txn.Branch) {
+func (Dialect) Hold(s *txn.Script, b *txn.Branch) {
 	s.Add("/*M!101108 SET STATEMENT innodb_snapshot_isolation = OFF, innodb_lock_wait_timeout = 10 FOR */ ",
-		"UPDATE _shardway_gate SET passages = passages + 1 WHERE slot = ", strconv.Itoa(int(turn.Add(1)%gateSlots)))
+		"UPDATE _shardway_gate SET passages = passages + 1 WHERE slot = ", strconv.Itoa(int(b.Turn%gateSlots)))
 }
 
 // Prepare implements txn.Dialect.

@@ -1,0 +1,88 @@
+package txn_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/txn"
+)
+
+func TestDeadlocks(t *testing.T) {
+	overDialects(t, []test{
+		{name: "across proxies", run: func(r *rig) { deadlock(r, 0, 1) }},
+		{name: "across three shards", run: func(r *rig) { deadlock(r, 0, 1, 2) }},
+		{name: "on one shard", run: localDeadlock},
+		{name: "a wait is no deadlock", run: longWait},
+	})
+}
+
+// deadlock has each session hold a row on one shard and ask for the next session's.
+func deadlock(r *rig, shards ...int) {
+	proxies := []*proxy{r.proxy().running(), r.proxy().running()}
+	r.insert(r.observer, 1, shards...)
+	var sessions []*txn.Session
+	for _, i := range shards {
+		s := proxies[i%2].session()
+		s.Begin(plain)
+		r.write(s, i, "UPDATE t SET n = n + 1")
+		sessions = append(sessions, s)
+	}
+	r.oneVictim(sessions, func(i int) error { return r.try(sessions[i], (i+1)%len(shards), "UPDATE t SET n = n + 1") })
+}
+
+// oneVictim runs the step in each session at once. All but one must then commit.
+func (r *rig) oneVictim(sessions []*txn.Session, step func(int) error) {
+	started, results := time.Now(), make(chan error)
+	for i, s := range sessions {
+		go func() {
+			err := step(i)
+			if err == nil {
+				err = s.Commit()
+			}
+			results <- err
+		}()
+	}
+	var failures []error
+	for range sessions {
+		if err := <-results; err != nil {
+			failures = append(failures, err)
+		}
+	}
+	r.Log("broken after", time.Since(started))
+	r.equal(len(failures), 1)
+	r.fails(failures[0], sqlerr.Deadlock)
+}
+
+// localDeadlock is the server's to break, but the victim's other branches must go too.
+func localDeadlock(r *rig) {
+	p := r.proxy().running()
+	sessions := []*txn.Session{p.session(), p.session()}
+	for id, s := range sessions {
+		r.insert(r.observer, id, 1)
+		s.Begin(plain)
+		r.insert(s, id, 0)
+		r.write(s, 1, "UPDATE t SET n = 1 WHERE id = %d", id)
+	}
+	r.oneVictim(sessions, func(id int) error { return r.try(sessions[id], 1, "UPDATE t SET n = 1 WHERE id = %d", 1-id) })
+	for _, s := range sessions {
+		r.must(s.Commit())
+	}
+	r.equal(r.read(r.observer, 0, "SELECT count(*) FROM t"), "1")
+}
+
+func longWait(r *rig) {
+	p := r.proxy().running()
+	holder, s := p.session(), p.session()
+	holder.Begin(plain)
+	r.insert(holder, 1, 0, 1)
+	s.Begin(plain)
+	r.insert(s, 2, 0)
+	done := make(chan error)
+	go func() { done <- r.try(s, 1, "INSERT INTO t VALUES (1, 0)") }()
+	r.read(holder, 0, r.choose("SELECT pg_sleep(1.5)", "SELECT SLEEP(1.5)"))
+	holder.Rollback()
+	r.must(<-done)
+	r.must(s.Commit())
+	r.committed("2|1|")
+}
