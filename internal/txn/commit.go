@@ -208,6 +208,7 @@ func (s *Session) finish(links []*link) {
 			continue
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), settleLimit)
+		_ = s.m.recover(ctx, l.shard) // starts the branch's clock; Settle meets the same error
 		if err := s.m.Settle(ctx, l.shard); err != nil {
 			s.m.log.Warn("a committed branch is left to recovery", "shard", l.pool.Name, "branch", l.Name, "error", err)
 		}

@@ -3,6 +3,7 @@ package txn
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"sync/atomic"
 
@@ -44,6 +45,7 @@ type branch struct {
 	prepared bool
 	commits  bool // the outstanding request commits a write
 	access   Access
+	follows  *shard.Settings // the session's when it was last given them
 
 	applied int    // how many steps of the transaction's log it has run
 	wroteAt int    // the length of the log at its first write
@@ -84,6 +86,14 @@ func (l *link) Pending() int {
 		return max(1, l.Conn.Pending())
 	}
 	return l.Conn.Pending()
+}
+
+// Cancel implements shard.Conn, for a reader that wants no more rows.
+func (l *link) Cancel(ctx context.Context) error {
+	l.session.mu.Lock()
+	l.cancelled = true
+	l.session.mu.Unlock()
+	return l.Conn.Cancel(ctx)
 }
 
 // prefetch reads until the statement's snapshot must be open, and keeps the events for Next.

@@ -20,6 +20,8 @@ const (
 	grace   = 200 * time.Millisecond
 	stalled = 2 * time.Second
 
+	settleTries = 10
+
 	sweepEvery = time.Second
 	sweepBatch = 2000
 )
@@ -123,13 +125,14 @@ func (m *Manager) probe(ctx context.Context, b *doubt) (Verdict, error) {
 }
 
 // Settle returns once every multi-shard commit that was under way on a shard has finished there.
-// It settles those in doubt itself, so it does not depend on Run.
+// It settles those in doubt itself, so it does not depend on Run, and gives up on one that
+// cannot be settled after about ten seconds.
 func (m *Manager) Settle(ctx context.Context, shard int) error {
-	for {
-		if err := m.recover(ctx, shard); err != nil {
+	for tries := 1; ; tries++ {
+		if err := m.pass(ctx, shard); !sqlerr.Is(err, sqlerr.LockTimeout) || tries == settleTries {
 			return err
 		}
-		if err := m.pass(ctx, shard); !sqlerr.Is(err, sqlerr.LockTimeout) {
+		if err := m.recover(ctx, shard); err != nil {
 			return err
 		}
 	}

@@ -37,23 +37,26 @@ type rig struct {
 // overDialects runs the tests one after another on one rig for each dialect, emptying t before each.
 func overDialects(t *testing.T, tests []test) {
 	t.Parallel()
+	var group sync.WaitGroup // they mostly wait, so they need no core each
 	for _, dialect := range testdb.Dialects {
-		t.Run(dialect, func(t *testing.T) {
-			t.Parallel()
-			shared := newRig(t, dialect)
-			for _, test := range tests {
-				if test.only != "" && test.only != dialect {
-					continue
-				}
-				t.Run(test.name, func(t *testing.T) {
-					r := *shared
-					r.T = t
-					for _, i := range allShards {
-						r.write(r.observer, i, "DELETE FROM t")
-					}
-					test.run(&r)
-				})
+		group.Go(func() { t.Run(dialect, func(t *testing.T) { runInTurn(t, dialect, tests) }) })
+	}
+	group.Wait()
+}
+
+func runInTurn(t *testing.T, dialect string, tests []test) {
+	shared := newRig(t, dialect)
+	for _, test := range tests {
+		if test.only != "" && test.only != dialect {
+			continue
+		}
+		t.Run(test.name, func(t *testing.T) {
+			r := *shared
+			r.T = t
+			for _, i := range allShards {
+				r.write(r.observer, i, "DELETE FROM t")
 			}
+			test.run(&r)
 		})
 	}
 }

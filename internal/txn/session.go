@@ -119,7 +119,7 @@ func (s *Session) interrupt() {
 		}
 		l.cancelled = true
 		group.Go(func() {
-			if err := l.Cancel(ctx); err != nil {
+			if err := l.Conn.Cancel(ctx); err != nil {
 				s.m.log.Warn("cannot cancel a statement", "shard", l.pool.Name, "error", err)
 			}
 		})

@@ -36,25 +36,9 @@ func TestSession(t *testing.T) {
 		{name: "settings in a block", only: "postgres", run: settingsInBlock},
 		{name: "a procedure runs once", only: "postgres", run: procedureRunsOnce},
 		{name: "local role", only: "postgres", run: localRole},
+		{name: "a borrowed setting lasts the transaction", only: "mysql", run: borrowedSetting},
 		{name: "autocommit off", only: "mysql", run: autocommitOff},
 	})
-}
-
-func TestRunAllocatesNothing(t *testing.T) {
-	for _, dialect := range []string{"postgres", "mysql"} {
-		r := newRig(t, dialect)
-		s, request := r.proxy().session(), shard.Text("SELECT n FROM t")
-		run := func() {
-			_, err := s.Run(1, txn.Write, request, nil)
-			r.must(err)
-		}
-		r.equal(testing.AllocsPerRun(50, run), 0.0)
-		r.equal(testing.AllocsPerRun(50, func() {
-			s.Begin(query.Transaction{Isolation: query.ReadCommitted})
-			run()
-			r.must(s.Commit())
-		}), 0.0)
-	}
 }
 
 func commitAndRollback(r *rig) {

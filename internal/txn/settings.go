@@ -66,7 +66,7 @@ func (s *Session) linkForSet(r *shard.Request, names []string) (*link, error) {
 // capture runs r on l and takes over the settings that result.
 func (s *Session) capture(l *link, r *shard.Request, names []string, sink shard.Sink) (shard.Result, error) {
 	result, err := l.run(r, sink)
-	l.commits = false
+	l.commits, l.follows = false, nil
 	if err != nil {
 		l.Taint(names)
 		return result, err
@@ -82,9 +82,10 @@ func (s *Session) capture(l *link, r *shard.Request, names []string, sink shard.
 
 // follow gives a MySQL branch the settings that the session has taken since it joined.
 func (s *Session) follow(l *link) error {
-	if s.m.traits.Blocks || s.settings == nil || l.Settings() == s.settings || l.Pending() > 0 {
+	if s.m.traits.Blocks || s.settings == nil || l.follows == s.settings || l.Pending() > 0 {
 		return nil
 	}
+	l.follows = s.settings
 	return l.translate(l.Use(s.settings))
 }
 

@@ -3,6 +3,7 @@ package txn_test
 import (
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/txn"
 )
 
 func settingsFollow(r *rig) {
@@ -93,6 +94,18 @@ func localRole(r *rig) {
 	r.equal(p.sends.Load()-before, int64(8)) // none of them recovery's
 	r.committed("1|1|1")
 	r.equal(r.read(s, 2, "SELECT current_user"), user)
+}
+
+func borrowedSetting(r *rig) {
+	s := r.proxy().session()
+	s.Begin(plain)
+	r.must(s.With(1, txn.Lock, func(c shard.Conn) error {
+		c.Taint([]string{"@mark"})
+		return shard.Exec(c, "SET @mark = 'x'")
+	}))
+	r.equal(r.read(s, 1, "SELECT @mark"), "x")
+	r.must(s.Commit())
+	r.equal(r.read(s, 1, "SELECT @mark"), "")
 }
 
 func autocommitOff(r *rig) {

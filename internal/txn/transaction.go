@@ -139,7 +139,7 @@ func (s *Session) join(i int) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.branches[i], l.joined, l.lent = l, true, true
+	s.branches[i], l.joined, l.lent, l.follows = l, true, true, settings
 	s.describe(l)
 	return l, nil
 }
