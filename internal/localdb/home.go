@@ -33,13 +33,16 @@ type home struct {
 	orders  io.WriteCloser // the guard's input
 }
 
+// ownAccount asks for a home whose programs run as this process's user, even if that is root.
+const ownAccount = "proxy"
+
 func newHome(account string) (h *home, err error) {
 	h = &home{}
 	parent, err := filepath.Abs(os.TempDir())
 	if err != nil {
 		return nil, err
 	}
-	if os.Geteuid() == 0 {
+	if os.Geteuid() == 0 && account != ownAccount {
 		if h.account, err = unprivileged(account); err != nil {
 			return nil, err
 		}
