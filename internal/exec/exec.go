@@ -101,7 +101,19 @@ type plan interface {
 	execute(r *run) error
 }
 
-func (r *run) plan() (plan, error) {
+func (r *run) plan() (p plan, err error) {
+	if r.Tx.Status() != shard.Active || r.outline.locks {
+		return r.planBlock()
+	}
+	// A server may read rows to plan a query, and so open the transaction's snapshot.
+	err = r.Tx.Consistently(r.shards, func() (err error) {
+		p, err = r.planBlock()
+		return err
+	})
+	return p, err
+}
+
+func (r *run) planBlock() (plan, error) {
 	header, err := r.judge()
 	if err != nil {
 		return nil, err
@@ -110,7 +122,7 @@ func (r *run) plan() (plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.outline.grouped && !r.outline.disjoint {
+	if r.outline.grouped && (!r.outline.disjoint || !r.top.Block.Distinct.Empty()) {
 		return r.planGroups(list)
 	}
 	return r.planRows(list)

@@ -2,12 +2,14 @@ package exec_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/shardway/shardway/internal/exec"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
 )
 
@@ -18,7 +20,7 @@ func TestExecutor(t *testing.T) {
 			run  func(*testing.T, *rig)
 		}{
 			{"cases", testCases}, {"generated", testGenerated}, {"limit", testGatherLimit},
-			{"pruned", testPruned}, {"transaction", testTransaction}, {"sink", testFailingSink},
+			{"pruned", testPruned}, {"locking", testLocking}, {"transaction", testTransaction}, {"sink", testFailingSink},
 		} {
 			t.Run(test.name, func(t *testing.T) { test.run(t, r) })
 		}
@@ -162,6 +164,25 @@ func testTransaction(t *testing.T, r *rig) {
 	check(t, shard.Exec(r.plain, "BEGIN", insert))
 	compare()
 	check(t, shard.Exec(r.plain, "ROLLBACK"))
+}
+
+func testLocking(t *testing.T, r *rig) {
+	defer r.tx.Rollback()
+	r.tx.Begin(query.Transaction{})
+	s := r.prepare(t, "SELECT * FROM staff WHERE id IN (3, 4, 5) ORDER BY dept, id FOR UPDATE", false)
+	want := r.oracle(s)
+	if problem := differs(r.merge(s), want); problem != "" {
+		t.Error(problem)
+	}
+	for id := 3; id <= 5; id++ {
+		err := r.tx.Aside(id%3, shard.Text(fmt.Sprintf("SELECT 1 FROM staff WHERE id = %d FOR UPDATE NOWAIT", id)), nil)
+		if !sqlerr.Is(err, sqlerr.LockTimeout) {
+			t.Errorf("row %d is not locked: %v", id, err)
+		}
+	}
+	if a := r.gather(s); !refused(a, "locking") {
+		t.Errorf("Gather of a locking read: %v", a.err)
+	}
 }
 
 // failingSink stands for a client that has gone.

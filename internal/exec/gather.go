@@ -34,6 +34,30 @@ type fetch struct {
 }
 
 func (r *run) gather(shardsOf func(*query.Source) []int) error {
+	if r.outline.locks {
+		if _, err := r.judge(); err != nil {
+			return err
+		}
+		return sqlerr.Refuse("Select the keys first, then lock those rows by key.",
+			"a locking read cannot bring together rows from several shards")
+	}
+	mentions, err := recall(r, memoKey("mentions"), r.findMentions)
+	if err != nil {
+		return err
+	}
+	var fetches []*fetch
+	shards := []int{0}
+	for _, m := range mentions {
+		// Rows that are all on the first shard are in place.
+		if from := shardsOf(m.source); len(from) != 1 || from[0] != 0 {
+			fetches, shards = append(fetches, &fetch{mention: m, shards: from}), append(shards, from...)
+		}
+	}
+	slices.Sort(shards)
+	return r.Tx.Consistently(slices.Compact(shards), func() error { return r.runGathered(fetches) })
+}
+
+func (r *run) runGathered(fetches []*fetch) error {
 	if err := r.fixParamTypes(); err != nil {
 		return err
 	}
@@ -44,56 +68,36 @@ func (r *run) gather(shardsOf func(*query.Source) []int) error {
 	if err := r.judgeLimit(); err != nil {
 		return err
 	}
-	if r.outline.locks {
-		return sqlerr.Refuse("Select the keys first, then lock those rows by key.",
-			"a locking read cannot bring together rows from several shards")
-	}
-	fetches, err := r.planFetches(shardsOf)
-	if err != nil {
-		return err
-	}
-	shards := []int{0}
 	var edits []rewrite.Edit
 	for _, f := range fetches {
-		shards, edits = append(shards, f.shards...), append(edits, f.edits...)
-	}
-	slices.Sort(shards)
-	return r.Tx.Consistently(slices.Compact(shards), func() (err error) {
-		for _, f := range fetches {
-			what := "the rows of table " + strconv.Quote(f.table.Label)
-			if f.data, err = r.collect(f.shards, f.relation(), f.layout, what, f.writeRows); err != nil {
-				return err
-			}
+		if err := r.describe(f); err != nil {
+			return err
 		}
-		return r.finish(header, joinEdits(edits), func(f *final) { r.writeGathered(f, fetches) })
-	})
+		edits = append(edits, f.edits...)
+	}
+	for _, f := range fetches {
+		what := "the rows of table " + strconv.Quote(f.table.Label)
+		if f.data, err = r.collect(f.shards, f.relation(), f.layout, what, f.writeRows); err != nil {
+			return err
+		}
+	}
+	return r.finish(header, joinEdits(edits), func(f *final) { r.writeGathered(f, fetches) })
 }
 
-func (r *run) planFetches(shardsOf func(*query.Source) []int) ([]*fetch, error) {
-	mentions, err := recall(r, memoKey("mentions"), r.findMentions)
-	if err != nil {
-		return nil, err
+// describe sets f.layout, or refuses what data cannot stand in for.
+func (r *run) describe(f *fetch) (err error) {
+	if f.refused != "" {
+		return sqlerr.Refuse(oneShard, "%s cannot be used when the rows of table %q come from several shards", f.refused, f.table.Label)
 	}
-	var fetches []*fetch
-	for i, m := range mentions {
-		f := &fetch{mention: m, shards: shardsOf(m.source)}
-		if len(f.shards) == 1 && f.shards[0] == 0 {
-			continue // its rows are in place
-		}
-		if m.refused != "" {
-			return nil, sqlerr.Refuse(oneShard, "%s cannot be used when the rows of table %q come from several shards", m.refused, m.table.Label)
-		}
-		f.layout, err = recall(r, r.key("layout").number(i), func() (*Layout, error) { return r.dialect.Inspect(r.ask, m.relation()) })
-		if err != nil {
-			return nil, err
-		}
-		if at := f.layout.obstacle(); at >= 0 {
-			return nil, sqlerr.Refuse(oneShard, "column %s of table %q cannot be brought from other shards: %s",
-				m.names[at], m.table.Label, f.layout.Types[at].Obstacle)
-		}
-		fetches = append(fetches, f)
+	key := r.key("layout").number(int(f.source.Span.From))
+	if f.layout, err = recall(r, key, func() (*Layout, error) { return r.dialect.Inspect(r.ask, f.relation()) }); err != nil {
+		return err
 	}
-	return fetches, nil
+	if at := f.layout.obstacle(); at >= 0 {
+		return sqlerr.Refuse(oneShard, "column %s of table %q cannot be brought from other shards: %s",
+			f.names[at], f.table.Label, f.layout.Types[at].Obstacle)
+	}
+	return nil
 }
 
 func (m *mention) writeSelect(b *rewrite.Builder) {

@@ -49,9 +49,6 @@ func (r *run) planGroups(list *selectList) (plan, error) {
 }
 
 func (g *grouper) addKeys() error {
-	if len(g.top.Block.GroupBy) > maxColumns {
-		return ErrGather
-	}
 	for _, key := range g.top.Block.GroupBy {
 		t, err := g.keyTerm(key)
 		if err != nil {
@@ -188,13 +185,10 @@ func (g *grouper) replaceColumn(e *query.Expr, key int, in clause) error {
 		return nil
 	}
 	// The column is not grouped: it depends on the keys, or any row's value will do.
-	if g.written == 0 || (!g.rules.LooseGroups && g.insideKey(e)) {
+	if g.written == 0 || (g.rules.LooseGroups && in == inHaving) || (!g.rules.LooseGroups && g.insideKey(e)) {
 		return ErrGather
 	}
 	i := g.place(&g.projection, copied(e))
-	if g.rules.LooseGroups && in == inHaving {
-		return ErrGather
-	}
 	if g.rules.LooseGroups {
 		g.edit(e.Span, fill(g.rules.AnyValue, ColumnName(i)))
 		return nil

@@ -80,8 +80,8 @@ func (r *run) findMentions() (mentions []*mention, err error) {
 
 func (r *run) newMention(q *query.Query, source *query.Source, refs *references) *mention {
 	m := &mention{source: source, table: r.Tables[source]}
-	label := source.Label()
-	columns := r.neededColumns(m, q, refs)
+	label, shared := source.Label(), r.sharesLabel(source)
+	columns := r.neededColumns(m, refs, r.needsAll(m, q, refs, shared))
 	if len(m.names) == 0 {
 		m.names = []string{ColumnName(0)} // only the number of rows matters
 	}
@@ -99,7 +99,7 @@ func (r *run) newMention(q *query.Query, source *query.Source, refs *references)
 	for _, e := range refs.byLabel[label] {
 		// Data has no schema to be named by.
 		if e.Span.To-e.Span.From > 3 && len(e.Args) == 0 && source.Alias == "" {
-			if r.sharesLabel(source) {
+			if shared {
 				m.refused = "a name that two tables have"
 			}
 			m.edits = append(m.edits, rewrite.Edit{Span: query.Span{From: e.Span.From, To: e.Span.To - 3}})
@@ -125,8 +125,7 @@ func (r *run) sharesLabel(source *query.Source) (found bool) {
 }
 
 // neededColumns sets m.names, and returns those columns.
-func (r *run) neededColumns(m *mention, q *query.Query, refs *references) (columns []*schema.Column) {
-	all := r.needsAll(m, q, refs)
+func (r *run) neededColumns(m *mention, refs *references, all bool) (columns []*schema.Column) {
 	for i, c := range m.table.Columns {
 		named := refs.names(m.source.Label(), c.Folded)
 		if named && c.Invisible && all {
@@ -145,12 +144,12 @@ func (r *run) neededColumns(m *mention, q *query.Query, refs *references) (colum
 }
 
 // needsAll reports whether a statement may use columns of a table without naming them.
-func (r *run) needsAll(m *mention, q *query.Query, refs *references) bool {
+func (r *run) needsAll(m *mention, q *query.Query, refs *references, sharedLabel bool) bool {
 	label := m.source.Label()
 	all := len(m.source.Columns) > 0 || (r.rules.WholeRows && m.table.Column(label) == nil && refs.names(m.table.Name.Schema, label))
 	for _, e := range refs.byLabel[label] {
 		// t.f is f(t) where t has no such column.
-		all = all || e.Kind == query.Star || (r.rules.WholeRows && m.table.Column(e.Name) == nil && !r.sharesLabel(m.source))
+		all = all || e.Kind == query.Star || (r.rules.WholeRows && m.table.Column(e.Name) == nil && !sharedLabel)
 	}
 	eachSource(q, func(s *query.Source) {
 		all = all || (s.Kind == query.JoinSource && (s.Natural || s.Alias != "") && s.Span.Contains(m.source.Span))
@@ -160,7 +159,7 @@ func (r *run) needsAll(m *mention, q *query.Query, refs *references) bool {
 
 // groupDependents adds a table's columns to a GROUP BY that has its key, since data has no keys.
 func (r *run) groupDependents(m *mention, b *query.Block, columns []*schema.Column) {
-	if b.Rollup || len(b.GroupBy) == 0 {
+	if b.Rollup || len(b.GroupBy) == 0 || len(b.GroupBy) > maxColumns {
 		return
 	}
 	grouped := r.newScope(b.From...).columnsOf(m.source, plainKeys(b))

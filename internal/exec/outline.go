@@ -32,7 +32,8 @@ func (r *run) newOutline() *outline {
 	}
 	o.numbered = slices.ContainsFunc(r.Tree.Calls, func(call *query.Expr) bool { return call.Name == "rownum" })
 	b := r.top.Block
-	if o.gather = b == nil || len(b.From) == 0 || b.Rollup || o.numbered; o.gather {
+	o.gather = b == nil || len(b.From) == 0 || b.Rollup || o.numbered || len(r.top.OrderBy)+len(b.DistinctOn)+len(b.GroupBy) > maxColumns
+	if o.gather {
 		return o
 	}
 	o.scope = r.newScope(b.From...)

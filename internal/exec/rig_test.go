@@ -36,14 +36,15 @@ var allShards = []int{0, 1, 2}
 
 // rig is three shards, and one plain database with the same rows.
 type rig struct {
-	mysql    bool
-	codec    shard.Codec
-	plain    shard.Conn
-	catalog  *schema.Catalog
-	tx       *txn.Session
-	executor *exec.Executor
-	limit    int64
-	memos    map[string]*exec.Memo
+	mysql     bool
+	codec     shard.Codec
+	plain     shard.Conn
+	plainName string
+	catalog   *schema.Catalog
+	tx        *txn.Session
+	executor  *exec.Executor
+	limit     int64
+	memos     map[string]*exec.Memo
 }
 
 func eachDialect(t *testing.T, test func(*testing.T, *rig)) {
@@ -81,6 +82,7 @@ func newRig(t *testing.T, dialect string) *rig {
 		if i == 3 {
 			r.plain, err = connector.Connect(t.Context(), shard.Login{})
 			check(t, err)
+			r.plainName = db.Name
 			t.Cleanup(r.plain.Close)
 			break
 		}
@@ -144,7 +146,9 @@ func (r *rig) prepare(t *testing.T, sql string, binary bool, args ...string) *ex
 		t.Fatalf("%s: not parsed: %s", sql, tree.Problem)
 	}
 	stmt := &rewrite.Statement{Text: text, Prepared: binary || len(args) > 0}
-	if binary && !r.mysql {
+	if r.mysql {
+		stmt.Databases = tree.Databases
+	} else if binary {
 		stmt.Formats = []int16{1}
 	}
 	for _, arg := range args {
@@ -166,7 +170,7 @@ func (r *rig) prepare(t *testing.T, sql string, binary bool, args ...string) *ex
 	}
 	s := &exec.Select{Tx: r.tx, Catalog: r.catalog, Stmt: stmt, Tree: tree, Memo: r.memos[shape], Tables: map[*query.Source]*schema.Table{}}
 	for _, source := range tree.Tables {
-		if table := r.catalog.Find(schema.Name{Schema: source.Table.Schema, Name: source.Table.Name}, r.tx.Settings().SearchPath); table != nil {
+		if table := r.catalog.Find(schema.Name{Name: source.Table.Name}, r.tx.Settings().SearchPath); table != nil {
 			s.Tables[source] = table
 		}
 	}
@@ -176,6 +180,7 @@ func (r *rig) prepare(t *testing.T, sql string, binary bool, args ...string) *ex
 // answer is a result in a form that can be compared.
 type answer struct {
 	columns, rows []string
+	warned        bool
 	err           error
 }
 
@@ -188,7 +193,7 @@ func (r *rig) answer(s *exec.Select, run func(shard.Sink) (shard.Result, error))
 	if err != nil {
 		return answer{err: err}
 	}
-	var a answer
+	a := answer{warned: result.Warnings > 0}
 	if result.Rows != uint64(len(rows.Values)) {
 		a.err = fmt.Errorf("counted %d of %d rows", result.Rows, len(rows.Values))
 	}
@@ -219,7 +224,7 @@ func (r *rig) answer(s *exec.Select, run func(shard.Sink) (shard.Result, error))
 
 func (r *rig) oracle(s *exec.Select) answer {
 	return r.answer(s, func(sink shard.Sink) (shard.Result, error) {
-		if err := r.plain.Send(new(rewrite.Builder).Start(s.Stmt, "").Whole().Request()); err != nil {
+		if err := r.plain.Send(new(rewrite.Builder).Start(s.Stmt, r.plainName).Whole().Request()); err != nil {
 			return shard.Result{}, err
 		}
 		return shard.Relay(r.plain, sink)
@@ -251,6 +256,8 @@ func differs(got, want answer) string {
 		return fmt.Sprintf("error %v, want %v", got.err, want.err)
 	case !slices.Equal(got.columns, want.columns):
 		return fmt.Sprintf("columns %v, want %v", got.columns, want.columns)
+	case got.warned != want.warned:
+		return fmt.Sprintf("warnings: %t, want %t", got.warned, want.warned)
 	case !slices.Equal(got.rows, want.rows):
 		return fmt.Sprintf("rows\n%.600s\nwant\n%.600s", strings.Join(got.rows, "| "), strings.Join(want.rows, "| "))
 	}

@@ -56,9 +56,6 @@ func (r *run) resolveOrder(list *selectList) (*sortPlan, error) {
 	b := r.top.Block
 	p := &sortPlan{header: list.header, width: len(list.terms), distinct: !b.Distinct.Empty() && len(b.DistinctOn) == 0}
 	p.terms = slices.Clone(list.terms)
-	if len(r.top.OrderBy)+len(b.DistinctOn)+len(b.GroupBy) > maxColumns {
-		return nil, ErrGather
-	}
 	for _, o := range r.orderBy() {
 		i, err := r.sortTerm(p, list, o)
 		if err != nil {
@@ -66,7 +63,7 @@ func (r *run) resolveOrder(list *selectList) (*sortPlan, error) {
 		}
 		p.order = append(p.order, ordering{o, i})
 	}
-	if len(r.top.OrderBy) == 0 && r.rules.SortsGroups && !p.distinct {
+	if len(r.top.OrderBy) == 0 && r.rules.SortsGroups {
 		for i, key := range plainKeys(b) {
 			p.order = append(p.order, ordering{b.GroupBy[i], r.place(&p.projection, copied(key))})
 		}
@@ -78,7 +75,7 @@ func (r *run) resolveOrder(list *selectList) (*sortPlan, error) {
 		}
 		p.distinctOn = append(p.distinctOn, i)
 	}
-	if p.distinct && (len(p.terms) > p.width || (r.outline.grouped && len(r.top.OrderBy) == 0 && r.rules.SortsGroups)) {
+	if p.distinct && len(p.terms) > p.width {
 		return nil, ErrGather
 	}
 	return p, nil

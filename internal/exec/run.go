@@ -99,13 +99,22 @@ func cancelPending(conns []shard.Conn) {
 
 // judge runs the client's statement for no rows, and returns its header or its error.
 func (r *run) judge() (shard.Header, error) {
-	limit := r.top.Limit.Span
-	b := r.build(r.stmt, r.shards[0], func(b *rewrite.Builder) {
-		b.Between(0, limit.From).SQL("LIMIT 0").Between(limit.To, r.text.All().To)
-	})
+	b := r.build(r.stmt, r.shards[0], func(b *rewrite.Builder) { writeEmpty(b, r.top, r.text.All()) })
 	var sink headerSink
 	err := r.probe(b.Request(), &sink, false)
 	return sink.header, err
+}
+
+// writeEmpty appends a span that holds q, with LIMIT 0 on q and on its operands, which a server
+// might run whatever the limit of the whole.
+func writeEmpty(b *rewrite.Builder, q *query.Query, span query.Span) {
+	at := span.From
+	for _, operand := range q.Operands {
+		writeEmpty(b.Between(at, operand.Span.From).SQL("("), operand, operand.Span)
+		b.SQL(")")
+		at = operand.Span.To
+	}
+	b.Between(at, q.Limit.Span.From).SQL(" LIMIT 0").Between(q.Limit.Span.To, span.To)
 }
 
 // ask implements Ask.

@@ -12,6 +12,8 @@ SELECT id FROM staff ORDER BY bonus IS NULL, abs(bonus - 8) DESC, id
 SELECT id AS pay, name FROM staff ORDER BY pay DESC
 SELECT id AS pay, name FROM staff ORDER BY staff.pay, 1
 SELECT id AS pay, name FROM staff ORDER BY -pay, (1)
+SELECT id FROM staff ORDER BY id / 100000.0, -id
+SELECT id FROM staff ORDER BY id / 100000, -id
 SELECT id, grade FROM staff ORDER BY grade, id
 SELECT id FROM staff ORDER BY grade DESC, name LIMIT 5
 SELECT id FROM staff ORDER BY id LIMIT 4 OFFSET 5
@@ -81,6 +83,9 @@ SELECT site_id, (SELECT town FROM site t WHERE t.id = site_id), count(*) FROM st
 SELECT bonus FROM staff UNION SELECT hours FROM shift ORDER BY 1
 SELECT id FROM staff WHERE id < 4 UNION ALL SELECT id FROM site UNION ALL SELECT 99 ORDER BY id
 (SELECT id FROM staff ORDER BY id LIMIT 2) UNION ALL (SELECT seq FROM shift ORDER BY seq DESC LIMIT 2) ORDER BY id
+SELECT id FROM staff UNION (SELECT seq FROM shift INTERSECT (SELECT hours FROM shift ORDER BY seq LIMIT 9)) UNION ALL SELECT 1 ORDER BY 1 LIMIT 20
+WITH c AS (SELECT id FROM staff) SELECT id FROM c UNION ALL SELECT id + 1 FROM c
+WITH staff AS (SELECT id + 1 AS id FROM staff) SELECT * FROM staff
 SELECT id FROM staff EXCEPT SELECT hours FROM shift
 SELECT id FROM staff WHERE pay > (SELECT avg(pay) FROM staff)
 SELECT id FROM staff WHERE id NOT IN (SELECT hours FROM shift)

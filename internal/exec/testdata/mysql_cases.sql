@@ -10,6 +10,7 @@ SELECT id, pay * 2 AS Twice FROM staff ORDER BY twice IS NULL, -twice, NULL, id
 SELECT bonus AS id FROM staff HAVING id = 10
 SELECT id, bonus AS b FROM staff HAVING b > 5 ORDER BY b, id
 SELECT staff_id, GROUP_CONCAT(hours ORDER BY seq) FROM shift GROUP BY staff_id DESC LIMIT 4
+SELECT shop.staff.* FROM shop.staff ORDER BY shop.staff.hired
 SELECT id FROM sample ORDER BY big
 SELECT id FROM sample ORDER BY f
 SELECT id FROM sample ORDER BY d DESC
@@ -24,6 +25,7 @@ SELECT id FROM sample ORDER BY t
 SELECT id FROM sample ORDER BY y, id
 SELECT id FROM sample ORDER BY bits, id
 SELECT id, secret FROM sample ORDER BY tags, `odd ``NAME`, id
+SELECT id, name + 0 FROM staff ORDER BY id
 SET sql_select_limit = 4
 SELECT id FROM staff ORDER BY pay, id
 SELECT id FROM staff ORDER BY id LIMIT 9
@@ -38,6 +40,15 @@ SELECT id FROM staff ORDER BY FLOOR(RAND()), id LIMIT 3
 SELECT DISTINCT body FROM sample ORDER BY 1 DESC LIMIT 1, 3
 SELECT COUNT(DISTINCT dept, grade) AS pairs FROM staff
 SELECT COUNT(*) AS n FROM staff HAVING n > 10
+SELECT SUM(name) FROM staff
+SELECT shop.staff.site_id, MAX(shop.staff.pay) AS top FROM shop.staff GROUP BY shop.staff.site_id
+SET sql_mode = 'ONLY_FULL_GROUP_BY'
+SELECT YEAR(hired) AS y, site_id + 1, COUNT(DISTINCT bonus) FROM staff GROUP BY YEAR(hired), site_id ORDER BY y, 2
+SELECT id FROM staff GROUP BY id ORDER BY MAX(pay), id
+SET sql_mode = DEFAULT
+SELECT MIN(id) / 3 * 3, AVG(id) / 7, AVG(pay) * 3 FROM staff
+SELECT site_id, AVG(id) * 300000, AVG(id) / 7 FROM staff GROUP BY site_id
+SELECT bonus / 3, bonus / 3 * 3, COUNT(*) FROM staff GROUP BY bonus / 3
 SELECT site_id, SUM(pay) AS pay FROM staff GROUP BY site_id DESC HAVING pay > 1000
 SELECT site_id + 1 AS next, SUM(bonus) FROM staff GROUP BY site_id ORDER BY next IS NULL, -next
 SELECT YEAR(hired) DIV 5 AS era, COUNT(*) FROM staff GROUP BY era HAVING era > 402
@@ -53,16 +64,24 @@ SELECT SUM(pay / 7), AVG(id / 3) FROM staff
 SELECT name, MAX(pay) FROM staff WHERE name = 'fir'
 
 [gather]
+(SELECT id FROM staff ORDER BY pay, id LIMIT 5) ORDER BY 1 DESC
 SELECT a.id, JSON_OBJECT('k', a.doc), ST_AsText(a.spot), a.f * 1e0, COLLATION(a.c) FROM sample a JOIN sample b ON a.big = b.big
 SELECT s.id FROM staff s FORCE INDEX (PRIMARY) STRAIGHT_JOIN staff b ON b.id = s.boss WHERE s.grade > 2
 SET sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES,ONLY_FULL_GROUP_BY'
 SELECT "wide", COUNT(*) FROM sample GROUP BY 1
+SET sql_mode = 'EMPTY_STRING_IS_NULL,PAD_CHAR_TO_FULL_LENGTH'
+SELECT id, c, b, body, tags FROM sample
 SET sql_mode = DEFAULT
 SET NAMES latin1
 SELECT HEX(v), LENGTH(wide), c FROM sample
 SET NAMES utf8mb4
 
 [refused]
+SET sql_mode = 'TRADITIONAL'
+SELECT day, COUNT(*) FROM sample GROUP BY day
+SET sql_mode = 'NO_ZERO_DATE'
+SELECT ts, COUNT(*) FROM sample GROUP BY ts
+SET sql_mode = DEFAULT
 SELECT SQL_CALC_FOUND_ROWS id FROM staff LIMIT 1
 SELECT @n := id FROM staff
 SELECT id FROM staff INTO @n

@@ -19,6 +19,7 @@ type data struct {
 	relation exec.Relation
 	types    []exec.Type
 	encoded  []bool
+	rows     int
 	json     []byte // without its last bracket
 }
 
@@ -47,6 +48,8 @@ func (d *data) Add(values [][]byte) (int, error) {
 		case string(v) == ambiguous:
 			return 0, sqlerr.Refuse("Set time_zone to a fixed offset, such as '+00:00'.",
 				"a TIMESTAMP in the hour that the session's time zone repeats cannot be brought from another shard")
+		case string(v) == invalid:
+			return 0, sqlerr.Refuse("Correct the date, or allow it in sql_mode.", "a date that sql_mode rejects cannot be brought from another shard")
 		case slices.ContainsFunc(v, unexpected):
 			return 0, sqlerr.New(sqlerr.Internal, "a shard returned text for a number or a time").WithHint("Run shardway check.")
 		default:
@@ -54,6 +57,7 @@ func (d *data) Add(values [][]byte) (int, error) {
 		}
 	}
 	d.json = append(d.json, ']')
+	d.rows++
 	return len(d.json) - before, nil
 }
 
@@ -74,7 +78,7 @@ func (d *data) Write(b *rewrite.Builder, names []string, prepared bool) bool {
 	}
 	b.SQL(", '$[*]' COLUMNS (")
 	for i, encoded := range d.encoded {
-		kind := " VARCHAR(400)"
+		kind := " VARCHAR(80)"
 		if encoded {
 			kind = " LONGTEXT"
 		}
@@ -84,6 +88,16 @@ func (d *data) Write(b *rewrite.Builder, names []string, prepared bool) bool {
 	for i, name := range names {
 		b.Comma(i).SQL(exec.ColumnName(i), " AS ", name)
 	}
-	b.SQL(" FROM shardway_rows WHERE step = 1 LIMIT 18446744073709551615)")
+	d.writeEstimate(b.SQL(" FROM "))
+	b.SQL("shardway_rows WHERE step = 1 LIMIT 18446744073709551615)")
 	return prepared
+}
+
+// writeEstimate tells the planner roughly how many rows there are. It takes a recursive CTE for two
+// rows, which it would join without an index, and any JSON_TABLE for forty: so tables of one row
+// are joined in front.
+func (d *data) writeEstimate(b *rewrite.Builder) {
+	for estimate := 2; estimate < d.rows; estimate *= 40 {
+		b.SQL("JSON_TABLE('[0]', '$[*]' COLUMNS (n FOR ORDINALITY)) AS times").Int(int64(estimate)).SQL(" STRAIGHT_JOIN ")
+	}
 }

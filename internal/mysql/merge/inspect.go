@@ -22,6 +22,9 @@ const (
 	fromBase64 = "FROM_BASE64(" + hole + ")"
 	// ambiguous is sent for a TIMESTAMP whose local time stands for another moment too.
 	ambiguous = "!"
+	// invalid is sent for a date that is stored, but that the session's sql_mode rejects.
+	invalid = "?"
+	asDate  = "IF(" + hole + " IS NOT NULL AND CAST(CONCAT(" + hole + ") AS DATETIME(6)) IS NULL, '" + invalid + "', " + asBytes + ")"
 
 	binaryCharset = 63
 	// statementRoom is what is kept of a packet for the SQL around the data.
@@ -113,10 +116,12 @@ func describe(c shard.Column) exec.Type {
 	case kind == mysql.MYSQL_TYPE_TIME:
 		t.Compare, t.SortKey = exec.CompareDecimal, asNumber
 	case kind == mysql.MYSQL_TYPE_TIMESTAMP:
-		t.Send = "IF(UNIX_TIMESTAMP(" + hole + ") <> UNIX_TIMESTAMP(CAST(" + hole + " AS DATETIME(6))), '" + ambiguous + "', " + asBytes + ")"
+		t.Send = "IF(UNIX_TIMESTAMP(" + hole + ") <> UNIX_TIMESTAMP(CAST(" + hole + " AS DATETIME(6))), '" + ambiguous + "', " + asDate + ")"
 		t.SortKey = "CAST(IF(" + hole + " IS NULL, NULL, COALESCE(UNIX_TIMESTAMP(" + hole + "), 0)) AS BINARY)"
 		t.Compare, t.ColumnOnly = exec.CompareDecimal, true
-	case isDate(kind) || kind == mysql.MYSQL_TYPE_NULL:
+	case isDate(kind):
+		t.Compare, t.Send = bytes.Compare, asDate
+	case kind == mysql.MYSQL_TYPE_NULL:
 		t.Compare = bytes.Compare
 	case kind == mysql.MYSQL_TYPE_JSON:
 		t.Receive = "CONVERT(" + fromBase64 + " USING utf8mb4)"
