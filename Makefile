@@ -5,7 +5,7 @@ LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shardway/golangci-lint-$(LINT_VER
 TEST ?= ./...
 ARGS ?=
 
-.PHONY: build servers test lint demo bench
+.PHONY: build servers peers test lint demo bench
 
 build:
 	go build -o bin/shardway ./cmd/shardway
@@ -13,7 +13,10 @@ build:
 servers:
 	@scripts/install-servers
 
-test: servers
+peers:
+	@scripts/install-servers --bench
+
+test: servers peers
 	go run ./internal/testdb/withservers go test $(TEST)
 
 lint:
@@ -24,5 +27,5 @@ lint:
 demo: servers build
 	bin/shardway demo $(ARGS)
 
-bench: servers build
-	go run ./bench $(ARGS)
+bench: servers peers build
+	go run ./bench --shardway bin/shardway $(ARGS)

@@ -1,0 +1,164 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shardway/shardway/internal/localdb"
+)
+
+// A mode is how a client sends its statements.
+const (
+	text     = "text"
+	prepared = "prepared"
+)
+
+var modes = []string{text, prepared}
+
+// options holds the checked flags.
+type options struct {
+	dialects []*dialect
+	works    []*work
+	modes    []string
+	rounds   int
+	duration time.Duration // whole seconds, as the clients take no less
+	clients  int           // 0 leaves each work its own number
+	rows     int
+	peers    []peer
+	shardway string
+	out      string
+}
+
+// peer is an endpoint that somebody else runs.
+type peer struct {
+	name string
+	localdb.Endpoint
+}
+
+func parseOptions(args []string, usage io.Writer) (o options, err error) {
+	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	dialectList := flags.String("dialect", "all", "postgres, mysql or all")
+	workList := flags.String("work", names(ownWorks), "a list with commas, or all, which adds sysbench's "+names(stockWorks))
+	modeList := flags.String("mode", "all", "text, prepared or all")
+	flags.IntVar(&o.rounds, "rounds", 3, "how many times each target runs each work")
+	flags.DurationVar(&o.duration, "duration", 2*time.Second, "of one round for one target, in whole seconds")
+	flags.IntVar(&o.clients, "clients", 0, "of every work but select-one (default 64, and 16 for transfer)")
+	flags.IntVar(&o.rows, "rows", 100_000, "in the tables that are read and updated")
+	flags.StringVar(&o.shardway, "shardway", "", "the `binary` to measure (default: build one)")
+	flags.StringVar(&o.out, "out", "bin/bench", "the `folder` for results.md and results.svg")
+	flags.Func("peer", "also measure `NAME=URL`, where the works' tables are made and then dropped; may be repeated", o.addPeer)
+	if err := flags.Parse(args); err != nil {
+		if errors.Is(err, flag.ErrHelp) {
+			flags.SetOutput(usage)
+			flags.Usage()
+		}
+		return o, err
+	}
+	if flags.NArg() > 0 {
+		return o, fmt.Errorf("%q is not a flag: see --help", flags.Arg(0))
+	}
+	var dialectErr, workErr, modeErr error
+	o.dialects, dialectErr = choose("dialect", *dialectList, dialects)
+	o.works, workErr = choose("work", *workList, slices.Concat(ownWorks, stockWorks))
+	o.modes, modeErr = choose("mode", *modeList, modes)
+	if err := errors.Join(dialectErr, workErr, modeErr); err != nil {
+		return o, err
+	}
+	return o, o.check()
+}
+
+func (o *options) check() error {
+	switch {
+	case o.rounds < 1:
+		return errors.New("--rounds must be at least 1")
+	case o.duration < time.Second || o.duration%time.Second != 0:
+		return errors.New("--duration must be whole seconds, such as 5s")
+	case o.clients < 0:
+		return errors.New("--clients must be at least 1")
+	case o.rows < 2:
+		return errors.New("--rows must be at least 2")
+	case len(o.cells()) == 0:
+		return fmt.Errorf("%s has no prepared mode: use --mode text", names(o.works))
+	}
+	for _, p := range o.peers {
+		if !slices.ContainsFunc(o.dialects, func(d *dialect) bool { return d.name == p.Dialect }) {
+			return fmt.Errorf("the peer %s speaks %s, which --dialect leaves out", p.name, p.Dialect)
+		}
+	}
+	return nil
+}
+
+// choose returns the items that a list with commas names, in their own order.
+func choose[T any](what, list string, all []T) (chosen []T, err error) {
+	if list == "all" {
+		return all, nil
+	}
+	wanted, known := strings.Split(list, ","), strings.Split(names(all), ",")
+	for _, name := range wanted {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("there is no %s %q: use %s or all", what, name, strings.Join(known, ", "))
+		}
+	}
+	for i, item := range all {
+		if slices.Contains(wanted, known[i]) {
+			chosen = append(chosen, item)
+		}
+	}
+	return chosen, nil
+}
+
+// names prints items, with commas between.
+func names[T any](items []T) string {
+	all := make([]string, len(items))
+	for i, item := range items {
+		all[i] = fmt.Sprint(item)
+	}
+	return strings.Join(all, ",")
+}
+
+func (o *options) addPeer(value string) error {
+	name, address, _ := strings.Cut(value, "=")
+	u, err := url.Parse(address)
+	if err != nil || name == "" || u.Hostname() == "" || len(u.Path) < 2 || u.User.Username() == "" || u.RawQuery != "" {
+		return errors.New("write NAME=SCHEME://USER:PASSWORD@HOST:PORT/DATABASE, with no options")
+	}
+	i := slices.IndexFunc(dialects, func(d *dialect) bool { return d.name == u.Scheme })
+	if i < 0 {
+		return errors.New("the scheme must be postgres or mysql")
+	}
+	if slices.Contains([]string{directName, dialects[i].relay, shardwayName}, name) ||
+		slices.ContainsFunc(o.peers, func(p peer) bool { return p.name == name && p.Dialect == u.Scheme }) {
+		return fmt.Errorf("there is already a target named %s", name)
+	}
+	e := localdb.Endpoint{Dialect: u.Scheme, Host: u.Host, User: u.User.Username(), Database: u.Path[1:]}
+	e.Password, _ = u.User.Password()
+	if u.Port() == "" {
+		e.Host = net.JoinHostPort(u.Hostname(), dialects[i].port)
+	}
+	o.peers = append(o.peers, peer{name, e})
+	return nil
+}
+
+// cells lists the chosen works in the chosen modes.
+func (o *options) cells() (all []cell) {
+	for _, w := range o.works {
+		clients := w.clients
+		if o.clients > 0 && clients > 1 {
+			clients = o.clients
+		}
+		for _, mode := range o.modes {
+			if mode == text || !w.textOnly {
+				all = append(all, cell{work: w, mode: mode, clients: clients})
+			}
+		}
+	}
+	return all
+}
