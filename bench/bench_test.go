@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -110,7 +111,8 @@ func TestSmoke(t *testing.T) {
 			t.Parallel()
 			other, dir := emptyDatabase(t, d), t.TempDir()
 			o, err := parseOptions([]string{
-				"--dialect", d.name, "--work=transfer", "--mode=prepared", "--rounds=1", "--duration=1s", "--clients=2", "--rows=1500",
+				fmt.Sprint("--federated=", d.federation == postgresFDW), // Spider is not among what the tests install
+				"--dialect", d.name, "--work=insert-id", "--mode=prepared", "--rounds=1", "--duration=1s", "--clients=2", "--rows=1500",
 				"--peer", "other=" + other.URL(), "--out", dir,
 			}, io.Discard)
 			check(t, err)
@@ -120,7 +122,7 @@ func TestSmoke(t *testing.T) {
 			for _, name := range []string{"results.md", "results.svg"} {
 				content, err := os.ReadFile(filepath.Join(dir, name))
 				check(t, err)
-				for _, part := range []string{d.product, "transfer", directName, d.relay, shardwayName, "other"} {
+				for _, part := range []string{d.product, "insert-id", directName, d.relay, shardwayName, "other"} {
 					if !strings.Contains(string(content), part) || !strings.Contains(printed.String(), part) {
 						t.Errorf("%s or the output lacks %q", name, part)
 					}

@@ -38,11 +38,12 @@ func (s section) summary() [][]string {
 	rows := [][]string{slices.Concat([]string{"Work", "Mode", "Clients"}, s.targets,
 		[]string{"shardway / direct", "shardway / " + s.dialect.relay, "Goal"})}
 	for _, c := range s.cells {
-		row := []string{c.work.name, c.mode, strconv.Itoa(c.clients)}
-		for i := range s.targets {
-			row = append(row, thousands(c.rate(i).median))
+		rates := make([]string, len(s.targets))
+		for i := range c.samples {
+			rates[i] = thousands(c.rate(i).median)
 		}
-		rows = append(rows, append(row, times(c.ratio(shardway, direct)), times(c.ratio(shardway, relay)), s.verdict(c)))
+		rows = append(rows, slices.Concat([]string{c.work.name, c.mode, strconv.Itoa(c.clients)}, rates,
+			[]string{times(c.ratio(shardway, direct)), times(c.ratio(shardway, relay)), s.verdict(c)}))
 	}
 	return rows
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,7 +25,7 @@ type cell struct {
 	work    *work
 	mode    string
 	clients int
-	samples [][]sample // by target, then by round
+	samples [][]sample // by target, then by round; a federation may be missing from the end
 }
 
 // sample is one round of one target.
@@ -92,6 +93,7 @@ func (b *bench) measure(ctx context.Context, d *dialect) (s section, err error) 
 
 // rotate runs a cell's rounds. Each starts with the next target, so that none always goes first.
 func (b *bench) rotate(ctx context.Context, d *dialect, targets []*target, c *cell) error {
+	targets = slices.DeleteFunc(slices.Clone(targets), func(t *target) bool { return !t.does(c.work) })
 	c.samples = make([][]sample, len(targets))
 	for round := range b.rounds {
 		rates := make([]string, len(targets))

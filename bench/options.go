@@ -24,16 +24,17 @@ var modes = []string{text, prepared}
 
 // options holds the checked flags.
 type options struct {
-	dialects []*dialect
-	works    []*work
-	modes    []string
-	rounds   int
-	duration time.Duration // whole seconds, as the clients take no less
-	clients  int           // 0 leaves each work its own number
-	rows     int
-	peers    []peer
-	shardway string
-	out      string
+	dialects  []*dialect
+	works     []*work
+	modes     []string
+	rounds    int
+	duration  time.Duration // whole seconds, as the clients take no less
+	clients   int           // 0 leaves each work its own number
+	rows      int
+	peers     []peer
+	federated bool
+	shardway  string
+	out       string
 }
 
 // peer is an endpoint that somebody else runs.
@@ -54,6 +55,7 @@ func parseOptions(args []string, usage io.Writer) (o options, err error) {
 	flags.IntVar(&o.rows, "rows", 100_000, "in the tables that are read and updated")
 	flags.StringVar(&o.shardway, "shardway", "", "the `binary` to measure (default: build one)")
 	flags.StringVar(&o.out, "out", "bin/bench", "the `folder` for results.md and results.svg")
+	flags.BoolVar(&o.federated, "federated", false, "also measure inserts and selects on postgres_fdw, and on Spider, which needs the package mariadb-plugin-spider")
 	flags.Func("peer", "also measure `NAME=URL`, where the works' tables are made and then dropped; may be repeated", o.addPeer)
 	if err := flags.Parse(args); err != nil {
 		if errors.Is(err, flag.ErrHelp) {
@@ -134,7 +136,7 @@ func (o *options) addPeer(value string) error {
 	if i < 0 {
 		return errors.New("the scheme must be postgres or mysql")
 	}
-	if slices.Contains([]string{directName, dialects[i].relay, shardwayName}, name) ||
+	if slices.Contains([]string{directName, dialects[i].relay, shardwayName, dialects[i].federation.name}, name) ||
 		slices.ContainsFunc(o.peers, func(p peer) bool { return p.name == name && p.Dialect == u.Scheme }) {
 		return fmt.Errorf("there is already a target named %s", name)
 	}

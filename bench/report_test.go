@@ -57,7 +57,7 @@ func TestReport(t *testing.T) {
 	samples := [][]sample{rates(1000, 900, 1200), rates(2000), {{rate: 3000, p50: 1, p99: 1500, cpu: 9.876, memory: 25}}, rates(500)}
 	s := section{
 		dialect: dialects[0], version: "PostgreSQL 15.4 (Debian)", targets: []string{"direct", "PgBouncer", "shardway", "a|<b>"},
-		cells: []cell{{ownWorks[0], text, 64, samples}, {ownWorks[3], prepared, 64, samples}, {ownWorks[3], text, 8, samples}},
+		cells: []cell{{ownWorks[0], text, 64, samples}, {ownWorks[3], prepared, 64, samples}, {ownWorks[3], text, 8, samples[:3]}},
 	}
 	var lines []string
 	for line := range strings.Lines(markdown(options{}, []section{s})) {
@@ -68,7 +68,7 @@ func TestReport(t *testing.T) {
 		`| Work | Mode | Clients | direct | PgBouncer | shardway | a\|<b> | shardway / direct | shardway / PgBouncer | Goal |`,
 		"| insert-hash | text | 64 | 1,000 | 2,000 | 3,000 | 500 | 3.00x | 1.50x | 2.5x direct: met |",
 		"| select | prepared | 64 | 1,000 | 2,000 | 3,000 | 500 | 3.00x | 1.50x | 1.7x PgBouncer: missed |",
-		"| select | text | 8 | 1,000 | 2,000 | 3,000 | 500 | 3.00x | 1.50x | |",
+		"| select | text | 8 | 1,000 | 2,000 | 3,000 | | 3.00x | 1.50x | |",
 		"| select | text | direct | 1,000 (900 to 1,200) | 1.00x | 0.50x | 0.25 | 12.3 | | |",
 		"| select | text | shardway | 3,000 | 3.00x | 1.50x | 1 | 1,500 | 9.88 | 25 |",
 	} {
@@ -84,7 +84,7 @@ func TestReport(t *testing.T) {
 	}
 	check(t, xml.Unmarshal([]byte(chart([]section{s})), &svg))
 	bars := svg.Bars[len(s.targets):] // after the legend
-	if len(bars) != 12 || bars[direct].Width != barsWidth/3 || bars[shardway].Width != barsWidth {
+	if len(bars) != 11 || bars[direct].Width != barsWidth/3 || bars[shardway].Width != barsWidth {
 		t.Errorf("the bars are %v", bars)
 	}
 }

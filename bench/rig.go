@@ -16,7 +16,7 @@ const (
 	shardwayName = "shardway"
 )
 
-// The places of the harness's own targets. Peers follow.
+// The places of the harness's own targets. Peers follow, and then any federation.
 const (
 	direct = iota
 	relay
@@ -30,9 +30,12 @@ type target struct {
 	databasePerMode bool               // whether clients name their mode as the database
 	proxy           *localdb.Proxy     // nil unless the harness runs one
 	stores          []localdb.Endpoint // where the rows are counted, which is behind any proxy of ours
+	federation      *federation        // nil unless the target is one
 	tables          []*table           // that the harness made
 	runs            int64
 }
+
+func (t *target) does(w *work) bool { return t.federation == nil || w.federates }
 
 func (t *target) endpoint(mode string) localdb.Endpoint {
 	e := t.Endpoint
@@ -52,7 +55,7 @@ func (t *target) explain(err error) error {
 
 // rig is one dialect's servers and targets.
 type rig struct {
-	servers []*localdb.Server // the plain one, and then the shards
+	servers []*localdb.Server // the plain one, the two shards, and any federation's front
 	targets []*target
 }
 
@@ -64,7 +67,7 @@ func (b *bench) start(ctx context.Context, d *dialect, r *rig) (err error) {
 	const user = "bench"
 	password := strings.ToLower(rand.Text())
 	for _, s := range r.servers {
-		if err := s.CreateUser(ctx, user, password, "bench", "relayed"); err != nil {
+		if err := s.CreateUser(ctx, user, password, "bench", "relayed", "federated"); err != nil {
 			return err
 		}
 	}
@@ -86,7 +89,12 @@ func (b *bench) start(ctx context.Context, d *dialect, r *rig) (err error) {
 			r.targets = append(r.targets, &target{name: p.name, Endpoint: p.Endpoint, stores: []localdb.Endpoint{p.Endpoint}})
 		}
 	}
-	return b.startShardway(ctx, r.targets[shardway], r.servers[1:])
+	if b.federated {
+		if err := federate(ctx, d, r); err != nil {
+			return err
+		}
+	}
+	return b.startShardway(ctx, r.targets[shardway], r.servers[1:3])
 }
 
 // startShardway sets nothing that has a default.
@@ -106,7 +114,7 @@ func (b *bench) startShardway(ctx context.Context, t *target, shards []*localdb.
 // load makes the tables that the chosen works use.
 func (b *bench) load(ctx context.Context, d *dialect, t *target) error {
 	for _, w := range b.works {
-		if slices.Contains(t.tables, w.table) {
+		if !t.does(w) || slices.Contains(t.tables, w.table) {
 			continue
 		}
 		if err := b.create(ctx, d, t, w.table); err != nil {
@@ -133,7 +141,7 @@ func (b *bench) close(r *rig) {
 		if t.proxy != nil {
 			t.proxy.Close()
 		}
-		if i <= shardway {
+		if i <= shardway || t.federation != nil {
 			continue
 		}
 		for _, tab := range t.tables {

@@ -38,7 +38,16 @@ func (b *bench) create(ctx context.Context, d *dialect, t *target, tab *table) e
 		return err
 	}
 	columns := strings.ReplaceAll(tab.columns, "{identity}", d.identity)
-	if err := execute(ctx, t.Endpoint, fmt.Sprintf("CREATE TABLE %s (%s)", tab.name, columns)); err != nil {
+	statements := []string{fmt.Sprintf("CREATE TABLE %s (%s)", tab.name, columns)}
+	if t.federation != nil {
+		for _, store := range t.stores {
+			if err := execute(ctx, store, statements...); err != nil {
+				return err
+			}
+		}
+		statements = t.federation.spread(tab.name, columns)
+	}
+	if err := execute(ctx, t.Endpoint, statements...); err != nil {
 		return err
 	}
 	if t.tables = append(t.tables, tab); tab == accounts {
