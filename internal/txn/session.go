@@ -55,6 +55,9 @@ func (m *Manager) Open(login shard.Login, settings *shard.Settings) *Session {
 	}
 }
 
+// Login returns whom the session runs as.
+func (s *Session) Login() shard.Login { return s.login }
+
 // Settings returns the settings that connections get before they serve this session.
 func (s *Session) Settings() *shard.Settings {
 	if s.settings != nil {

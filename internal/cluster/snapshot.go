@@ -1,0 +1,268 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shardway/shardway/internal/config"
+	"github.com/shardway/shardway/internal/layout"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+)
+
+var errChanging = errors.New("a schema change is under way, or was cut short and waits for a shard")
+
+// snapshot is one version of the layout, with its catalog. It never changes once it is published.
+type snapshot struct {
+	catalog *schema.Catalog
+	layout  *layout.Layout
+	stamp   int64
+	*layout.Outcome
+}
+
+// resolve makes a snapshot of a fresh catalog and a layout, and takes over both.
+func (c *Cluster) resolve(catalog *schema.Catalog, l *layout.Layout, o layout.Options) (*snapshot, error) {
+	o.Syntax = c.syntax
+	outcome, err := l.Resolve(catalog, o)
+	if err != nil {
+		return nil, err
+	}
+	catalog.MarkUnsafe(c.syntax)
+	return &snapshot{catalog: catalog, layout: l, Outcome: outcome}, nil
+}
+
+// refusal returns the first problem that next has and s has not.
+func (s *snapshot) refusal(next *snapshot) error {
+	for _, p := range next.Problems {
+		if !slices.ContainsFunc(s.Problems, func(old layout.Problem) bool { return old.Err.Message == p.Err.Message }) {
+			return p.Err
+		}
+	}
+	return nil
+}
+
+// misfit returns why a file that was just adopted does not fit the tables.
+func (s *snapshot) misfit(file *config.Config) error {
+	for _, t := range s.Lacking {
+		return file.Errorf(s.layout.Line(file, t.Label), "%s", t.Placement.Unresolved)
+	}
+	for _, p := range s.Problems {
+		if p.Fatal {
+			return file.Errorf(s.layout.Line(file, p.Table.Label), "%v", p.Err)
+		}
+	}
+	return nil
+}
+
+// read returns the stored layout and the catalog of one moment. With nothing stored, the layout
+// is that of a first start.
+func (c *Cluster) read() (st *state, catalog *schema.Catalog, err error) {
+	err = c.with(0, func(conn shard.Conn) error {
+		if st, err = c.store.state(conn); err != nil {
+			return err
+		}
+		if st != nil && st.pending != nil {
+			return errChanging
+		}
+		var unread error
+		catalog, unread = c.store.ReadCatalog(conn)
+		again, err := c.store.state(conn)
+		if err == nil && again != nil && (st == nil || again.version != st.version || again.pending != nil) {
+			return errChanging
+		}
+		return errors.Join(unread, err)
+	})
+	if st == nil {
+		st = &state{document: layout.New(c.file.Load(), c.store.DefaultSchema()).Encode()}
+	}
+	return st, catalog, err
+}
+
+// refresh publishes the stored version, unless this proxy has the given one.
+func (c *Cluster) refresh(version int64) error {
+	if c.version() >= version {
+		return nil
+	}
+	c.refreshing.Lock()
+	defer c.refreshing.Unlock()
+	if c.version() >= version {
+		return nil
+	}
+	st, catalog, err := c.read()
+	if err != nil {
+		return err
+	}
+	s, err := c.follow(st, catalog)
+	if err == nil {
+		c.publish(s)
+	}
+	return err
+}
+
+// follow makes a snapshot of a stored layout as it is.
+func (c *Cluster) follow(st *state, catalog *schema.Catalog) (*snapshot, error) {
+	l, err := layout.Decode(st.document)
+	if err != nil {
+		return nil, err
+	}
+	s, err := c.resolve(catalog, l.Clone(), layout.Options{Drops: true})
+	if err == nil {
+		s.layout, s.stamp, catalog.Version = l, st.stamp, st.version
+	}
+	return s, err
+}
+
+// version returns 0 until there is a catalog.
+func (c *Cluster) version() int64 {
+	if s := c.current.Load(); s != nil {
+		return s.catalog.Version
+	}
+	return 0
+}
+
+// publish makes a snapshot the current one, unless there is a later one.
+func (c *Cluster) publish(s *snapshot) {
+	for {
+		old := c.current.Load()
+		if old != nil && old.catalog.Version > s.catalog.Version {
+			return
+		}
+		for _, pool := range c.Pools {
+			pool.Forget()
+		}
+		if c.current.CompareAndSwap(old, s) {
+			break
+		}
+	}
+	live := map[int64]bool{}
+	for _, sequence := range s.catalog.Sequences {
+		live[sequence.ID] = true
+	}
+	c.counters.change(func(all map[int64]*counter) {
+		maps.DeleteFunc(all, func(id int64, _ *counter) bool { return !live[id] })
+	})
+}
+
+// preview returns what adopting a file would give, and the labels of the tables that this changes.
+func (c *Cluster) preview(file *config.Config) (*snapshot, []string, error) {
+	st, catalog, err := c.read()
+	if err != nil {
+		return nil, nil, err
+	}
+	stored, err := layout.Decode(st.document)
+	if err != nil {
+		return nil, nil, err
+	}
+	l := stored.Clone()
+	if err := l.Adopt(file); err != nil {
+		return nil, nil, err
+	}
+	s, err := c.resolve(catalog, l, layout.Options{File: true, Drops: true, HasRows: func(t *schema.Table) (bool, error) {
+		has, err := c.outside().hasRows(t, false)
+		if err != nil {
+			err = file.Errorf(l.Line(file, t.Label), "%v", err)
+		}
+		return has, err
+	}})
+	if err != nil {
+		return nil, nil, err
+	}
+	s.stamp, catalog.Version = st.stamp, st.version
+	return s, stored.Changed(l), s.misfit(file)
+}
+
+// adopt makes the stored layout agree with a file and with the schema, and publishes it.
+func (c *Cluster) adopt(ctx context.Context, file *config.Config) error {
+	s, changed, err := c.preview(file)
+	for deadline := time.Now().Add(c.options.Patience); errors.Is(err, errChanging) && time.Now().Before(deadline); {
+		if err = pause(ctx, 20*time.Millisecond); err == nil {
+			s, changed, err = c.preview(file)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	for _, p := range s.Problems {
+		c.options.Log.Warn("writes to a table will be refused", "table", p.Table.Label, "cause", p.Err.Error())
+	}
+	old := c.current.Load()
+	if old != nil && old.catalog.Version == s.catalog.Version && len(changed) == 0 && same(old, s) {
+		return nil
+	}
+	// A catalog that changed behind shardway's back needs a version of its own.
+	if c.options.ReadOnly || len(changed) == 0 && (old == nil || old.catalog.Version < s.catalog.Version) {
+		c.publish(s)
+		return nil
+	}
+	tx := c.Manager.Open(shard.Login{}, c.defaults)
+	defer tx.Close()
+	defer context.AfterFunc(ctx, tx.Cancel)()
+	v := c.View(tx)
+	defer v.Release()
+	var tables []schema.Name
+	for _, label := range changed {
+		tables = append(tables, s.layout.NameOf(label))
+	}
+	if c.atomic != nil {
+		return v.adoptAtomically(file, tables)
+	}
+	return v.adoptStepwise(file, tables)
+}
+
+// same reports whether two snapshots describe the same tables and functions.
+func same(a, b *snapshot) bool {
+	return bytes.Equal(a.layout.Encode(), b.layout.Encode()) && maps.Equal(a.catalog.Functions, b.catalog.Functions) &&
+		maps.EqualFunc(a.catalog.Sequences, b.catalog.Sequences, func(x, y *schema.Sequence) bool { return x.ID == y.ID }) &&
+		maps.EqualFunc(a.catalog.Tables, b.catalog.Tables, func(x, y *schema.Table) bool {
+			return x.Unsafe == y.Unsafe && slices.Equal(describe(x), describe(y))
+		})
+}
+
+// describe returns a line for each part of a table that must be alike on all shards.
+func describe(t *schema.Table) (lines []string) {
+	for _, c := range t.Columns {
+		line := fmt.Sprintf("column %d, %q %s", c.Index+1, c.Name, c.Type.SQL)
+		if c.Type.Collation != nil {
+			line += " COLLATE " + c.Type.Collation.Name
+		}
+		if !c.Nullable {
+			line += " NOT NULL"
+		}
+		if c.Sequence != nil || c.Generated {
+			line += " generated"
+		} else if c.Default != "" {
+			line += " DEFAULT " + c.Default
+		}
+		lines = append(lines, line)
+	}
+	for _, k := range t.Keys {
+		lines = append(lines, fmt.Sprintf("key %q (%s)", k.Name, columnNames(k.Columns)))
+	}
+	for _, fk := range t.ForeignKeys {
+		lines = append(lines, fmt.Sprintf("foreign key (%s) to %q (%s) ON DELETE %s ON UPDATE %s",
+			columnNames(fk.Columns), fk.Parent.Label, columnNames(fk.Refers), fk.OnDelete, fk.OnUpdate))
+	}
+	for _, code := range t.Code {
+		if code.Kind == schema.TriggerCode || code.Kind == schema.RuleCode || code.Kind == schema.PolicyCode {
+			lines = append(lines, fmt.Sprintf("%s %q", code.Kind, code.Name))
+		}
+	}
+	if t.NonTransactional {
+		lines = append(lines, "an engine without transactions")
+	}
+	return lines
+}
+
+func columnNames(columns []*schema.Column) string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.Name
+	}
+	return strings.Join(names, ", ")
+}

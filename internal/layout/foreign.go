@@ -1,0 +1,89 @@
+package layout
+
+import (
+	"slices"
+
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/partition"
+)
+
+// Scope says who can enforce a foreign key.
+type Scope uint8
+
+// The scopes.
+const (
+	// Local: each shard can enforce it alone.
+	Local Scope = iota
+	// Undecided: one of its tables has no key yet, and so no rows.
+	Undecided
+	// Crossing: a child and its parent may be on different shards.
+	Crossing
+	// Moving: a shard could check it, but its action would change a key behind shardway's back.
+	Moving
+)
+
+// ScopeOf decides who can enforce a foreign key. Its tables must have their placements.
+func ScopeOf(fk *schema.ForeignKey) Scope {
+	child, parent := fk.Child, fk.Parent
+	switch {
+	case child.Placement == nil && parent.Placement == nil:
+		return Local
+	case parent.Replicated():
+	case !child.Sharded() || !parent.Sharded():
+		return Crossing
+	case child.Placement.Unresolved != "" || parent.Placement.Unresolved != "":
+		return Undecided
+	case !fk.Aligned && !staysInPartition(fk):
+		return Crossing
+	}
+	if overwrites(fk) && child.Sharded() && slices.ContainsFunc(fk.Columns, func(c *schema.Column) bool { return locates(child, c) }) {
+		return Moving
+	}
+	return Local
+}
+
+// Judge refuses a foreign key that the shards cannot enforce, and returns nil for any other.
+func Judge(fk *schema.ForeignKey) *sqlerr.Error {
+	switch ScopeOf(fk) {
+	case Crossing:
+		return sqlerr.Refuse("Make the parent a reference table, place the child by key_affinity to it, or leave the foreign key out.",
+			"the foreign key from %q (%s) to %q would cross shards", fk.Child.Label, list(names(record(fk.Columns))), fk.Parent.Label)
+	case Moving:
+		return sqlerr.Refuse("Use NO ACTION, RESTRICT or ON DELETE CASCADE, and change the children with UPDATE.",
+			"the action of the foreign key from %q (%s) to %q would change a column by which rows are placed or found",
+			fk.Child.Label, list(names(record(fk.Columns))), fk.Parent.Label)
+	}
+	return nil
+}
+
+// staysInPartition reports whether the key's columns put a child where its parent is.
+func staysInPartition(fk *schema.ForeignKey) bool {
+	child, ok := fk.Child.Locator()
+	if !ok || fk.Child.Placement.Strategy == partition.ParentChild {
+		return false
+	}
+	refers, ok := referred(fk, child.Columns)
+	if !ok || !slices.EqualFunc(child.Columns, refers, func(a, b *schema.Column) bool { return value.Alike(a.Type, b.Type) }) {
+		return false
+	}
+	return slices.ContainsFunc(fk.Parent.Locators(), func(parent schema.Locator) bool {
+		a, b := child.Table.Placement, parent.Table.Placement
+		return slices.Equal(parent.Columns, refers) && child.Key == parent.Key && a.Strategy == b.Strategy && a.Range == b.Range
+	})
+}
+
+// overwrites reports whether the shard itself would give a child's columns values that may
+// belong in another partition.
+func overwrites(fk *schema.ForeignKey) bool {
+	resets := func(action string) bool { return action == "SET NULL" || action == "SET DEFAULT" }
+	return resets(fk.OnDelete) || resets(fk.OnUpdate) || fk.OnUpdate == "CASCADE" && fk.Parent.Replicated()
+}
+
+// locates reports whether rows are placed or found by a column.
+func locates(t *schema.Table, c *schema.Column) bool {
+	p := t.Placement
+	return c == p.Column || p.Strategy != partition.ParentChild && slices.Contains(p.Key, c) ||
+		slices.ContainsFunc(t.Keys, func(k *schema.Key) bool { return k.Directory != 0 && slices.Contains(k.Columns, c) })
+}

@@ -1,0 +1,248 @@
+// Package store keeps shardway's own tables on MySQL and MariaDB, under names that start with
+// "_shardway_". It implements cluster.Dialect and cluster.StepwiseDDL.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shardway/shardway/internal/mysql/catalog"
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+)
+
+const prefix = "_shardway_"
+
+// Store is safe for concurrent use.
+type Store struct {
+	codec  shard.Codec
+	reader *catalog.Reader
+}
+
+// New returns the store for the shards of one cluster.
+func New(codec shard.Codec) *Store { return &Store{codec, catalog.NewReader(codec)} }
+
+var tables = []string{
+	"directory (key_id int, digest varbinary(16), part smallint NOT NULL, stamp bigint NOT NULL, PRIMARY KEY (key_id, digest))",
+	"fenced (proxy bigint PRIMARY KEY)",
+	`layout (one int PRIMARY KEY, version bigint NOT NULL, stamp bigint NOT NULL, document longblob NOT NULL,
+		held longblob, pending longblob, done int NOT NULL)`,
+	"secret (one int PRIMARY KEY, secret varbinary(64) NOT NULL)",
+	"proxy (id bigint PRIMARY KEY, report longblob NOT NULL)",
+	"counter (id int PRIMARY KEY, next_id bigint NOT NULL)",
+	"shard (one int PRIMARY KEY, format int NOT NULL, cluster blob NOT NULL, name blob NOT NULL, first_shard blob NOT NULL)",
+}
+
+// Install implements cluster.Dialect.
+func (*Store) Install(c shard.Conn) error {
+	statements := make([]string, len(tables))
+	for i, table := range tables {
+		statements[i] = "CREATE TABLE IF NOT EXISTS " + prefix + table + " ENGINE = InnoDB"
+	}
+	return shard.Exec(c, statements...)
+}
+
+// DefaultSchema implements cluster.Dialect.
+func (*Store) DefaultSchema() string { return "" }
+
+// ReadCatalog implements cluster.Dialect.
+func (s *Store) ReadCatalog(c shard.Conn) (*schema.Catalog, error) {
+	all, err := s.reader.Read(c)
+	if err != nil {
+		return nil, err
+	}
+	name := schema.Name{Name: catalog.TrialTable}
+	if trial := all.Tables[name]; trial != nil {
+		for _, fk := range trial.ForeignKeys {
+			fk.Parent.Referrers = slices.DeleteFunc(fk.Parent.Referrers, func(other *schema.ForeignKey) bool { return other == fk })
+		}
+		delete(all.Tables, name)
+		delete(all.Sequences, name)
+	}
+	return all, nil
+}
+
+// Table implements cluster.Dialect.
+func (*Store) Table(name string) string { return prefix + name }
+
+// Hex implements cluster.Dialect.
+func (*Store) Hex(column string) string { return "HEX(" + column + ")" }
+
+// InsertNew implements cluster.Dialect.
+func (*Store) InsertNew(table, rows string) string {
+	return "INSERT IGNORE INTO " + table + " VALUES " + rows
+}
+
+// Begin implements cluster.Dialect.
+func (*Store) Begin() []string {
+	return []string{"SET TRANSACTION ISOLATION LEVEL READ COMMITTED", "START TRANSACTION"}
+}
+
+// Casually implements cluster.Dialect.
+func (*Store) Casually(sql string) []string { return []string{sql} }
+
+// Purge implements cluster.Dialect. An exact LIMIT keeps the DELETE from locking the next key's
+// first entry.
+func (s *Store) Purge(c shard.Conn, key int32) error {
+	const portion = 50_000
+	for {
+		row, err := s.row(c, "SELECT COUNT(*) FROM (SELECT 1 FROM _shardway_directory WHERE key_id = %d LIMIT %d) entries", key, portion)
+		if err != nil || row.Int(0) == 0 {
+			return err
+		}
+		remove := fmt.Sprintf("DELETE FROM _shardway_directory WHERE key_id = %d ORDER BY key_id, digest LIMIT %d", key, row.Int(0))
+		if err := shard.Exec(c, append(s.Begin(), remove, "COMMIT")...); err != nil || row.Int(0) < portion {
+			return err
+		}
+	}
+}
+
+// row returns the first row of a query, or nil.
+func (s *Store) row(c shard.Conn, sql string, args ...any) (shard.Record, error) {
+	rows, err := shard.Query(c, s.codec, fmt.Sprintf(sql, args...))
+	if len(rows) == 0 || err != nil {
+		return nil, err
+	}
+	return rows[0], nil
+}
+
+// Duplicate implements cluster.Dialect.
+func (*Store) Duplicate(_ *schema.Table, k *schema.Key, values []string) error {
+	return sqlerr.New(sqlerr.Duplicate, "Duplicate entry '%s' for key '%s'", strings.Join(values, "-"), k.Name)
+}
+
+func isError(err error, numbers ...uint16) bool {
+	e, ok := errors.AsType[*sqlerr.Error](err)
+	return ok && slices.Contains(numbers, e.Number)
+}
+
+// Lacks implements cluster.Dialect. The errors are those for a table, view, sequence, routine,
+// trigger, column or key, for the parent of a foreign key, and for a grant.
+func (*Store) Lacks(err error) bool {
+	return isError(err, 1146, 1051, 1017, 1356, 4091, 4092, 1305, 1360, 1054, 1091, 1824, 1147, 1403) ||
+		isError(err, 1005) && strings.Contains(err.Error(), "errno: 150")
+}
+
+// Repeated implements cluster.StepwiseDDL.
+func (s *Store) Repeated(err error) bool { return s.Lacks(err) || isError(err, 1050, 1304, 1359) }
+
+// Exists implements cluster.Dialect.
+func (s *Store) Exists(c shard.Conn, table string) (bool, error) {
+	definition, err := s.Definition(c, table)
+	return definition != "", err
+}
+
+// Owns implements cluster.Dialect.
+func (*Store) Owns(t *query.Text, token int32, _ []string) bool {
+	kind := t.Kind(token)
+	return (kind == query.WordToken || kind == query.QuotedToken) && strings.HasPrefix(strings.ToLower(t.Name(token)), prefix) &&
+		!t.Is(0, "GRANT") && !t.Is(0, "REVOKE") // users with grants on single tables need some on these
+}
+
+// ServerSQL implements cluster.Dialect.
+func (*Store) ServerSQL() string {
+	return "SELECT CONCAT_WS(' ', @@hostname, @@port, @@datadir, @@server_id)"
+}
+
+// MarkSQL implements cluster.Dialect.
+func (*Store) MarkSQL(proxy int64) string {
+	return fmt.Sprintf("DO GET_LOCK(CONCAT('shardway %d ', CONNECTION_ID()), 0)", proxy)
+}
+
+// Evict implements cluster.Dialect.
+func (s *Store) Evict(c shard.Conn, proxy int64) (int, error) {
+	rows, err := shard.Query(c, s.codec, fmt.Sprintf(
+		"SELECT id FROM information_schema.processlist WHERE IS_USED_LOCK(CONCAT('shardway %d ', id)) IS NOT NULL", proxy))
+	if err != nil {
+		return 0, err
+	}
+	for _, row := range rows {
+		const unknownThread = 1094
+		if err := shard.Exec(c, "KILL "+string(row[0])); err != nil && !isError(err, unknownThread) {
+			return 0, err
+		}
+	}
+	return len(rows), nil
+}
+
+// AnnounceSQL implements cluster.Dialect.
+func (*Store) AnnounceSQL(proxy int64) string {
+	return fmt.Sprintf("SELECT GET_LOCK('shardway %d', 0)", proxy)
+}
+
+// AliveSQL implements cluster.Dialect.
+func (*Store) AliveSQL(column string) string {
+	return "IS_USED_LOCK(CONCAT('shardway ', " + column + ")) IS NOT NULL"
+}
+
+// layoutLock names the database by a checksum, since a lock's name is short.
+const layoutLock = "CONCAT('shardway layout ', CRC32(DATABASE()))"
+
+// Lock implements cluster.StepwiseDDL.
+func (s *Store) Lock(c shard.Conn, wait time.Duration) (bool, error) {
+	row, err := s.row(c, "SELECT GET_LOCK(%s, %g)", layoutLock, wait.Seconds())
+	return err == nil && row.Bool(0), err
+}
+
+// Unlock implements cluster.StepwiseDDL.
+func (*Store) Unlock(c shard.Conn) error { return shard.Exec(c, "DO RELEASE_LOCK("+layoutLock+")") }
+
+// counterOption finds the table option, which follows the engine. A comment's line breaks are escaped.
+var counterOption = regexp.MustCompile(`(\n\) ENGINE=\w+) AUTO_INCREMENT=(\d+)`)
+
+func (s *Store) showCreate(c shard.Conn, table string) (string, error) {
+	row, err := s.row(c, "SHOW CREATE TABLE %s", table)
+	if row == nil {
+		if s.Lacks(err) {
+			err = nil
+		}
+		return "", err
+	}
+	return row.Text(1), nil
+}
+
+// Definition implements cluster.StepwiseDDL.
+func (s *Store) Definition(c shard.Conn, table string) (string, error) {
+	definition, err := s.showCreate(c, table)
+	return counterOption.ReplaceAllString(definition, "$1"), err
+}
+
+// Defining implements cluster.StepwiseDDL.
+func (s *Store) Defining(c shard.Conn) (bool, error) {
+	row, err := s.row(c, `SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND id <> CONNECTION_ID()
+		AND info RLIKE '(?is)^([[:space:]]|/[*].*?[*]/)*(CREATE|ALTER|DROP|RENAME|TRUNCATE)[[:space:]]' LIMIT 1`)
+	return row != nil, err
+}
+
+// StartTrial implements cluster.StepwiseDDL. It closes c if it leaves that with other settings.
+func (s *Store) StartTrial(c shard.Conn, t *schema.Table, rows bool) error {
+	statements := []string{
+		"SET @_shardway_mode = @@sql_mode, sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES', lock_wait_timeout = 30",
+		"DROP TABLE IF EXISTS " + catalog.TrialTable,
+		"CREATE TABLE " + catalog.TrialTable + " LIKE " + t.SQL,
+	}
+	if rows {
+		var columns []string
+		for _, column := range t.Columns {
+			if !column.Generated {
+				columns = append(columns, column.SQL)
+			}
+		}
+		list := strings.Join(columns, ", ")
+		statements = append(statements, "INSERT INTO "+catalog.TrialTable+" ("+list+") SELECT "+list+" FROM "+t.SQL)
+	}
+	err := shard.Exec(c, append(statements, "SET sql_mode = @_shardway_mode, lock_wait_timeout = DEFAULT, @_shardway_mode = NULL")...)
+	if err != nil {
+		c.Close()
+	}
+	return err
+}
+
+// ReadTrial implements cluster.StepwiseDDL.
+func (s *Store) ReadTrial(c shard.Conn) (*schema.Catalog, error) { return s.reader.Read(c) }
