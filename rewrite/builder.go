@@ -4,6 +4,7 @@
 package rewrite
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -111,6 +112,12 @@ func (b *Builder) Int(n int64) *Builder {
 	return b
 }
 
+// Bytes appends a constant for a binary string.
+func (b *Builder) Bytes(data []byte) *Builder {
+	b.request.SQL = b.stmt.Text.Syntax.AppendBytes(b.request.SQL, data)
+	return b
+}
+
 // Comma appends a comma before every item but item 0.
 func (b *Builder) Comma(item int) *Builder {
 	if item > 0 {
@@ -187,6 +194,9 @@ func (b *Builder) apply(edit Edit) {
 	}
 	b.SQL(rest, " ")
 }
+
+// EndsWith reports whether the SQL so far ends in suffix.
+func (b *Builder) EndsWith(suffix string) bool { return bytes.HasSuffix(b.request.SQL, []byte(suffix)) }
 
 // Len returns how many bytes of SQL were built.
 func (b *Builder) Len() int { return len(b.request.SQL) }

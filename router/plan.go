@@ -51,6 +51,8 @@ type Plan struct {
 	Varies bool
 	// Stateful is the calls and variables whose value the proxy holds, not a shard.
 	Stateful []*query.Expr
+	// Unnamed is the result columns that hold one of those and take their name from their text.
+	Unnamed []query.Item
 	// SetsID says that it calls LAST_INSERT_ID with an argument.
 	SetsID bool
 	// Short says that the statement reads or writes one row by key and nothing else, so that it
@@ -229,7 +231,7 @@ func (b *builder) planInto(q *query.Query) {
 }
 
 // Assigns returns the user variables that a MySQL statement sets.
-func (p *Plan) Assigns(text *query.Text) (names []string) {
+func (p *Plan) Assigns() (names []string) {
 	var into query.Span
 	if p.Tree.Query != nil {
 		into = p.Tree.Query.Into

@@ -18,6 +18,9 @@ func (v *View) Temporary(name string) bool {
 	return v.temporary[name]
 }
 
+// HasTemporary reports whether the session has any temporary table.
+func (v *View) HasTemporary() bool { return len(v.temporary) > 0 && v.tx.Pinned() }
+
 // shadowed reports whether a name means a temporary object.
 func (d *definition) shadowed(name query.Name) bool {
 	return name.Schema == "pg_temp" || d.plain(name).Schema == "" && !d.isForeign(name) && d.view.Temporary(name.Name)

@@ -94,6 +94,9 @@ func (l *Lexer) Next(t *Text) (ok bool, err error) {
 	return false, l.err
 }
 
+// Rest returns the text after the statement that Next last gave.
+func (l *Lexer) Rest() []byte { return l.sql[l.pos:] }
+
 func (l *Lexer) statement(t *Text) {
 	base := l.pos
 	t.SQL, t.Tokens, t.Shape, t.Params, t.Syntax = l.sql[base:], t.Tokens[:0], t.Shape[:0], 0, l.syntax

@@ -39,6 +39,7 @@ type Pool struct {
 	idle    map[Login][]*member // oldest first
 	waiters []*waiter           // by deadline
 	peers   []*Pool             // may be on the same server
+	downAt  time.Time           // when it was last reported as unavailable
 	lostAt  time.Time           // when a connection last broke
 	refusal error               // set while the shard hangs, and once the pool is closed
 }
@@ -214,10 +215,17 @@ func (p *Pool) Lost(err error) error {
 func (p *Pool) Down(cause error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.refusal != nil {
+	if p.downAt = time.Now(); p.refusal != nil {
 		cause = p.refusal
 	}
 	return sqlerr.New(sqlerr.ShardDown, "shard %q is unavailable: %v", p.Name, cause)
+}
+
+// Up reports whether the shard has served without a failure for a while.
+func (p *Pool) Up() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.refusal == nil && time.Since(p.downAt) > trustLimit
 }
 
 func goingAway(e *sqlerr.Error) bool {

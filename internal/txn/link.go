@@ -28,6 +28,7 @@ type linkState struct {
 	epoch uint64
 
 	lent      bool  // the pinned connection is in use
+	warned    bool  // its last reply counted warnings
 	spoiled   bool  // its state on the server is uncertain
 	cancelled bool  // guarded by the session's mu
 	lost      error // how its loss was reported
@@ -77,6 +78,7 @@ func (l *link) receive() (shard.Event, error) {
 	if l.Conn.Pending() == 0 {
 		l.running.Store(false)
 	}
+	l.warned = err == nil && l.Result().Warnings > 0
 	return event, l.translate(err)
 }
 

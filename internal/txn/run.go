@@ -69,6 +69,7 @@ func (s *Session) linkFor(i int, access Access) (*link, error) {
 }
 
 func (s *Session) done(l *link) {
+	s.readWarnings(l)
 	switch {
 	case !l.joined:
 		if l != s.view.link(l.shard) {
@@ -82,6 +83,13 @@ func (s *Session) done(l *link) {
 	}
 }
 
+func (s *Session) readWarnings(l *link) {
+	if l.warned && s.Warned != nil && l.Pending() == 0 {
+		s.Warned(l.Conn)
+	}
+	l.warned = false
+}
+
 func (l *link) run(r *shard.Request, sink shard.Sink) (shard.Result, error) {
 	if err := l.send(r); err != nil {
 		return shard.Result{}, err
@@ -89,8 +97,13 @@ func (l *link) run(r *shard.Request, sink shard.Sink) (shard.Result, error) {
 	if err := l.caughtUp(); err != nil {
 		return shard.Result{}, err
 	}
+	return RelayAll(l, sink)
+}
+
+// RelayAll relays the results of one request. All but the last are ended through sink's Done method.
+func RelayAll(c shard.Conn, sink shard.Sink) (shard.Result, error) {
 	for {
-		result, err := shard.Relay(l, sink)
+		result, err := shard.Relay(c, sink)
 		if err == nil && !result.More {
 			return result, nil
 		}
@@ -98,7 +111,7 @@ func (l *link) run(r *shard.Request, sink shard.Sink) (shard.Result, error) {
 			err = ender.Done(result)
 		}
 		if err != nil {
-			_ = shard.Drain(l) // later results, which nobody takes
+			_ = shard.Drain(c) // later results, which nobody takes
 			return result, err
 		}
 	}
@@ -207,13 +220,19 @@ func (s *Session) Peek(shardIndex int, r *shard.Request, sink shard.Sink) error 
 
 // Aside runs a request with the session's login and settings, outside its transaction.
 func (s *Session) Aside(shardIndex int, r *shard.Request, sink shard.Sink) error {
+	_, err := s.RunAside(shardIndex, r, sink)
+	return err
+}
+
+// RunAside is Aside with the request's result.
+func (s *Session) RunAside(shardIndex int, r *shard.Request, sink shard.Sink) (shard.Result, error) {
 	l, err := s.borrow(shardIndex, s.settings)
 	if err != nil {
-		return err
+		return shard.Result{}, err
 	}
 	defer s.release(l)
-	_, err = l.run(r, sink)
-	return err
+	defer s.readWarnings(l)
+	return l.run(r, sink)
 }
 
 // With lends f a connection with nothing outstanding: the transaction's branch, begun if need be,

@@ -22,6 +22,9 @@ const (
 // Session is one client's hold on the shards. Between transactions it holds no connection, unless
 // it is pinned. One goroutine uses it; Cancel is safe from any.
 type Session struct {
+	// Warned, if set, is given a connection whose last statement raised warnings, to read them.
+	Warned func(shard.Conn)
+
 	m        *Manager
 	login    shard.Login
 	settings *shard.Settings

@@ -103,6 +103,17 @@ const forbidWrites = "SET TRANSACTION READ ONLY"
 
 func (p step) forbidsWrites() bool { return p.sql == forbidWrites }
 
+// Options returns the characteristics of the open transaction, for one that is chained to it.
+func (s *Session) Options() query.Transaction {
+	t := &s.tx
+	return query.Transaction{Isolation: t.isolation, ReadOnly: t.readOnly, ReadWrite: t.open && !t.readOnly, Deferrable: t.deferrable}
+}
+
+// HasSnapshot reports whether the transaction's reads see one moment on all shards.
+func (s *Session) HasSnapshot() bool {
+	return s.repeatable() && (s.tx.missing != nil || !s.m.traits.LazySnapshot)
+}
+
 // Status returns the state that the client is to see.
 func (s *Session) Status() shard.TxStatus {
 	switch {

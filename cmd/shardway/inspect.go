@@ -1,0 +1,118 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shardway/shardway/internal/cluster"
+	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/proxy"
+)
+
+func checkCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "check",
+		Short: "Check the file, the servers' settings and the schemas",
+		Args:  cobra.NoArgs,
+	}
+	rows := command.Flags().Bool("rows", false, "also check that every row and directory entry is where it belongs")
+	return configured(command, func(cmd *cobra.Command, path string, _ []string) error {
+		return inspect(cmd.Context(), path, func(server *proxy.Server) error {
+			problems, err := server.Cluster().Check(cmd.Context(), *rows)
+			for _, problem := range problems {
+				say(cmd.OutOrStdout(), "%s", problem)
+			}
+			switch {
+			case err != nil:
+				return err
+			case len(problems) > 0:
+				return fmt.Errorf("problems found: %d", len(problems))
+			}
+			say(cmd.OutOrStdout(), "ok")
+			return nil
+		})
+	})
+}
+
+func explainCommand() *cobra.Command {
+	return configured(&cobra.Command{
+		Use:     "explain SQL",
+		Short:   "Print a statement's shards, the reason, and the SQL that each would get",
+		Example: `  shardway explain "SELECT * FROM customer WHERE id = 7"`,
+		Args:    cobra.ExactArgs(1),
+	}, func(cmd *cobra.Command, path string, args []string) error {
+		return inspect(cmd.Context(), path, func(server *proxy.Server) error {
+			steps, err := server.Explain(cmd.Context(), args[0])
+			for _, step := range steps {
+				say(cmd.OutOrStdout(), "shard %s (%s)\n  %s", step.Shard, step.Reason, step.SQL)
+			}
+			return err
+		})
+	})
+}
+
+// status is what the status command prints.
+type status struct {
+	Shards  []shardStatus   `json:"shards"`
+	Proxies []cluster.Proxy `json:"proxies"`
+	InDoubt []txn.Doubt     `json:"in_doubt"`
+}
+
+type shardStatus struct {
+	Name       string `json:"name"`
+	Partitions int    `json:"partitions"`
+}
+
+func statusCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "status",
+		Short: "List the shards, the proxies and the transactions in doubt",
+		Args:  cobra.NoArgs,
+	}
+	asJSON := command.Flags().Bool("json", false, "print JSON")
+	return configured(command, func(cmd *cobra.Command, path string, _ []string) error {
+		return inspect(cmd.Context(), path, func(server *proxy.Server) error {
+			s, err := readStatus(cmd, server.Cluster())
+			if *asJSON {
+				return errors.Join(json.NewEncoder(cmd.OutOrStdout()).Encode(s), err)
+			}
+			s.print(cmd.OutOrStdout())
+			return err
+		})
+	})
+}
+
+func readStatus(cmd *cobra.Command, c *cluster.Cluster) (status, error) {
+	catalog := c.View(nil).Catalog()
+	s := status{Shards: make([]shardStatus, len(catalog.Shards))}
+	for i, name := range catalog.Shards {
+		s.Shards[i].Name = name
+	}
+	for _, owner := range catalog.Owners {
+		s.Shards[owner].Partitions++
+	}
+	proxies, errProxies := c.Proxies(cmd.Context())
+	doubts, errDoubts := c.Manager.InDoubt(cmd.Context())
+	s.Proxies, s.InDoubt = append([]cluster.Proxy{}, proxies...), append([]txn.Doubt{}, doubts...)
+	return s, errors.Join(errProxies, errDoubts)
+}
+
+func (s status) print(out io.Writer) {
+	for _, shard := range s.Shards {
+		say(out, "shard %s: %d partitions", shard.Name, shard.Partitions)
+	}
+	for _, p := range s.Proxies {
+		say(out, "proxy %s: process %d on %s, since %s", p.Listen, p.PID, p.Host, p.Started.Format(time.RFC3339))
+	}
+	say(out, "transactions in doubt: %d", len(s.InDoubt))
+	for _, d := range s.InDoubt {
+		say(out, "  %s on shard %s, decided by shard %s: %v", d.Branch, d.Shard, d.Decider, d.Verdict)
+	}
+}
+
+func say(out io.Writer, format string, args ...any) { _, _ = fmt.Fprintf(out, format+"\n", args...) }

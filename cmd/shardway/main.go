@@ -1,0 +1,83 @@
+// Shardway is a proxy that makes several PostgreSQL or MySQL databases look like one.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shardway/shardway/internal/config"
+	"github.com/shardway/shardway/internal/mysql"
+	"github.com/shardway/shardway/internal/postgres"
+	"github.com/shardway/shardway/proxy"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+var dialects = map[string]func() proxy.Dialect{"postgres": postgres.Dialect, "mysql": mysql.Dialect}
+
+// failure is an error of a command that was used rightly.
+type failure struct{ error }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	root := &cobra.Command{
+		Use:           "shardway",
+		Short:         "Make several PostgreSQL or MySQL databases look like one",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(serveCommand(), checkCommand(), explainCommand(), statusCommand(), demoCommand())
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "shardway:", err)
+	if _, failed := errors.AsType[failure](err); failed {
+		os.Exit(exitFailure)
+	}
+	fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", command.CommandPath())
+	os.Exit(exitUsage)
+}
+
+func failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure{err}
+}
+
+// configured gives a command its --config flag, and runs it with that file's path.
+func configured(command *cobra.Command, run func(cmd *cobra.Command, path string, args []string) error) *cobra.Command {
+	path := command.Flags().StringP("config", "c", "shardway.yaml", "the configuration `FILE`")
+	command.RunE = func(cmd *cobra.Command, args []string) error { return failed(run(cmd, *path, args)) }
+	return command
+}
+
+func logger(level slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+}
+
+// inspect runs a command that looks at the shards and changes nothing there.
+func inspect(ctx context.Context, path string, look func(*proxy.Server) error) error {
+	file, err := config.Load(path)
+	if err != nil {
+		return err
+	}
+	server, err := proxy.Open(ctx, proxy.Options{Config: file, Dialect: dialects[file.Dialect](), Log: logger(slog.LevelWarn), ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	return look(server)
+}

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shardway/shardway/internal/config"
+	"github.com/shardway/shardway/internal/demo"
+	"github.com/shardway/shardway/proxy"
+)
+
+func serveCommand() *cobra.Command {
+	return configured(&cobra.Command{
+		Use:     "serve",
+		Short:   "Run the proxy",
+		Long:    "Run the proxy. SIGHUP reloads the file; SIGINT and SIGTERM let open transactions finish, and exit.",
+		Example: "  shardway serve --config shardway.yaml",
+		Args:    cobra.NoArgs,
+	}, func(cmd *cobra.Command, path string, _ []string) error {
+		return serve(cmd.Context(), path, logger(slog.LevelInfo))
+	})
+}
+
+func serve(ctx context.Context, path string, log *slog.Logger) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
+	file, err := config.Load(path)
+	if err != nil {
+		return err
+	}
+	server, err := proxy.Open(ctx, proxy.Options{Config: file, Dialect: dialects[file.Dialect](), Log: log})
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", file.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; set `listen` in %s to a free address", err, path)
+	}
+	log.Info("serving", "listen", listener.Addr(), "database", file.Database, "shards", len(server.Cluster().Pools))
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-hangups:
+				reload(ctx, server, path, log)
+			}
+		}
+	}()
+	return server.Serve(ctx, listener)
+}
+
+func reload(ctx context.Context, server *proxy.Server, path string, log *slog.Logger) {
+	file, err := config.Load(path)
+	if err == nil {
+		err = server.Reload(ctx, file)
+	}
+	if err != nil {
+		log.Error("the file was not reloaded", "error", err)
+		return
+	}
+	log.Info("reloaded", "file", path)
+}
+
+func demoCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "Start throwaway servers and a proxy, and show it at work",
+		Args:  cobra.NoArgs,
+	}
+	dialect := command.Flags().String("dialect", "postgres", "postgres or mysql")
+	command.RunE = func(cmd *cobra.Command, _ []string) error {
+		if dialects[*dialect] == nil {
+			return fmt.Errorf("--dialect is postgres or mysql, not %q", *dialect)
+		}
+		return failed(demo.Run(cmd.Context(), demo.Options{Dialect: *dialect, Out: cmd.OutOrStdout(), Serve: func(ctx context.Context, path string) error {
+			return serve(ctx, path, logger(slog.LevelWarn))
+		}}))
+	}
+	return command
+}

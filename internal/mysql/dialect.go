@@ -1,0 +1,25 @@
+// Package mysql puts together all that MySQL and MariaDB do their own way.
+package mysql
+
+import (
+	"github.com/shardway/shardway/internal/endpoint"
+	"github.com/shardway/shardway/internal/mysql/commit"
+	"github.com/shardway/shardway/internal/mysql/keys"
+	"github.com/shardway/shardway/internal/mysql/merge"
+	"github.com/shardway/shardway/internal/mysql/sqlgen"
+	"github.com/shardway/shardway/internal/mysql/store"
+	"github.com/shardway/shardway/internal/mysql/wire"
+	"github.com/shardway/shardway/proxy"
+)
+
+// Dialect returns a dialect for one proxy.
+func Dialect() proxy.Dialect {
+	codec := wire.Codec{}
+	return proxy.Dialect{
+		Connect: wire.NewConnector,
+		Listen:  func(s endpoint.Server) proxy.Protocol { return wire.NewListener(s) },
+		Codec:   codec, Keys: keys.Keys{}, Commit: commit.Dialect{}, Store: store.New(codec), Merge: merge.Dialect{},
+		Write: sqlgen.Write(), Lanes: sqlgen.Lanes(codec),
+		CatalogView: sqlgen.CatalogView,
+	}
+}

@@ -1,0 +1,70 @@
+// Package sqlgen is the SQL that the writer, the lanes and sessions need in MySQL's spelling.
+package sqlgen
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/shardway/shardway/internal/lane"
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/internal/write"
+)
+
+// Write returns the writer's dialect.
+func Write() write.Dialect {
+	const restamp = "ON DUPLICATE KEY UPDATE stamp = VALUES(stamp)"
+	return write.Dialect{
+		Directory: "_shardway_directory", Claim: restamp, Seize: restamp, HexDigest: "HEX(digest)",
+		ShareLock: "LOCK IN SHARE MODE", EntryLock: "LOCK IN SHARE MODE", UpdateLock: "FOR UPDATE",
+		OneOf: func(string) value.Template { return value.Hole + " LIMIT 1" },
+		Duplicate: func(_ *schema.Table, k *schema.Key, values []string) error {
+			return sqlerr.New(sqlerr.Duplicate, "Duplicate entry '%s' for key '%s'", strings.Join(values, "-"), k.Name)
+		},
+		AutoIncrement: true, InOrder: true,
+		Clock: "SELECT CAST(@@timestamp AS DECIMAL(20, 6)) LIMIT 1", SetClock: "SET timestamp = ",
+	}
+}
+
+// Lanes returns the lanes' dialect.
+func Lanes(codec shard.Codec) lane.Dialect {
+	return lane.Dialect{
+		NoWait:      "SET innodb_lock_wait_timeout = 0, lock_wait_timeout = 0",
+		NoWaitNames: []string{"innodb_lock_wait_timeout", "lock_wait_timeout"},
+		// MySQL waits a second at least, in which a batch could make another transaction a deadlock victim.
+		Admits: func(s *shard.Settings, write bool) bool { return !write || s.Syntax.MariaDB },
+		Warned: func(c shard.Conn) []shard.Record {
+			results, err := shard.QueryGroup(c, codec, "SHOW WARNINGS")
+			if err != nil {
+				return nil // the count still reaches the client
+			}
+			return results[0]
+		},
+	}
+}
+
+// CatalogView returns a query for the rows of a table of information_schema that describe the
+// shard's database, under its logical name and without shardway's own tables. It returns "" for a
+// table that describes no database.
+func CatalogView(syntax query.Syntax, table string, columns []string, database string) string {
+	namesSchema := func(column string) bool { return strings.HasSuffix(column, "_SCHEMA") || column == "SCHEMA_NAME" }
+	first := slices.IndexFunc(columns, namesSchema)
+	if first < 0 {
+		return ""
+	}
+	items := make([]string, len(columns))
+	for i, column := range columns {
+		items[i] = syntax.QuoteName(column)
+		if namesSchema(column) {
+			items[i] = "IF(" + items[i] + " = DATABASE(), " + syntax.QuoteString(database) + ", " + items[i] + ") AS " + items[i]
+		}
+	}
+	sql := "SELECT " + strings.Join(items, ", ") + " FROM " + table + " WHERE " + syntax.QuoteName(columns[first]) + " = DATABASE()"
+	if slices.Contains(columns, "TABLE_NAME") {
+		sql += " AND LEFT(TABLE_NAME, 10) <> '_shardway_'"
+	}
+	return sql
+}

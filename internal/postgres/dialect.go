@@ -1,0 +1,25 @@
+// Package postgres puts together all that PostgreSQL does its own way.
+package postgres
+
+import (
+	"github.com/shardway/shardway/internal/endpoint"
+	"github.com/shardway/shardway/internal/postgres/commit"
+	"github.com/shardway/shardway/internal/postgres/keys"
+	"github.com/shardway/shardway/internal/postgres/merge"
+	"github.com/shardway/shardway/internal/postgres/sqlgen"
+	"github.com/shardway/shardway/internal/postgres/store"
+	"github.com/shardway/shardway/internal/postgres/wire"
+	"github.com/shardway/shardway/proxy"
+)
+
+// Dialect returns a dialect for one proxy.
+func Dialect() proxy.Dialect {
+	codec := wire.Codec{}
+	return proxy.Dialect{
+		Connect: wire.NewConnector,
+		Listen:  func(s endpoint.Server) proxy.Protocol { return wire.NewListener(s) },
+		Codec:   codec, Keys: keys.Keys{}, Commit: commit.Dialect{}, Store: store.New(codec), Merge: merge.Dialect{},
+		Write: sqlgen.Write(), Lanes: sqlgen.Lanes(),
+		Blocks: true, Elements: sqlgen.Elements, Restore: sqlgen.Restore,
+	}
+}

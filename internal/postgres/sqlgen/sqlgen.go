@@ -1,0 +1,65 @@
+// Package sqlgen is the SQL that the writer, the lanes and sessions need in PostgreSQL's spelling.
+package sqlgen
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/shardway/shardway/internal/lane"
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/internal/write"
+)
+
+// Write returns the writer's dialect.
+func Write() write.Dialect {
+	return write.Dialect{
+		Directory: "shardway.directory",
+		Claim:     "ON CONFLICT DO NOTHING",
+		Seize:     "ON CONFLICT (key_id, digest) DO UPDATE SET stamp = excluded.stamp",
+		HexDigest: "pg_catalog.encode(digest, 'hex')",
+		ShareLock: "FOR KEY SHARE", EntryLock: "FOR SHARE", UpdateLock: "FOR NO KEY UPDATE",
+		OneOf: func(table string) value.Template {
+			return value.Template("(tableoid, ctid) = (SELECT tableoid, ctid FROM " + table + " WHERE " + value.Hole + " LIMIT 1)")
+		},
+		Overriding: "OVERRIDING SYSTEM VALUE",
+		Duplicate:  duplicate,
+		Constant:   "'(' || pg_catalog.quote_nullable(" + value.Hole + ") || '::' || pg_catalog.pg_typeof(" + value.Hole + ")::pg_catalog.text || ')'",
+	}
+}
+
+func duplicate(t *schema.Table, k *schema.Key, values []string) error {
+	names := make([]string, len(k.Columns))
+	for i, c := range k.Columns {
+		names[i] = c.Name
+	}
+	e := sqlerr.New(sqlerr.Duplicate, "duplicate key value violates unique constraint %q", k.Name)
+	e.Table, e.Constraint, e.Fields = t.Name.Name, k.Name, map[byte]string{'s': t.Name.Schema}
+	if !t.RowSecurity {
+		e.Detail = fmt.Sprintf("Key (%s)=(%s) already exists.", strings.Join(names, ", "), strings.Join(values, ", "))
+	}
+	return e
+}
+
+// Lanes returns the lanes' dialect.
+func Lanes() lane.Dialect {
+	return lane.Dialect{
+		NoWait: "SET lock_timeout = '1ms'", NoWaitNames: []string{"lock_timeout"},
+		Chained:   true,
+		Immediate: "SET CONSTRAINTS ALL IMMEDIATE",
+		// Under a stricter level, the members of a batch would share a snapshot and its conflicts.
+		Admits: func(s *shard.Settings, _ bool) bool { return s.Isolation != query.RepeatableRead },
+	}
+}
+
+// Restore returns a statement that gives settings these values.
+func Restore(syntax query.Syntax, settings []shard.Setting) string {
+	calls := make([]string, len(settings))
+	for i, s := range settings {
+		calls[i] = fmt.Sprintf("pg_catalog.set_config(%s, %s, false)", syntax.QuoteString(s.Name), syntax.QuoteString(s.Value))
+	}
+	return "SELECT " + strings.Join(calls, ", ")
+}

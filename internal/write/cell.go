@@ -1,0 +1,198 @@
+package write
+
+import (
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/rewrite"
+)
+
+// maxItems is how many values one query evaluates; PostgreSQL allows 1,664 columns.
+const maxItems = 500
+
+// form is how a cell's value is given.
+type form uint8
+
+const (
+	omitted  form = iota // the column's default
+	written              // expr, as the client wrote it
+	spelled              // sql, a constant
+	numbered             // number
+)
+
+// cell is one column's value in one row.
+type cell struct {
+	column *schema.Column
+	form   form
+	expr   *query.Expr
+	sql    string
+	number int64
+	key    value.Key // as the column would store it, if that was asked for
+}
+
+// appendTo appends the cell's value as an expression.
+func (c *cell) appendTo(b *rewrite.Builder) {
+	switch {
+	case c.form == written:
+		b.Copy(c.expr.Span)
+	case c.form == spelled:
+		b.SQL(c.sql)
+	case c.form == numbered:
+		b.Number(c.number)
+	case c.column.Default != "":
+		b.SQL(c.column.Default)
+	default:
+		b.SQL("NULL")
+	}
+}
+
+// fill appends a template applied to the cell's value.
+func (c *cell) fill(b *rewrite.Builder, t value.Template) {
+	b.Fill(t, func() { c.appendTo(b) })
+}
+
+func literal(c *schema.Column, sql []byte) cell {
+	return cell{column: c, form: spelled, sql: string(sql)}
+}
+
+// evaluate has a shard apply a template to each cell, and passes on the results. With whole set it
+// goes through the planner, so that the cells may read tables and sequences.
+func (w *Writer) evaluate(cells []*cell, template func(*value.Type) value.Template, whole bool, take func(*cell, []byte) error) error {
+	return chunks(cells, maxItems, func(cells []*cell) (err error) {
+		at := w.Host.AnyShard()
+		b := w.on(at)
+		if whole {
+			b = w.logical()
+		}
+		b.SQL("SELECT ")
+		for i, c := range cells {
+			c.fill(b.Comma(i), template(c.column.Type))
+			b.SQL(" AS v")
+		}
+		rows := shard.Rows{Codec: w.Codec}
+		if whole {
+			_, err = w.Host.Run(b.SQL(w.unlimited()).Internal(), &rows)
+		} else {
+			err = w.Tx.Peek(at, b.SQL(w.unlimited()).Internal(), &rows)
+		}
+		if err == nil && len(rows.Values) != 1 {
+			err = sqlerr.Refuse("Give each column one value.", "a value of column %q is a set of %d rows", cells[0].column.Name, len(rows.Values))
+		}
+		for i := 0; err == nil && i < len(cells); i++ {
+			err = take(cells[i], rows.Values[0][i])
+		}
+		return err
+	})
+}
+
+// freeze evaluates each cell once, and makes it a constant.
+func (w *Writer) freeze(cells []*cell) error {
+	return w.evaluate(cells, w.Keys.LiteralSQL, true, func(c *cell, sql []byte) error {
+		if sql == nil {
+			return tooLarge(c.column)
+		}
+		c.form, c.sql = spelled, string(sql)
+		return nil
+	})
+}
+
+func tooLarge(c *schema.Column) error {
+	return sqlerr.New(sqlerr.LimitExceeded, "a value of column %q is too large to pass between shards", c.Name).
+		WithHint("Raise max_allowed_packet on the shards.")
+}
+
+// askKeys has a shard work out the keys of cells that do not vary.
+func (w *Writer) askKeys(cells []*cell) error {
+	var unsure []*cell
+	take := func(c *cell, text []byte) error {
+		key, verdict := w.Keys.Parse(nil, c.column.Type, text)
+		if c.key = key; verdict == value.Many {
+			unsure = append(unsure, c)
+		}
+		return nil
+	}
+	if err := w.evaluate(cells, w.Keys.StoredSQL, false, take); err != nil || len(unsure) == 0 {
+		return err
+	}
+	// A constant such as 'now' has a key once it is made plainer.
+	cells, unsure = unsure, nil
+	if err := w.freeze(cells); err != nil {
+		return err
+	}
+	if err := w.evaluate(cells, w.Keys.StoredSQL, false, take); err != nil || len(unsure) == 0 {
+		return err
+	}
+	return unknownKey(unsure[0].column)
+}
+
+func unknownKey(c *schema.Column) error {
+	return sqlerr.Refuse("Give it a constant of the column's own type.", "cannot tell what key column %q would hold", c.Name)
+}
+
+// joinKeys returns the key that the cells of some columns make together.
+func joinKeys(cells []cell, columns []*schema.Column) (key value.Key) {
+	if len(columns) == 1 {
+		return cellOf(cells, columns[0]).key
+	}
+	for _, c := range columns {
+		key = append(key, cellOf(cells, c).key...)
+	}
+	return key
+}
+
+func cellOf(cells []cell, c *schema.Column) *cell {
+	for i := range cells {
+		if cells[i].column == c {
+			return &cells[i]
+		}
+	}
+	return nil
+}
+
+// appendEqual appends a condition: each of columns equals the cell of its partner in from.
+func appendEqual(b *rewrite.Builder, columns, from []*schema.Column, cells []cell) {
+	for i, column := range columns {
+		if i > 0 {
+			b.SQL(" AND ")
+		}
+		if c := cellOf(cells, from[i]); c.key.HasNull() {
+			b.SQL(column.SQL, " IS NULL")
+		} else {
+			c.fill(b.SQL(column.SQL, " = "), value.Hole)
+		}
+	}
+}
+
+// appendColumns appends a template applied to each column, as items of a select list from first on.
+func appendColumns(b *rewrite.Builder, first int, columns []*schema.Column, template func(*value.Type) value.Template) int {
+	for i, c := range columns {
+		b.Comma(first+i).Fill(template(c.Type), func() { b.SQL(c.SQL) }).SQL(" AS shardway_value")
+	}
+	return first + len(columns)
+}
+
+// appendRead appends what readCells reads: the constants of columns, and the keys of keyed.
+func (w *Writer) appendRead(b *rewrite.Builder, columns, keyed []*schema.Column) {
+	appendColumns(b, appendColumns(b, 0, columns, w.Keys.LiteralSQL), keyed, w.Keys.ColumnSQL)
+}
+
+// readCells turns the start of a row from appendRead into cells. keyed is a part of columns.
+func (w *Writer) readCells(row [][]byte, columns, keyed []*schema.Column) ([]cell, error) {
+	cells := make([]cell, len(columns))
+	for i, c := range columns {
+		if row[i] == nil {
+			return nil, tooLarge(c)
+		}
+		cells[i] = literal(c, row[i])
+	}
+	for i, c := range keyed {
+		key, verdict := w.Keys.Parse(nil, c.Type, row[len(columns)+i])
+		if verdict == value.Many {
+			return nil, unknownKey(c)
+		}
+		cellOf(cells, c).key = key
+	}
+	return cells, nil
+}

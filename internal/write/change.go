@@ -1,0 +1,112 @@
+package write
+
+import (
+	"slices"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/rewrite"
+	"github.com/shardway/shardway/router"
+)
+
+// Change runs an UPDATE or a DELETE whose plan has a Target. route is nil if that is a reference
+// table, or if the plan Rekeys.
+func (w *Writer) Change(plan *router.Plan, route *router.Route, sink shard.Sink) (result shard.Result, err error) {
+	w.plan = plan
+	if route != nil && route.Reach != router.Union && route.Reach != router.Apart {
+		at := w.Host.AnyShard()
+		if route.Reach == router.Single {
+			at = route.Shards[0]
+		}
+		result, err = w.Host.Alone(at, w.on(at).Whole().Request(), 0, sink)
+	} else {
+		result, err = w.changeInSteps(route, sink)
+	}
+	if err == nil && plan.Tree.Kind == query.Delete {
+		w.Cluster.Deleted(plan.Target, result.Rows)
+	}
+	return result, err
+}
+
+func (w *Writer) changeInSteps(route *router.Route, sink shard.Sink) (result shard.Result, err error) {
+	t, change := w.plan.Target, w.plan.Tree.Change
+	shards, run := w.allShards(), func() (shard.Result, error) { return w.changeRowByRow(sink) }
+	switch {
+	case t.Replicated() && (rowKey(t) == nil || !isSingleTable(change)):
+		run = func() (shard.Result, error) { return w.changeEverywhere(sink) }
+	case w.plan.Rekeys:
+		shards = nil
+	case route == nil:
+	case route.Reach == router.Apart:
+		return result, sqlerr.Refuse("Join on the keys that place the tables, or read the rows first and write them by key.",
+			"this write to table %q needs rows that are on other shards", t.Label)
+	case !change.Limit.Span.Empty():
+		return result, sqlerr.Refuse("Select the rows' keys first, then write them by key.",
+			"LIMIT is not supported in a write to several shards of table %q", t.Label)
+	default:
+		shards, run = route.Shards, func() (shard.Result, error) { return w.changeOn(route.Shards, sink) }
+	}
+	err = w.Tx.Atomically(func() error {
+		return w.withOneClock(shards, w.plan.Tree.Kind == query.Update && updatesClock(t), func() (err error) {
+			result, err = run()
+			return err
+		})
+	})
+	return result, err
+}
+
+func isSingleTable(change *query.Change) bool {
+	return change.With == nil && len(change.From) == 1 && change.From[0].Kind == query.TableSource && len(change.Targets) == 0
+}
+
+// changeOn runs the statement on several shards at once.
+func (w *Writer) changeOn(shards []int, sink shard.Sink) (total shard.Result, err error) {
+	parts := make([]txn.Part, len(shards))
+	for i, at := range shards {
+		parts[i] = txn.Part{Shard: at, Request: w.part(at).Whole().Request()}
+	}
+	once := &headerOnce{Sink: sink}
+	err = w.Tx.RunAll(txn.Write, parts, func(conns []shard.Conn) error {
+		for _, c := range conns {
+			result, err := shard.Relay(c, once)
+			if err != nil {
+				return err
+			}
+			total.Add(result)
+		}
+		return nil
+	})
+	return total, err
+}
+
+// changeEverywhere runs the statement on each copy of a reference table whose rows it cannot name.
+func (w *Writer) changeEverywhere(sink shard.Sink) (shard.Result, error) {
+	t, change := w.plan.Target, w.plan.Tree.Change
+	if !change.Limit.Span.Empty() {
+		return shard.Result{}, sqlerr.Refuse("Give the table a primary key.", "LIMIT could choose different rows in the copies of reference table %q", t.Label)
+	}
+	for _, call := range w.plan.Tree.Calls {
+		if err := w.checkRepeatable(call, false); err != nil {
+			return shard.Result{}, err
+		}
+	}
+	for _, a := range change.Set {
+		if err := w.checkRepeatable(a.Value, t.Column(a.Column) != nil && t.Column(a.Column).Varies); err != nil {
+			return shard.Result{}, err
+		}
+	}
+	return w.everywhere(func(b *rewrite.Builder) { b.Whole() }, sink)
+}
+
+// rowKey returns columns that tell the rows of t apart, or nil.
+func rowKey(t *schema.Table) []*schema.Column {
+	for _, k := range t.Keys {
+		if isExact(k) && !k.Deferrable && len(k.Columns) > 0 && !slices.ContainsFunc(k.Columns, func(c *schema.Column) bool { return c.Nullable }) {
+			return k.Columns
+		}
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package write
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/internal/value"
+)
+
+// withOneClock runs the steps of a write to several shards so that all read the same time, as the
+// rows of one statement do. implicit says that the table reads the clock by itself.
+func (w *Writer) withOneClock(shards []int, implicit bool, steps func() error) error {
+	calls := w.clockCalls()
+	switch {
+	case len(calls) == 0 && !implicit:
+		return steps()
+	case w.Dialect.SetClock != "":
+		return w.withClockSet(shards, steps)
+	}
+	cells := make([]*cell, len(calls))
+	for i, call := range calls {
+		cells[i] = &cell{column: &schema.Column{Name: call.Name}, form: written, expr: call}
+	}
+	constant := func(*value.Type) value.Template { return w.Dialect.Constant }
+	err := w.evaluate(cells, constant, true, func(c *cell, sql []byte) error {
+		w.stmt().Replace(c.expr.Span, string(sql))
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return steps()
+}
+
+// clockCalls returns the calls that only read the clock. Those in RETURNING name their columns, and stay.
+func (w *Writer) clockCalls() (calls []*query.Expr) {
+	tree := w.plan.Tree
+	var returning query.Span
+	if tree.Insert != nil {
+		returning = tree.Insert.ReturningSpan
+	} else {
+		returning = tree.Change.ReturningSpan
+	}
+	for _, call := range tree.Calls {
+		f := w.plan.Catalog.Functions[call.Name]
+		readsRow := call.Any(func(e *query.Expr) bool { return e.Kind == query.Column || e.Kind == query.Subquery })
+		if f.Clock && !f.Volatile && !readsRow && !returning.Contains(call.Span) {
+			calls = append(calls, call)
+		}
+	}
+	return calls
+}
+
+// withClockSet stops the clock of each shard's connection at one time, around steps.
+func (w *Writer) withClockSet(shards []int, steps func() error) (err error) {
+	rows := shard.Rows{Codec: w.Codec}
+	if err := w.Tx.Peek(w.Host.AnyShard(), shard.Text(w.Dialect.Clock), &rows); err != nil {
+		return err
+	}
+	set := func(at int, time string) error {
+		return w.Tx.With(at, txn.Lock, func(c shard.Conn) error {
+			c.Taint([]string{"timestamp"})
+			return shard.Exec(c, w.Dialect.SetClock+time)
+		})
+	}
+	for _, at := range shards {
+		defer func() { err = cmp.Or(err, set(at, "DEFAULT")) }()
+		if err := set(at, string(rows.Values[0][0])); err != nil {
+			return err
+		}
+	}
+	return steps()
+}
+
+// readsClock reports whether a column's default varies only with the statement's time.
+func (w *Writer) readsClock(c *schema.Column) bool {
+	if !c.Varies || c.Sequence != nil || c.Generated {
+		return false
+	}
+	words := strings.FieldsFunc(strings.ToLower(c.Default), func(r rune) bool { return r != '_' && (r < 'a' || r > 'z') })
+	return !slices.ContainsFunc(words, func(word string) bool { return w.plan.Catalog.Functions[word].Volatile })
+}
+
+func (in *insertion) hasClockDefault() bool {
+	return slices.ContainsFunc(in.cells, func(c cell) bool { return c.form == omitted && c.column.Varies && in.readsClock(c.column) }) ||
+		in.Conflict != nil && updatesClock(in.table)
+}
+
+func updatesClock(t *schema.Table) bool {
+	return slices.ContainsFunc(t.Columns, func(c *schema.Column) bool { return c.OnUpdate })
+}
+
+// freezeClockDefaults gives all rows one value for each default that reads a clock which cannot be set.
+func (in *insertion) freezeClockDefaults() error {
+	for at, column := range in.columns {
+		if in.Dialect.SetClock != "" || !in.readsClock(column) {
+			continue
+		}
+		frozen := cell{column: column}
+		for i := range in.rows {
+			c := &in.rows[i].cells[at]
+			if c.form == omitted && frozen.form == omitted {
+				if err := in.freeze([]*cell{&frozen}); err != nil {
+					return err
+				}
+			}
+			if c.form == omitted {
+				*c = frozen
+			}
+		}
+	}
+	return nil
+}

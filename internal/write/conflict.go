@@ -1,0 +1,282 @@
+package write
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/partition"
+	"github.com/shardway/shardway/router"
+)
+
+const upsertRemedy = "Change that column with an UPDATE."
+
+// assigns reports whether the conflict clause may change a column.
+func (in *insertion) assigns(c *schema.Column) bool {
+	return in.Conflict != nil && slices.ContainsFunc(in.Conflict.Set, func(a query.Assignment) bool {
+		return a.Column == c.Folded && !router.KeepsValue(a, in.Target.Label())
+	})
+}
+
+func (in *insertion) assignsKey(k *schema.Key) bool {
+	return slices.ContainsFunc(k.Columns, in.assigns)
+}
+
+// isArbiter reports whether a collision in a key is one that the statement resolves.
+func (in *insertion) isArbiter(k *schema.Key) bool {
+	c := in.Conflict
+	if c == nil || len(c.Columns) == 0 {
+		return c == nil || c.Constraint == "" || c.Constraint == k.Name
+	}
+	named := func(column *schema.Column) bool { return slices.Contains(c.Columns, column.Folded) }
+	width := len(k.Columns)
+	if column := in.table.Placement.Column; column != nil && named(column) {
+		width++
+	}
+	return len(c.Columns) == width && !slices.ContainsFunc(k.Columns, func(column *schema.Column) bool { return !named(column) })
+}
+
+// checkConflictClause refuses a clause that gives keys values other than the new row's, which are
+// the only ones that are placed and claimed.
+func (in *insertion) checkConflictClause() error {
+	if in.Conflict == nil {
+		return nil
+	}
+	t := in.table
+	for _, a := range in.Conflict.Set {
+		if c := t.Column(a.Column); router.IsTracked(t, c) && in.assigns(c) && !isExcluded(a, in.Target.Label()) {
+			return sqlerr.Refuse(upsertRemedy, "an upsert can set key column %q of table %q only to the new row's value", c.Name, t.Label)
+		}
+	}
+	keys := [][]*schema.Column{t.Placement.Key}
+	for _, k := range t.Keys {
+		if k.Directory != 0 {
+			keys = append(keys, k.Columns)
+		}
+	}
+	for _, columns := range keys {
+		kept := slices.IndexFunc(columns, func(c *schema.Column) bool { return !in.assigns(c) && !in.alwaysCollides(c) })
+		if kept >= 0 && router.IsTracked(t, columns[kept]) && slices.ContainsFunc(columns, in.assigns) {
+			return sqlerr.Refuse(upsertRemedy, "an upsert that sets a part of a key of table %q must set column %q too", t.Label, columns[kept].Name)
+		}
+	}
+	return nil
+}
+
+// alwaysCollides reports whether a row that is updated has the new row's value in a column.
+func (in *insertion) alwaysCollides(c *schema.Column) bool {
+	return !slices.ContainsFunc(in.table.Keys, func(k *schema.Key) bool { return in.isArbiter(k) && !slices.Contains(k.Columns, c) })
+}
+
+// sendClaimed inserts the rows of a table that has directory entries.
+func (in *insertion) sendClaimed(sink shard.Sink) (shard.Result, error) {
+	var entries []*entry
+	var owners []*row
+	for i := range in.rows {
+		r := &in.rows[i]
+		for entries = in.appendEntries(entries, in.table, r.cells, r.part, nil); len(owners) < len(entries); {
+			owners = append(owners, r)
+		}
+	}
+	if err := in.claim(entries); err != nil {
+		return shard.Result{}, err
+	}
+	if in.resolvesConflicts() && slices.ContainsFunc(entries, (*entry).foreign) {
+		return in.sendOneByOne(sink)
+	}
+	stale, duplicate, err := in.redirectDuplicates(entries, owners)
+	if err != nil {
+		return shard.Result{}, err
+	}
+	result, err := in.send(in.rows, sink)
+	if err = cmp.Or(err, duplicate); err != nil {
+		return result, err
+	}
+	return result, in.takeOver(stale)
+}
+
+// redirectDuplicates sends the first row whose key is taken to the row that has it, so that the
+// shard raises its error. It returns the entries that no row has.
+func (in *insertion) redirectDuplicates(entries []*entry, owners []*row) (stale []*entry, duplicate, err error) {
+	first := map[entryName]*entry{}
+	for i, e := range entries {
+		var h *holder
+		switch twin := first[e.name()]; {
+		case twin != nil:
+			h = &holder{part: twin.part}
+		case e.foreign():
+			if h, err = in.findHolder(e.table, e.key, e.cells, e.holder, e.home); err != nil {
+				return nil, nil, err
+			}
+			stale = append(stale, e)
+		}
+		if h != nil {
+			in.redirect(owners[i], h.part)
+			return nil, in.Dialect.Duplicate(e.table, e.key, h.values), nil
+		}
+		if len(in.rows) > 1 {
+			first[e.name()] = e
+		}
+	}
+	return stale, nil, nil
+}
+
+type entryName struct {
+	key    *schema.Key
+	digest string
+}
+
+func (e *entry) name() entryName { return entryName{e.key, string(e.digest)} }
+
+// collision is what a new row meets in one unique key.
+type collision struct {
+	key    *schema.Key
+	entry  *entry  // nil for a key that needs none
+	holder *holder // nil if the value is free
+}
+
+// sendOneByOne runs an upsert whose rows may collide on other shards, each row after the last.
+func (in *insertion) sendOneByOne(sink shard.Sink) (total shard.Result, err error) {
+	if err := in.checkRepeats(); err != nil {
+		return total, err
+	}
+	once := &headerOnce{Sink: sink}
+	for i := range in.rows {
+		collisions, err := in.findCollisions(&in.rows[i])
+		if err != nil {
+			return total, err
+		}
+		resolve := in.upsert
+		if in.Replace {
+			resolve = in.replace
+		}
+		result, err := resolve(in.rows[i:i+1], collisions, once)
+		if err != nil {
+			return total, err
+		}
+		total.Add(result)
+	}
+	return total, nil
+}
+
+// checkRepeats raises PostgreSQL's error for two rows that would update the same one.
+func (in *insertion) checkRepeats() error {
+	if in.Conflict == nil || len(in.Conflict.Set) == 0 || in.Dialect.InOrder {
+		return nil
+	}
+	for _, k := range in.table.Keys {
+		seen := map[string]bool{}
+		for i := 0; i < len(in.rows) && isExact(k) && in.isArbiter(k); i++ {
+			key := joinKeys(in.rows[i].cells, k.Columns)
+			if seen[string(key)] && !key.HasNull() {
+				return sqlerr.New(sqlerr.Condition{Code: "21000"}, "ON CONFLICT DO UPDATE command cannot affect row a second time").
+					WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values.")
+			}
+			seen[string(key)] = true
+		}
+	}
+	return nil
+}
+
+// findCollisions looks for the row that holds each of a new row's keys.
+func (in *insertion) findCollisions(r *row) (collisions []collision, err error) {
+	entries := in.appendEntries(nil, in.table, r.cells, r.part, nil)
+	if err := in.claim(entries); err != nil {
+		return nil, err
+	}
+	for _, k := range in.table.Keys {
+		if !isExact(k) {
+			return nil, sqlerr.Refuse("Look the row up, then INSERT or UPDATE it.",
+				"this upsert collides with a row on another shard, and key %q of table %q cannot be checked there", k.Name, in.table.Label)
+		}
+		if !k.NullsEqual && joinKeys(r.cells, k.Columns).HasNull() {
+			continue
+		}
+		c, part, home := collision{key: k}, r.part, in.shardOf(r.part)
+		if at := slices.IndexFunc(entries, func(e *entry) bool { return e.key == k }); at >= 0 {
+			c.entry = entries[at]
+			part, home = c.entry.location(), c.entry.home
+		}
+		if c.holder, err = in.findHolder(in.table, k, r.cells, part, home); err != nil {
+			return nil, err
+		}
+		collisions = append(collisions, c)
+	}
+	return collisions, nil
+}
+
+// upsert sends one row to the row that it is to update or be skipped for, if there is one.
+func (in *insertion) upsert(rows []row, collisions []collision, sink shard.Sink) (shard.Result, error) {
+	r, own := &rows[0], rows[0].part
+	met := slices.IndexFunc(collisions, func(c collision) bool { return c.holder != nil && in.isArbiter(c.key) })
+	if met < 0 { // the shard raises the error of any other collision
+		met = slices.IndexFunc(collisions, func(c collision) bool { return c.holder != nil })
+	}
+	if met >= 0 {
+		in.redirect(r, collisions[met].holder.part)
+	}
+	p := in.table.Placement
+	if r.part != own && p.Strategy != partition.ParentChild && slices.ContainsFunc(p.Key, in.assigns) {
+		return shard.Result{}, sqlerr.Refuse(upsertRemedy, "this upsert would move a row of table %q to another partition", in.table.Label)
+	}
+	result, err := in.sendTo(in.shardOf(r.part), rows, sink)
+	if err != nil || result.Rows == 0 {
+		return result, err
+	}
+	var stale []*entry
+	for _, c := range collisions {
+		switch {
+		case c.entry == nil || met >= 0 && !in.assignsKey(c.key):
+		case c.holder != nil && c.holder.part != r.part:
+			return result, in.Dialect.Duplicate(in.table, c.key, c.holder.values)
+		default:
+			stale = appendStale(stale, c.entry, r.part)
+		}
+	}
+	return result, in.takeOver(stale)
+}
+
+// appendStale appends a claimed entry if it does not yet name part.
+func appendStale(stale []*entry, e *entry, part partition.ID) []*entry {
+	if e.holder, e.existed, e.part = e.location(), true, part; e.foreign() {
+		return append(stale, e)
+	}
+	return stale
+}
+
+// replace deletes the rows of other partitions that a row collides with, and then sends it.
+func (in *insertion) replace(rows []row, collisions []collision, sink shard.Sink) (shard.Result, error) {
+	var stale []*entry
+	var deleted uint64
+	own := rows[0].part
+	for _, c := range collisions {
+		if c.entry != nil {
+			stale = appendStale(stale, c.entry, own)
+		}
+		if c.holder == nil || c.holder.part == own {
+			continue
+		}
+		at := in.shardOf(c.holder.part)
+		b := in.on(at).SQL("DELETE FROM ", in.table.SQL, " WHERE ")
+		appendPartition(b, in.table, c.holder.part)
+		appendEqual(b, c.key.Columns, c.key.Columns, c.holder.cells)
+		result, err := in.Tx.Run(at, txn.Write, b.Internal(), nil)
+		if err != nil {
+			return result, err
+		}
+		deleted += result.Rows
+	}
+	result, err := in.sendTo(in.shardOf(own), rows, sink)
+	if err != nil {
+		return result, err
+	}
+	result.Rows += deleted
+	if result.Info.Kind == shard.RecordsInfo {
+		result.Info.B += deleted
+	}
+	return result, in.takeOver(stale)
+}

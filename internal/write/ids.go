@@ -1,0 +1,147 @@
+package write
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/value"
+)
+
+// generateOmitted draws ids for the sequence columns that PostgreSQL would fill.
+func (in *insertion) generateOmitted() error {
+	in.overrides = in.Overriding == "SYSTEM"
+	for at, column := range in.columns {
+		if column.Sequence == nil {
+			continue
+		}
+		ignoresGiven := in.Overriding == "USER" && column.Default == ""
+		in.open = in.open[:0]
+		for r := range in.rows {
+			switch c := &in.rows[r].cells[at]; {
+			case c.form == omitted || ignoresGiven:
+				in.open = append(in.open, r)
+			case column.Always && in.Overriding == "":
+				return in.malformed()
+			}
+		}
+		if err := in.generate(at, in.open); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// autoIncrement draws ids for the rows that ask for one, and moves the counter past the others'.
+func (in *insertion) autoIncrement(at int) error {
+	zeroAsks := !in.Tx.Settings().ZeroIsID
+	var highest int64
+	in.open = in.open[:0]
+	for r := range in.rows {
+		key := in.rows[r].cells[at].key
+		id, fits := key.Int()
+		if key.HasNull() || fits && id == 0 && zeroAsks {
+			in.open = append(in.open, r)
+			continue
+		}
+		if len(in.open) > 0 {
+			if err := in.passThenGenerate(at, highest); err != nil {
+				return err
+			}
+		}
+		highest = max(highest, id)
+	}
+	return in.passThenGenerate(at, highest)
+}
+
+func (in *insertion) passThenGenerate(at int, supplied int64) error {
+	if supplied > 0 {
+		if err := in.View.Supplied(in.columns[at].Sequence, supplied); err != nil {
+			return err
+		}
+	}
+	open := in.open
+	in.open = in.open[:0]
+	return in.generate(at, open)
+}
+
+// generate fills one column of some rows with new ids.
+func (in *insertion) generate(at int, rows []int) (err error) {
+	column := in.columns[at]
+	if len(rows) == 0 {
+		return nil
+	}
+	if in.ids, err = in.View.Draw(in.ids[:0], column.Sequence, len(rows)); err != nil {
+		return err
+	}
+	for i, r := range rows {
+		in.setNumber(&in.rows[r].cells[at], in.ids[i])
+		if column == in.table.Identity {
+			in.rows[r].id = in.ids[i]
+		}
+	}
+	in.overrides = in.overrides || column.Always
+	if !in.Dialect.AutoIncrement {
+		in.Host.Generated(column.Sequence, in.ids[len(rows)-1])
+	}
+	return nil
+}
+
+func (in *insertion) setNumber(c *cell, n int64) {
+	start := len(in.arena)
+	in.arena = value.AppendInt(in.arena, n)
+	c.form, c.number, c.key = numbered, n, in.arena[start:]
+}
+
+// reportIDs sets MySQL's insert id: the first generated id that was really inserted.
+func (in *insertion) reportIDs(result *shard.Result) (err error) {
+	identity := in.table.Identity
+	if !in.Dialect.AutoIncrement || identity == nil {
+		return nil
+	}
+	at := slices.IndexFunc(in.rows, func(r row) bool { return r.id != 0 })
+	mayLoseRows := in.Conflict != nil || in.Ignore
+	var id int64
+	switch {
+	case at < 0 && !mayLoseRows:
+		last := cellOf(in.rows[len(in.rows)-1].cells, identity).key
+		if n, ok := last.Uint(); ok {
+			result.InsertID = n
+		}
+	case at < 0, mayLoseRows && len(in.rows) == 1 && result.InsertID != uint64(in.rows[0].id):
+	case mayLoseRows && len(in.rows) > 1:
+		id, err = in.firstInserted(identity, in.rows[at].id)
+	default:
+		id = in.rows[at].id
+	}
+	if id != 0 {
+		result.InsertID = uint64(id)
+		in.Host.Generated(identity.Sequence, id)
+	}
+	return err
+}
+
+// firstInserted returns the lowest of the statement's generated ids that a row has, or 0.
+func (in *insertion) firstInserted(identity *schema.Column, from int64) (first int64, err error) {
+	for _, group := range in.byShard(in.rows) {
+		if len(group) == 0 {
+			continue
+		}
+		at := in.shardOfRow(group[0])
+		b := in.on(at).SQL("SELECT MIN(", identity.SQL, ") FROM ", in.table.SQL, " WHERE ", identity.SQL, " IN (").Int(from)
+		for _, r := range group {
+			if r.id != 0 {
+				b.SQL(", ").Int(r.id)
+			}
+		}
+		rows := shard.Rows{Codec: in.Codec}
+		if err := in.Tx.Peek(at, b.SQL(")", in.unlimited()).Internal(), &rows); err != nil {
+			return 0, err
+		}
+		if id, err := strconv.ParseInt(string(rows.Values[0][0]), 10, 64); err == nil && (first == 0 || id < first) {
+			first = id
+		}
+	}
+	return first, nil
+}

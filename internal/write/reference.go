@@ -1,0 +1,85 @@
+package write
+
+import (
+	"context"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/rewrite"
+)
+
+func (w *Writer) allShards() []int {
+	shards := make([]int, len(w.Databases))
+	for i := range shards {
+		shards[i] = i
+	}
+	return shards
+}
+
+// everywhere applies one write to every copy of a reference table. The first shard goes first, so
+// that its locks put concurrent writers in one order.
+func (w *Writer) everywhere(build func(*rewrite.Builder), sink shard.Sink) (shard.Result, error) {
+	b := w.on(0)
+	build(b)
+	first, err := w.Tx.Run(0, txn.Write, b.Request(), sink)
+	if err != nil || len(w.Databases) == 1 {
+		return first, err
+	}
+	var parts []txn.Part
+	for at := 1; at < len(w.Databases); at++ {
+		// A plain INSERT waits for an earlier writer's rows by itself; other writes would miss them.
+		if insert := w.plan.Tree.Insert; insert == nil {
+			if err := w.Cluster.Manager.Settle(context.Background(), at); err != nil {
+				return first, err
+			}
+		}
+		b := w.part(at)
+		build(b)
+		parts = append(parts, txn.Part{Shard: at, Request: b.Request()})
+	}
+	return first, w.Tx.RunAll(txn.Write, parts, func(conns []shard.Conn) error {
+		for _, c := range conns {
+			result, err := shard.Relay(c, nil)
+			if err != nil {
+				return err
+			}
+			if result.Rows != first.Rows {
+				return sqlerr.New(sqlerr.Retry, "reference table %q changed on some shards during this write", w.plan.Target.Label).
+					WithHint("Run the transaction again. If that fails too, run `shardway check --rows`.")
+			}
+		}
+		return nil
+	})
+}
+
+func (in *insertion) sendEverywhere(sink shard.Sink) (result shard.Result, err error) {
+	if c := in.Conflict; c != nil {
+		for _, a := range c.Set {
+			if err := in.checkRepeatable(a.Value, in.table.Column(a.Column) != nil && in.table.Column(a.Column).Varies); err != nil {
+				return result, err
+			}
+		}
+		if err := in.checkRepeatable(c.Where, false); err != nil {
+			return result, err
+		}
+	}
+	err = in.withOneClock(in.allShards(), in.hasClockDefault(), func() (err error) {
+		result, err = in.everywhere(func(b *rewrite.Builder) { in.build(b, in.rows) }, sink)
+		return err
+	})
+	return result, err
+}
+
+// checkRepeatable refuses an expression that cannot be made to give every copy the same value.
+func (w *Writer) checkRepeatable(e *query.Expr, defaultVaries bool) error {
+	differs := e.Any(func(e *query.Expr) bool {
+		return e.Kind == query.Default && defaultVaries || e.Kind == query.Function && w.plan.Catalog.Functions[e.Name].Volatile && w.Binder.Known[e] == nil
+	})
+	if !differs {
+		return nil
+	}
+	return sqlerr.Refuse("Compute the value first, and pass it as a constant.",
+		"this write could give the copies of reference table %q different values", w.plan.Target.Label)
+}

@@ -1,0 +1,176 @@
+// Package write is the one row writer: it places new rows, gives them ids, keeps the directory,
+// moves rows whose key changes, and keeps the copies of reference tables equal.
+//
+// It evaluates nothing itself. A value that it must know and cannot read from the statement is
+// worked out by a shard and, if it could come out differently a second time, frozen: written into
+// the statement as a constant. Errors are the database's own wherever a shard can raise them.
+package write
+
+import (
+	"github.com/shardway/shardway/internal/cluster"
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/partition"
+	"github.com/shardway/shardway/rewrite"
+	"github.com/shardway/shardway/router"
+)
+
+// Dialect is the SQL that one database spells its own way.
+type Dialect struct {
+	// Directory is the directory's table. After an INSERT into it, Claim counts one for each new
+	// entry and something else for each other; Seize locks and restamps the entries that exist.
+	Directory, Claim, Seize string
+	// HexDigest is an entry's digest in hex.
+	HexDigest string
+	// ShareLock keeps a row from going away, EntryLock from changing at all; UpdateLock locks it as
+	// an UPDATE would.
+	ShareLock, EntryLock, UpdateLock string
+	// OneOf turns a condition on a table into one that a write applies to a single row.
+	OneOf func(table string) value.Template
+	// Overriding lets an INSERT give a value to a column that is always generated.
+	Overriding string
+	// Duplicate is the database's error for a second row with these values in a key.
+	Duplicate func(t *schema.Table, k *schema.Key, values []string) error
+
+	// AutoIncrement says that NULL and 0 ask for an id, and that a given id moves the counter.
+	AutoIncrement bool
+	// InOrder says that an UPDATE's assignments see those before them.
+	InOrder bool
+	// Either Clock reads the time for SetClock, which with "DEFAULT" lets it run again; or
+	// Constant spells the value of a call as a constant of the same type.
+	Clock, SetClock string
+	Constant        value.Template
+}
+
+// Shared is what all writers of a proxy have in common.
+type Shared struct {
+	Dialect Dialect
+	Keys    value.Keys
+	Codec   shard.Codec
+	Cluster *cluster.Cluster
+	// Databases is the quoted name of each shard's database, and Database that of the logical one.
+	Databases []string
+	Database  string
+	// Limit returns the most bytes that one statement may bring together.
+	Limit func() int64
+}
+
+// Host is the client's session.
+type Host interface {
+	// Run plans and runs a statement as part of the current one.
+	Run(r *shard.Request, sink shard.Sink) (shard.Result, error)
+	// Alone runs a statement that is nothing but one request, and so may join other clients'
+	// commits. If it inserts one row, that row starts at byte row and ends the text; else row is 0.
+	Alone(shardIndex int, r *shard.Request, row int, sink shard.Sink) (shard.Result, error)
+	// Judge returns the server's error for the current statement, or else refusal.
+	Judge(refusal error) error
+	// Describe prepares a request without running it.
+	Describe(r *shard.Request) (*shard.Description, error)
+	// Peek runs a query on one shard that takes no locks, and sees the latest that the statement may.
+	Peek(shardIndex int, r *shard.Request, sink shard.Sink) error
+	// AnyShard returns a shard for a request that all can answer.
+	AnyShard() int
+	// Generated notes the id that the statement leaves for currval or LAST_INSERT_ID.
+	Generated(s *schema.Sequence, id int64)
+}
+
+// Session is a writer's state for one client.
+type Session struct {
+	*Shared
+	Tx   *txn.Session
+	View *cluster.View
+	// latest is the partition of the row that the open transaction last inserted, by table.
+	latest map[schema.Name]partition.ID
+}
+
+// EndTransaction forgets which parents were inserted.
+func (s *Session) EndTransaction() { clear(s.latest) }
+
+// Writer runs writes, one at a time. It keeps its buffers between them.
+type Writer struct {
+	*Session
+	Host Host
+	// Binder holds the statement and its constants.
+	Binder *router.Binder
+
+	plan     *router.Plan
+	builders []*rewrite.Builder
+	insert   insertion
+}
+
+func (w *Writer) stmt() *rewrite.Statement { return w.Binder.Stmt }
+
+// builder starts the nth of several requests that must exist at once. Number 0 is for single use.
+func (w *Writer) builder(n int, database string) *rewrite.Builder {
+	for len(w.builders) <= n {
+		w.builders = append(w.builders, new(rewrite.Builder))
+	}
+	return w.builders[n].Start(w.stmt(), database)
+}
+
+// on starts a request for a shard, which is valid until the next.
+func (w *Writer) on(shardIndex int) *rewrite.Builder { return w.builder(0, w.Databases[shardIndex]) }
+
+// part starts a shard's part of a request for several.
+func (w *Writer) part(shardIndex int) *rewrite.Builder {
+	return w.builder(1+shardIndex, w.Databases[shardIndex])
+}
+
+// logical starts a request for Host.Run.
+func (w *Writer) logical() *rewrite.Builder { return w.builder(0, w.Database) }
+
+func (w *Writer) shardOf(p partition.ID) int { return w.plan.Catalog.Shard(p) }
+
+// read runs a query of the writer's own on one shard, inside the transaction.
+func (w *Writer) read(shardIndex int, access txn.Access, b *rewrite.Builder) ([][][]byte, error) {
+	rows := shard.Rows{Codec: w.Codec}
+	_, err := w.Tx.Run(shardIndex, access, b.Internal(), &rows)
+	return rows.Values, err
+}
+
+const noLimit = " LIMIT 9223372036854775807"
+
+// unlimited lifts the session's limit on the rows of a query.
+func (s *Session) unlimited() string {
+	if s.Tx.Settings().SelectLimit {
+		return noLimit
+	}
+	return ""
+}
+
+// varies reports whether e could have another value when it is evaluated again, or elsewhere.
+func (w *Writer) varies(e *query.Expr) bool {
+	return e.Any(func(e *query.Expr) bool {
+		f := w.plan.Catalog.Functions[e.Name]
+		return e.Kind == query.Function && (f.Volatile || f.Clock) && w.Binder.Known[e] == nil
+	})
+}
+
+// headerOnce passes the results of several requests to a sink as one.
+type headerOnce struct {
+	shard.Sink
+	sent bool
+}
+
+func (h *headerOnce) Header(header shard.Header) error {
+	if h.sent {
+		return nil
+	}
+	h.sent = true
+	return h.Sink.Header(header)
+}
+
+// chunks calls f for consecutive parts of items, of at most size each.
+func chunks[T any](items []T, size int, f func([]T) error) error {
+	for len(items) > 0 {
+		n := min(size, len(items))
+		if err := f(items[:n]); err != nil {
+			return err
+		}
+		items = items[n:]
+	}
+	return nil
+}

@@ -1,0 +1,151 @@
+package proxy
+
+import (
+	"bytes"
+	"strings"
+	"sync"
+
+	"github.com/shardway/shardway/internal/exec"
+	"github.com/shardway/shardway/internal/parse"
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/router"
+)
+
+const (
+	// A plan takes a few dozen times the bytes of its key.
+	maxCachedKey   = 16 << 10
+	maxCachedBytes = 1 << 20
+	maxCaches      = 64
+)
+
+// bounded is a map that drops arbitrary entries once its keys take too much room. It is safe for
+// concurrent use.
+type bounded[V any] struct {
+	mu      sync.RWMutex
+	entries map[string]V
+	size    int
+}
+
+func (b *bounded[V]) get(key []byte) V {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	return b.entries[string(key)]
+}
+
+func (b *bounded[V]) put(key []byte, v V) {
+	if len(key) > maxCachedKey {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for old := range b.entries {
+		if b.size <= maxCachedBytes {
+			break
+		}
+		delete(b.entries, old)
+		b.size -= len(old)
+	}
+	if b.entries == nil {
+		b.entries = map[string]V{}
+	}
+	if _, known := b.entries[string(key)]; !known {
+		b.size += len(key)
+	}
+	b.entries[string(key)] = v
+}
+
+// plan is a statement's plan, with what its executions have in common.
+type plan struct {
+	*router.Plan
+	memo exec.Memo
+	// pinned is the text of the literals that the tree depends on.
+	pinned []byte
+}
+
+// cache holds the plans and descriptions for one catalog, lexing mode and search path.
+type cache struct {
+	plans     bounded[*plan]
+	described bounded[*prepared]
+}
+
+// caches holds the caches of the newest catalog.
+type caches struct {
+	mu      sync.Mutex
+	catalog *schema.Catalog
+	all     map[cacheKey]*cache
+}
+
+type cacheKey struct {
+	syntax query.Syntax
+	path   string
+}
+
+func (c *caches) of(catalog *schema.Catalog, syntax query.Syntax, path []string) *cache {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.catalog != catalog || len(c.all) >= maxCaches {
+		c.catalog, c.all = catalog, map[cacheKey]*cache{}
+	}
+	key := cacheKey{syntax, strings.Join(path, "\x00")}
+	if c.all[key] == nil {
+		c.all[key] = new(cache)
+	}
+	return c.all[key]
+}
+
+// cache returns the cache for the session's present state, or nil if its plans are its own.
+func (s *Session) cache() *cache {
+	if s.view.Private() || s.view.HasTemporary() {
+		return nil
+	}
+	catalog, settings := s.view.Catalog(), s.tx.Settings()
+	if s.cached.catalog != catalog || s.cached.settings != settings {
+		s.cached.catalog, s.cached.settings = catalog, settings
+		s.cached.cache = s.server.caches.of(catalog, settings.Syntax, settings.SearchPath)
+	}
+	return s.cached.cache
+}
+
+// plan returns the plan of a text under the current catalog.
+func (s *Session) plan(text *query.Text) *plan {
+	c := s.cache()
+	if c == nil {
+		return s.build(s.view.Catalog(), text, parse.Parse(text))
+	}
+	key := text.Shape
+	p := c.plans.get(key)
+	if p != nil && len(p.pinned) > 0 {
+		if pinned := pinnedText(text, p.Tree); !bytes.Equal(pinned, p.pinned) {
+			key = append(pinned, key...)
+			p = c.plans.get(key)
+		}
+	}
+	if p == nil {
+		if p = s.build(s.cached.catalog, text, parse.Parse(text)); isReusable(p.Tree.Kind) {
+			c.plans.put(key, p)
+		}
+	}
+	return p
+}
+
+func (s *Session) build(catalog *schema.Catalog, text *query.Text, tree *query.Statement) *plan {
+	ctx := router.Context{Catalog: catalog, Database: s.server.Database(), SearchPath: s.tx.Settings().SearchPath, Temporary: s.view.Temporary}
+	return &plan{Plan: router.Build(ctx, text, tree), pinned: pinnedText(text, tree)}
+}
+
+func pinnedText(text *query.Text, tree *query.Statement) (pinned []byte) {
+	for _, token := range tree.Pinned {
+		pinned = append(append(pinned, 0), text.Bytes(query.Span{From: token, To: token + 1})...)
+	}
+	return pinned
+}
+
+// isReusable reports whether a statement's plan holds for any values of its literals.
+func isReusable(kind query.Kind) bool {
+	switch kind {
+	case query.Select, query.Insert, query.Update, query.Delete, query.Begin, query.Commit, query.Rollback:
+		return true
+	}
+	return false
+}

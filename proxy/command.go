@@ -1,0 +1,191 @@
+package proxy
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/txn"
+)
+
+// command runs a statement that is neither a query nor a write.
+func (f *frame) command(out shard.Sink) (shard.Result, error) {
+	tree := f.plan.Tree
+	switch tree.Kind {
+	case query.Set:
+		return f.setStatement(out)
+	case query.Show:
+		return f.show(out)
+	case query.Use:
+		return shard.Result{}, f.Use(tree.Name)
+	case query.SetConstraints:
+		if f.tx.Status() != shard.Idle {
+			return shard.Result{Command: "SET CONSTRAINTS"}, f.tx.Broadcast(string(f.stmt.Text.Bytes(tree.Span)))
+		}
+	case query.Deallocate:
+		return f.dropPrepared()
+	case query.Discard:
+		return f.discardAll()
+	case query.Lock:
+		return f.lock(out)
+	case query.Unlock:
+		return shard.Result{}, f.unlock()
+	case query.Kill:
+		return shard.Result{}, f.kill()
+	case query.Copy:
+		return shard.Result{}, sqlerr.Refuse("Use multi-row INSERT statements, and SELECT.", "%s is not supported", tree.Verb)
+	case query.Call:
+		return f.call(out)
+	}
+	return f.passThrough(out)
+}
+
+func (f *frame) define(out shard.Sink) (shard.Result, error) {
+	tree := f.plan.Tree
+	if !f.server.dialect.Blocks && !tree.DDL.Temporary {
+		if err := f.commit(); err != nil {
+			return shard.Result{}, err
+		}
+	}
+	return f.view.Define(tree, &f.stmt, f.tx.Status() != shard.Idle, out)
+}
+
+func (f *frame) setStatement(out shard.Sink) (shard.Result, error) {
+	p := f.plan
+	var names []string
+	for _, setting := range p.Tree.Settings {
+		if setting.Global {
+			return shard.Result{}, sqlerr.Refuse("Set it on each server.", "SET GLOBAL would reach one shard's server only")
+		}
+		if setting.Name == "last_insert_id" || setting.Name == "insert_id" || setting.Name == "identity" {
+			return shard.Result{}, sqlerr.Refuse("Give the id in the INSERT, or call LAST_INSERT_ID(n).", "%s cannot be set", setting.Name)
+		}
+		names = append(names, setting.Name)
+	}
+	if slices.ContainsFunc(p.Listed, (*schema.Table).Sharded) {
+		return shard.Result{}, errSetsState()
+	}
+	if p.Pins {
+		f.tx.Pin()
+	}
+	result, err := f.set(append(names, p.Assigns()...), nil, out)
+	text := f.stmt.Text
+	if resets := p.Tree.Verb == "RESET" || text.Is(p.Tree.Span.To-1, "DEFAULT"); err == nil && resets && !p.Tree.Settings[0].Local {
+		err = f.restore(names)
+	}
+	return result, err
+}
+
+// set runs a statement that changes the named settings, unless err says why it cannot.
+func (f *frame) set(names []string, err error, out shard.Sink) (shard.Result, error) {
+	if err != nil {
+		return shard.Result{}, err
+	}
+	f.builder.Start(&f.stmt, f.writes.Databases[0]).Copy(f.stmt.Text.All())
+	return f.tx.Set(f.builder.Request(), names, out)
+}
+
+// restore gives settings that were reset the values that the client logged in with.
+func (f *frame) restore(names []string) error {
+	values := slices.DeleteFunc(slices.Clone(f.initial.Values), func(s shard.Setting) bool {
+		return !slices.Contains(names, s.Name) && !slices.Contains(names, "*")
+	})
+	if len(values) == 0 || f.server.dialect.Restore == nil {
+		return nil
+	}
+	_, err := f.tx.Set(shard.Text(f.server.dialect.Restore(f.tx.Settings().Syntax, values)), f.hello.Names, nil)
+	return err
+}
+
+// call runs a procedure or a block of code, which may set anything, on the client's own connection.
+func (f *frame) call(out shard.Sink) (shard.Result, error) {
+	if !f.server.dialect.Blocks {
+		f.tx.Pin()
+		var names []string
+		for _, variable := range f.plan.Tree.Variables {
+			if variable.Name[1] != '@' {
+				names = append(names, variable.Name)
+			}
+		}
+		if len(names) > 0 {
+			defer f.captureVariables(names)
+		}
+		return f.withLastID(out)
+	}
+	if err := f.prepareFirstShard(); err != nil {
+		return shard.Result{}, err
+	}
+	return f.set(nil, nil, out)
+}
+
+func (f *frame) dropPrepared() (shard.Result, error) {
+	name := f.plan.Tree.Name
+	found := f.deallocate != nil && f.server.dialect.Blocks && f.deallocate(name)
+	if name == "" {
+		return shard.Result{Command: "DEALLOCATE ALL"}, nil
+	}
+	if !found {
+		return shard.Result{}, sqlerr.New(sqlerr.Condition{Code: "26000", Number: 1243, State: "HY000"}, "prepared statement %q does not exist", name)
+	}
+	return shard.Result{Command: "DEALLOCATE"}, nil
+}
+
+func (f *frame) discardAll() (shard.Result, error) {
+	if f.tx.Status() != shard.Idle {
+		return shard.Result{}, sqlerr.New(sqlerr.InTransaction, "DISCARD ALL cannot run inside a transaction block")
+	}
+	if f.deallocate != nil {
+		f.deallocate("")
+	}
+	return shard.Result{Command: "DISCARD ALL"}, f.Reset()
+}
+
+// lock runs LOCK TABLE.
+func (f *frame) lock(out shard.Sink) (result shard.Result, err error) {
+	p := f.plan
+	if f.server.dialect.Blocks {
+		result, err = f.tx.Run(0, txn.Lock, f.request(0), out)
+		for at := 1; at < len(f.writes.Databases) && len(p.Listed) > 0 && err == nil; at++ {
+			_, err = f.tx.Run(at, txn.Lock, f.request(at), nil)
+		}
+		return result, err
+	}
+	if len(p.Listed) > 0 {
+		return result, sqlerr.Refuse("Use a transaction, with SELECT ... FOR UPDATE.", "LOCK TABLES is not supported for table %q, which spans shards", p.Listed[0].Label)
+	}
+	if err := f.commit(); err != nil {
+		return result, err
+	}
+	f.tx.Pin()
+	result, err = f.aside(0, out)
+	f.locked = err == nil
+	return result, err
+}
+
+// unlock ends MySQL's LOCK TABLES, which commits.
+func (s *Session) unlock() error {
+	if !s.locked {
+		return nil
+	}
+	s.locked = false
+	return cmp.Or(s.commit(), s.tx.Aside(0, shard.Text("UNLOCK TABLES"), nil))
+}
+
+// kill runs KILL QUERY, for a connection of the same user to this proxy.
+func (f *frame) kill() error {
+	text := f.stmt.Text
+	id, err := strconv.ParseUint(string(text.Bytes(query.Span{From: 2, To: int32(len(text.Tokens))})), 10, 32)
+	if !text.Is(1, "QUERY") || err != nil {
+		return sqlerr.Refuse("Use KILL QUERY with a connection id.", "this form of KILL is not supported")
+	}
+	target := f.server.session(uint32(id))
+	if target == nil || target.hello.Login.User != f.hello.Login.User {
+		return sqlerr.New(sqlerr.Condition{Number: 1094, State: "HY000"}, "Unknown thread id: %d", id)
+	}
+	target.cancel()
+	return nil
+}

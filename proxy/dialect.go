@@ -1,0 +1,45 @@
+package proxy
+
+import (
+	"context"
+	"net"
+
+	"github.com/shardway/shardway/internal/cluster"
+	"github.com/shardway/shardway/internal/endpoint"
+	"github.com/shardway/shardway/internal/exec"
+	"github.com/shardway/shardway/internal/lane"
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/internal/write"
+)
+
+// Dialect is all that one database does its own way.
+type Dialect struct {
+	Connect func(url, logicalDatabase string) (shard.Connector, error)
+	Listen  func(endpoint.Server) Protocol
+	Codec   shard.Codec
+	Keys    value.Keys
+	Commit  txn.Dialect
+	Store   cluster.Dialect
+	Merge   exec.Dialect
+	Write   write.Dialect
+	Lanes   lane.Dialect
+
+	// Blocks selects PostgreSQL's transactions over MySQL's: statements sent together share one,
+	// an error fails it, and nothing commits it by the way.
+	Blocks bool
+	// Elements appends the elements of an array constant, or reports false. It may be nil.
+	Elements func(dst []value.Datum, array value.Datum) ([]value.Datum, bool)
+	// Restore returns a statement that gives settings the values they had at login. It may be nil.
+	Restore func(s query.Syntax, settings []shard.Setting) string
+	// CatalogView, if set, returns a query to read in place of a table of information_schema with
+	// these columns, which shows one database under its logical name.
+	CatalogView func(s query.Syntax, table string, columns []string, database string) string
+}
+
+// Protocol serves one client's connection, until that ends or, once ctx has, until it is idle.
+type Protocol interface {
+	Serve(ctx context.Context, conn net.Conn) error
+}

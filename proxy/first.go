@@ -1,0 +1,128 @@
+package proxy
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/txn"
+)
+
+// prepareFirstShard does what must come before a statement that uses the first shard's own state.
+func (f *frame) prepareFirstShard() error {
+	if f.plan.Pins {
+		f.tx.Pin()
+	}
+	if !f.plan.First || !f.server.dialect.Blocks {
+		return nil
+	}
+	return f.yieldSequences()
+}
+
+// passThrough runs a statement that needs no routing.
+func (f *frame) passThrough(out shard.Sink) (shard.Result, error) {
+	p := f.plan
+	if err := f.prepareFirstShard(); err != nil {
+		return shard.Result{}, err
+	}
+	if !p.First {
+		at := f.anyShard()
+		if len(p.Tree.Tables) == 0 && !p.SetsID && !f.server.dialect.Blocks && f.tx.Joined() < 0 {
+			return f.aside(at, out) // it would not start a transaction on one server either
+		}
+		if !p.SetsID {
+			return f.send(at, f.access(), f.request(at), 0, out)
+		}
+	}
+	if names := p.Assigns(); len(names) > 0 {
+		f.tx.Pin() // the variables then stay with the client
+		defer f.captureVariables(names)
+	}
+	if f.server.dialect.Write.AutoIncrement && (p.SetsID || p.Writes) {
+		return f.withLastID(out)
+	}
+	return f.send(0, f.access(), f.request(0), 0, out)
+}
+
+// aside runs the statement outside the transaction.
+func (f *frame) aside(at int, out shard.Sink) (shard.Result, error) {
+	return f.tx.RunAside(at, f.request(at), out)
+}
+
+// withLastID runs a MySQL statement on the first shard, where it may read or set LAST_INSERT_ID.
+func (f *frame) withLastID(out shard.Sink) (shard.Result, error) {
+	p := f.plan
+	insert := p.Tree.Insert
+	if t := p.Tables[insertTarget(insert)]; insert != nil && t != nil && !t.Triggers && !p.SetsID && len(p.Tree.Calls) == 0 &&
+		insert.Conflict == nil && (t.Identity == nil && !t.View || t.Identity != nil && len(insert.Columns) > 0 && !slices.Contains(insert.Columns, t.Identity.Folded)) {
+		result, err := f.send(0, txn.Write, f.request(0), 0, out)
+		if result.InsertID != 0 { // it can only be a generated one
+			f.state.lastID = result.InsertID
+		}
+		return result, err
+	}
+	if p.Tree.Change != nil && !p.SetsID && len(p.Tree.Calls) == 0 {
+		return f.send(0, txn.Write, f.request(0), 0, out)
+	}
+	return f.sendAndAsk(0, f.access(), f.request(0), fmt.Sprintf("DO LAST_INSERT_ID(%d)", f.state.lastID), "SELECT LAST_INSERT_ID()", &f.state.lastID, out)
+}
+
+func insertTarget(insert *query.InsertStmt) *query.Source {
+	if insert == nil {
+		return nil
+	}
+	return insert.Target
+}
+
+// sendAndAsk runs a request after one statement, and then reads a number from the same connection.
+func (f *frame) sendAndAsk(at int, access txn.Access, r *shard.Request, before, after string, answer *uint64, out shard.Sink) (result shard.Result, err error) {
+	err = f.tx.With(at, max(access, txn.Lock), func(c shard.Conn) error {
+		if before != "" {
+			if err := shard.Exec(c, before); err != nil {
+				return err
+			}
+		}
+		if err := c.Send(r); err != nil {
+			return err
+		}
+		if result, err = txn.RelayAll(c, out); err != nil {
+			return err
+		}
+		if result.Warnings > 0 {
+			f.tx.Warned(c)
+		}
+		rows, err := shard.Query(c, f.server.dialect.Codec, after+" LIMIT 1")
+		if err == nil {
+			*answer, err = strconv.ParseUint(string(rows[0][0]), 10, 64)
+		}
+		return err
+	})
+	return result, err
+}
+
+// captureVariables makes user variables that a statement set on the pinned connection follow the
+// client to the other shards.
+func (f *frame) captureVariables(names []string) {
+	if _, err := f.tx.Set(shard.Text("DO 0"), names, nil); err != nil {
+		f.server.log.Warn("a client's variables could not be read back", "error", err)
+	}
+}
+
+// settingsChanged returns the settings that a SELECT changes through set_config, if it does.
+func (f *frame) settingsChanged() (names []string, sets bool, err error) {
+	for _, call := range f.plan.Tree.Calls {
+		if call.Name != "set_config" || len(call.Args) == 0 {
+			continue
+		}
+		name, ok := f.text(call.Args[0])
+		if !ok || f.plan.Sharded() {
+			return nil, true, sqlerr.Refuse("Use SET, or a SELECT of set_config alone.", "set_config needs a constant name, and cannot read a sharded table")
+		}
+		names = append(names, strings.ToLower(name))
+	}
+	return names, len(names) > 0, nil
+}

@@ -1,0 +1,196 @@
+package proxy
+
+import (
+	"maps"
+
+	"github.com/shardway/shardway/internal/endpoint"
+	"github.com/shardway/shardway/internal/lane"
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/write"
+	"github.com/shardway/shardway/rewrite"
+	"github.com/shardway/shardway/router"
+)
+
+// maxKeptText is the longest statement whose buffers are kept for the next.
+const maxKeptText = 64 << 10
+
+// frame is one statement's execution, with its buffers. A statement that shardway makes in the
+// course of another has a frame of its own. Frames are pooled, so an idle session has none.
+type frame struct {
+	*Session
+	lexer   query.Lexer
+	texts   [2]query.Text
+	stmt    rewrite.Statement
+	plan    *plan
+	binder  router.Binder
+	builder rewrite.Builder
+	writer  write.Writer
+	job     lane.Job
+	lookups lookups
+
+	first  bool // it starts the client's text
+	nested bool // it is shardway's own
+	large  bool
+}
+
+func (s *Session) frame() *frame {
+	f, _ := s.server.frames.Get().(*frame)
+	if f == nil {
+		f = new(frame)
+		d := &s.server.dialect
+		f.binder.Stmt, f.binder.Codec, f.binder.Keys, f.binder.Oracle = &f.stmt, d.Codec, d.Keys, f
+		f.writer.Binder, f.writer.Host = &f.binder, f
+	}
+	f.Session, f.writer.Session, f.first, f.nested = s, &s.writes, true, false
+	return f
+}
+
+func (f *frame) free() {
+	frames := &f.server.frames
+	f.Session, f.writer.Session, f.plan = nil, nil, nil
+	if !f.large {
+		frames.Put(f)
+	}
+}
+
+// start makes text the frame's statement, with the parameters and formats of r if that is set.
+func (f *frame) start(text *query.Text, r *shard.Request) {
+	f.stmt = rewrite.Statement{Text: text, Edits: f.stmt.Edits[:0]}
+	if r != nil {
+		f.stmt.Prepared, f.stmt.Params, f.stmt.Formats = r.Prepared, r.Params, r.Formats
+	}
+	f.plan, f.binder.Mode, f.binder.Known = nil, f.tx.Settings().Mode, nil
+	f.large = f.large || len(text.SQL) > maxKeptText
+}
+
+// hold makes the frame's plan one that no schema change can outdate until the transaction ends.
+func (f *frame) hold(known *plan) error {
+	for f.plan = known; ; f.plan = nil {
+		if f.plan == nil {
+			f.plan = f.Session.plan(f.stmt.Text)
+		}
+		f.stmt.Databases = f.plan.Databases
+		if f.plan.Tree.Kind == query.Define {
+			return nil
+		}
+		if current, err := f.view.Hold(f.plan.Catalog, f.plan.Listed); current || err != nil {
+			return err
+		}
+	}
+}
+
+func (f *frame) planAndRun(known *plan, more bool, out endpoint.Output) (shard.Result, error) {
+	if err := f.hold(known); err != nil {
+		return shard.Result{}, err
+	}
+	tree := f.plan.Tree
+	if f.tx.Status() == shard.Failed && !endsFailure(tree.Kind) {
+		return shard.Result{}, errFailedBlock()
+	}
+	f.state.start(tree)
+	if isControl(tree.Kind) {
+		return f.control(out)
+	}
+	f.open(tree, more)
+	return f.run(out)
+}
+
+func endsFailure(kind query.Kind) bool {
+	return kind == query.Commit || kind == query.Rollback || kind == query.RollbackTo
+}
+
+func errFailedBlock() error {
+	return sqlerr.New(sqlerr.FailedBlock, "current transaction is aborted, commands ignored until end of transaction block")
+}
+
+// run runs any statement but those that control transactions.
+func (f *frame) run(out shard.Sink) (shard.Result, error) {
+	p := f.plan
+	switch p.Tree.Kind {
+	case query.Define:
+		return f.define(out)
+	case query.Explain, query.Route:
+		return f.explain(out)
+	}
+	if err := f.check(); err != nil {
+		return shard.Result{}, err
+	}
+	if err := f.supplyState(); err != nil {
+		return shard.Result{}, err
+	}
+	switch p.Tree.Kind {
+	case query.Select:
+		return f.query(out)
+	case query.Insert, query.Update, query.Delete:
+		return f.write(out)
+	}
+	return f.command(out)
+}
+
+// check returns why the statement cannot run. The server's own error comes before a refusal.
+func (f *frame) check() error {
+	switch p := f.plan; {
+	case p.Refusal != nil && (p.Tree.Kind != query.Other || p.Tree.Problem == "" && f.stmt.Text.Syntax.MySQL):
+		return p.Refusal
+	case p.Refusal != nil:
+		return f.Judge(p.Refusal)
+	case p.Absent != nil && p.Tree.Kind != query.Show:
+		return f.Judge(sqlerr.Refuse("Drop it on the shards, and create it through shardway.",
+			"table %q was not created through shardway", p.Absent.Label))
+	}
+	return nil
+}
+
+// forClient takes out of an error what is true only of the text that a shard got.
+func (f *frame) forClient(err error) error {
+	e := sqlerr.From(err)
+	if _, positioned := e.Fields['P']; !positioned || f.first && len(f.stmt.Edits) == 0 && f.plan != nil && f.plan.Target == nil && !f.lookups.spans {
+		return err
+	}
+	moved := *e
+	moved.Fields = maps.Clone(e.Fields)
+	delete(moved.Fields, 'P')
+	return &moved
+}
+
+// request returns the whole statement for one shard.
+func (f *frame) request(at int) *shard.Request {
+	return f.builder.Start(&f.stmt, f.writes.Databases[at]).Whole().Request()
+}
+
+// Run implements write.Host.
+func (f *frame) Run(r *shard.Request, sink shard.Sink) (shard.Result, error) {
+	inner := f.frame()
+	defer inner.free()
+	inner.nested = true
+	text := &inner.texts[0]
+	inner.lexer.Start(r.SQL, f.stmt.Text.Syntax)
+	if _, err := inner.lexer.Next(text); err != nil {
+		return shard.Result{}, err
+	}
+	inner.start(text, r)
+	if err := inner.hold(nil); err != nil {
+		return shard.Result{}, err
+	}
+	return inner.run(sink)
+}
+
+// Judge implements write.Host.
+func (f *frame) Judge(refusal error) error {
+	plain := rewrite.Statement{Text: f.stmt.Text, Databases: f.stmt.Databases, Params: f.stmt.Params}
+	_, err := f.describe(&plain, paramTypes(f.stmt.Params))
+	// 1295: MySQL cannot prepare every statement that it can run.
+	if err == nil || sqlerr.From(err).Number == 1295 {
+		return refusal
+	}
+	return err
+}
+
+// AnyShard implements write.Host.
+func (f *frame) AnyShard() int { return f.anyShard() }
+
+// Generated implements write.Host.
+func (f *frame) Generated(s *schema.Sequence, id int64) { f.state.generated(s, id) }

@@ -1,0 +1,116 @@
+package proxy
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/shardway/shardway/internal/endpoint"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/write"
+)
+
+const (
+	maxLogins = 1024
+	// loginLife is how long the settings of a login are trusted, since a role's defaults can change.
+	loginLife = 5 * time.Second
+)
+
+// logins remembers the settings that recent clients started with, so that connecting asks no shard.
+type logins struct {
+	mu    sync.Mutex
+	known map[loginKey]loginSettings
+}
+
+type loginKey struct {
+	login shard.Login
+	setup string
+}
+
+type loginSettings struct {
+	*shard.Settings
+	since time.Time
+}
+
+func (l *logins) get(key loginKey) *shard.Settings {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if known := l.known[key]; time.Since(known.since) < loginLife {
+		return known.Settings
+	}
+	return nil
+}
+
+func (l *logins) put(key loginKey, settings *shard.Settings) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.known == nil || len(l.known) >= maxLogins {
+		l.known = map[loginKey]loginSettings{}
+	}
+	l.known[key] = loginSettings{settings, time.Now()}
+}
+
+// settingsOf returns the settings of a new connection, from the first shard that is up.
+func (s *Server) settingsOf(ctx context.Context, login shard.Login) (*shard.Settings, error) {
+	return s.startSettings(ctx, endpoint.Hello{Login: login})
+}
+
+func (s *Server) startSettings(ctx context.Context, hello endpoint.Hello) (settings *shard.Settings, err error) {
+	key := loginKey{hello.Login, hello.Setup}
+	if settings = s.logins.get(key); settings != nil {
+		return settings, nil
+	}
+	for _, pool := range s.cluster.Pools {
+		if settings, err = applySetup(ctx, pool, hello); !sqlerr.Is(err, sqlerr.ShardDown) {
+			break
+		}
+	}
+	if err == nil {
+		s.logins.put(key, settings)
+	}
+	return settings, err
+}
+
+func applySetup(ctx context.Context, pool *shard.Pool, hello endpoint.Hello) (*shard.Settings, error) {
+	c, err := pool.Get(ctx, hello.Login, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer pool.Put(hello.Login, c)
+	settings := c.Settings()
+	if hello.Setup == "" {
+		return settings, nil
+	}
+	if err = shard.Exec(c, hello.Setup); err == nil {
+		settings, err = c.Capture(settings, hello.Names)
+	}
+	if err != nil {
+		c.Taint(hello.Names)
+	}
+	return settings, pool.Lost(err)
+}
+
+// Open implements endpoint.Server.
+func (s *Server) Open(ctx context.Context, hello endpoint.Hello) (endpoint.Session, error) {
+	if hello.Database != "" && hello.Database != s.Database() {
+		return nil, s.unknownDatabase(hello.Database)
+	}
+	settings, err := s.startSettings(ctx, hello)
+	if err != nil {
+		return nil, err
+	}
+	session := &Session{server: s, hello: hello, initial: settings, database: hello.Database}
+	session.tx = s.cluster.Manager.Open(hello.Login, settings)
+	session.view = s.cluster.View(session.tx)
+	session.writes = write.Session{Shared: &s.writes, Tx: session.tx, View: session.view}
+	if s.dialect.Lanes.Warned != nil {
+		session.tx.Warned = func(c shard.Conn) { session.warn(s.dialect.Lanes.Warned(c)) }
+	}
+	s.sessions.Store(hello.ID, session)
+	return session, nil
+}
+
+func (s *Server) unknownDatabase(name string) error {
+	return sqlerr.New(sqlerr.UnknownDatabase, "Unknown database '%s'", name).WithHint("This proxy serves database " + s.Database() + ".")
+}

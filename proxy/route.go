@@ -1,0 +1,161 @@
+package proxy
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/shardway/shardway/internal/exec"
+	"github.com/shardway/shardway/internal/lane"
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/router"
+)
+
+// query runs a SELECT.
+func (f *frame) query(out shard.Sink) (shard.Result, error) {
+	p := f.plan
+	if p.First || !p.Sharded() {
+		if names, sets, err := f.settingsChanged(); sets || err != nil {
+			return f.set(names, err, out)
+		}
+	}
+	if !p.Sharded() {
+		return f.passThrough(out)
+	}
+	if err := f.prepareFirstShard(); err != nil {
+		return shard.Result{}, err
+	}
+	return f.routed(out, (*frame).queryOn)
+}
+
+func (f *frame) queryOn(route *router.Route, out shard.Sink) (shard.Result, error) {
+	switch route.Reach {
+	case router.Anywhere:
+		return f.readFrom(f.anyShard(), out)
+	case router.Single:
+		return f.readFrom(route.Shards[0], out)
+	}
+	p := f.plan
+	if names := p.Assigns(); len(names) > 0 || p.SetsID {
+		return shard.Result{}, errSetsState()
+	}
+	s := &exec.Select{Tx: f.tx, Catalog: p.Catalog, Stmt: &f.stmt, Tree: p.Tree, Tables: p.Tables, Memo: &p.memo}
+	if route.Reach == router.Union {
+		if result, err := f.server.executor.Merge(s, route.Shards, out); !errors.Is(err, exec.ErrGather) {
+			return result, err
+		}
+	}
+	return f.server.executor.Gather(s, f.binder.Shards, out)
+}
+
+func errSetsState() error {
+	return sqlerr.Refuse("Read the value, and set it in a statement of its own.", "a statement on a sharded table cannot set variables or settings")
+}
+
+// readFrom runs the whole of a query on one shard.
+func (f *frame) readFrom(at int, out shard.Sink) (shard.Result, error) {
+	p := f.plan
+	if len(p.Tree.Variables) > 0 && len(p.Assigns()) > 0 {
+		return shard.Result{}, errSetsState()
+	}
+	return f.send(at, f.access(), f.request(at), 0, out)
+}
+
+func (f *frame) access() txn.Access {
+	switch {
+	case f.plan.Writes:
+		return txn.Write
+	case f.plan.Locks:
+		return txn.Lock
+	}
+	return txn.Read
+}
+
+// write runs an INSERT, an UPDATE or a DELETE.
+func (f *frame) write(out shard.Sink) (result shard.Result, err error) {
+	p := f.plan
+	if p.Target == nil {
+		return f.passThrough(out)
+	}
+	if err := f.prepareFirstShard(); err != nil {
+		return result, err
+	}
+	switch {
+	case p.Tree.Kind == query.Insert:
+		result, err = f.writer.Insert(p.Plan, out)
+	case p.Rekeys || p.Target.Replicated():
+		result, err = f.writer.Change(p.Plan, nil, out)
+	default:
+		result, err = f.routed(out, (*frame).changeOn)
+	}
+	if p.SetsID && err == nil && result.InsertID != 0 {
+		f.state.lastID = result.InsertID
+	}
+	return result, err
+}
+
+func (f *frame) changeOn(route *router.Route, out shard.Sink) (shard.Result, error) {
+	return f.writer.Change(f.plan.Plan, route, out)
+}
+
+// Alone implements write.Host.
+func (f *frame) Alone(at int, r *shard.Request, row int, sink shard.Sink) (shard.Result, error) {
+	return f.send(at, txn.Write, r, row, sink)
+}
+
+// send runs a statement's only request: in a lane if it may, else on a connection of its own.
+func (f *frame) send(at int, access txn.Access, r *shard.Request, row int, sink shard.Sink) (shard.Result, error) {
+	if p := f.plan; p.Short {
+		f.job.Row, f.job.Deferred = row, p.Target != nil && p.Target.Deferred
+		if result, ran, err := f.share(at, access == txn.Write, r, sink); ran {
+			return result, err
+		}
+	}
+	if f.plan.Tree.Kind == query.Select && f.plan.Tree.Query.Block != nil && f.plan.Tree.Query.Block.FoundRows {
+		return f.sendAndAsk(at, access, r, "", "SELECT FOUND_ROWS()", &f.state.calculated, sink)
+	}
+	f.configured = f.configured && access != txn.Write
+	return f.tx.Run(at, access, r, sink)
+}
+
+// share tries a request in a lane, and reports whether it ran there.
+func (f *frame) share(at int, write bool, r *shard.Request, sink shard.Sink) (shard.Result, bool, error) {
+	if f.tx.Status() != shard.Idle || f.tx.Pinned() || f.configured || requestSize(r) > lane.MaxRequest {
+		return shard.Result{}, false, nil
+	}
+	f.job.Request = r
+	for slot := f.laneSlot(at, write); ; *slot = nil {
+		if settings := f.tx.Settings(); *slot == nil {
+			*slot = f.server.lanes.Lane(lane.Key{Shard: at, Login: f.hello.Login, Settings: settings.Key, Write: write}, settings)
+		}
+		if *slot == nil {
+			return shard.Result{}, false, nil
+		}
+		if outcome, result, err := (*slot).Run(&f.job, sink); outcome != lane.Retired {
+			f.warn(f.job.Warnings)
+			return result, outcome == lane.Done, err
+		}
+	}
+}
+
+func (s *Session) laneSlot(at int, write bool) **lane.Lane {
+	if settings := s.tx.Settings(); s.laneSettings != settings {
+		n := 2 * len(s.writes.Databases)
+		s.laneSettings, s.lanes = settings, slices.Grow(s.lanes[:0], n)[:n]
+		clear(s.lanes)
+	}
+	if write {
+		return &s.lanes[2*at+1]
+	}
+	return &s.lanes[2*at]
+}
+
+func requestSize(r *shard.Request) int {
+	size := len(r.SQL)
+	for _, p := range r.Params {
+		size += len(p.Data)
+	}
+	return size
+}

@@ -1,0 +1,218 @@
+// Package proxy is the logical database that clients see: their sessions, and the way of a
+// statement from its text to the shards and back.
+//
+// It speaks no protocol and knows no database itself; a Dialect brings both. A Server is safe for
+// concurrent use. Each Session serves one goroutine.
+package proxy
+
+import (
+	"context"
+	"crypto/subtle"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/shardway/shardway/internal/cluster"
+	"github.com/shardway/shardway/internal/config"
+	"github.com/shardway/shardway/internal/exec"
+	"github.com/shardway/shardway/internal/lane"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/write"
+)
+
+// drainLimit is how long open transactions have to finish once the proxy is told to stop.
+const drainLimit = 30 * time.Second
+
+// Server is one proxy.
+type Server struct {
+	dialect  Dialect
+	log      *slog.Logger
+	cluster  *cluster.Cluster
+	executor *exec.Executor
+	writes   write.Shared
+	lanes    *lane.Set
+	defaults *shard.Settings
+
+	file     atomic.Pointer[reloadable]
+	draining atomic.Bool
+	lastID   atomic.Uint32
+	sessions sync.Map // by id
+	caches   caches
+	logins   logins
+	frames   sync.Pool
+}
+
+// reloadable is what a reload replaces.
+type reloadable struct {
+	*config.Config
+	tls *tls.Config
+}
+
+// Options is what a Server is made of.
+type Options struct {
+	Config  *config.Config
+	Dialect Dialect
+	Log     *slog.Logger
+	// ReadOnly changes nothing on the shards at start.
+	ReadOnly bool
+}
+
+// Open connects to the shards and reads the catalog.
+func Open(ctx context.Context, o Options) (*Server, error) {
+	file, err := prepare(o.Config)
+	if err != nil {
+		return nil, err
+	}
+	d := o.Dialect
+	c, err := cluster.Open(ctx, cluster.Options{
+		Config: o.Config, Dialect: d.Store, Commit: d.Commit, Keys: d.Keys, Codec: d.Codec, Log: o.Log, ReadOnly: o.ReadOnly,
+		Connect: func(s config.Shard) (shard.Connector, error) { return d.Connect(s.URL, o.Config.Database) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{dialect: d, log: o.Log, cluster: c, lanes: lane.NewSet(d.Lanes, c.Pools)}
+	s.file.Store(file)
+	if s.defaults, err = s.settingsOf(ctx, shard.Login{}); err != nil {
+		c.Close()
+		return nil, err
+	}
+	quote := s.defaults.Syntax.QuoteName
+	s.writes = write.Shared{
+		Dialect: d.Write, Keys: d.Keys, Codec: d.Codec, Cluster: c, Database: quote(o.Config.Database),
+		Limit: func() int64 { return s.file.Load().GatherLimit },
+	}
+	for _, pool := range c.Pools {
+		s.writes.Databases = append(s.writes.Databases, quote(pool.Database()))
+	}
+	s.executor = exec.New(d.Merge, d.Codec, s.writes.Databases, s.writes.Limit)
+	return s, nil
+}
+
+func prepare(file *config.Config) (*reloadable, error) {
+	r := &reloadable{Config: file}
+	if file.TLS != nil {
+		certificate, err := tls.LoadX509KeyPair(file.TLS.Cert, file.TLS.Key)
+		if err != nil {
+			return nil, fmt.Errorf("%s: tls: %w", file.Path, err)
+		}
+		r.tls = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	}
+	return r, nil
+}
+
+// Cluster returns the proxy's view of the shards.
+func (s *Server) Cluster() *cluster.Cluster { return s.cluster }
+
+// Reload applies a changed file, or says why it cannot and keeps the old one.
+func (s *Server) Reload(ctx context.Context, file *config.Config) error {
+	if old := s.file.Load(); file.Listen != old.Listen || file.Database != old.Database || file.Dialect != old.Dialect {
+		return fmt.Errorf("%s: listen, database and the kind of database cannot change in a reload; restart the proxy", file.Path)
+	}
+	next, err := prepare(file)
+	if err != nil {
+		return err
+	}
+	if err := s.cluster.Reload(ctx, file); err != nil {
+		return err
+	}
+	s.file.Store(next)
+	return nil
+}
+
+// Serve accepts clients until ctx ends, and then lets their open transactions finish.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	background, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var work, clients sync.WaitGroup
+	work.Go(func() { s.cluster.Run(background) })
+	defer work.Wait()
+	defer stop()
+	defer context.AfterFunc(ctx, func() {
+		s.draining.Store(true)
+		_ = listener.Close()
+	})()
+
+	protocol := s.dialect.Listen(s)
+	for pause := time.Duration(0); ctx.Err() == nil; {
+		conn, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			break
+		} else if err != nil { // out of file descriptors, most likely
+			s.log.Warn("cannot accept a client", "error", err)
+			pause = min(2*pause+5*time.Millisecond, time.Second)
+			time.Sleep(pause)
+			continue
+		}
+		pause = 0
+		clients.Go(func() {
+			defer context.AfterFunc(background, func() { _ = conn.Close() })()
+			s.serveClient(ctx, protocol, conn)
+		})
+	}
+	defer time.AfterFunc(drainLimit, func() {
+		stop()
+		s.sessions.Range(func(_, session any) bool { session.(*Session).cancel(); return true })
+	}).Stop()
+	clients.Wait()
+	return nil
+}
+
+// serveClient keeps a fault in one client's statement from ending the others' connections.
+func (s *Server) serveClient(ctx context.Context, protocol Protocol, conn net.Conn) {
+	defer func() {
+		_ = conn.Close()
+		if fault := recover(); fault != nil {
+			s.log.Error("a client's connection was ended by a fault in shardway", "fault", fault, "stack", string(debug.Stack()))
+		}
+	}()
+	if err := protocol.Serve(ctx, conn); err != nil {
+		s.log.Debug("a client's connection ended", "client", conn.RemoteAddr(), "error", err)
+	}
+}
+
+// Close gives up all connections to the shards.
+func (s *Server) Close() { s.cluster.Close() }
+
+// Database implements endpoint.Server.
+func (s *Server) Database() string { return s.file.Load().Database }
+
+// Password implements endpoint.Server.
+func (s *Server) Password(user string) (string, bool) {
+	password, ok := s.file.Load().Users[user]
+	return password, ok
+}
+
+// TLS implements endpoint.Server.
+func (s *Server) TLS() *tls.Config { return s.file.Load().tls }
+
+// Defaults implements endpoint.Server.
+func (s *Server) Defaults() *shard.Settings { return s.defaults }
+
+// NewID implements endpoint.Server.
+func (s *Server) NewID() uint32 {
+	for {
+		id := s.lastID.Add(1) & (1<<31 - 1)
+		if _, taken := s.sessions.Load(id); id != 0 && !taken {
+			return id
+		}
+	}
+}
+
+// Cancel implements endpoint.Server.
+func (s *Server) Cancel(id uint32, secret []byte) {
+	if target := s.session(id); target != nil && len(secret) > 0 && subtle.ConstantTimeCompare(secret, target.hello.Secret) == 1 {
+		target.cancel()
+	}
+}
+
+func (s *Server) session(id uint32) *Session {
+	found, _ := s.sessions.Load(id)
+	session, _ := found.(*Session)
+	return session
+}

@@ -1,0 +1,196 @@
+package proxy
+
+import (
+	"github.com/shardway/shardway/internal/cluster"
+	"github.com/shardway/shardway/internal/endpoint"
+	"github.com/shardway/shardway/internal/lane"
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/internal/write"
+)
+
+// Session is one client's connection.
+type Session struct {
+	server   *Server
+	hello    endpoint.Hello
+	initial  *shard.Settings
+	database string
+	tx       *txn.Session
+	view     *cluster.View
+	writes   write.Session
+	state    state
+
+	// implicit says that the open transaction is of statements that were sent together.
+	implicit bool
+	// configured says that MySQL's SET TRANSACTION waits for the next transaction.
+	configured bool
+	// locked says that MySQL's LOCK TABLES is in force.
+	locked     bool
+	deallocate func(name string) bool
+
+	cached struct {
+		catalog  *schema.Catalog
+		settings *shard.Settings
+		cache    *cache
+	}
+	// lanes is those that it has used under laneSettings, for reads and writes of each shard.
+	lanes        []*lane.Lane
+	laneSettings *shard.Settings
+}
+
+// Query implements endpoint.Session.
+func (s *Session) Query(sql []byte, out endpoint.Output) error {
+	f := s.frame()
+	defer f.free()
+	text, next := &f.texts[0], &f.texts[1]
+	f.lexer.Start(sql, s.tx.Settings().Syntax)
+	more, err := f.lexer.Next(text)
+	if err == nil && !more {
+		return out.Empty()
+	}
+	for f.first = true; more && err == nil; text, next, f.first = next, text, false {
+		// PostgreSQL reads the whole text first. MySQL reads a statement when its turn comes.
+		rest := f.lexer.Rest()
+		if more, err = f.lexer.Next(next); err != nil && s.server.dialect.Blocks {
+			break
+		}
+		f.start(text, nil)
+		if err := s.statement(f, nil, more || err != nil, out); err != nil {
+			return err
+		}
+		if syntax := s.tx.Settings().Syntax; syntax != text.Syntax && !s.server.dialect.Blocks {
+			f.lexer.Start(rest, syntax)
+			more, err = f.lexer.Next(next)
+		}
+	}
+	if err != nil {
+		s.fail(err)
+	}
+	return err
+}
+
+// statement runs a client's statement and ends its result. more says that others were sent with it.
+func (s *Session) statement(f *frame, known *plan, more bool, out endpoint.Output) error {
+	result, err := f.planAndRun(known, more, out)
+	if err == nil && s.implicit && !more {
+		err = s.commit()
+	}
+	if err != nil {
+		s.fail(err)
+		return f.forClient(err)
+	}
+	s.state.finish(f.plan, result)
+	s.release()
+	result.More = more && !s.server.dialect.Blocks
+	return out.Done(result)
+}
+
+// release lets go of what a transaction held, once there is none.
+func (s *Session) release() {
+	if s.tx.Status() == shard.Idle {
+		s.implicit = false
+		s.view.Release()
+		s.writes.EndTransaction()
+		s.state.endTransaction()
+	}
+}
+
+func (s *Session) fail(err error) {
+	if s.tx.Fail(err); s.implicit {
+		s.tx.Rollback()
+	}
+	s.state.fail(err)
+	s.release()
+}
+
+func (s *Session) commit() error {
+	err := s.tx.Commit()
+	s.release()
+	return err
+}
+
+// Fail implements endpoint.Session.
+func (s *Session) Fail() { s.fail(sqlerr.New(sqlerr.Internal, "protocol error")) }
+
+// Sync implements endpoint.Session.
+func (s *Session) Sync() error {
+	if !s.implicit {
+		return nil
+	}
+	return s.commit()
+}
+
+// Use implements endpoint.Session.
+func (s *Session) Use(database string) error {
+	if database != s.server.Database() {
+		return s.server.unknownDatabase(database)
+	}
+	s.database = database
+	return nil
+}
+
+// Reset implements endpoint.Session.
+func (s *Session) Reset() error {
+	s.tx.Reset(s.initial)
+	s.release()
+	s.view.Temporary("") // they went with the connection
+	s.state, s.configured, s.locked = state{}, false, false
+	return nil
+}
+
+// Status implements endpoint.Session.
+func (s *Session) Status() shard.TxStatus { return s.tx.Status() }
+
+// Settings implements endpoint.Session.
+func (s *Session) Settings() *shard.Settings { return s.tx.Settings() }
+
+// OnDeallocate implements endpoint.Session.
+func (s *Session) OnDeallocate(drop func(name string) bool) { s.deallocate = drop }
+
+// Idle implements endpoint.Session.
+func (s *Session) Idle() bool { return !s.server.draining.Load() }
+
+// Close implements endpoint.Session.
+func (s *Session) Close() {
+	s.server.sessions.CompareAndDelete(s.hello.ID, s)
+	s.tx.Close()
+	s.release()
+}
+
+// cancel stops the running statement. It is safe from any goroutine.
+func (s *Session) cancel() {
+	s.view.Cancel()
+	s.tx.Cancel()
+}
+
+// anyShard returns a shard for a request that all can answer: one that is in use, if there is one.
+func (s *Session) anyShard() int {
+	if at := s.tx.Joined(); at >= 0 && !s.tx.Pinned() {
+		return at
+	}
+	if s.tx.Pinned() {
+		return 0
+	}
+	for at, pool := range s.server.cluster.Pools {
+		if pool.Up() {
+			return at
+		}
+	}
+	return 0
+}
+
+// open begins the transaction that a statement is part of, if the session's state calls for one.
+func (s *Session) open(tree *query.Statement, more bool) {
+	if s.tx.Status() != shard.Idle {
+		return
+	}
+	standsAlone := tree.Kind == query.Discard || tree.DDL != nil && (tree.DDL.Concurrently || tree.DDL.Action == "VACUUM")
+	usesData := len(tree.Tables) > 0 && tree.Kind != query.Define && tree.Kind != query.Show && tree.Kind != query.Lock ||
+		tree.Kind == query.Call || tree.Kind == query.Savepoint
+	if s.implicit = more && s.server.dialect.Blocks && !standsAlone; s.implicit || usesData && s.tx.Settings().Manual {
+		s.tx.Begin(query.Transaction{})
+	}
+}

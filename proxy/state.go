@@ -1,0 +1,155 @@
+package proxy
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+)
+
+// maxWarnings is how many warnings of one statement are kept, as by the server's default.
+const maxWarnings = 64
+
+// state is what a server remembers of a connection's last statements. A pooled connection would
+// remember another client's, so the proxy keeps it.
+type state struct {
+	lastID     uint64
+	rowCount   int64
+	foundRows  uint64
+	calculated uint64 // by SQL_CALC_FOUND_ROWS
+
+	warnings, raised []shard.Record // of the last statement that had a say, and of the running one
+	warningCount     int
+	keepsWarnings    bool
+
+	sequences sequences
+}
+
+func (s *state) start(tree *query.Statement) {
+	s.raised = nil
+	s.keepsWarnings = len(tree.Tables) == 0 && (tree.Kind == query.Select || tree.Kind == query.Show || tree.Kind == query.Set || isControl(tree.Kind))
+}
+
+func (s *Session) warn(warnings []shard.Record) {
+	room := maxWarnings - len(s.state.raised)
+	s.state.raised = append(s.state.raised, warnings[:min(room, len(warnings))]...)
+}
+
+func (s *state) finish(p *plan, result shard.Result) {
+	if result.Warnings > 0 && s.raised != nil {
+		s.warnings, s.warningCount = s.raised, int(result.Warnings)
+	} else if !s.keepsWarnings {
+		s.warnings, s.warningCount = nil, 0
+	}
+	s.rowCount = int64(result.Rows)
+	if kind := p.Tree.Kind; kind == query.Select || kind == query.Show {
+		s.rowCount, s.foundRows = -1, result.Rows
+		if q := p.Tree.Query; q != nil && q.Block != nil && q.Block.FoundRows {
+			s.foundRows = s.calculated
+		}
+	}
+}
+
+func (s *state) fail(err error) {
+	e := sqlerr.From(err)
+	s.warnings = []shard.Record{{[]byte("Error"), strconv.AppendInt(nil, int64(e.Number), 10), []byte(e.Error())}}
+	s.warningCount, s.rowCount = 1, -1
+}
+
+func (s *state) errors() (found []shard.Record) {
+	return slices.DeleteFunc(slices.Clone(s.warnings), func(r shard.Record) bool { return r.Text(0) != "Error" })
+}
+
+func (s *state) generated(sequence *schema.Sequence, id int64) {
+	if sequence.SQL == "" {
+		s.lastID = uint64(id)
+	} else {
+		s.sequences.drew(sequence, id)
+	}
+}
+
+func (s *state) endTransaction() { s.sequences.onShard = false }
+
+// supplyState writes into the statement the values of the calls and variables that describe the
+// client's connection.
+func (f *frame) supplyState() error {
+	p := f.plan
+	if len(p.Stateful) > 0 {
+		f.binder.Known = make(map[*query.Expr][]byte, len(p.Stateful))
+	}
+	for _, e := range p.Stateful {
+		digits, sql, err := f.stateOf(e)
+		if err != nil {
+			return err
+		}
+		if digits != "" {
+			f.binder.Known[e] = []byte(digits)
+		}
+		f.stmt.Replace(e.Span, sql)
+	}
+	if len(p.Stateful) > 0 {
+		f.keepNames()
+	}
+	return f.showOneDatabase()
+}
+
+// stateOf returns a constant for e, and its digits if it is a number.
+func (f *frame) stateOf(e *query.Expr) (digits, sql string, err error) {
+	syntax, state := f.stmt.Text.Syntax, &f.state
+	signed := func(n int64) (string, string, error) {
+		return strconv.FormatInt(n, 10), fmt.Sprintf("(%d + 4294967296 - 4294967296)", n), nil // a BIGINT
+	}
+	flag := func(on bool) (string, string, error) {
+		if on {
+			return signed(1)
+		}
+		return signed(0)
+	}
+	switch e.Name {
+	case "nextval", "currval", "lastval":
+		return f.sequenceValue(e)
+	case "current_database", "current_catalog":
+		return "", "(" + syntax.QuoteString(f.server.Database()) + "::pg_catalog.name)", nil
+	case "database", "schema":
+		if f.database == "" {
+			return "", "CAST(NULL AS CHAR)", nil
+		}
+		return "", syntax.QuoteString(f.database), nil
+	case "row_count":
+		return signed(state.rowCount)
+	case "found_rows":
+		return signed(int64(state.foundRows))
+	case "connection_id":
+		return signed(int64(f.hello.ID))
+	case "@@autocommit":
+		return flag(!f.tx.Settings().Manual)
+	case "@@in_transaction":
+		return flag(f.tx.Status() != shard.Idle)
+	case "@@warning_count":
+		return signed(int64(state.warningCount))
+	case "@@error_count":
+		return signed(int64(len(state.errors())))
+	}
+	return strconv.FormatUint(state.lastID, 10), fmt.Sprintf("(%d | 0)", state.lastID), nil // a BIGINT UNSIGNED
+}
+
+// keepNames gives result columns the names that they would have had without supplyState.
+func (f *frame) keepNames() {
+	text := f.stmt.Text
+	for _, item := range f.plan.Unnamed {
+		name, e := string(text.Bytes(item.Span)), item.Expr
+		for e.Kind == query.Cast {
+			e = e.Args[0]
+		}
+		if !text.Syntax.MySQL {
+			if name = e.Name; !slices.Contains(f.plan.Stateful, e) {
+				continue
+			}
+		}
+		f.stmt.Replace(query.Span{From: item.Span.To, To: item.Span.To}, "AS "+text.Syntax.QuoteName(name[:min(len(name), 255)]))
+	}
+}
