@@ -76,6 +76,9 @@ func (f *frame) access() txn.Access {
 // write runs an INSERT, an UPDATE or a DELETE.
 func (f *frame) write(out shard.Sink) (result shard.Result, err error) {
 	p := f.plan
+	if p.Target == nil && p.Sharded() {
+		return result, f.Judge(sqlerr.Refuse("Read the rows first, and insert them as VALUES.", "a write to a view or a temporary table cannot read a sharded table"))
+	}
 	if p.Target == nil {
 		return f.passThrough(out)
 	}

@@ -89,7 +89,9 @@ func (f *frame) supplyState() error {
 		if digits != "" {
 			f.binder.Known[e] = []byte(digits)
 		}
-		f.stmt.Replace(e.Span, sql)
+		if sql != "" {
+			f.stmt.Replace(e.Span, sql)
+		}
 	}
 	if len(p.Stateful) > 0 {
 		f.keepNames()
@@ -97,17 +99,12 @@ func (f *frame) supplyState() error {
 	return f.showOneDatabase()
 }
 
-// stateOf returns a constant for e, and its digits if it is a number.
+// stateOf returns a constant for e, unless any connection has the right value, and its digits if
+// it is a number.
 func (f *frame) stateOf(e *query.Expr) (digits, sql string, err error) {
 	syntax, state := f.stmt.Text.Syntax, &f.state
 	signed := func(n int64) (string, string, error) {
 		return strconv.FormatInt(n, 10), fmt.Sprintf("(%d + 4294967296 - 4294967296)", n), nil // a BIGINT
-	}
-	flag := func(on bool) (string, string, error) {
-		if on {
-			return signed(1)
-		}
-		return signed(0)
 	}
 	switch e.Name {
 	case "nextval", "currval", "lastval":
@@ -126,9 +123,15 @@ func (f *frame) stateOf(e *query.Expr) (digits, sql string, err error) {
 	case "connection_id":
 		return signed(int64(f.hello.ID))
 	case "@@autocommit":
-		return flag(!f.tx.Settings().Manual)
+		if !f.tx.Settings().Manual {
+			return "1", "", nil
+		}
+		return signed(0)
 	case "@@in_transaction":
-		return flag(f.tx.Status() != shard.Idle)
+		if f.tx.Status() == shard.Idle {
+			return signed(0)
+		}
+		return signed(1)
 	case "@@warning_count":
 		return signed(int64(state.warningCount))
 	case "@@error_count":
