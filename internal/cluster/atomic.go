@@ -16,6 +16,17 @@ import (
 // runAtomically runs the statement in the client's transaction, or in one of its own. One that the
 // server will not run in a transaction goes shard by shard.
 func (d *definition) runAtomically(inBlock bool) error {
+	if d.at(1, "OWNED") { // it also changes what a server's databases share: two branches would wait for each other
+		switch servers, err := d.cluster.onePerServer(); {
+		case err != nil:
+			return err
+		case len(servers) == len(d.cluster.Pools):
+		case inBlock:
+			return sqlerr.Refuse("Run it outside a transaction.", "%s OWNED cannot be atomic while two shards share a server", d.Action)
+		default:
+			return d.runOutside()
+		}
+	}
 	if inBlock {
 		return d.runInside()
 	}
@@ -57,7 +68,7 @@ func (d *definition) runOutside() error {
 		if err != nil {
 			return err
 		}
-		return v.revise(base, base.layout, layout.Options{}, base.refusal)
+		return v.revise(base, base.layout, layout.Options{Drops: true}, func(*snapshot) error { return nil }) // too late to refuse
 	})
 }
 

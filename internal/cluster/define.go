@@ -57,6 +57,8 @@ func newDefinition(v *View, tree *query.Statement, stmt *rewrite.Statement, sink
 	d.stmt.Edits = slices.Clone(stmt.Edits)
 	if d.Object == "DATABASE" && len(d.Names) == 1 && d.Names[0].Name == v.cluster.file.Load().Database {
 		d.stmt.Databases = append(slices.Clone(stmt.Databases), d.Names[0].Span.From)
+	} else if at := d.index(d.text.All(), "IN", "DATABASE") + 2; at > 1 && at < d.text.All().To && d.text.Name(at) == v.cluster.file.Load().Database {
+		d.stmt.Databases = append(slices.Clone(stmt.Databases), at)
 	}
 	return d
 }
@@ -77,7 +79,9 @@ func (d *definition) vet() error {
 		return sqlerr.Refuse("Run it on the servers themselves.", "%s DATABASE is not supported: shardway serves one database", d.Action)
 	case d.Object == "SUBSCRIPTION" && d.is("CREATE"):
 		return sqlerr.Refuse("Send the rows through shardway.", "a subscription would give every shard all rows")
-	case d.Temporary || d.Object == "VIEW":
+	case d.Temporary:
+	case d.is("CREATE") && d.Object == "VIEW" && d.cluster.stepwise != nil && d.isListed():
+		return sqlerr.Refuse("Give it another name, or take it out of the file.", "%q is listed as a table, but is a view", d.Tables[0].Name)
 	case d.is("CREATE") && d.Object == "TABLE" && d.text.Is(1, "OR") && slices.ContainsFunc(d.targets(), exists) && d.isListed():
 		return sqlerr.Refuse("Use DROP TABLE, then CREATE TABLE.", "CREATE OR REPLACE cannot replace a listed table")
 	case d.isListed() && (d.has("EXCHANGE", "PARTITION") || d.has("CONVERT", "PARTITION") || d.has("CONVERT", "TABLE") ||
@@ -148,24 +152,28 @@ func (d *definition) runEverywhere() error {
 
 // shards returns where the statement runs: on each shard, or on one of each server.
 func (d *definition) shards() (shards []int, err error) {
-	c := d.cluster
+	if d.isServerWide() {
+		return d.cluster.onePerServer()
+	}
+	for at := range d.cluster.Pools {
+		shards = append(shards, at)
+	}
+	return shards, nil
+}
+
+// onePerServer returns the first of the shards of each server.
+func (c *Cluster) onePerServer() (shards []int, err error) {
 	var servers []string
 	for at := range c.Pools {
-		server := c.Pools[at].Name
-		if d.isServerWide() {
-			err = c.with(at, func(conn shard.Conn) error {
-				rows, err := c.store.query(conn, "%s", c.store.ServerSQL())
-				if err == nil {
-					server = rows[0].Text(0)
-				}
-				return err
-			})
-		}
+		err := c.with(at, func(conn shard.Conn) error {
+			rows, err := c.store.query(conn, "%s", c.store.ServerSQL())
+			if err == nil && !slices.Contains(servers, rows[0].Text(0)) {
+				shards, servers = append(shards, at), append(servers, rows[0].Text(0))
+			}
+			return err
+		})
 		if err != nil {
 			return nil, err
-		}
-		if !slices.Contains(servers, server) {
-			shards, servers = append(shards, at), append(servers, server)
 		}
 	}
 	return shards, nil

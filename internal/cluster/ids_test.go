@@ -8,6 +8,7 @@ import (
 
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/testdb"
 	"github.com/shardway/shardway/internal/txn"
 )
 
@@ -16,7 +17,8 @@ func (r *rig) counted(kind string) string {
 }
 
 func TestIDsCountWithoutGaps(t *testing.T) {
-	both(t, 2, shop, func(r *rig) {
+	for _, dialect := range testdb.Dialects { // allocations cannot be counted in parallel
+		r := newRig(t, dialect, 2, shop)
 		p := r.open()
 		s := p.session()
 		s.run(r.counted("bigint"))
@@ -61,7 +63,7 @@ func TestIDsCountWithoutGaps(t *testing.T) {
 		s.run("DROP TABLE customer", r.counted("bigint"))
 		next = 1
 		expect(3)
-	})
+	}
 }
 
 func TestIDsAreUniqueAcrossProxies(t *testing.T) {

@@ -22,7 +22,8 @@ func (r *resolver) resolveDirectory(t *schema.Table, entry *Table) {
 				return (d.Name == k.Name || !byName) && d.NullsEqual == k.NullsEqual && r.sameColumns(d.Columns, record(k.Columns))
 			})
 			if k.Directory == 0 && at >= 0 {
-				k.Directory, old = old[at].Number, slices.Delete(old, at, at+1)
+				k.Directory = old[at].Number
+				old = slices.Delete(old, at, at+1)
 			}
 		}
 	}
