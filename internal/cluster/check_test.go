@@ -1,0 +1,57 @@
+package cluster_test
+
+import (
+	"errors"
+	"testing"
+)
+
+func TestCheckNamesWhatIsMisplaced(t *testing.T) {
+	both(t, 2, shop, func(r *rig) {
+		p := r.open()
+		s := p.session()
+		s.createShop()
+		s.run("CREATE TABLE stock (part smallint, id int, sku int, PRIMARY KEY (part, id))", "CREATE TABLE country (id int, name text)",
+			"CREATE TABLE office (id int PRIMARY KEY)", "CREATE TABLE visit (id int)")
+		s.insert("stock", series(6, func(i int) []int { return []int{0, i, i} })...)
+		s.insert("office", []int{1}, []int{2})
+		r.on(0, "DELETE FROM line WHERE id < 5") // their entries stay
+		r.on(0, "INSERT INTO country VALUES (1, ''), (2, NULL)")
+		r.on(1, "INSERT INTO country VALUES (2, NULL), (1, '')")
+		r.equal(p.faults(), "")
+
+		r.on(0, "INSERT INTO customer VALUES (99, 0)")
+		r.on(0, "INSERT INTO invoice VALUES (500, 2)")
+		r.on(1, "INSERT INTO office VALUES (1)")
+		r.on(0, "UPDATE stock SET part = (part + 2) % 256")
+		r.on(1, "UPDATE country SET name = NULL")
+		r.on(1, "ALTER TABLE visit ADD n int")
+		r.mentions(errors.New(r.open(readOnly).faults()),
+			`table "customer": row (id)=(99) on shard "a" belongs on shard "b"`,
+			`row (id)=(500) on shard "a" has no directory entry`,
+			`table "office": row (id)=(1) on shard "b" has a directory entry for key`,
+			"but belongs in partition",
+			`reference table "country" differs`,
+			`table "visit" has column 2, "n"`)
+	})
+}
+
+func TestSweepKeepsWhatIsInUse(t *testing.T) {
+	both(t, 2, `
+  customer: {strategy: round_robin}
+  invoice: {strategy: key_affinity, parent: customer, key: customer_id}
+  line: {strategy: key_affinity, parent: invoice, key: invoice_id}`, func(r *rig) {
+		p := r.open()
+		s := p.session()
+		s.run("CREATE TABLE customer (id int PRIMARY KEY)", "CREATE TABLE invoice (id int PRIMARY KEY, customer_id int)", "CREATE TABLE line (invoice_id int)")
+		s.insert("invoice", series(3000, func(i int) []int { return []int{i, i * 7 / 3} })...)
+		s.insert("line", series(10, func(i int) []int { return []int{i} })...)
+		for at := range 2 {
+			r.on(at, "DELETE FROM invoice WHERE id <= 2900")
+		}
+		p.Deleted(s.table("invoice"), 2900)
+		r.eventually("the stale entries are gone", func() bool { return r.total(r.own("directory")) <= 110 })
+		r.equal(r.total(r.own("directory")), 110)
+		s.run("TRUNCATE invoice")
+		r.equal(p.faults(), "")
+	})
+}
