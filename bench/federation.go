@@ -10,9 +10,10 @@ import (
 
 // federation is a database's own way to spread a table over servers. It keeps no key unique over
 // them and may commit half a transaction, and postgres_fdw fails the second of two updates of a row.
-// So it takes part only in the works that say so.
+// So it takes part in only some works.
 type federation struct {
-	name string
+	name  string
+	works []string
 	// link returns what an administrator runs on the front server, so that it knows the shards as s0 and s1.
 	link func(shards []localdb.Endpoint) []string
 	// spread returns what makes a table on the front server, whose rows are in the shards' tables of that name.
@@ -20,7 +21,8 @@ type federation struct {
 }
 
 var postgresFDW = &federation{
-	name: "postgres_fdw",
+	name:  "postgres_fdw",
+	works: []string{"insert-hash", "insert-id", "select", "select-one"},
 	link: func(shards []localdb.Endpoint) []string {
 		statements := []string{"CREATE EXTENSION postgres_fdw"}
 		for i, e := range shards {
@@ -42,7 +44,8 @@ var postgresFDW = &federation{
 }
 
 var spider = &federation{
-	name: "Spider",
+	name:  "Spider",
+	works: []string{"insert-hash", "select", "select-one"}, // its clients hang in insert-id
 	link: func(shards []localdb.Endpoint) []string {
 		statements := []string{"INSTALL SONAME 'ha_spider' /* from the package mariadb-plugin-spider */"}
 		for i, e := range shards {

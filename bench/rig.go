@@ -35,7 +35,9 @@ type target struct {
 	runs            int64
 }
 
-func (t *target) does(w *work) bool { return t.federation == nil || w.federates }
+func (t *target) does(w *work) bool {
+	return t.federation == nil || slices.Contains(t.federation.works, w.name)
+}
 
 func (t *target) endpoint(mode string) localdb.Endpoint {
 	e := t.Endpoint

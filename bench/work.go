@@ -10,7 +10,6 @@ type work struct {
 	// A work with no statements is the sysbench script of its name, which sends one.
 	statements []string
 	textOnly   bool
-	federates  bool // whether a federation can do it
 	tallies    []tally
 	goals      map[string]goal // by dialect
 }
@@ -48,11 +47,11 @@ var (
 
 var ownWorks = []*work{
 	{
-		name: "insert-hash", clients: 64, table: events, tallies: oneMoreRow, goals: timesDirect(2.5, 2), federates: true,
+		name: "insert-hash", clients: 64, table: events, tallies: oneMoreRow, goals: timesDirect(2.5, 2),
 		statements: []string{"INSERT INTO bench_event (id, amount, note) VALUES (:id, :key, " + note + ")"},
 	},
 	{
-		name: "insert-id", clients: 64, table: orders, tallies: oneMoreRow, goals: timesDirect(2.5, 2), federates: true,
+		name: "insert-id", clients: 64, table: orders, tallies: oneMoreRow, goals: timesDirect(2.5, 2),
 		statements: []string{"INSERT INTO bench_order (amount, note) VALUES (:key, " + note + ")"},
 	},
 	{
@@ -60,7 +59,7 @@ var ownWorks = []*work{
 		statements: []string{updateByKey},
 	},
 	{
-		name: "select", clients: 64, table: accounts, goals: timesRelay(1.7, 1.5), federates: true,
+		name: "select", clients: 64, table: accounts, goals: timesRelay(1.7, 1.5),
 		statements: []string{selectByKey},
 	},
 	{
@@ -72,7 +71,7 @@ var ownWorks = []*work{
 		statements: []string{"INSERT INTO bench_member (id, code, note) VALUES (:id, :code, " + note + ")"},
 	},
 	{
-		name: "select-one", clients: 1, table: accounts, goals: timesRelay(0.85, 0.85), federates: true,
+		name: "select-one", clients: 1, table: accounts, goals: timesRelay(0.85, 0.85),
 		statements: []string{selectByKey},
 	},
 	{
