@@ -133,7 +133,7 @@ func (v *View) adoptAtomically(file *config.Config, tables []schema.Name) error 
 		if err := v.exclude(tables, nil); err != nil {
 			return err
 		}
-		return v.revise(base, next, layout.Options{File: true, Drops: true}, func(s *snapshot) error { return s.misfit(file) })
+		return v.revise(base, next, layout.Options{Drops: true}, func(s *snapshot) error { return s.misfit(file) })
 	})
 }
 
@@ -145,7 +145,7 @@ func (v *View) lock() (base *snapshot, err error) {
 			return err
 		}
 		st, err := c.store.mustState(conn)
-		if base = v.snapshot(); err != nil || base != nil && base.stamp == st.stamp {
+		if base = v.snapshot().plain(); err != nil || base != nil && base.stamp == st.stamp {
 			return err
 		}
 		catalog, err := c.store.ReadCatalog(conn)
@@ -235,7 +235,7 @@ func (v *View) worker(catalog *schema.Catalog) *directory.Worker {
 // hasRows asks in the session's transaction, which must be able to see them all.
 func (v *View) hasRows(t *schema.Table) (has bool, err error) {
 	c, shards := v.cluster, inside{v.tx, v.cluster.options.Codec}
-	shared := c.current.Load()
+	shared := c.current.Load().plain()
 	old := shared == nil || exists(shared.catalog.Tables[t.Name])
 	if err := shards.With(0, func(conn shard.Conn) error { return c.atomic.Sees(conn, t, old) }); err != nil {
 		return false, err

@@ -3,6 +3,10 @@ package cluster_test
 import (
 	"errors"
 	"testing"
+
+	"github.com/shardway/shardway/internal/directory"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/txn"
 )
 
 func TestCheckNamesWhatIsMisplaced(t *testing.T) {
@@ -53,5 +57,28 @@ func TestSweepKeepsWhatIsInUse(t *testing.T) {
 		r.equal(r.total(r.own("directory")), 110)
 		s.run("TRUNCATE invoice")
 		r.equal(p.faults(), "")
+
+		// In portions, while somebody claims the stale entries of one shard again.
+		o, invoice, portions := r.options(r.text()), s.table("invoice"), 0
+		worker := directory.Worker{Catalog: s.Catalog(), Shards: s, Dialect: o.Dialect, Keys: o.Keys, Codec: o.Codec, Syntax: s.tx.Settings().Syntax}
+		kept, err := worker.Sweep(invoice, invoice.Keys[0], 20, func() error {
+			portions++
+			r.on(1, "UPDATE "+r.own("directory")+" SET stamp = stamp + 1")
+			return nil
+		})
+		r.ok(err)
+		r.equal([]int{kept, portions}, []int{10, 6})
+		r.equal(r.counts(r.own("directory")), []int{5, 55})
 	})
+}
+
+// With and Scan make a session a directory.Shards.
+func (s *session) With(at int, f func(shard.Conn) error) error { return s.tx.With(at, txn.Write, f) }
+
+func (s *session) Scan(at int, sql string, each func([][][]byte) error) error {
+	rows := shard.Rows{Codec: s.options(s.text()).Codec}
+	if err := s.tx.Aside(at, shard.Text(sql), &rows); err != nil {
+		return err
+	}
+	return each(rows.Values)
 }

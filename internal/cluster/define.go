@@ -191,7 +191,12 @@ func (d *definition) runOn(at int) error {
 		d.result, err = tx.Run(0, txn.Write, request, d.sink)
 		return err
 	case !d.mayBeLacking():
-		_, err = tx.Run(at, txn.Write, request, nil)
+		result, err := tx.Run(at, txn.Write, request, nil)
+		if len(d.Tables) > 0 && isSharded(d.find(d.Tables[0])) { // MySQL counts the rows that it copied
+			d.result.Rows += result.Rows
+			d.result.Info.A += result.Info.A
+			d.result.Info.B += result.Info.B
+		}
 		return err
 	}
 	return tx.With(at, txn.Write, func(conn shard.Conn) error {

@@ -258,6 +258,11 @@ func TestTransactionalChanges(t *testing.T) {
 	r.ok(other.hold("customer"))
 	other.Release()
 
+	s.run("BEGIN", "ALTER TABLE customer RENAME TO client")
+	r.equal([]string{s.placed("client"), other.placed("client")}, []string{"id", "absent"})
+	s.run("ROLLBACK")
+	r.equal(other.placed("client"), "unlisted")
+
 	s.run("BEGIN ISOLATION LEVEL REPEATABLE READ")
 	s.refused("ALTER TABLE customer ADD code int UNIQUE", "READ COMMITTED")
 	s.run("ROLLBACK", "CREATE TYPE mood AS ENUM ('sad', 'fine')", "CREATE TABLE visit (id mood PRIMARY KEY)")
@@ -266,4 +271,31 @@ func TestTransactionalChanges(t *testing.T) {
 	s.refused("ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'", "is placed by")
 	s.refused("DROP TYPE mood CASCADE", "is placed by")
 	s.refused("ALTER SCHEMA public RENAME TO attic", "would vanish")
+}
+
+func TestForeignKeysThatStayInAPartition(t *testing.T) {
+	both(t, 2, `
+  team: {strategy: hash, key: org}
+  player: {strategy: hash, key: org}
+  narrow: {strategy: hash, key: org, partitions: {start: 0, count: 4}}
+  head: {strategy: round_robin, partition_column: part}
+  tail: {strategy: parent_child, parent: head, partition_column: part}
+  pet: {strategy: parent_child, parent: team, key: [org, team]}`, func(r *rig) {
+		s := r.open().session()
+		const columns = " (org int, id int, team int, PRIMARY KEY (org, id), FOREIGN KEY (org, team) REFERENCES team (org, id)"
+		s.run("CREATE TABLE team"+columns+")", "CREATE TABLE player"+columns+" ON DELETE CASCADE ON UPDATE CASCADE)",
+			"CREATE TABLE head (part smallint, id int, PRIMARY KEY (part, id))",
+			"CREATE TABLE tail (part smallint, head int, FOREIGN KEY (part, head) REFERENCES head (part, id))")
+		r.equal(names(s.table("tail").ForeignKeys[0].Columns), "head")
+		s.refused("CREATE TABLE narrow"+columns+")", "cross shards")
+		s.refused("CREATE TABLE pet"+columns+")", "cross shards")
+		s.refused("ALTER TABLE player ADD FOREIGN KEY (team, org) REFERENCES team (org, id)", "cross shards")
+
+		// A parent-child row stays put, so it outlives its parent's table.
+		s.run("CREATE TABLE pet (org int, id int PRIMARY KEY, team int)")
+		s.insert("pet", []int{1, 1, 1})
+		r.equal(s.placed("pet"), "org,team->org,id [id]")
+		s.run("DROP TABLE player, team")
+		r.equal(s.placed("pet"), " [id]")
+	})
 }

@@ -79,6 +79,7 @@ func TestFileMustAgreeWithPlacement(t *testing.T) {
 
 		for _, try := range []func(...string) error{reload, r.startError} {
 			r.mentions(try(visit, "visit: {strategy: hash, key: code}"), "shardway.yaml:7", `rows were placed by "id"`)
+			r.mentions(try(visit, "visit: {strategy: hash, replication_key: code}"), `rows were placed by "id"`)
 			r.mentions(try(visit, "visit: {strategy: round_robin}"), "shardway.yaml:7", `was placed with "hash"`)
 			r.mentions(try("\n  "+visit, ""), "no longer lists it")
 			r.mentions(try(visit, visit+"\n  plain: {strategy: reference}"), "shardway.yaml:8", "already has rows")

@@ -95,7 +95,7 @@ func (t *turn) drive(p *pending, from int, run func(at int) error, judge func() 
 	}
 	s, err := p.judged, error(nil)
 	if s == nil {
-		s, err = t.readBack(p.Layout, layout.Options{}, true)
+		s, err = t.readBack(p.Layout, true)
 	}
 	if err == nil {
 		err = t.finish(s, p.Emptied)

@@ -45,6 +45,7 @@ type rig struct {
 }
 
 func both(t *testing.T, shards int, tables string, test func(r *rig)) {
+	t.Parallel()
 	for _, dialect := range testdb.Dialects {
 		t.Run(dialect, func(t *testing.T) {
 			t.Parallel()
@@ -105,7 +106,6 @@ func (r *rig) options(text string) cluster.Options {
 type proxy struct {
 	*cluster.Cluster
 	rig  *rig
-	keys value.Keys
 	stop func()
 }
 
@@ -117,7 +117,7 @@ func (r *rig) tryOpen(o cluster.Options) (*proxy, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { c.Run(ctx) })
-	p := &proxy{Cluster: c, rig: r, keys: o.Keys, stop: func() {
+	p := &proxy{Cluster: c, rig: r, stop: func() {
 		cancel()
 		c.Close()
 		running.Wait()

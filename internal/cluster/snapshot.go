@@ -24,6 +24,46 @@ type snapshot struct {
 	layout  *layout.Layout
 	stamp   int64
 	*layout.Outcome
+	// original is set where names were reserved.
+	original *snapshot
+}
+
+// plain returns s without reserved names. s may be nil.
+func (s *snapshot) plain() *snapshot {
+	if s != nil && s.original != nil {
+		return s.original
+	}
+	return s
+}
+
+// reserve makes the names that a change is about to list pass for Absent tables, so that their
+// statements wait for it instead of going to the first shard.
+func (c *Cluster) reserve(names []schema.Name) {
+	for {
+		old := c.current.Load()
+		if old == nil || !old.lacksAny(names) {
+			return
+		}
+		s, catalog := *old, *old.catalog
+		s.catalog, s.original, catalog.Tables = &catalog, old.plain(), maps.Clone(catalog.Tables)
+		for _, name := range names {
+			if !isListed(catalog.Tables[name]) {
+				catalog.Tables[name] = s.layout.Absent(name, c.syntax)
+			}
+		}
+		c.current.CompareAndSwap(old, &s)
+	}
+}
+
+// unreserve undoes reserve, after a change that did not happen.
+func (c *Cluster) unreserve(names []schema.Name) {
+	if s := c.current.Load(); s != nil && s.original != nil && s.original.lacksAny(names) {
+		c.current.CompareAndSwap(s, s.original)
+	}
+}
+
+func (s *snapshot) lacksAny(names []schema.Name) bool {
+	return slices.ContainsFunc(names, func(name schema.Name) bool { return !isListed(s.catalog.Tables[name]) })
 }
 
 // resolve makes a snapshot of a fresh catalog and a layout, and takes over both.
@@ -49,13 +89,9 @@ func (s *snapshot) refusal(next *snapshot) error {
 
 // misfit returns why a file that was just adopted does not fit the tables.
 func (s *snapshot) misfit(file *config.Config) error {
-	for _, t := range s.Lacking {
-		return file.Errorf(s.layout.Line(file, t.Label), "%s", t.Placement.Unresolved)
-	}
-	for _, p := range s.Problems {
-		if p.Fatal {
-			return file.Errorf(s.layout.Line(file, p.Table.Label), "%v", p.Err)
-		}
+	fatal := slices.DeleteFunc(slices.Clone(s.Problems), func(p layout.Problem) bool { return !p.Fatal })
+	if all := slices.Concat(s.Lacking, fatal); len(all) > 0 {
+		return file.Errorf(s.layout.Line(file, all[0].Table.Label), "%v", all[0].Err)
 	}
 	return nil
 }
@@ -163,7 +199,7 @@ func (c *Cluster) preview(file *config.Config) (*snapshot, []string, error) {
 	if err := l.Adopt(file); err != nil {
 		return nil, nil, err
 	}
-	s, err := c.resolve(catalog, l, layout.Options{File: true, Drops: true, HasRows: func(t *schema.Table) (bool, error) {
+	s, err := c.resolve(catalog, l, layout.Options{Drops: true, HasRows: func(t *schema.Table) (bool, error) {
 		has, err := c.outside().hasRows(t, false)
 		if err != nil {
 			err = file.Errorf(l.Line(file, t.Label), "%v", err)
@@ -191,7 +227,7 @@ func (c *Cluster) adopt(ctx context.Context, file *config.Config) error {
 	for _, p := range s.Problems {
 		c.options.Log.Warn("writes to a table will be refused", "table", p.Table.Label, "cause", p.Err.Error())
 	}
-	old := c.current.Load()
+	old := c.current.Load().plain()
 	if old != nil && old.catalog.Version == s.catalog.Version && len(changed) == 0 && same(old, s) {
 		return nil
 	}

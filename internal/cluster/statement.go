@@ -89,8 +89,9 @@ func (d *definition) plain(name query.Name) schema.Name {
 	return schema.Name{Schema: name.Schema, Name: name.Name}
 }
 
-func exists(t *schema.Table) bool   { return t != nil && !t.Absent }
-func isListed(t *schema.Table) bool { return t != nil && t.Placement != nil }
+func exists(t *schema.Table) bool    { return t != nil && !t.Absent }
+func isListed(t *schema.Table) bool  { return t != nil && t.Placement != nil }
+func isSharded(t *schema.Table) bool { return t != nil && t.Sharded() }
 
 // targets returns the tables that the statement names as its own, each of which may be nil, and
 // then those that it reaches under other names.
@@ -191,7 +192,13 @@ func (d *definition) excluded() []schema.Name {
 	if d.Object == "FUNCTION" && d.cluster.stepwise != nil && d.text.Is(1, "OR") && slices.ContainsFunc(d.Names, d.isFunction) {
 		tables = layout.Sorted(d.catalog)
 	}
-	return listedNames(tables)
+	names := listedNames(tables)
+	for _, r := range d.renames() {
+		if d.isListed() {
+			names = append(names, r.to)
+		}
+	}
+	return names
 }
 
 func (d *definition) isFunction(name query.Name) bool {

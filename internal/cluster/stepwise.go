@@ -61,7 +61,7 @@ func (t *turn) catchUp() error {
 		}
 		return t.catchUp()
 	}
-	if t.base = t.current.Load(); t.base != nil && t.base.stamp == st.stamp {
+	if t.base = t.current.Load().plain(); t.base != nil && t.base.stamp == st.stamp {
 		return nil
 	}
 	catalog, err := t.store.ReadCatalog(t.conn)
@@ -110,7 +110,7 @@ func (v *View) adoptStepwise(file *config.Config, tables []schema.Name) error {
 		if err := v.exclude(tables, nil); err != nil {
 			return err
 		}
-		s, err := t.readBack(next, layout.Options{File: true}, false)
+		s, err := t.readBack(next, false)
 		if err == nil {
 			err = s.misfit(file)
 		}
@@ -194,7 +194,7 @@ func (d *definition) judgeCreated(t *turn, p *pending) error {
 	if p.Creates == "" || !d.isListed() && len(d.ForeignKeys) == 0 {
 		return nil
 	}
-	s, err := t.readBack(p.Layout.Clone(), layout.Options{}, true)
+	s, err := t.readBack(p.Layout.Clone(), true)
 	if err != nil {
 		return err
 	}
@@ -202,15 +202,14 @@ func (d *definition) judgeCreated(t *turn, p *pending) error {
 	return t.base.refusal(s)
 }
 
-// readBack resolves the catalog as it is now.
-func (t *turn) readBack(l *layout.Layout, o layout.Options, creating bool) (*snapshot, error) {
+// readBack resolves the catalog as it is now. While creating, some shards may lack a table.
+func (t *turn) readBack(l *layout.Layout, creating bool) (*snapshot, error) {
 	catalog, err := t.store.ReadCatalog(t.conn)
 	if err != nil {
 		return nil, err
 	}
-	o.Drops = true
-	o.HasRows = func(table *schema.Table) (bool, error) { return t.outside().hasRows(table, creating) }
-	return t.resolve(catalog, l, o)
+	hasRows := func(table *schema.Table) (bool, error) { return t.outside().hasRows(table, creating) }
+	return t.resolve(catalog, l, layout.Options{Drops: true, HasRows: hasRows})
 }
 
 // finish brings the directory and the counters in line with a snapshot, and makes it the next

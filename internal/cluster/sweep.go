@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -36,15 +37,17 @@ func (c *Cluster) Deleted(t *schema.Table, rows uint64) {
 }
 
 func (c *Cluster) sweepDue(ctx context.Context) error {
+	var failures []error
 	for name, l := range c.litter.all() {
 		if deleted := l.deleted.Load(); deleted >= max(minSweep, l.kept.Load()/sweepShare) {
 			if err := c.sweep(ctx, name, l); err != nil {
-				return err
+				failures = append(failures, err)
+			} else {
+				l.deleted.Add(-deleted)
 			}
-			l.deleted.Add(-deleted)
 		}
 	}
-	return nil
+	return errors.Join(failures...)
 }
 
 // sweep deletes the stale entries of a table, and of the descendants that its deletes may have
@@ -54,10 +57,14 @@ func (c *Cluster) sweep(ctx context.Context, name schema.Name, l *litter) error 
 	defer tx.Close()
 	v := c.View(tx)
 	defer v.Release()
-	catalog := v.Catalog()
+	s := v.snapshot()
+	catalog := s.catalog
 	root := catalog.Tables[name]
 	if !exists(root) || !root.Sharded() {
 		return nil
+	}
+	if slices.ContainsFunc(s.Problems, func(p layout.Problem) bool { return p.Fatal }) {
+		return errors.New("some rows cannot be found by their keys: see shardway check")
 	}
 	tables := append(layout.Descendants(root), root)
 	if held, err := v.Hold(catalog, tables); !held {
@@ -73,11 +80,18 @@ func (c *Cluster) sweep(ctx context.Context, name schema.Name, l *litter) error 
 		}
 		return nil
 	})
+	for _, t := range tables {
+		if t.RowSecurity {
+			if err := c.with(0, func(conn shard.Conn) error { return c.atomic.Sees(conn, t, false) }); err != nil {
+				return err
+			}
+		}
+	}
 	var kept int
 	worker := c.worker(catalog, outside{c, sweeping})
 	for _, t := range tables {
 		for _, k := range t.Keys {
-			if k.Directory == 0 || t.UnsafeReads || t.RowSecurity {
+			if k.Directory == 0 {
 				continue
 			}
 			n, err := worker.Sweep(t, k, sweepLimit, func() error { return c.settle(sweeping) })

@@ -31,7 +31,8 @@ func (d *definition) foresee(t *turn) (*layout.Layout, error) {
 	if len(d.Tables) > 0 && (d.altersTable() || d.Object == "INDEX") {
 		table = d.find(d.Tables[0])
 	}
-	tried := exists(table) && !table.View && (isListed(table) || len(d.ForeignKeys) > 0) && d.risk(table) != harmless
+	refers := slices.ContainsFunc(d.ForeignKeys, func(fk query.ForeignKey) bool { return isSharded(d.find(fk.Parent)) })
+	tried := exists(table) && !table.View && (isListed(table) || refers) && d.risk(table) != harmless
 	moves := d.isListed() && (len(d.Renames) > 0 || d.is("DROP") && d.Object == "TABLE")
 	if !tried && !moves {
 		return next, nil

@@ -231,6 +231,7 @@ func (v *View) exclude(tables []schema.Name, sequences []*schema.Sequence) error
 		return nil
 	}
 	cl := c.gates.close(w)
+	c.reserve(w.Tables)
 	if err := c.peers.demand(cl, v); err != nil {
 		c.peers.withdraw([]*closure{cl})
 		return err

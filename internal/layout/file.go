@@ -34,8 +34,8 @@ func (l *Layout) Line(file *config.Config, label string) int {
 func (l *Layout) canonical(label string) string { return l.Label(l.NameOf(label)) }
 
 // Adopt takes over the file's tables, or says where the file disagrees with the layout. A table
-// that does not exist may change in any way, and one that does only in its key. Resolve, with
-// Options.File, then makes sure that new tables are empty and that no rows lose their key.
+// that does not exist may change in any way, and one that does only in its key. Resolve then makes
+// sure that new tables are empty and that no rows lose their key.
 func (l *Layout) Adopt(file *config.Config) error {
 	if file.Partitions != l.Partitions {
 		return file.Errorf(0, "partitions is %s, but the shards were set up with %s: restore that setting",
@@ -79,7 +79,7 @@ func (l *Layout) adopt(file *config.Config, entry config.Table) error {
 	if conflict := l.conflict(want, t.Spec); conflict != "" {
 		return file.Errorf(entry.Line, "table %q %s: restore that setting, or drop the table first", label, conflict)
 	}
-	t.Listed, t.Spec = &want, want.clone()
+	t.Listed, t.Spec, t.Edited = &want, want.clone(), true
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/partition"
 )
@@ -17,28 +18,39 @@ func (e lacking) Error() string {
 	return fmt.Sprintf("table %q has no column %q: add the column, or correct `%s` in the file", e.table, e.column, e.setting)
 }
 
-// resolveKey derives a sharded table's key anew, unless rows were placed by another.
-func (r *resolver) resolveKey(t *schema.Table, entry *Table) {
+// resolveKey derives a sharded table's key anew, unless rows were placed by another. It returns
+// false if those rows can no longer be found, and then leaves what is stored as it is.
+func (r *resolver) resolveKey(t *schema.Table, entry *Table) bool {
+	p, stored := t.Placement, entry.Rule
 	err := r.derive(t, entry.Spec)
 	fresh := ruleOf(t, err)
-	stored := entry.Rule
+	if _, ok := errors.AsType[lacking](err); ok {
+		r.Lacking = append(r.Lacking, Problem{Table: t, Err: sqlerr.New(sqlerr.Unsupported, "%v", err)})
+	}
 	switch {
 	case stored == nil && err == nil && r.HasRows == nil:
 		err, fresh = fmt.Errorf("table %q was not changed through shardway: restart it or reload its file", t.Label), nil
-	case stored == nil:
-	case fresh != nil && r.continues(stored, fresh):
-	case r.inUse(t.Label):
-		r.keep(t, entry)
-		return
-	}
-	if _, ok := errors.AsType[lacking](err); ok {
-		r.Lacking = append(r.Lacking, t)
+	case stored == nil || fresh != nil && r.continues(stored, fresh) || !r.inUse(t.Label):
+	case p.Strategy == partition.ParentChild: // its rows stay put, so any key will do, or none
+		if _, lost := r.bind(t, stored.Partition); lost != nil {
+			r.refuse(t, true, copyRemedy, "table %q has rows, so its partition %v", t.Label, lost)
+			return false
+		}
+		if err != nil {
+			p.Key, p.ParentKey, err = nil, nil, nil
+			fresh = ruleOf(t, nil)
+		}
+	default:
+		return r.keep(t, entry)
 	}
 	if err != nil {
-		t.Placement.Key, t.Placement.ParentKey, t.Placement.Unresolved = nil, nil, err.Error()
+		p.Key, p.ParentKey, p.Unresolved = nil, nil, err.Error()
 	}
 	r.store(t, entry, fresh)
+	return true
 }
+
+const copyRemedy = "Copy its rows to a new table that is placed as you want, or empty it and its children first."
 
 func (r *resolver) store(t *schema.Table, entry *Table, rule *Rule) {
 	if old := entry.Rule; old != nil && rule != nil && rule.Lookup != 0 && rule.Lookup != old.Lookup &&
@@ -49,44 +61,37 @@ func (r *resolver) store(t *schema.Table, entry *Table, rule *Rule) {
 }
 
 // keep gives a table the key by which its rows were placed, or refuses the change that broke it.
-func (r *resolver) keep(t *schema.Table, entry *Table) {
-	const remedy = "Copy its rows to a new table that is placed as you want, or empty it and its children first."
+func (r *resolver) keep(t *schema.Table, entry *Table) bool {
 	p, stored := t.Placement, entry.Rule
-	if want := entry.Spec.Key; r.File && len(want) > 0 && p.Strategy != partition.ParentChild &&
-		!slices.EqualFunc(want, names(stored.Key), r.sameName) {
-		r.refuse(t, true, "Restore that setting, or empty the table first.",
-			"table %q has key %s in the file, but its rows were placed by %s", t.Label, list(want), list(names(stored.Key)))
+	by := list(names(stored.Key))
+	if entry.Edited && !slices.EqualFunc(entry.Spec.Key, names(stored.Key), r.sameName) {
+		r.refuse(t, true, "Restore its entry, name that as its `key`, or empty the table first.",
+			"the file gives table %q another key, but its rows were placed by %s", t.Label, by)
 	}
+	p.Key, p.ParentKey = nil, nil
 	if _, err := r.bind(t, stored.Partition); err != nil {
-		r.refuse(t, true, remedy, "table %q has rows, so its partition %v", t.Label, err)
-		return
+		r.refuse(t, true, copyRemedy, "table %q has rows, so its partition %v", t.Label, err)
+		return false
 	}
-	if p.Strategy == partition.ParentChild { // its rows stay put, so any key will do, or none
-		if _, ok := t.Locator(); !ok || checkKey(t) != nil {
-			p.Key, p.ParentKey = nil, nil
-		}
-		entry.Rule = ruleOf(t, nil)
-		return
+	key, err := r.bind(t, stored.Key)
+	if err != nil {
+		r.refuse(t, true, copyRemedy, "table %q is placed by %s, and %v", t.Label, by, err)
+		return false
 	}
-	var err error
-	if p.Key, err = r.bind(t, stored.Key); err != nil {
-		r.refuse(t, true, remedy, "table %q is placed by %s, and %v", t.Label, list(names(stored.Key)), err)
-		return
+	if p.ParentKey, err = r.bind(p.Parent, stored.ParentKey); err != nil {
+		r.refuse(t, true, fmt.Sprintf("Empty or drop %q first.", t.Label),
+			"the rows of %q are placed with their parents in %q, and %v", t.Label, p.Parent.Label, err)
+		return false
 	}
-	if p.Parent != nil {
-		if p.ParentKey, err = r.bind(p.Parent, stored.ParentKey); err != nil {
-			p.Key = nil
-			r.refuse(t, true, fmt.Sprintf("Empty or drop %q first.", t.Label),
-				"the rows of %q are placed with their parents in %q, and %v", t.Label, p.Parent.Label, err)
-			return
-		}
-	}
+	p.Key = key
 	err = checkKey(t)
-	if rule := ruleOf(t, err); rule != nil && r.continues(stored, rule) {
-		r.store(t, entry, rule)
-		return
+	rule := ruleOf(t, err)
+	if rule == nil || !r.continues(stored, rule) {
+		r.refuse(t, true, copyRemedy, "the rows of %q could no longer be found by %s%s", t.Label, by, because(err))
+		return false
 	}
-	r.refuse(t, true, remedy, "the rows of %q could no longer be found by %s%s", t.Label, list(names(stored.Key)), because(err))
+	r.store(t, entry, rule)
+	return true
 }
 
 func because(err error) string {

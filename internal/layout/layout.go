@@ -38,6 +38,8 @@ type Table struct {
 	// Spec is what holds: Listed, but for the tables and columns that were renamed since.
 	Spec   Spec `json:"spec"`
 	Exists bool `json:"exists,omitempty"`
+	// Edited is set from Adopt until Resolve, if the file says something new of the key.
+	Edited bool `json:"edited,omitempty"`
 	// Rule is nil while the table is absent or its key is unresolved.
 	Rule      *Rule          `json:"rule,omitempty"`
 	Directory []DirectoryKey `json:"directory,omitempty"`

@@ -18,8 +18,6 @@ type Options struct {
 	// HasRows reports whether a table has a row on any shard. It is asked only where the answer
 	// matters. If it is nil, the layout is followed as it is: no key or number is new.
 	HasRows func(*schema.Table) (bool, error)
-	// File says that the file was just adopted, so a key that it names must be the stored one.
-	File bool
 	// Drops says that listed tables may be gone.
 	Drops bool
 	// Lenient says that the server cuts a number down to fit a narrower column.
@@ -38,7 +36,7 @@ type Problem struct {
 type Outcome struct {
 	Problems []Problem
 	// Lacking is the tables that lack a column which the file names.
-	Lacking []*schema.Table
+	Lacking []Problem
 	// Fill is the new directory keys of the tables that have rows, parents first.
 	Fill []Fill
 	// Reclaim is the tables with rows that now find their parents under another directory key.
@@ -117,7 +115,8 @@ func (r *resolver) place(label string) *schema.Table {
 	}
 	t := r.catalog.Tables[entry.Name]
 	if t == nil {
-		t = r.absent(entry.Name)
+		t = r.Absent(entry.Name, r.Syntax)
+		t.Placement, r.catalog.Tables[entry.Name] = nil, t
 	}
 	if t.Placement != nil {
 		return t
@@ -126,14 +125,13 @@ func (r *resolver) place(label string) *schema.Table {
 	t.Placement = p
 	if entry.Spec.Parent != "" {
 		if p.Parent = r.place(entry.Spec.Parent); p.Parent == nil {
-			p.Parent = r.absent(r.NameOf(entry.Spec.Parent))
-			p.Parent.Placement = &schema.Placement{Strategy: partition.Hash, Range: p.Range, Unresolved: notCreated(p.Parent)}
+			p.Parent = r.Absent(r.NameOf(entry.Spec.Parent), r.Syntax)
 		}
 	}
 	if p.Strategy == partition.KeyAffinity {
 		p.Parent.Placement.Children = append(p.Parent.Placement.Children, t)
 	}
-	if t.Absent || t.View {
+	if !entry.Exists || t.View {
 		p.Unresolved = notCreated(t)
 		return t
 	}
@@ -141,10 +139,10 @@ func (r *resolver) place(label string) *schema.Table {
 		r.refuse(t, false, "Make it an ordinary table of a transactional engine.", "listed table %q is not transactional", label)
 	}
 	r.number(t, entry)
-	if t.Sharded() {
-		r.resolveKey(t, entry)
+	if t.Sharded() && r.resolveKey(t, entry) {
 		r.resolveDirectory(t, entry)
 	}
+	entry.Edited = false
 	return t
 }
 
@@ -152,15 +150,13 @@ func notCreated(t *schema.Table) string {
 	return fmt.Sprintf("table %q does not exist yet: create it", t.Label)
 }
 
-// absent returns the entry of a table that the database lacks. It joins the catalog if it is listed.
-func (r *resolver) absent(name schema.Name) *schema.Table {
-	t := &schema.Table{Name: name, Label: r.Label(name), SQL: r.Syntax.QuoteName(name.Name), Absent: true}
+// Absent returns a listed table that the database lacks.
+func (l *Layout) Absent(name schema.Name, syntax query.Syntax) *schema.Table {
+	t := &schema.Table{Name: name, Label: l.Label(name), SQL: syntax.QuoteName(name.Name), Absent: true}
 	if name.Schema != "" {
-		t.SQL = r.Syntax.QuoteName(name.Schema) + "." + t.SQL
+		t.SQL = syntax.QuoteName(name.Schema) + "." + t.SQL
 	}
-	if r.Table(name) != nil {
-		r.catalog.Tables[name] = t
-	}
+	t.Placement = &schema.Placement{Strategy: partition.Hash, Range: l.Partitions, Unresolved: notCreated(t)}
 	return t
 }
 
