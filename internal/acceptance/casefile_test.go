@@ -1,0 +1,111 @@
+package acceptance
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+)
+
+type caseFile struct {
+	tables []tableEntry
+	cases  []testCase
+}
+
+// tableEntry is one entry of the configuration's "tables", in YAML.
+type tableEntry struct{ name, placement string }
+
+type testCase struct {
+	title string
+	steps []Step
+}
+
+func (f *caseFile) settings() string {
+	text := "tables:\n"
+	for _, t := range f.tables {
+		text += fmt.Sprintf("  %s: %s\n", t.name, t.placement)
+	}
+	return text
+}
+
+func readCaseFile(path string) (*caseFile, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var r caseReader
+	for i, line := range strings.Split(string(text), "\n") {
+		if err := r.read(i+1, line); err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
+		}
+	}
+	if r.next.SQL != "" {
+		return nil, fmt.Errorf("%s: the last statement has no ';'", path)
+	}
+	return &r.file, nil
+}
+
+type caseReader struct {
+	file  caseFile
+	next  Step
+	binds [][]any
+}
+
+func (r *caseReader) read(number int, line string) error {
+	if r.next.SQL == "" {
+		if directive, ok := strings.CutPrefix(line, "--"); ok {
+			return r.directive(strings.TrimSpace(directive))
+		}
+		if strings.TrimSpace(line) == "" {
+			return nil
+		}
+		r.next.line = number
+	}
+	r.next.SQL += line + "\n"
+	if strings.HasSuffix(strings.TrimSpace(line), ";") {
+		r.endStatement()
+	}
+	return nil
+}
+
+func (r *caseReader) directive(text string) error {
+	word, value, _ := strings.Cut(text, ": ")
+	switch name, isTable := strings.CutPrefix(word, "table "); {
+	case isTable && strings.HasPrefix(value, "{"):
+		r.file.tables = append(r.file.tables, tableEntry{name, value})
+	case word == "case":
+		r.file.cases = append(r.file.cases, testCase{title: value})
+	case word == "on":
+		r.next.Connection = value
+	case word == "keep":
+		r.next.Keep = value
+	case word == "fails" && r.next.Expect != Refused:
+		r.next.Expect = Fails
+	case word == "refused":
+		r.next.Expect = Refused
+	case word == "or refused":
+		r.next.OrRefused = true
+	case word == "bind":
+		decoder := json.NewDecoder(strings.NewReader(value))
+		decoder.UseNumber()
+		r.binds = append(r.binds, nil)
+		return decoder.Decode(&r.binds[len(r.binds)-1])
+	}
+	return nil
+}
+
+func (r *caseReader) endStatement() {
+	if len(r.file.cases) == 0 {
+		r.file.cases = append(r.file.cases, testCase{title: "set-up"})
+	}
+	c := &r.file.cases[len(r.file.cases)-1]
+	r.next.SQL = strings.TrimSuffix(strings.TrimSpace(r.next.SQL), ";")
+	if len(r.binds) == 0 {
+		c.steps = append(c.steps, r.next)
+	}
+	for _, args := range r.binds {
+		r.next.Prepared, r.next.Args = true, args
+		c.steps = append(c.steps, r.next)
+	}
+	r.next, r.binds = Step{}, nil
+}
