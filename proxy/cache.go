@@ -59,6 +59,7 @@ func (b *bounded[V]) put(key []byte, v V) {
 type plan struct {
 	*router.Plan
 	memo exec.Memo
+	hot  hot
 	// pinned is the text of the literals that the tree depends on.
 	pinned []byte
 }

@@ -30,6 +30,9 @@ type Dialect struct {
 	// Blocks selects PostgreSQL's transactions over MySQL's: statements sent together share one,
 	// an error fails it, and nothing commits it by the way.
 	Blocks bool
+	// Rebinds says that a prepared statement returns the same rows as a plain one, so that a
+	// frequent statement can be prepared with parameters for its literals.
+	Rebinds bool
 	// Elements appends the elements of an array constant, or reports false. It may be nil.
 	Elements func(dst []value.Datum, array value.Datum) ([]value.Datum, bool)
 	// Restore returns a statement that gives settings the values they had at login. It may be nil.

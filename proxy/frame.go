@@ -30,6 +30,8 @@ type frame struct {
 	writer  write.Writer
 	job     lane.Job
 	lookups lookups
+	params  []shard.Param // of a twin
+	values  []byte
 
 	first  bool // it starts the client's text
 	nested bool // it is shardway's own
@@ -95,6 +97,7 @@ func (f *frame) planAndRun(known *plan, more bool, out endpoint.Output) (shard.R
 		return f.control(out)
 	}
 	f.open(tree, more)
+	f.becomeTwin()
 	return f.run(out)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/shardway/shardway/internal/lane"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -171,7 +172,7 @@ func (f *frame) Peek(at int, r *shard.Request, sink shard.Sink) error {
 		_, err := f.tx.Run(at, txn.Read, r, sink)
 		return err
 	}
-	f.job.Row, f.job.Deferred = 0, false
+	f.job.Traits = lane.Traits{}
 	if _, ran, err := f.share(at, false, r, sink); ran {
 		return err
 	}

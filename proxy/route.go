@@ -2,10 +2,8 @@ package proxy
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/shardway/shardway/internal/exec"
-	"github.com/shardway/shardway/internal/lane"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
@@ -101,64 +99,4 @@ func (f *frame) write(out shard.Sink) (result shard.Result, err error) {
 
 func (f *frame) changeOn(route *router.Route, out shard.Sink) (shard.Result, error) {
 	return f.writer.Change(f.plan.Plan, route, out)
-}
-
-// Alone implements write.Host.
-func (f *frame) Alone(at int, r *shard.Request, row int, sink shard.Sink) (shard.Result, error) {
-	return f.send(at, txn.Write, r, row, sink)
-}
-
-// send runs a statement's only request: in a lane if it may, else on a connection of its own.
-func (f *frame) send(at int, access txn.Access, r *shard.Request, row int, sink shard.Sink) (shard.Result, error) {
-	if p := f.plan; p.Short {
-		f.job.Row, f.job.Deferred = row, p.Target != nil && p.Target.Deferred
-		if result, ran, err := f.share(at, access == txn.Write, r, sink); ran {
-			return result, err
-		}
-	}
-	if f.plan.Tree.Kind == query.Select && f.plan.Tree.Query.Block != nil && f.plan.Tree.Query.Block.FoundRows {
-		return f.sendAndAsk(at, access, r, "", "SELECT FOUND_ROWS()", &f.state.calculated, sink)
-	}
-	f.configured = f.configured && access != txn.Write
-	return f.tx.Run(at, access, r, sink)
-}
-
-// share tries a request in a lane, and reports whether it ran there.
-func (f *frame) share(at int, write bool, r *shard.Request, sink shard.Sink) (shard.Result, bool, error) {
-	if f.tx.Status() != shard.Idle || f.tx.Pinned() || f.configured || requestSize(r) > lane.MaxRequest {
-		return shard.Result{}, false, nil
-	}
-	f.job.Request = r
-	for slot := f.laneSlot(at, write); ; *slot = nil {
-		if settings := f.tx.Settings(); *slot == nil {
-			*slot = f.server.lanes.Lane(lane.Key{Shard: at, Login: f.hello.Login, Settings: settings.Key, Write: write}, settings)
-		}
-		if *slot == nil {
-			return shard.Result{}, false, nil
-		}
-		if outcome, result, err := (*slot).Run(&f.job, sink); outcome != lane.Retired {
-			f.warn(f.job.Warnings)
-			return result, outcome == lane.Done, err
-		}
-	}
-}
-
-func (s *Session) laneSlot(at int, write bool) **lane.Lane {
-	if settings := s.tx.Settings(); s.laneSettings != settings {
-		n := 2 * len(s.writes.Databases)
-		s.laneSettings, s.lanes = settings, slices.Grow(s.lanes[:0], n)[:n]
-		clear(s.lanes)
-	}
-	if write {
-		return &s.lanes[2*at+1]
-	}
-	return &s.lanes[2*at]
-}
-
-func requestSize(r *shard.Request) int {
-	size := len(r.SQL)
-	for _, p := range r.Params {
-		size += len(p.Data)
-	}
-	return size
 }

@@ -77,7 +77,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{dialect: d, log: o.Log, cluster: c, lanes: lane.NewSet(d.Lanes, c.Pools)}
+	s := &Server{dialect: d, log: o.Log, cluster: c, lanes: lane.NewSet(d.Lanes, d.Codec, c.Pools, c.Manager)}
 	s.file.Store(file)
 	if s.defaults, err = s.settingsOf(ctx, shard.Login{}); err != nil {
 		c.Close()

@@ -12,11 +12,8 @@ const maxKept = 64 << 10
 // Job is one statement on its way through a lane. It can be reused, by one goroutine at a time.
 type Job struct {
 	Request *shard.Request
-	// Row, unless it is 0, says that the request is an INSERT whose only row starts at that byte
-	// and ends the text, and that may become one INSERT with others that start alike.
-	Row int
-	// Deferred says that its table has deferrable constraints.
-	Deferred bool
+	Traits
+
 	// Warnings is what it warned of, once it is Done.
 	Warnings []shard.Record
 
@@ -26,6 +23,21 @@ type Job struct {
 	err     error
 	reply   []byte // events, each as its kind, its length and its data
 	led     []*Job
+}
+
+// Traits is what a lane must know of a request, besides its text.
+type Traits struct {
+	// Row, unless it is 0, says that the request is an INSERT whose only row starts at that byte
+	// and ends the text, and that may become one INSERT with others that start alike.
+	Row int
+	// Pick, if set, says that the request is a query of that shape for the row with Key.
+	Pick *Pick
+	Key  int64
+	// Shard and Entries are for a Spanning lane: where the request goes, and what it must claim.
+	Shard   int
+	Entries []Entry
+	// Deferred says that its table has deferrable constraints.
+	Deferred bool
 }
 
 func (j *Job) reset() {
@@ -49,9 +61,12 @@ func (j *Job) record(c shard.Conn) error {
 			j.result = c.Result()
 			return nil
 		}
-		j.reply = binary.LittleEndian.AppendUint32(append(j.reply, byte(event.Kind)), uint32(len(event.Data)))
-		j.reply = append(j.reply, event.Data...)
+		j.keep(event.Kind, event.Data)
 	}
+}
+
+func (j *Job) keep(kind shard.EventKind, data []byte) {
+	j.reply = append(binary.LittleEndian.AppendUint32(append(j.reply, byte(kind)), uint32(len(data))), data...)
 }
 
 func (j *Job) replay(sink shard.Sink) (err error) {

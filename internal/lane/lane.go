@@ -10,11 +10,13 @@ package lane
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/txn"
 )
 
 const (
@@ -34,6 +36,11 @@ type Dialect struct {
 	Chained bool
 	// Immediate, in a transaction, checks deferred constraints after each statement.
 	Immediate string
+	// Entries starts an INSERT of directory entries, which fails if one exists.
+	Entries string
+	// AnyOf ends the request of a Pick with a test for some keys. It may make the request a prepared
+	// one if that does not change its rows. Its parameters go in data, which it returns grown.
+	AnyOf func(r *shard.Request, keys []int64, data []byte) []byte
 	// Admits reports whether statements under these settings, writes or reads, may share a lane.
 	Admits func(s *shard.Settings, write bool) bool
 	// Warned reads what the last statement on c warned of. It may be nil.
@@ -51,15 +58,17 @@ type Key struct {
 // Set is a proxy's lanes. It is safe for concurrent use.
 type Set struct {
 	dialect Dialect
+	codec   shard.Codec
 	pools   []*shard.Pool
+	manager *txn.Manager
 
 	mu    sync.Mutex
 	lanes map[Key]*Lane
 }
 
 // NewSet returns a set without lanes.
-func NewSet(dialect Dialect, pools []*shard.Pool) *Set {
-	return &Set{dialect: dialect, pools: pools, lanes: map[Key]*Lane{}}
+func NewSet(dialect Dialect, codec shard.Codec, pools []*shard.Pool, manager *txn.Manager) *Set {
+	return &Set{dialect: dialect, codec: codec, pools: pools, manager: manager, lanes: map[Key]*Lane{}}
 }
 
 // Lane returns the lane of a key, or nil if those settings allow none. The caller may keep it
@@ -72,7 +81,9 @@ func (s *Set) Lane(key Key, settings *shard.Settings) *Lane {
 	defer s.mu.Unlock()
 	l := s.lanes[key]
 	if l == nil {
-		l = &Lane{set: s, key: key, pool: s.pools[key.Shard], settings: settings}
+		if l = (&Lane{set: s, key: key, settings: settings}); key.Shard != Spanning {
+			l.pool = s.pools[key.Shard]
+		}
 		s.lanes[key] = l
 		time.AfterFunc(idleLimit, l.expire)
 	}
@@ -96,6 +107,10 @@ type Lane struct {
 	conn  shard.Conn
 	epoch uint64
 	batch batch
+	keys  []int64
+	span  span
+	// crowded says that the last batch had company.
+	crowded bool
 }
 
 // Outcome is what became of a job.
@@ -136,6 +151,9 @@ func (l *Lane) Run(j *Job, sink shard.Sink) (Outcome, shard.Result, error) {
 
 // lead runs the waiting jobs, of which own is the first, and passes the lead on.
 func (l *Lane) lead(own *Job) {
+	if l.crowded {
+		runtime.Gosched() // clients whose statements have arrived get to join
+	}
 	l.mu.Lock()
 	n := min(len(l.waiting), maxBatch)
 	jobs := append(own.led[:0], l.waiting[:n]...)
@@ -143,6 +161,7 @@ func (l *Lane) lead(own *Job) {
 	l.mu.Unlock()
 
 	outcome, err := l.runBatch(jobs)
+	l.crowded = n > 1
 
 	l.mu.Lock()
 	var next *Job

@@ -20,6 +20,6 @@ func Dialect() proxy.Dialect {
 		Listen:  func(s endpoint.Server) proxy.Protocol { return wire.NewListener(s) },
 		Codec:   codec, Keys: keys.Keys{}, Commit: commit.Dialect{}, Store: store.New(codec), Merge: merge.Dialect{},
 		Write: sqlgen.Write(), Lanes: sqlgen.Lanes(),
-		Blocks: true, Elements: sqlgen.Elements, Restore: sqlgen.Restore,
+		Blocks: true, Rebinds: true, Elements: sqlgen.Elements, Restore: sqlgen.Restore,
 	}
 }

@@ -109,6 +109,12 @@ func (s *Session) Options() query.Transaction {
 	return query.Transaction{Isolation: t.isolation, ReadOnly: t.readOnly, ReadWrite: t.open && !t.readOnly, Deferrable: t.deferrable}
 }
 
+// Blank reports whether a READ COMMITTED transaction has so far nothing that a read could see.
+func (s *Session) Blank() bool {
+	t := &s.tx
+	return t.open && t.isolation == query.ReadCommitted && !t.used && len(t.log) == 0 && !t.changed.any && s.usable() == nil
+}
+
 // HasSnapshot reports whether the transaction's reads see one moment on all shards.
 func (s *Session) HasSnapshot() bool {
 	return s.repeatable() && (s.tx.missing != nil || !s.m.traits.LazySnapshot)

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/shardway/shardway/internal/lane"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -31,6 +32,10 @@ type insertion struct {
 	overrides bool
 	// dry says that it is only being explained.
 	dry bool
+	// valued says that findValues has run.
+	valued  bool
+	claims  []lane.Entry
+	claimed []byte // backs them
 
 	cells  []cell // backs the rows
 	arena  value.Key
@@ -80,6 +85,13 @@ func (in *insertion) metSuppliedID(err error) bool {
 }
 
 func (in *insertion) run(sink shard.Sink) (result shard.Result, err error) {
+	in.alone = in.Tx.Status() == shard.Idle
+	defer func() { in.alone = false }()
+	if in.mayJoinOthers() {
+		if result, ran, err := in.joinOthers(sink); ran {
+			return result, err
+		}
+	}
 	if !in.needsSteps() {
 		return in.steps(sink)
 	}
@@ -139,6 +151,7 @@ func (in *insertion) start(w *Writer) error {
 	*in = insertion{
 		Writer: w, InsertStmt: w.plan.Tree.Insert, table: w.plan.Target,
 		columns: in.columns[:0], keyed: in.keyed[:0], rows: in.rows[:0], cells: in.cells[:0], arena: in.arena[:0], ids: in.ids, open: in.open, listed: in.listed,
+		claims: in.claims, claimed: in.claimed,
 	}
 	if !in.findColumns() {
 		return in.malformed()

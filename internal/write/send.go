@@ -93,12 +93,18 @@ func (in *insertion) send(rows []row, sink shard.Sink) (result shard.Result, err
 		})
 		return result, err
 	}
-	b := in.on(first)
+	request, start := in.request(first, rows)
+	return in.Host.Alone(first, request, start, sink)
+}
+
+// request returns the INSERT of rows for one shard, and where its row starts if it may be merged.
+func (in *insertion) request(at int, rows []row) (*shard.Request, int) {
+	b := in.on(at)
 	start := in.buildRows(b, rows)
 	if len(rows) > 1 || !in.Tail.Empty() || !in.mergeable() {
 		start = 0
 	}
-	return in.Host.Alone(first, b.Between(in.Tail.From, in.Tail.To).Request(), start, sink)
+	return b.Between(in.Tail.From, in.Tail.To).Request(), start
 }
 
 // mergeable reports whether the row means the same in one INSERT with other clients' rows.

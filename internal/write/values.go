@@ -11,6 +11,9 @@ import (
 
 // findValues freezes the cells that need it, generates ids, and works out the keys.
 func (in *insertion) findValues() error {
+	if in.valued {
+		return nil
+	}
 	if !in.Dialect.AutoIncrement {
 		if err := in.generateOmitted(); err != nil {
 			return err

@@ -8,6 +8,7 @@ package write
 
 import (
 	"github.com/shardway/shardway/internal/cluster"
+	"github.com/shardway/shardway/internal/lane"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -65,6 +66,9 @@ type Host interface {
 	// Alone runs a statement that is nothing but one request, and so may join other clients'
 	// commits. If it inserts one row, that row starts at byte row and ends the text; else row is 0.
 	Alone(shardIndex int, r *shard.Request, row int, sink shard.Sink) (shard.Result, error)
+	// Together is like Alone for an INSERT that also creates directory entries. It runs only if it
+	// can join other clients' commits, and reports whether it did.
+	Together(shardIndex int, r *shard.Request, row int, entries []lane.Entry, sink shard.Sink) (shard.Result, bool, error)
 	// Judge returns the server's error for the current statement, or else refusal.
 	Judge(refusal error) error
 	// Describe prepares a request without running it.
@@ -97,6 +101,7 @@ type Writer struct {
 	Binder *router.Binder
 
 	plan     *router.Plan
+	alone    bool // the INSERT is a transaction by itself, so nothing is deferred past it
 	builders []*rewrite.Builder
 	insert   insertion
 }

@@ -1,0 +1,91 @@
+package proxy
+
+import (
+	"slices"
+
+	"github.com/shardway/shardway/internal/lane"
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/txn"
+)
+
+// Alone implements write.Host.
+func (f *frame) Alone(at int, r *shard.Request, row int, sink shard.Sink) (shard.Result, error) {
+	return f.send(at, txn.Write, r, row, sink)
+}
+
+// Together implements write.Host.
+func (f *frame) Together(at int, r *shard.Request, row int, entries []lane.Entry, sink shard.Sink) (shard.Result, bool, error) {
+	f.job.Traits = lane.Traits{Row: row, Shard: at, Entries: entries, Deferred: f.plan.Target.Deferred}
+	return f.share(lane.Spanning, true, r, sink)
+}
+
+// send runs a statement's only request: in a lane if it may, else on a connection of its own.
+func (f *frame) send(at int, access txn.Access, r *shard.Request, row int, sink shard.Sink) (shard.Result, error) {
+	p := f.plan
+	if p.Short {
+		f.job.Traits = lane.Traits{Row: row, Deferred: p.Target != nil && p.Target.Deferred}
+		h := f.warm()
+		if key, ok := f.pickKey(h); ok {
+			f.job.Pick, f.job.Key = h.pick, key
+		}
+		if result, ran, err := f.share(at, access == txn.Write, r, sink); ran {
+			return result, err
+		}
+	}
+	if p.Tree.Kind == query.Select && p.Tree.Query.Block != nil && p.Tree.Query.Block.FoundRows {
+		return f.sendAndAsk(at, access, r, "", "SELECT FOUND_ROWS()", &f.state.calculated, sink)
+	}
+	f.configured = f.configured && access != txn.Write
+	return f.tx.Run(at, access, r, sink)
+}
+
+// mayShare reports whether a request means the same outside the session's own connections. A read
+// does so in a READ COMMITTED transaction too, until that has done anything.
+func (f *frame) mayShare(write bool) bool {
+	if f.tx.Pinned() || f.configured {
+		return false
+	}
+	return f.tx.Status() == shard.Idle || !write && !f.plan.Varies && f.tx.Blank()
+}
+
+// share tries a request in a lane, and reports whether it ran there.
+func (f *frame) share(at int, write bool, r *shard.Request, sink shard.Sink) (shard.Result, bool, error) {
+	if !f.mayShare(write) || requestSize(r) > lane.MaxRequest {
+		return shard.Result{}, false, nil
+	}
+	f.job.Request = r
+	for slot := f.laneSlot(at, write); ; *slot = nil {
+		if settings := f.tx.Settings(); *slot == nil {
+			*slot = f.server.lanes.Lane(lane.Key{Shard: at, Login: f.hello.Login, Settings: settings.Key, Write: write}, settings)
+		}
+		if *slot == nil {
+			return shard.Result{}, false, nil
+		}
+		if outcome, result, err := (*slot).Run(&f.job, sink); outcome != lane.Retired {
+			f.warn(f.job.Warnings)
+			return result, outcome == lane.Done, err
+		}
+	}
+}
+
+func (s *Session) laneSlot(at int, write bool) **lane.Lane {
+	if settings := s.tx.Settings(); s.laneSettings != settings {
+		n := 2 * (len(s.writes.Databases) - lane.Spanning)
+		s.laneSettings, s.lanes = settings, slices.Grow(s.lanes[:0], n)[:n]
+		clear(s.lanes)
+	}
+	slot := 2 * (at - lane.Spanning)
+	if write {
+		slot++
+	}
+	return &s.lanes[slot]
+}
+
+func requestSize(r *shard.Request) int {
+	size := len(r.SQL)
+	for _, p := range r.Params {
+		size += len(p.Data)
+	}
+	return size
+}
