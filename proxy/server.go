@@ -23,6 +23,7 @@ import (
 	"github.com/shardway/shardway/internal/exec"
 	"github.com/shardway/shardway/internal/lane"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/socket"
 	"github.com/shardway/shardway/internal/write"
 )
 
@@ -152,7 +153,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		pause = 0
 		clients.Go(func() {
 			defer context.AfterFunc(background, func() { _ = conn.Close() })()
-			s.serveClient(ctx, protocol, conn)
+			s.serveClient(ctx, protocol, socket.Quick(conn))
 		})
 	}
 	defer time.AfterFunc(drainLimit, func() {

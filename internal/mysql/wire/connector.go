@@ -16,6 +16,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/socket"
 	"github.com/shardway/shardway/internal/sqlerr"
 )
 
@@ -106,13 +107,14 @@ func (k *connector) Connect(ctx context.Context, login shard.Login) (shard.Conn,
 func (k *connector) open(ctx context.Context, login shard.Login, first func(*conn) error) (*conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	socket, err := new(net.Dialer).DialContext(ctx, k.network, k.address)
+	dialed, err := new(net.Dialer).DialContext(ctx, k.network, k.address)
 	if err != nil {
 		return nil, err
 	}
-	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
-	c := &conn{connector: k, login: login, socket: socket}
-	c.in = reader{source: socket, window: make([]byte, shardWindow), limit: shardWindow}
+	quick := socket.Quick(dialed)
+	stop := context.AfterFunc(ctx, func() { _ = quick.Close() })
+	c := &conn{connector: k, login: login, socket: quick}
+	c.in = reader{source: quick, window: make([]byte, shardWindow), limit: shardWindow}
 	if err = c.logIn(ctx); err == nil {
 		err = first(c)
 	}
@@ -120,7 +122,7 @@ func (k *connector) open(ctx context.Context, login shard.Login, first func(*con
 		err = fmt.Errorf("logging in to %s: %w", k.address, ctx.Err())
 	}
 	if err != nil {
-		_ = socket.Close()
+		_ = quick.Close()
 		return nil, err
 	}
 	return c, nil

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/socket"
 	"github.com/shardway/shardway/internal/sqlerr"
 )
 
@@ -49,10 +50,11 @@ type conn struct {
 
 func newConn(origin *pgconn.HijackedConn) *conn {
 	origin.Frontend = nil // frees its buffers
+	quick := socket.Quick(origin.Conn)
 	c := &conn{
 		origin:   origin,
-		socket:   origin.Conn,
-		in:       newReader(origin.Conn, shardReadSize),
+		socket:   quick,
+		in:       newReader(quick, shardReadSize),
 		commands: map[string]string{},
 		status:   shard.Idle,
 	}

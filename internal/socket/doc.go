@@ -1,0 +1,2 @@
+// Package socket makes reads and writes of short messages cheaper.
+package socket
