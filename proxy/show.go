@@ -43,9 +43,9 @@ func (f *frame) show(out shard.Sink) (shard.Result, error) {
 }
 
 func selectWarnings(syntax query.Syntax, warnings []shard.Record) string {
-	sql := "SELECT * FROM (SELECT '' AS Level, 0 AS Code, '' AS Message FROM DUAL WHERE 0"
+	sql := "SELECT * FROM (SELECT '' AS Level, CAST(0 AS UNSIGNED) AS Code, '' AS Message FROM DUAL WHERE 0"
 	for _, w := range warnings {
-		sql += fmt.Sprintf(" UNION ALL SELECT %s, %d, %s", syntax.QuoteString(w.Text(0)), w.Int(1), syntax.QuoteString(strings.ToValidUTF8(w.Text(2), "?")))
+		sql += fmt.Sprintf(" UNION ALL SELECT %s, CAST(%d AS UNSIGNED), %s", syntax.QuoteString(w.Text(0)), w.Int(1), syntax.QuoteString(strings.ToValidUTF8(w.Text(2), "?")))
 	}
 	return sql + ") w"
 }

@@ -106,6 +106,9 @@ func (f *frame) stateOf(e *query.Expr) (digits, sql string, err error) {
 	signed := func(n int64) (string, string, error) {
 		return strconv.FormatInt(n, 10), fmt.Sprintf("(%d + 4294967296 - 4294967296)", n), nil // a BIGINT
 	}
+	unsigned := func(n uint64) (string, string, error) {
+		return strconv.FormatUint(n, 10), fmt.Sprintf("(%d | 0)", n), nil // a BIGINT UNSIGNED
+	}
 	switch e.Name {
 	case "nextval", "currval", "lastval":
 		return f.sequenceValue(e)
@@ -129,15 +132,15 @@ func (f *frame) stateOf(e *query.Expr) (digits, sql string, err error) {
 		return signed(0)
 	case "@@in_transaction":
 		if f.tx.Status() == shard.Idle {
-			return signed(0)
+			return unsigned(0)
 		}
-		return signed(1)
+		return unsigned(1)
 	case "@@warning_count":
-		return signed(int64(state.warningCount))
+		return unsigned(uint64(state.warningCount))
 	case "@@error_count":
-		return signed(int64(len(state.errors())))
+		return unsigned(uint64(len(state.errors())))
 	}
-	return strconv.FormatUint(state.lastID, 10), fmt.Sprintf("(%d | 0)", state.lastID), nil // a BIGINT UNSIGNED
+	return unsigned(state.lastID)
 }
 
 // keepNames gives result columns the names that they would have had without supplyState.

@@ -170,11 +170,16 @@ func (s *clientStatement) bind(f *fields) bool {
 		}
 		s.typed = !f.bad
 	}
-	if f.bad || !s.typed {
+	if f.bad {
 		return false
 	}
 	for i := range s.params {
 		param := &s.params[i]
+		if !s.typed { // a server takes NULL without a type, and some clients send it so
+			if param.Type = uint32(mysql.MYSQL_TYPE_NULL); !hasBit(nulls, i) {
+				return false
+			}
+		}
 		fieldType := byte(param.Type)
 		if param.Data = s.longData[i]; param.Data != nil {
 			if fixedSize(fieldType) >= 0 {
