@@ -85,6 +85,8 @@ func (r *caseReader) directive(text string) error {
 		r.next.Expect = Refused
 	case word == "or refused":
 		r.next.OrRefused = true
+	case word == "more warnings":
+		r.next.MoreWarnings = true
 	case word == "bind":
 		decoder := json.NewDecoder(strings.NewReader(value))
 		decoder.UseNumber()

@@ -25,6 +25,8 @@ type Step struct {
 	Keep       string // the name under which a Pair keeps its first value
 	Expect     Expectation
 	OrRefused  bool // "feature not supported" passes too
+	// MoreWarnings says that each shard raises a warning that one database raises once.
+	MoreWarnings bool
 
 	line int
 }

@@ -130,7 +130,8 @@ func sameResult(s Step, want, got *Outcome) bool {
 		slices.SortFunc(want.Rows, slices.Compare)
 		slices.SortFunc(got.Rows, slices.Compare)
 	}
-	if want.Shape != got.Shape || want.Status != got.Status || want.Warnings != got.Warnings {
+	sameWarnings := want.Warnings == got.Warnings || s.MoreWarnings && want.Warnings > 0 && got.Warnings > want.Warnings
+	if want.Shape != got.Shape || want.Status != got.Status || !sameWarnings {
 		return false
 	}
 	if s.Keep != "" {
