@@ -5,7 +5,7 @@ LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shardway/golangci-lint-$(LINT_VER
 TEST ?= ./...
 ARGS ?=
 
-.PHONY: build servers peers test lint demo bench
+.PHONY: build servers peers test lint demo bench faults faults-mutants
 
 build:
 	go build -o bin/shardway ./cmd/shardway
@@ -29,3 +29,10 @@ demo: servers build
 
 bench: servers peers build
 	go run ./bench --shardway bin/shardway $(ARGS)
+
+# For example: make faults ARGS='-seed 7 -kills 300'
+faults: servers
+	go test ./internal/faults -run TestFaults -count 1 -v -timeout 0 -transfers 10000 -kills 100 -stall 7s $(ARGS)
+
+faults-mutants: servers
+	go test ./internal/faults -run TestMutants -count 1 -v -mutants
