@@ -29,6 +29,8 @@ const startTimeout = 2 * time.Minute
 type Options struct {
 	// Quick never waits for the disk and takes less memory. Commits still survive Kill.
 	Quick bool
+	// Arguments end the server's command line, so they override its other settings.
+	Arguments []string
 }
 
 // engine is what one kind of server does its own way.
@@ -173,7 +175,7 @@ func (s *Server) launch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.process, err = s.home.start(s.engine.quit, command); err != nil {
+	if s.process, err = s.home.start(s.engine.quit, append(command, s.options.Arguments...)); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
