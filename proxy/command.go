@@ -116,10 +116,7 @@ func (f *frame) call(out shard.Sink) (shard.Result, error) {
 		}
 		return f.withLastID(out)
 	}
-	if err := f.prepareFirstShard(); err != nil {
-		return shard.Result{}, err
-	}
-	return f.set(nil, nil, out)
+	return f.runRoutine(out)
 }
 
 func (f *frame) dropPrepared() (shard.Result, error) {

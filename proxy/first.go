@@ -2,11 +2,13 @@ package proxy
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
@@ -110,6 +112,34 @@ func (f *frame) captureVariables(names []string) {
 	if _, err := f.tx.Set(shard.Text("DO 0"), names, nil); err != nil {
 		f.server.log.Warn("a client's variables could not be read back", "error", err)
 	}
+}
+
+func (f *frame) callsRoutine() bool {
+	return slices.ContainsFunc(f.plan.Tree.Calls, func(call *query.Expr) bool {
+		return f.plan.Catalog.Functions[call.Name].Pins &&
+			slices.ContainsFunc(f.plan.Catalog.Routines, func(r schema.Code) bool { return strings.EqualFold(r.Name, call.Name) })
+	})
+}
+
+// customSetting finds where code sets a name with a dot. PostgreSQL does not list such settings.
+var customSetting = regexp.MustCompile(`(?i)(?:set_config\s*\(\s*'+|\bSET\s+(?:LOCAL\s+|SESSION\s+)?)(\w+\.[\w.]+)`)
+
+// runRoutine runs PostgreSQL code on the first shard, and lets what it sets follow the client.
+func (f *frame) runRoutine(out shard.Sink) (shard.Result, error) {
+	if f.plan.Sharded() {
+		return shard.Result{}, errSetsState()
+	}
+	result, err := f.set(nil, f.prepareFirstShard(), out)
+	var names []string
+	for _, code := range append([]schema.Code{{Text: string(f.stmt.Text.SQL)}}, f.plan.Catalog.Routines...) {
+		for _, match := range customSetting.FindAllStringSubmatch(code.Text, -1) {
+			names = append(names, strings.ToLower(match[1]))
+		}
+	}
+	if err == nil && len(names) > 0 {
+		_, err = f.tx.Set(shard.Text("SELECT 1"), names, nil)
+	}
+	return result, err
 }
 
 // settingsChanged returns the settings that a SELECT changes through set_config, if it does.

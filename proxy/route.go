@@ -19,6 +19,9 @@ func (f *frame) query(out shard.Sink) (shard.Result, error) {
 			return f.set(names, err, out)
 		}
 	}
+	if p.Pins && f.server.dialect.Blocks && f.callsRoutine() {
+		return f.runRoutine(out)
+	}
 	if !p.Sharded() {
 		return f.passThrough(out)
 	}

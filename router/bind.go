@@ -68,6 +68,8 @@ type Route struct {
 	Shards []int
 	// Looked says that it rests on directory entries, which change when a row moves.
 	Looked bool
+	// Blind says that the result would not show if such a row was missing.
+	Blind bool
 }
 
 // Bind returns the route of the statement in b.Stmt, which has p's shape.
@@ -100,6 +102,7 @@ func (b *Binder) narrow(s *source, lookups bool) error {
 		if err != nil {
 			return err
 		}
+		b.route.Blind = b.route.Blind || lookups && !s.witness
 		if found := all[had:]; ok {
 			slices.Sort(found)
 			current.partitions = all[:had]

@@ -60,8 +60,6 @@ type Plan struct {
 	Short bool
 	// Rekeys says that an UPDATE assigns a column that places or identifies its rows.
 	Rekeys bool
-	// Summary says that a SELECT can return a row although it found none.
-	Summary bool
 
 	mysql   bool
 	sources []*source
@@ -99,6 +97,8 @@ type builder struct {
 	assigns bool
 	// special says that it calls a function that makes it unfit to share a connection.
 	special bool
+	// aggregates says that it calls an aggregate, which can make a row out of none.
+	aggregates bool
 }
 
 func (b *builder) refuse(remedy, format string, args ...any) {
@@ -168,7 +168,7 @@ func (b *builder) findCalls() {
 		b.Pins = b.Pins || f.Pins
 		b.Writes = b.Writes || f.Local || f.Session && f.Volatile && !b.mysql
 		b.Varies = b.Varies || f.Volatile || f.Clock
-		b.Summary = b.Summary || f.Aggregate
+		b.aggregates = b.aggregates || f.Aggregate
 	}
 	for _, variable := range b.Tree.Variables {
 		b.special = true
@@ -182,14 +182,16 @@ func (b *builder) findCalls() {
 func (b *builder) planSelect() {
 	q := b.Tree.Query
 	top := b.query(q, nil)
-	b.Summary = b.Summary || q.Block == nil || q.Block.Having != nil || len(b.sources) > 1 || top != nil && top.opaque
+	if top != nil && !b.aggregates && q.Block.Having == nil && !q.Block.Rollup {
+		top.witness()
+	}
 	if !q.Into.Empty() {
 		b.planInto(q)
 	}
 	if top != nil && !b.First && !b.assigns {
 		b.anchor = b.findAnchor(top.sources)
 	}
-	if b.anchor != nil && (b.Summary && b.groups(q.Block)) && b.shardedOutside(q.Block) {
+	if b.anchor != nil && b.groups(q.Block) && b.shardedOutside(q.Block) {
 		b.anchor = nil
 	}
 	b.Short = b.isPoint() && !b.Locks && q.With == nil && q.Into.Empty() && q.Block != nil && !q.Block.FoundRows

@@ -20,6 +20,8 @@ type source struct {
 	filters []filter
 	routes  []*route
 	unique  bool // at most one row passes its filters
+	// witness says that the statement returns or changes a row only if it found one of this source.
+	witness bool
 	// followers are the sources whose rows matter only in the partitions where this one's do.
 	followers []*source
 	// where is the WHERE keyword after which a test of its partition column may go, or -1.
@@ -48,6 +50,13 @@ type scope struct {
 	merged  bool     // USING or NATURAL merges columns
 	opaque  bool     // it has a source whose columns are unknown
 	hidden  bool     // a join has an alias, which hides the names in it
+}
+
+// witness marks the sources of the statement's own scope that every row of its result needs.
+func (sc *scope) witness() {
+	for _, s := range sc.sources {
+		s.witness = !s.nullable
+	}
 }
 
 // reference is a column of a source.

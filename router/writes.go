@@ -81,6 +81,7 @@ func (b *builder) planChange() {
 	b.Writes = true
 	b.with(change.With, nil)
 	sc := b.from(change.From, change.Where, change.WhereSpan, nil)
+	sc.witness()
 	b.assignments(change.Set, sc)
 	b.orders(change.OrderBy, sc)
 	b.items(change.Returning, sc)

@@ -144,7 +144,7 @@ func (l *Lane) Run(j *Job, sink shard.Sink) (Outcome, shard.Result, error) {
 		l.lead(j)
 	}
 	if j.outcome == Done && j.err == nil {
-		j.err = j.replay(sink)
+		j.err = j.reply.Replay(sink)
 	}
 	return j.outcome, j.result, j.err
 }

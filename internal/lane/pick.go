@@ -53,7 +53,7 @@ func (l *Lane) receivePicks(u *unit, c shard.Conn) (warned bool, err error) {
 		case event.Kind == shard.HeaderEvent:
 			shape = l.layoutOf(u.jobs[0].Pick, event.Data)
 			for _, j := range u.jobs {
-				j.keep(shard.HeaderEvent, shape.trimmed)
+				_ = j.reply.Header(shape.trimmed)
 			}
 		case event.Kind == shard.RowEvent && err == nil:
 			err = l.deal(u.jobs, shape.columns, event.Data)
@@ -89,8 +89,7 @@ func (l *Lane) deal(jobs []*Job, columns []shard.Column, row []byte) (err error)
 	b.line, err = codec.Join(b.line[:0], columns[:last], b.cells[:last]), errStrayRow
 	for _, j := range jobs {
 		if isNumber && j.Key == key {
-			j.keep(shard.RowEvent, b.line)
-			j.result.Rows, err = j.result.Rows+1, nil
+			j.result.Rows, err = j.result.Rows+1, j.reply.Row(b.line)
 		}
 	}
 	return err

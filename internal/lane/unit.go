@@ -118,7 +118,7 @@ func (l *Lane) receive(u *unit, c shard.Conn) (warned bool, err error) {
 	if len(u.jobs) > 1 && first.Pick != nil {
 		return l.receivePicks(u, c)
 	}
-	err = first.record(c)
+	first.result, err = shard.Relay(c, &first.reply)
 	if result := first.result; len(u.jobs) > 1 {
 		result.Rows, result.Info = 1, shard.Info{}
 		for _, j := range u.jobs {

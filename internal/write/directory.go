@@ -101,7 +101,11 @@ func (s *Session) appendMatch(b *rewrite.Builder, run []*entry) {
 		default:
 			b.SQL(", ")
 		}
-		b.Bytes(e.digest)
+		if len(run) == 1 && s.Dialect.DigestType != 0 { // the shard then plans it once
+			b.Param(shard.Param{Type: s.Dialect.DigestType, Binary: true, Data: e.digest})
+		} else {
+			b.Bytes(e.digest)
+		}
 	}
 	b.SQL("))")
 }

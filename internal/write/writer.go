@@ -26,6 +26,8 @@ type Dialect struct {
 	Directory, Claim, Seize string
 	// HexDigest is an entry's digest in hex.
 	HexDigest string
+	// DigestType, unless it is 0, is a digest's type as a parameter that leaves results in text.
+	DigestType uint32
 	// ShareLock keeps a row from going away, EntryLock from changing at all; UpdateLock locks it as
 	// an UPDATE would.
 	ShareLock, EntryLock, UpdateLock string

@@ -23,7 +23,7 @@ func Write() write.Dialect {
 		Directory: "shardway.directory",
 		Claim:     "ON CONFLICT DO NOTHING",
 		Seize:     "ON CONFLICT (key_id, digest) DO UPDATE SET stamp = excluded.stamp",
-		HexDigest: "pg_catalog.encode(digest, 'hex')",
+		HexDigest: "pg_catalog.encode(digest, 'hex')", DigestType: pgtype.ByteaOID,
 		ShareLock: "FOR KEY SHARE", EntryLock: "FOR SHARE", UpdateLock: "FOR NO KEY UPDATE",
 		OneOf: func(table string) value.Template {
 			return value.Template("(tableoid, ctid) = (SELECT tableoid, ctid FROM " + table + " WHERE " + value.Hole + " LIMIT 1)")

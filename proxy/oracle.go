@@ -1,0 +1,84 @@
+package proxy
+
+import (
+	"slices"
+
+	"github.com/shardway/shardway/internal/lane"
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/internal/write"
+	"github.com/shardway/shardway/partition"
+	"github.com/shardway/shardway/rewrite"
+	"github.com/shardway/shardway/router"
+)
+
+// maxQuestions is the most constants that a shard is asked about to narrow one route.
+const maxQuestions = 200
+
+// Lookup implements router.Oracle.
+func (f *frame) Lookup(dst []partition.ID, l schema.Locator, keys []value.Key) ([]partition.ID, error) {
+	err := f.writer.Lookup(f.plan.Catalog, l, keys, func(found write.Found) {
+		dst, f.lookups.found = append(dst, found.Partition), append(f.lookups.found, found)
+	})
+	return dst, err
+}
+
+// Peek implements write.Host.
+func (f *frame) Peek(at int, r *shard.Request, sink shard.Sink) error {
+	if f.readsSnapshot() {
+		_, err := f.tx.Run(at, txn.Read, r, sink)
+		return err
+	}
+	f.job.Traits = lane.Traits{}
+	if _, ran, err := f.share(at, false, r, sink); ran {
+		return err
+	}
+	return f.tx.Peek(at, r, sink)
+}
+
+// Elements implements router.Oracle.
+func (f *frame) Elements(dst []value.Datum, array value.Datum) ([]value.Datum, bool) {
+	if elements := f.server.dialect.Elements; elements != nil {
+		return elements(dst, array)
+	}
+	return dst, false
+}
+
+// Compare implements router.Oracle. It asks outside the transaction, where an error does no harm:
+// the statement itself raises it again.
+func (f *frame) Compare(questions []router.Question) error {
+	var asked []*router.Question
+	for i := range questions {
+		if q := &questions[i]; q.Verdict == value.Ask {
+			q.Verdict, asked = value.Many, append(asked, q)
+		}
+	}
+	if len(asked) > maxQuestions || slices.ContainsFunc(asked, func(q *router.Question) bool { return q.Expr == nil }) {
+		return nil
+	}
+	at, d := f.anyShard(), &f.server.dialect
+	b := new(rewrite.Builder).Start(&f.stmt, f.writes.Databases[at]).SQL("SELECT ")
+	for i, q := range asked {
+		b.Comma(i).Fill(d.Keys.ComparedSQL(q.Type), func() { b.Copy(q.Expr.Span) }).SQL(" AS v")
+	}
+	rows := shard.Rows{Codec: d.Codec}
+	if err := f.tx.Aside(at, b.Internal(), &rows); err != nil || len(rows.Values) != 1 {
+		return nil
+	}
+	for i, q := range asked {
+		q.Key, q.Verdict = d.Keys.Parse(nil, q.Type, rows.Values[0][i])
+	}
+	return nil
+}
+
+// text returns a string constant's text.
+func (f *frame) text(e *query.Expr) (string, bool) {
+	for e.Kind == query.Cast {
+		e = e.Args[0]
+	}
+	d := f.binder.Datum(e, &value.Type{})
+	return string(d.Data), d.Kind == value.String || d.Kind == value.Wire && (!d.Binary || d.Type == 25 || d.Type == 1043)
+}
