@@ -2,43 +2,56 @@ package rewrite
 
 import (
 	"encoding/binary"
+	"slices"
 	"strconv"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/value"
-	"github.com/shardway/shardway/partition"
 )
 
-// RequirePartition puts a test of a table's partition column after the WHERE keyword at token
-// where. The caller has shown that the condition after it implies the test.
-func RequirePartition(s *Statement, where int32, label string, c *schema.Column, partitions []partition.ID) {
-	keyword := query.Span{From: where, To: where + 1}
-	edit := Edit{Span: keyword, SQL: "WHERE"}
-	if at := s.firstEdit(where); at < len(s.Edits) && s.Edits[at].Span == keyword {
+// PartitionTest is a test of a table's partition column, for one place in statements of one shape.
+type PartitionTest struct {
+	keyword query.Span
+	column  string // qualified
+	word    string // the keyword's text
+	single  string // the keyword and the test, with a hole for one partition
+}
+
+// NewPartitionTest prepares a test that goes after the WHERE or OR at token keyword.
+func NewPartitionTest(text *query.Text, keyword int32, label string, c *schema.Column) PartitionTest {
+	t := PartitionTest{keyword: query.Span{From: keyword, To: keyword + 1}, column: text.Syntax.QuoteName(label) + "." + c.SQL}
+	t.word = string(text.Bytes(t.keyword))
+	t.single = t.word + " " + t.column + " = " + value.Hole + " AND"
+	return t
+}
+
+// Require adds a test to the statement, which borrows partitions. The caller has shown that the
+// condition after the keyword implies the test.
+func (s *Statement) Require(t PartitionTest, partitions []int64) {
+	edit := Edit{Span: t.keyword, SQL: t.word}
+	if at := s.firstEdit(t.keyword.From); at < len(s.Edits) && s.Edits[at].Span == t.keyword {
 		edit = s.Edits[at]
 	}
-	edit.SQL += " " + s.Text.Syntax.QuoteName(label) + "." + c.SQL
 	switch {
 	case len(partitions) > 1:
-		edit.SQL += " IN (" + list(partitions) + ") AND"
-	case s.Prepared: // one statement on the shard then serves all partitions
-		edit.SQL += " = " + value.Hole + " AND"
-		edit.Numbers = append(edit.Numbers, int64(partitions[0]))
+		edit.SQL += " " + t.column + " IN (" + list(partitions) + ") AND"
+	case edit.SQL == t.word: // with a hole, one prepared statement on the shard serves all partitions
+		edit.SQL, edit.Numbers = t.single, partitions
 	default:
-		edit.SQL += " = " + list(partitions) + " AND"
+		edit.SQL, edit.Numbers = edit.SQL+t.single[len(t.word):], slices.Concat(edit.Numbers, partitions)
 	}
 	s.put(edit)
 }
 
-func list(partitions []partition.ID) string {
+func list(partitions []int64) string {
 	var text []byte
 	for i, id := range partitions {
 		if i > 0 {
 			text = append(text, ", "...)
 		}
-		text = strconv.AppendInt(text, int64(id), 10)
+		text = strconv.AppendInt(text, id, 10)
 	}
 	return string(text)
 }

@@ -42,6 +42,7 @@ type Binder struct {
 	keys      []value.Key
 	questions []Question
 	elements  []value.Datum
+	listed    []int64 // backs the edits of AddPartitions
 }
 
 // set is the partitions in which a source's rows can matter.
@@ -74,7 +75,7 @@ type Route struct {
 
 // Bind returns the route of the statement in b.Stmt, which has p's shape.
 func (b *Binder) Bind(p *Plan) (*Route, error) {
-	b.plan, b.route = p, Route{Shards: b.route.Shards[:0]}
+	b.plan, b.route, b.listed = p, Route{Shards: b.route.Shards[:0]}, b.listed[:0]
 	b.sets = slices.Grow(b.sets[:0], len(p.sources))[:len(p.sources)]
 	for i := range b.sets {
 		b.sets[i] = set{partitions: b.sets[i].partitions[:0]}
@@ -164,7 +165,7 @@ func (b *Binder) partitions(dst []partition.ID, r *route) (_ []partition.ID, ok 
 // spell sets b.keys to the keys of a route that some row could have.
 func (b *Binder) spell(r *route) (bool, error) {
 	b.arena, b.keys, b.questions = b.arena[:0], b.keys[:0], b.questions[:0]
-	if len(r.keys) == 1 && r.keys[0][0].array {
+	if r.isArray() {
 		return b.spellArray(r.locator.Columns[0].Type, r.keys[0][0]), nil
 	}
 	for _, operands := range r.keys {

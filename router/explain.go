@@ -2,26 +2,12 @@ package router
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/partition"
-	"github.com/shardway/shardway/rewrite"
 )
-
-// maxListed is the most partitions that a test of the partition column lists.
-const maxListed = 32
-
-// AddPartitions adds a test of the partition column for each table that has one and whose
-// partitions the last Bind found, so that the shard can use its primary key.
-func (b *Binder) AddPartitions() {
-	for _, s := range b.plan.sources {
-		c, found := s.table.Placement.Column, b.sets[s.index].partitions
-		if c != nil && s.where >= 0 && len(found) > 0 && len(found) <= maxListed && !b.sets[s.index].by.direct {
-			rewrite.RequirePartition(b.Stmt, s.where, s.mention.Label(), c, found)
-		}
-	}
-}
 
 // Reason says why the last Bind chose its route.
 func (b *Binder) Reason() string {
@@ -51,7 +37,13 @@ func (b *Binder) Reason() string {
 func (r *route) describe() string {
 	switch {
 	case r.branches != nil:
-		return r.branches[0].describe()
+		var reasons []string
+		for _, branch := range r.branches {
+			if reason := branch.describe(); !slices.Contains(reasons, reason) {
+				reasons = append(reasons, reason)
+			}
+		}
+		return strings.Join(reasons, " or ")
 	case r.direct:
 		return "partition column " + r.locator.Columns[0].Name
 	}

@@ -115,7 +115,7 @@ func appendEqualities(dst []equality, e *query.Expr, sc *scope) []equality {
 	pairs(e, func(left, right *query.Expr) {
 		l, okLeft := sc.resolve(left)
 		r, okRight := sc.resolve(right)
-		if okLeft && okRight && l.source != r.source {
+		if okLeft && okRight && l.source != r.source && !slices.Contains(dst, equality{l, r}) {
 			dst = append(dst, equality{l, r})
 		}
 	})

@@ -265,13 +265,14 @@ func (b *builder) findAnchor(candidates []*source) *source {
 
 // reach counts the sources whose rows are known to lie with those of s.
 func (b *builder) reach(s *source) int {
-	seen := []*source{s}
-	for i := 0; i < len(seen); i++ {
-		for _, next := range seen[i].followers {
-			if !slices.Contains(seen, next) {
-				seen = append(seen, next)
+	found, seen := []*source{s}, make([]bool, len(b.sources))
+	seen[s.index] = true
+	for i := 0; i < len(found); i++ {
+		for _, next := range found[i].followers {
+			if !seen[next.index] {
+				found, seen[next.index] = append(found, next), true
 			}
 		}
 	}
-	return len(seen)
+	return len(found)
 }

@@ -6,8 +6,12 @@ import (
 	"github.com/shardway/shardway/internal/schema"
 )
 
-// maxKeys is the most combinations of several lists of constants that a route spells out.
-const maxKeys = 4096
+const (
+	// maxKeys is the most combinations of several lists of constants that a route spells out.
+	maxKeys = 4096
+	// maxMerged is how many branches of a union are searched for one with the same locator.
+	maxMerged = 16
+)
 
 // route is one way to bound the partitions of a source: those of some keys or, if branches is
 // set, the union of other routes.
@@ -44,8 +48,9 @@ func routes(t *schema.Table, filters []filter) (all []*route) {
 			all = append(all, &route{locator: l, keys: keys, lookups: l.Key != nil})
 		}
 	}
+	around := singles(filters)
 	for _, f := range filters {
-		if union := unionOf(t, f.branches, filters); union != nil {
+		if union := unionOf(t, f.branches, around); union != nil {
 			all = append(all, union)
 		}
 	}
@@ -54,7 +59,10 @@ func routes(t *schema.Table, filters []filter) (all []*route) {
 }
 
 func (r *route) cost() int {
-	cost := len(r.keys) + len(r.branches)
+	cost := len(r.keys)
+	for _, branch := range r.branches {
+		cost += len(branch.keys)
+	}
 	if r.lookups {
 		cost += 1 << 24
 	}
@@ -67,23 +75,53 @@ func matchesNull(keys [][]operand) bool {
 	})
 }
 
+// singles returns, for each column that the filters give a single value, one that does so.
+func singles(filters []filter) (found []filter) {
+	for _, f := range filters {
+		if len(f.tuples) == 1 && slices.ContainsFunc(f.columns, func(c *schema.Column) bool { return narrowest(c, found) == nil }) {
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
 // unionOf returns the route of an OR whose branches all have one, given the filters around it.
 func unionOf(t *schema.Table, branches [][]filter, around []filter) *route {
 	if len(branches) == 0 {
 		return nil
 	}
-	around = slices.DeleteFunc(slices.Clone(around), func(f filter) bool { return len(f.tuples) != 1 })
 	union := &route{}
 	for _, branch := range branches {
 		found := routes(t, slices.Concat(branch, around))
 		if len(found) == 0 {
 			return nil
 		}
-		union.branches = append(union.branches, found[0])
-		union.lookups = union.lookups || found[0].lookups
+		union.add(found[0])
 	}
 	return union
 }
+
+// add makes r a branch of a union. Keys of one locator share a branch, and so one lookup.
+func (union *route) add(r *route) {
+	union.lookups = union.lookups || r.lookups
+	for _, branch := range r.branches {
+		union.add(branch)
+	}
+	if r.branches != nil {
+		return
+	}
+	at := slices.IndexFunc(union.branches[:min(len(union.branches), maxMerged)], func(other *route) bool {
+		return other.direct == r.direct && other.locator.Key == r.locator.Key && slices.Equal(other.locator.Columns, r.locator.Columns) &&
+			!other.isArray() && !r.isArray()
+	})
+	if at < 0 {
+		union.branches = append(union.branches, r)
+		return
+	}
+	union.branches[at].keys = append(union.branches[at].keys, r.keys...)
+}
+
+func (r *route) isArray() bool { return len(r.keys) == 1 && r.keys[0][0].array }
 
 // combine returns the tuples of constants that the filters allow for columns, if they bound them all.
 func combine(columns []*schema.Column, filters []filter) ([][]operand, bool) {
@@ -94,7 +132,7 @@ func combine(columns []*schema.Column, filters []filter) ([][]operand, bool) {
 			continue
 		}
 		f := narrowest(c, filters)
-		if f == nil || len(keys) > 1 && len(keys)*len(f.tuples) > maxKeys || len(columns) > 1 && f.isArray() {
+		if f == nil || min(len(keys), len(f.tuples)) > 1 && len(keys)*len(f.tuples) > maxKeys || len(columns) > 1 && f.isArray() {
 			return nil, false
 		}
 		keys = extend(keys, columns, f)

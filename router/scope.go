@@ -5,6 +5,7 @@ import (
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/rewrite"
 )
 
 // source is one item of a FROM clause.
@@ -24,8 +25,8 @@ type source struct {
 	witness bool
 	// followers are the sources whose rows matter only in the partitions where this one's do.
 	followers []*source
-	// where is the WHERE keyword after which a test of its partition column may go, or -1.
-	where int32
+	// tests is those of its partition column that may go after its WHERE, and the ORs in that.
+	tests []rewrite.PartitionTest
 }
 
 func (s *source) sharded() bool { return s.table != nil && s.table.Sharded() }
@@ -162,27 +163,13 @@ func (b *builder) from(from []*query.Source, where *query.Expr, whereSpan query.
 		b.source(mention, sc)
 	}
 	b.restrict(sc.sources, where, sc)
-	if takesConjunct(where) {
-		for _, s := range sc.sources {
-			if !s.nullable && !sc.hidden && len(s.mention.Columns) == 0 {
-				s.where = whereSpan.From
-			}
-		}
-	}
 	for _, s := range sc.sources {
 		if s.sharded() {
 			b.chooseRoutes(s)
+			b.prepareTests(s, sc, where, whereSpan.From)
 		}
 	}
 	return sc
-}
-
-// takesConjunct reports whether "x AND" may go before a condition, where x holds for all rows that
-// matter. Before an OR it binds to the first branch only, which is as good.
-func takesConjunct(where *query.Expr) bool {
-	return where != nil && slices.Contains([]query.ExprKind{
-		query.And, query.Or, query.Equal, query.Same, query.In, query.EqualAny, query.IsNull,
-	}, where.Kind)
 }
 
 // source adds a FROM item to sc.
@@ -191,7 +178,7 @@ func (b *builder) source(mention *query.Source, sc *scope) {
 		b.join(mention, sc)
 		return
 	}
-	s := &source{mention: mention, where: -1}
+	s := &source{mention: mention}
 	before := *sc
 	switch mention.Kind {
 	case query.TableSource:
