@@ -104,7 +104,18 @@ func (g *queryMaker) query() string {
 	}
 	items := strings.Join(ids, ", ")
 	g.prepared = false // the select list comes before the parameters so far
-	switch g.IntN(8) {
+	switch g.IntN(14) {
+	case 4:
+		return "SELECT " + items + ", count(*) OVER (PARTITION BY " + g.number(names) + ") AS c" + tail
+	case 5:
+		return "SELECT DISTINCT " + g.number(names) + tail
+	case 6:
+		column := g.number(names)
+		return "SELECT " + column + ", count(DISTINCT " + g.number(names) + ") AS c" + tail + " GROUP BY " + column + " HAVING count(*) < 3"
+	case 7:
+		return "SELECT " + ids[0] + tail + pick(g.dice, " UNION ", " UNION ALL ", " EXCEPT ") + "SELECT 1 + 2"
+	case 8:
+		return "WITH w AS (SELECT " + ids[0] + " AS k" + tail + ") SELECT x.id FROM w JOIN " + pick(g.dice, g.family...) + " x USING (k) WHERE " + g.condition([]string{"x"}, 0)
 	case 0:
 		return "SELECT count(*), max(" + ids[0] + ")" + tail
 	case 1:
@@ -135,6 +146,9 @@ func (g *queryMaker) joined(tables int) (sql string, names []string) {
 	}
 	names = append(leftNames, rightNames...)
 	kind := pick(g.dice, "INNER", "INNER", "LEFT", "LEFT", "RIGHT", g.either("FULL", "LEFT"))
+	if tables == 2 && g.oneIn(8) {
+		return left + " " + kind + " JOIN " + right + " USING (" + pick(g.dice, "id", "k", "k, code") + ")", names
+	}
 	on := g.number(leftNames) + " = " + g.number(rightNames)
 	if g.oneIn(3) {
 		on += pick(g.dice, " AND ", " AND ", " AND ", " OR ") + "(" + g.condition(names, 1) + ")"
@@ -205,6 +219,9 @@ func (g *queryMaker) subquery(outer []string, depth int) string {
 func (g *queryMaker) comparison(names []string) string {
 	name := pick(g.dice, names...)
 	column := name + pick(g.dice, ".id", ".id", ".k", ".k", ".code")
+	if len(names) == 1 && g.oneIn(3) {
+		column = column[len(name)+1:]
+	}
 	value := func() string { return g.value(column) }
 	switch g.IntN(12) {
 	case 0:

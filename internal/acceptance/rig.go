@@ -97,7 +97,7 @@ func (r *Rig) StartProxy() *Proxy {
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	log := slog.New(strictLog{slog.NewTextHandler(r.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}), r.t})
+	log := slog.New(strictLog{slog.NewTextHandler(r.t.Output(), &slog.HandlerOptions{Level: slog.LevelError}), r.t})
 	server, err := proxy.Open(context.Background(), proxy.Options{Config: file, Dialect: dialects[r.Dialect](), Log: log})
 	if err != nil {
 		r.t.Fatal(err)

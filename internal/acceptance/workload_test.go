@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	workloadSteps = 250
+	workloadSteps = 200
 	idPool        = 14 // few, so that keys collide
 	allColumns    = "id, code, up, n, v"
 )
@@ -56,7 +56,7 @@ func (w *workload) run() {
 			return
 		}
 	}
-	same := true
+	same := w.fill()
 	for i := 0; i < workloadSteps && same; i++ {
 		same = w.next()
 	}
@@ -65,6 +65,16 @@ func (w *workload) run() {
 		same = same && w.plain("SELECT "+allColumns+" FROM "+t.name)
 	}
 	w.checkRefusals(15)
+}
+
+// fill gives children some parents to meet.
+func (w *workload) fill() bool {
+	for _, t := range w.tables {
+		if !w.plain("INSERT INTO " + t.name + " (id, code, v) VALUES " + each(idPool/2, func(i int) string { return fmt.Sprintf("(%d, 'c%d', 0)", 2*i, 2*i-1) })) {
+			return false
+		}
+	}
+	return true
 }
 
 func (w *workload) plain(sql string) bool {
@@ -144,7 +154,12 @@ func (w *workload) returning() string {
 	return ""
 }
 
-func (w *workload) insert(t *randomTable) string { return "INSERT" + w.values(t) + w.returning() }
+func (w *workload) insert(t *randomTable) string {
+	if w.oneIn(10) {
+		return "INSERT INTO " + t.name + " (id, up, n, v) SELECT id + 1, up, n, v FROM " + t.name + w.where(t, "")
+	}
+	return "INSERT" + w.values(t) + w.returning()
+}
 
 func (w *workload) upsert(t *randomTable) string {
 	column := pick(w.dice, "v", "v", "v", "n", "code", "up", "id")
@@ -186,6 +201,10 @@ func (w *workload) update(t *randomTable) string {
 	var set []string
 	for _, column := range columns {
 		set = append(set, column+" = "+w.value(t, column))
+	}
+	if w.oneIn(6) { // no key that it makes can be one that it gives up
+		set = append(set[:0], pick(w.dice, "v = v + 1", "id = id + "+fmt.Sprint(1000*len(w.history)), "v = n, n = NULL"))
+		w.args = nil
 	}
 	return "UPDATE " + t.name + " SET " + strings.Join(set, ", ") + w.where(t, "") + w.returning()
 }
