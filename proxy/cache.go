@@ -58,8 +58,9 @@ func (b *bounded[V]) put(key []byte, v V) {
 // plan is a statement's plan, with what its executions have in common.
 type plan struct {
 	*router.Plan
-	memo exec.Memo
-	hot  hot
+	memo  exec.Memo
+	holds []*schema.Table // see holdsOf
+	hot   hot
 	// pinned is the text of the literals that the tree depends on.
 	pinned []byte
 }
@@ -132,7 +133,8 @@ func (s *Session) plan(text *query.Text) *plan {
 
 func (s *Session) build(catalog *schema.Catalog, text *query.Text, tree *query.Statement) *plan {
 	ctx := router.Context{Catalog: catalog, Database: s.server.Database(), SearchPath: s.tx.Settings().SearchPath, Temporary: s.view.Temporary}
-	return &plan{Plan: router.Build(ctx, text, tree), pinned: pinnedText(text, tree)}
+	p := router.Build(ctx, text, tree)
+	return &plan{Plan: p, holds: holdsOf(p, text), pinned: pinnedText(text, tree)}
 }
 
 func pinnedText(text *query.Text, tree *query.Statement) (pinned []byte) {

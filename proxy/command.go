@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 
@@ -9,7 +8,6 @@ import (
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
-	"github.com/shardway/shardway/internal/txn"
 )
 
 // command runs a statement that is neither a query nor a write.
@@ -139,37 +137,6 @@ func (f *frame) discardAll() (shard.Result, error) {
 		f.deallocate("")
 	}
 	return shard.Result{Command: "DISCARD ALL"}, f.Reset()
-}
-
-// lock runs LOCK TABLE.
-func (f *frame) lock(out shard.Sink) (result shard.Result, err error) {
-	p := f.plan
-	if f.server.dialect.Blocks {
-		result, err = f.tx.Run(0, txn.Lock, f.request(0), out)
-		for at := 1; at < len(f.writes.Databases) && len(p.Listed) > 0 && err == nil; at++ {
-			_, err = f.tx.Run(at, txn.Lock, f.request(at), nil)
-		}
-		return result, err
-	}
-	if len(p.Listed) > 0 {
-		return result, sqlerr.Refuse("Use a transaction, with SELECT ... FOR UPDATE.", "LOCK TABLES is not supported for table %q, which spans shards", p.Listed[0].Label)
-	}
-	if err := f.commit(); err != nil {
-		return result, err
-	}
-	f.tx.Pin()
-	result, err = f.aside(0, out)
-	f.locked = err == nil
-	return result, err
-}
-
-// unlock ends MySQL's LOCK TABLES, which commits.
-func (s *Session) unlock() error {
-	if !s.locked {
-		return nil
-	}
-	s.locked = false
-	return cmp.Or(s.commit(), s.tx.Aside(0, shard.Text("UNLOCK TABLES"), nil))
 }
 
 // kill runs KILL QUERY, for a connection of the same user to this proxy.

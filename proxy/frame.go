@@ -75,10 +75,10 @@ func (f *frame) hold(known *plan) error {
 			f.plan = f.Session.plan(f.stmt.Text)
 		}
 		f.stmt.Databases = f.plan.Databases
-		if f.plan.Tree.Kind == query.Define {
-			return nil
+		if err := f.checkLocks(); err != nil || f.plan.Tree.Kind == query.Define {
+			return err
 		}
-		if current, err := f.view.Hold(f.plan.Catalog, f.plan.Listed); current || err != nil {
+		if current, err := f.view.Hold(f.plan.Catalog, f.plan.holds); current || err != nil {
 			return err
 		}
 	}

@@ -33,8 +33,11 @@ type lockedName struct{ table, label string }
 // holdsOf returns the tables to hold while a plan runs.
 func holdsOf(p *router.Plan, text *query.Text) []*schema.Table {
 	kind := p.Tree.Kind
-	if !text.Syntax.MySQL || kind == query.Show {
+	switch {
+	case !text.Syntax.MySQL || kind == query.Show:
 		return p.Listed
+	case kind == query.Lock:
+		return nil // it gives up its old locks before it waits
 	}
 	used := slices.Collect(maps.Values(p.Tables))
 	var written []*schema.Table
@@ -55,7 +58,8 @@ func writes(p *router.Plan, mention *query.Source) bool {
 	case tree.Insert != nil:
 		return mention == tree.Insert.Target
 	case tree.Change != nil:
-		return len(tree.Tables) == 1 || p.Target != nil && p.Tables[mention] == p.Target
+		first := slices.IndexFunc(tree.Tables, func(m *query.Source) bool { return p.Target != nil && p.Tables[m] == p.Target })
+		return len(tree.Tables) == 1 || first >= 0 && mention == tree.Tables[first]
 	case tree.DDL != nil:
 		return slices.Contains([]string{"ALTER", "DROP", "TRUNCATE"}, tree.DDL.Action)
 	}
@@ -78,7 +82,7 @@ func (f *frame) lock(out shard.Sink) (result shard.Result, err error) {
 	if len(p.Listed) > 0 {
 		return result, f.lockEverywhere()
 	}
-	if err := f.hold(p); err != nil {
+	if _, err := f.view.Hold(f.view.Catalog(), cluster.Holds([]*schema.Table{nil}, nil)); err != nil {
 		return result, err
 	}
 	f.tx.Pin()
@@ -143,7 +147,7 @@ func (f *frame) lockedNames() map[lockedName]bool {
 // checkLocks keeps a session that has locked tables to those, with the server's errors.
 func (f *frame) checkLocks() error {
 	p := f.plan
-	if f.locks.writable == nil || p.Tree.Kind == query.Lock || p.Tree.Kind == query.Show {
+	if f.locks.writable == nil || f.nested || p.Tree.Kind == query.Lock || p.Tree.Kind == query.Show {
 		return nil
 	}
 	for _, mention := range p.Tree.Tables {
@@ -153,23 +157,11 @@ func (f *frame) checkLocks() error {
 		switch writable, locked := f.locks.writable[lockedName{mention.Table.Name, mention.Label()}]; {
 		case !locked:
 			return sqlerr.New(notLocked, "Table '%s' was not locked with LOCK TABLES", mention.Label())
-		case !writable && writes(p.Plan, mention) && len(p.Tree.Tables) == 1 || !writable && mention == insertTarget(p.Tree.Insert):
+		case !writable && writes(p.Plan, mention):
 			return sqlerr.New(lockedForRead, "Table '%s' was locked with a READ lock and can't be updated", mention.Label())
 		}
 	}
-	if t := p.Target; t != nil && !f.locks.mayWrite(t) {
-		return sqlerr.New(lockedForRead, "Table '%s' was locked with a READ lock and can't be updated", t.Name.Name)
-	}
 	return nil
-}
-
-func (l tableLocks) mayWrite(t *schema.Table) bool {
-	for name, writable := range l.writable {
-		if writable && name.table == t.Name.Name {
-			return true
-		}
-	}
-	return false
 }
 
 // unlock ends MySQL's LOCK TABLES, which commits.

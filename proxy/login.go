@@ -108,6 +108,7 @@ func (s *Server) Open(ctx context.Context, hello endpoint.Hello) (endpoint.Sessi
 		session.tx.Warned = func(c shard.Conn) { session.warn(s.dialect.Lanes.Warned(c)) }
 	}
 	s.sessions.Store(hello.ID, session)
+	attach(ctx, session)
 	return session, nil
 }
 

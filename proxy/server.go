@@ -46,6 +46,7 @@ type Server struct {
 	sessions sync.Map // by id
 	caches   caches
 	logins   logins
+	clients  clients
 	frames   sync.Pool
 }
 
@@ -64,6 +65,15 @@ type Options struct {
 	ReadOnly bool
 }
 
+// Cluster returns the options of the proxy's cluster.
+func (o Options) Cluster() cluster.Options {
+	d := o.Dialect
+	return cluster.Options{
+		Config: o.Config, Dialect: d.Store, Commit: d.Commit, Keys: d.Keys, Codec: d.Codec, Log: o.Log, ReadOnly: o.ReadOnly,
+		Connect: func(s config.Shard) (shard.Connector, error) { return d.Connect(s.URL, o.Config.Database) },
+	}
+}
+
 // Open connects to the shards and reads the catalog.
 func Open(ctx context.Context, o Options) (*Server, error) {
 	file, err := prepare(o.Config)
@@ -71,10 +81,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 		return nil, err
 	}
 	d := o.Dialect
-	c, err := cluster.Open(ctx, cluster.Options{
-		Config: o.Config, Dialect: d.Store, Commit: d.Commit, Keys: d.Keys, Codec: d.Codec, Log: o.Log, ReadOnly: o.ReadOnly,
-		Connect: func(s config.Shard) (shard.Connector, error) { return d.Connect(s.URL, o.Config.Database) },
-	})
+	c, err := cluster.Open(ctx, o.Cluster())
 	if err != nil {
 		return nil, err
 	}
@@ -132,6 +139,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var work, clients sync.WaitGroup
 	work.Go(func() { s.cluster.Run(background) })
+	work.Go(func() { s.clients.watch(background) })
 	defer work.Wait()
 	defer stop()
 	defer context.AfterFunc(ctx, func() {
@@ -153,6 +161,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		pause = 0
 		clients.Go(func() {
 			defer context.AfterFunc(background, func() { _ = conn.Close() })()
+			ctx, remove := s.clients.add(ctx, conn)
+			defer remove()
 			s.serveClient(ctx, protocol, socket.Quick(conn))
 		})
 	}

@@ -27,8 +27,7 @@ type Session struct {
 	implicit bool
 	// configured says that MySQL's SET TRANSACTION waits for the next transaction.
 	configured bool
-	// locked says that MySQL's LOCK TABLES is in force.
-	locked     bool
+	locks      tableLocks
 	deallocate func(name string) bool
 
 	cached struct {
@@ -137,7 +136,8 @@ func (s *Session) Reset() error {
 	s.tx.Reset(s.initial)
 	s.release()
 	s.view.Temporary("") // they went with the connection
-	s.state, s.configured, s.locked = state{}, false, false
+	s.dropLocks()
+	s.state, s.configured = state{}, false
 	return nil
 }
 
@@ -158,6 +158,7 @@ func (s *Session) Close() {
 	s.server.sessions.CompareAndDelete(s.hello.ID, s)
 	s.tx.Close()
 	s.release()
+	s.dropLocks()
 }
 
 // cancel stops the running statement. It is safe from any goroutine.

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shardway/shardway/internal/cluster"
-	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/proxy"
 )
 
@@ -56,18 +56,6 @@ func explainCommand() *cobra.Command {
 	})
 }
 
-// status is what the status command prints.
-type status struct {
-	Shards  []shardStatus   `json:"shards"`
-	Proxies []cluster.Proxy `json:"proxies"`
-	InDoubt []txn.Doubt     `json:"in_doubt"`
-}
-
-type shardStatus struct {
-	Name       string `json:"name"`
-	Partitions int    `json:"partitions"`
-}
-
 func statusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status",
@@ -76,35 +64,29 @@ func statusCommand() *cobra.Command {
 	}
 	asJSON := command.Flags().Bool("json", false, "print JSON")
 	return configured(command, func(cmd *cobra.Command, path string, _ []string) error {
-		return inspect(cmd.Context(), path, func(server *proxy.Server) error {
-			s, err := readStatus(cmd, server.Cluster())
-			if *asJSON {
-				return errors.Join(json.NewEncoder(cmd.OutOrStdout()).Encode(s), err)
-			}
-			s.print(cmd.OutOrStdout())
+		file, err := config.Load(path)
+		if err != nil {
 			return err
-		})
+		}
+		s, err := cluster.ReadStatus(cmd.Context(), proxy.Options{Config: file, Dialect: dialects[file.Dialect]()}.Cluster())
+		if *asJSON {
+			return errors.Join(json.NewEncoder(cmd.OutOrStdout()).Encode(s), err)
+		}
+		printStatus(cmd.OutOrStdout(), s)
+		return err
 	})
 }
 
-func readStatus(cmd *cobra.Command, c *cluster.Cluster) (status, error) {
-	catalog := c.View(nil).Catalog()
-	s := status{Shards: make([]shardStatus, len(catalog.Shards))}
-	for i, name := range catalog.Shards {
-		s.Shards[i].Name = name
-	}
-	for _, owner := range catalog.Owners {
-		s.Shards[owner].Partitions++
-	}
-	proxies, errProxies := c.Proxies(cmd.Context())
-	doubts, errDoubts := c.Manager.InDoubt(cmd.Context())
-	s.Proxies, s.InDoubt = append([]cluster.Proxy{}, proxies...), append([]txn.Doubt{}, doubts...)
-	return s, errors.Join(errProxies, errDoubts)
-}
-
-func (s status) print(out io.Writer) {
+func printStatus(out io.Writer, s cluster.Status) {
 	for _, shard := range s.Shards {
-		say(out, "shard %s: %d partitions", shard.Name, shard.Partitions)
+		state := "up"
+		if !shard.Up {
+			state = "down"
+		}
+		if shard.Partitions != nil {
+			state = fmt.Sprintf("%d partitions, %s", *shard.Partitions, state)
+		}
+		say(out, "shard %s: %s", shard.Name, state)
 	}
 	for _, p := range s.Proxies {
 		say(out, "proxy %s: process %d on %s, since %s", p.Listen, p.PID, p.Host, p.Started.Format(time.RFC3339))

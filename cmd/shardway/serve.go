@@ -84,7 +84,7 @@ func demoCommand() *cobra.Command {
 			return fmt.Errorf("--dialect is postgres or mysql, not %q", *dialect)
 		}
 		return failed(demo.Run(cmd.Context(), demo.Options{Dialect: *dialect, Out: cmd.OutOrStdout(), Serve: func(ctx context.Context, path string) error {
-			return serve(ctx, path, logger(slog.LevelWarn))
+			return serve(ctx, path, logger(slog.LevelError))
 		}}))
 	}
 	return command

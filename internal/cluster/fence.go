@@ -14,11 +14,18 @@ import (
 
 // demand announces a closure of v's, and waits until it is drained here and on every other proxy.
 func (p *peers) demand(cl *closure, v *View) error {
-	c := p.cluster
+	p.announce(cl)
+	return p.drain(cl, v)
+}
+
+func (p *peers) announce(cl *closure) {
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.report.Wants = append(p.report.Wants, cl.want)
-	p.mu.Unlock()
-	started := time.Now()
+}
+
+func (p *peers) drain(cl *closure, v *View) error {
+	c, started := p.cluster, time.Now()
 	for {
 		others, err := p.exchange()
 		if err != nil {
@@ -44,7 +51,7 @@ func (p *peers) demand(cl *closure, v *View) error {
 		}
 		waited := time.Since(started)
 		if waited > c.options.Patience {
-			return sqlerr.New(sqlerr.LockTimeout, "the schema change has waited %v for %s", c.options.Patience, obstacle).
+			return sqlerr.New(sqlerr.LockTimeout, "the statement has waited %v for %s", c.options.Patience, obstacle).
 				WithHint("End that transaction, and try again.")
 		}
 		select {

@@ -20,6 +20,8 @@ type want struct {
 	ID        int64
 	Tables    []schema.Name `json:",omitempty"`
 	Sequences []int64       `json:",omitempty"`
+	// Lock says that it is a client's LOCK TABLES, which changes no table.
+	Lock bool `json:",omitempty"`
 }
 
 // closure is a want, as this proxy honours it.

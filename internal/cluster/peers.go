@@ -265,7 +265,9 @@ func (p *peers) honour(wants []want, version int64) {
 			cl = c.gates.close(w)
 			p.honoured[w.ID] = cl
 		}
-		c.reserve(w.Tables)
+		if !w.Lock {
+			c.reserve(w.Tables)
+		}
 		if _, busy := c.gates.busy(cl, nil); !busy {
 			c.dropIDs(w.Sequences)
 			p.report.Drained = append(p.report.Drained, w.ID)
@@ -296,7 +298,9 @@ func (p *peers) honour(wants []want, version int64) {
 
 func (c *Cluster) reopen(cl *closure) {
 	c.dropIDs(cl.Sequences)
-	c.unreserve(cl.Tables)
+	if !cl.Lock {
+		c.unreserve(cl.Tables)
+	}
 	c.gates.open(cl)
 }
 

@@ -17,8 +17,10 @@ type View struct {
 	tx       *txn.Session
 	canceled chan struct{}
 
-	held  []*gate
-	epoch int64 // this proxy's id when the first of held was taken
+	held   []*gate
+	epoch  int64    // this proxy's id when the first of held was taken
+	kept   int      // how many of held outlast the transaction
+	locked *closure // of LockTables
 
 	closures []*closure  // of the session's own changes
 	private  []*snapshot // one for each change in the open transaction
@@ -58,12 +60,12 @@ func errCanceled() error {
 	return sqlerr.New(sqlerr.Canceled, "canceling statement due to user request")
 }
 
-// Hold keeps the listed tables among tables from changing until Release. It waits for a change
+// Hold keeps tables from changing until Release. It waits for a change
 // that is under way, and returns false if the catalog is then no longer planned: plan again.
 // It does not allocate.
 func (v *View) Hold(planned *schema.Catalog, tables []*schema.Table) (bool, error) {
 	had := len(v.held)
-	if had > 0 && v.epoch != v.cluster.peers.id.Load() {
+	if had > 0 && len(tables) > 0 && v.epoch != v.cluster.peers.id.Load() {
 		return false, sqlerr.New(sqlerr.Retry, "%v", errFenced).WithHint("Roll the transaction back, and run it again.")
 	}
 	for since := (time.Time{}); ; {
@@ -93,7 +95,7 @@ func (v *View) Hold(planned *schema.Catalog, tables []*schema.Table) (bool, erro
 func (v *View) take(tables []*schema.Table) (barred *schema.Table, opened <-chan struct{}) {
 	gates, had := &v.cluster.gates, len(v.held)
 	for _, t := range tables {
-		if t == nil || t.Placement == nil {
+		if t == nil {
 			continue
 		}
 		g := gates.of(t.Name)
@@ -102,7 +104,7 @@ func (v *View) take(tables []*schema.Table) (barred *schema.Table, opened <-chan
 		}
 		if g.holders.Add(1); g.closed.Load() != 0 {
 			g.holders.Add(-1)
-			if opened := gates.pass(g, v.held[:had], v.closures); opened != nil {
+			if opened := gates.pass(g, v.held[:had], v.own()); opened != nil {
 				return t, opened
 			}
 		}
@@ -134,15 +136,15 @@ func (v *View) await(t *schema.Table, opened <-chan struct{}, since time.Time) e
 	case <-v.cluster.life.Done():
 		return errCanceled()
 	case <-time.After(limit - time.Since(since)):
-		return sqlerr.New(sqlerr.LockTimeout, "a schema change has kept table %q locked for %v", t.Label, limit).
-			WithHint("Try again when that change has ended.")
+		return sqlerr.New(sqlerr.LockTimeout, "a schema change or LOCK TABLES has kept table %q locked for %v", t.Label, limit).
+			WithHint("Try again when that has ended.")
 	}
 }
 
 // Release is called when the session's transaction, or its statement outside one, has ended in any
 // way. It publishes committed schema changes to every proxy before it returns.
 func (v *View) Release() {
-	v.drop(0)
+	v.drop(v.kept)
 	if v.temporaryMoved {
 		v.temporaryMoved = false
 		_ = v.readTemporary() // they are gone if the connection is

@@ -21,7 +21,9 @@ var (
 )
 
 func TestFaults(t *testing.T) {
-	onBoth(t, bankTables, func(r *rig) {
+	t.Parallel()
+	onBoth(t, func(t *testing.T, dialect string) {
+		r := newRig(t, ownServers(t, dialect), bankTables, product)
 		started, c := time.Now(), newChaos(r)
 		c.run(c.rounds)
 		r.Logf("seed %d, %v\n%s", *seedFlag, time.Since(started).Round(time.Second), c.figures())

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-
-	"github.com/shardway/shardway/internal/testdb"
 )
 
 var mutantsFlag = flag.Bool("mutants", false, "let TestMutants build and run the mutants")
@@ -64,17 +62,13 @@ func TestMutants(t *testing.T) {
 
 func (m mutant) hunt(t *testing.T) {
 	binary := sync.OnceValues(m.build)
-	for _, dialect := range testdb.Dialects {
-		t.Run(dialect, func(t *testing.T) {
-			t.Parallel()
-			c := newChaos(newRig(t, dialect, bankTables, binary))
-			defer c.dropServers()
-			c.run(slices.Values(slices.Repeat([]fault{m.fault}, 20)))
-			at := slices.IndexFunc(c.problems, func(problem string) bool { return strings.Contains(problem, m.symptom) })
-			if at < 0 {
-				t.Fatalf("the build without %s was not caught; the problems are %q", m.name, c.problems)
-			}
-			t.Logf("caught after %d transfers: %s", c.counted("transfer", acknowledged), c.problems[at])
-		})
-	}
+	onBoth(t, func(t *testing.T, dialect string) {
+		c := newChaos(newRig(t, ownServers(t, dialect), bankTables, binary))
+		c.run(slices.Values(slices.Repeat([]fault{m.fault}, 20)))
+		at := slices.IndexFunc(c.problems, func(problem string) bool { return strings.Contains(problem, m.symptom) })
+		if at < 0 {
+			t.Fatalf("the build without %s was not caught; the problems are %q", m.name, c.problems)
+		}
+		t.Logf("caught after %d transfers: %s", c.counted("transfer", acknowledged), c.problems[at])
+	})
 }

@@ -52,6 +52,13 @@ func stepOf(request []byte, previous step) step {
 	return ""
 }
 
+// moreFollows reports whether a reply ends with a MySQL OK packet that is not its request's last.
+func moreFollows(reply []byte) bool {
+	const size, statusAt, moreResults = 11, 7, 8
+	last := reply[max(0, len(reply)-size):]
+	return len(last) == size && bytes.HasPrefix(last, []byte{size - 4, 0, 0}) && last[4] == 0 && last[statusAt]&moreResults != 0
+}
+
 // trap holds up the next request of a step, or the reply to it.
 type trap struct {
 	step   step
@@ -112,7 +119,7 @@ func (r *relay) carry(near net.Conn) {
 	r.sockets.Store(near, nil)
 	defer r.sockets.Delete(near)
 	var awaited atomic.Pointer[trap] // holds the next reply
-	go r.pump(far, near, func([]byte) bool { return r.hold(awaited.Swap(nil)) })
+	go r.pump(far, near, func(reply []byte) bool { return moreFollows(reply) || r.hold(awaited.Swap(nil)) })
 	var previous step
 	r.pump(near, far, func(request []byte) bool {
 		previous = stepOf(request, previous)

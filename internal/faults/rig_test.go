@@ -31,9 +31,10 @@ var (
 	binaryFlag = flag.String("binary", "", "the shardway to test, instead of a fresh build")
 
 	shardNames = [shardCount]string{"a", "b", "c"}
-	scratch    string   // a folder that lasts as long as the tests
-	servers    sync.Map // by dialect; one rig at a time uses them
-	rigs       atomic.Int32
+	scratch    string // a folder that lasts as long as the tests
+	// common starts, by dialect, the servers that tests share. A test that harms them is not parallel.
+	common sync.Map
+	rigs   atomic.Int32
 )
 
 func TestMain(m *testing.M) {
@@ -42,10 +43,39 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	m.Run()
-	for _, started := range servers.Range {
-		localdb.CloseAll(started.([]*localdb.Server))
+	// The tests wait more than they work.
+	if err := flag.Set("test.parallel", "6"); err != nil {
+		panic(err)
 	}
+	m.Run()
+	for _, start := range common.Range {
+		servers, _ := start.(starter)()
+		localdb.CloseAll(servers)
+	}
+}
+
+type starter = func() ([]*localdb.Server, error)
+
+func start(dialect string) ([]*localdb.Server, error) {
+	return localdb.StartMany(context.Background(), dialect, shardCount, localdb.Options{})
+}
+
+func commonServers(t *testing.T, dialect string) []*localdb.Server {
+	once, _ := common.LoadOrStore(dialect, sync.OnceValues(func() ([]*localdb.Server, error) { return start(dialect) }))
+	servers, err := once.(starter)()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return servers
+}
+
+func ownServers(t *testing.T, dialect string) []*localdb.Server {
+	servers, err := start(dialect)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { localdb.CloseAll(servers) })
+	return servers
 }
 
 func build(name string, flags ...string) (string, error) {
@@ -81,27 +111,20 @@ type rig struct {
 }
 
 // onBoth runs a test on each dialect.
-func onBoth(t *testing.T, tables string, test func(*rig)) {
+func onBoth(t *testing.T, test func(t *testing.T, dialect string)) {
 	for _, dialect := range testdb.Dialects {
 		t.Run(dialect, func(t *testing.T) {
 			t.Parallel()
-			test(newRig(t, dialect, tables, product))
+			test(t, dialect)
 		})
 	}
 }
 
-func newRig(t *testing.T, dialect, tables string, binary func() (string, error)) *rig {
-	r := &rig{T: t, dialect: dialect, tables: tables, name: fmt.Sprint("bank", rigs.Add(1))}
+func newRig(t *testing.T, servers []*localdb.Server, tables string, binary func() (string, error)) *rig {
+	r := &rig{T: t, servers: servers, dialect: servers[0].Dialect, tables: tables, name: fmt.Sprint("bank", rigs.Add(1))}
 	var err error
 	r.binary, err = binary()
 	r.must(err)
-	if started, ok := servers.Load(dialect); ok {
-		r.servers = started.([]*localdb.Server)
-	} else {
-		r.servers, err = localdb.StartMany(t.Context(), dialect, shardCount, localdb.Options{})
-		r.must(err)
-		servers.Store(dialect, r.servers)
-	}
 	t.Cleanup(r.close)
 	for i, server := range r.servers {
 		r.must(server.CreateUser(t.Context(), r.name, password, r.name))
@@ -149,14 +172,7 @@ func (r *rig) close() {
 	}
 	if r.Failed() {
 		r.Logf("the proxies printed:\n%s", log[max(0, len(log)-8000):])
-		r.dropServers()
 	}
-}
-
-// dropServers keeps what this rig has left on the servers from the next.
-func (r *rig) dropServers() {
-	servers.Delete(r.dialect)
-	localdb.CloseAll(r.servers)
 }
 
 // config returns a file whose shards are at the given hosts.
@@ -194,6 +210,16 @@ func (r *rig) killProxy(p int) {
 		proxy.Close()
 		r.proxies[p] = nil
 	}
+}
+
+// killShard kills a shard until the test restarts it, or else has ended.
+func (r *rig) killShard(i int) {
+	r.servers[i].Kill()
+	r.Cleanup(func() {
+		if r.direct[i].Ping() != nil {
+			r.must(r.servers[i].Restart(context.Background()))
+		}
+	})
 }
 
 func (r *rig) restartShard(i int) {

@@ -78,7 +78,8 @@ type pots struct {
 // amounts is a query for the pots' values, in the order of their shards.
 const amounts = "SELECT n FROM pot ORDER BY place"
 
-func newPots(r *rig) *pots {
+func newPots(t *testing.T, dialect string) *pots {
+	r := newRig(t, commonServers(t, dialect), potTables, product)
 	p, s := &pots{rig: r}, r.session(0)
 	defer s.close()
 	s.do("CREATE TABLE pot (id int PRIMARY KEY, place int, n int NOT NULL DEFAULT 0 CHECK (n < 1000))",
@@ -93,7 +94,7 @@ func newPots(r *rig) *pots {
 
 // onPots runs a test on each dialect.
 func onPots(t *testing.T, test func(*pots)) {
-	onBoth(t, potTables, func(r *rig) { test(newPots(r)) })
+	onBoth(t, func(t *testing.T, dialect string) { test(newPots(t, dialect)) })
 }
 
 // add and get return statements for one shard's pot.

@@ -17,7 +17,7 @@ func (b *bank) verify() {
 	}
 	b.verifyRows()
 	b.verifySums()
-	if out, err := b.command("check", "--rows"); err != nil || out != "ok\n" {
+	if out, err := b.command("check", "--rows"); err != nil || !strings.HasSuffix(out, "ok\n") {
 		b.problem("check --rows: %v\n%s", err, out)
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	accounts, opening = 48, 1000
+	accounts, opening = 24, 1000
 	workers           = 12
 	bankTables        = `
   account:  {strategy: hash, key: id}

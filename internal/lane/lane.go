@@ -104,11 +104,12 @@ type Lane struct {
 	retired bool
 
 	// The rest is the leader's.
-	conn  shard.Conn
-	epoch uint64
-	batch batch
-	keys  []int64
-	span  span
+	conn   shard.Conn
+	epoch  uint64
+	losses uint64
+	batch  batch
+	keys   []int64
+	span   span
 	// crowded says that the last batch had company.
 	crowded bool
 }
@@ -184,7 +185,7 @@ func (l *Lane) lead(own *Job) {
 
 // connect gives the lane a connection, if it has none.
 func (l *Lane) connect() bool {
-	if l.conn != nil && l.conn.Broken() {
+	if l.conn != nil && !l.pool.Vouch(l.conn, &l.losses) {
 		l.disconnect()
 	}
 	if l.conn == nil {

@@ -32,7 +32,7 @@ type Pool struct {
 	Name string
 	Connector
 
-	epoch atomic.Uint64
+	epoch, losses atomic.Uint64
 
 	mu      sync.Mutex
 	open    map[Conn]*member    // lent or idle
@@ -40,7 +40,7 @@ type Pool struct {
 	waiters []*waiter           // by deadline
 	peers   []*Pool             // may be on the same server
 	downAt  time.Time           // when it was last reported as unavailable
-	lostAt  time.Time           // when a connection last broke
+	lostAt  time.Time           // when a connection last broke, or could not be made
 	refusal error               // set while the shard hangs, and once the pool is closed
 }
 
@@ -193,6 +193,7 @@ func (p *Pool) discard(c Conn, died bool) {
 	delete(p.open, c)
 	if died {
 		p.lostAt = time.Now()
+		p.losses.Add(1)
 	}
 	if len(p.waiters) > 0 {
 		p.waiters[0].nudge()
@@ -215,7 +216,8 @@ func (p *Pool) Lost(err error) error {
 func (p *Pool) Down(cause error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.downAt = time.Now(); p.refusal != nil {
+	p.downAt, p.lostAt = time.Now(), time.Now()
+	if p.losses.Add(1); p.refusal != nil {
 		cause = p.refusal
 	}
 	return sqlerr.New(sqlerr.ShardDown, "shard %q is unavailable: %v", p.Name, cause)
@@ -238,6 +240,16 @@ func (p *Pool) Forget() { p.epoch.Add(1) }
 // Epoch counts the calls of Forget. Whoever keeps a connection for long calls its Forget method
 // when the count has changed.
 func (p *Pool) Epoch() uint64 { return p.epoch.Load() }
+
+// Vouch reports whether a connection that is kept for long can be taken to be alive. It asks the
+// server only if another connection has failed since the last call with seen.
+func (p *Pool) Vouch(c Conn, seen *uint64) bool {
+	if losses := p.losses.Load(); losses != *seen {
+		*seen = losses
+		_ = ping(c, connectLimit) // Broken tells
+	}
+	return !c.Broken()
+}
 
 // Close closes the idle connections, and those that come back later.
 func (p *Pool) Close() {

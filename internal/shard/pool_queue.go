@@ -12,6 +12,21 @@ import (
 // retryEvery is how often the first waiter asks a full server again, since others share it.
 const retryEvery = 50 * time.Millisecond
 
+// Full is the condition of a wait for a connection that has lasted too long.
+var Full = sqlerr.Condition{Code: "53300", Number: 1040, State: "08004"}
+
+// Clients returns how many connections are open for other logins than shardway's own.
+func (p *Pool) Clients() (n int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, m := range p.open {
+		if m.login != (Login{}) {
+			n++
+		}
+	}
+	return n
+}
+
 // waiter is a caller that needs a connection from a full server.
 type waiter struct {
 	login    Login
@@ -61,8 +76,7 @@ func (p *Pool) wait(ctx context.Context, w *waiter, patience time.Duration) (*me
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-limit.C:
-			full := sqlerr.Condition{Code: "53300", Number: 1040, State: "08004"}
-			return nil, sqlerr.New(full, "shard %q has too many connections, and none came free within %v", p.Name, patience).
+			return nil, sqlerr.New(Full, "shard %q has too many connections, and none came free within %v", p.Name, patience).
 				WithHint("Raise max_connections on its server, or keep fewer transactions open.")
 		case <-w.room:
 		case <-retry.C:

@@ -13,6 +13,8 @@ type Dialect interface {
 	Traits() Traits
 	// Check returns what keeps a server from taking part in a two-phase commit.
 	Check(c shard.Conn) error
+	// Risks describes the settings under which a crash of the machine can undo a commit.
+	Risks(c shard.Conn) ([]string, error)
 	// Install creates the tables that the other methods use. Proxies may run it at the same time.
 	Install(c shard.Conn) error
 

@@ -13,6 +13,7 @@
 package txn
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/binary"
@@ -44,7 +45,9 @@ type Manager struct {
 
 	doubts   []doubts // by shard
 	spreads  spreads
-	spanning sync.Map // the sessions that hold several connections
+	spanning sync.Map                 // the sessions that hold several connections
+	throttle atomic.Pointer[throttle] // nil unless servers have been full
+	warned   sync.Map                 // the risks that were logged
 }
 
 // NewManager returns a manager for the shards, in stored order. It does no I/O.
@@ -78,17 +81,30 @@ func hexOf(n uint64) string {
 func (m *Manager) newID() string { return m.proxy + hexOf(m.serial.Add(1)) }
 
 // Check reports a server that cannot take part in a two-phase commit, with the setting to change.
-func (m *Manager) Check(ctx context.Context) error { return m.everywhere(ctx, m.dialect.Check) }
+// It logs a warning, once, for each setting that can break the durability of one.
+func (m *Manager) Check(ctx context.Context) error {
+	return m.everywhere(ctx, func(i int, c shard.Conn) error {
+		risks, err := m.dialect.Risks(c)
+		for _, risk := range risks {
+			if _, known := m.warned.LoadOrStore(m.tags[i]+risk, nil); !known {
+				m.log.Warn("if its machine crashes, a shard can lose commits or keep half of one", "shard", m.pools[i].Name, "cause", risk)
+			}
+		}
+		return cmp.Or(err, m.dialect.Check(c))
+	})
+}
 
 // Install creates the manager's own tables where they are missing.
-func (m *Manager) Install(ctx context.Context) error { return m.everywhere(ctx, m.dialect.Install) }
+func (m *Manager) Install(ctx context.Context) error {
+	return m.everywhere(ctx, func(_ int, c shard.Conn) error { return m.dialect.Install(c) })
+}
 
-func (m *Manager) everywhere(ctx context.Context, f func(shard.Conn) error) error {
+func (m *Manager) everywhere(ctx context.Context, f func(int, shard.Conn) error) error {
 	failures := make([]error, len(m.pools))
 	var group sync.WaitGroup
 	for i, pool := range m.pools {
 		group.Go(func() {
-			if err := m.on(ctx, i, f); err != nil {
+			if err := m.on(ctx, i, func(c shard.Conn) error { return f(i, c) }); err != nil {
 				failures[i] = fmt.Errorf("shard %s: %w", pool.Name, err)
 			}
 		})

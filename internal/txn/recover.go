@@ -193,10 +193,10 @@ func (m *Manager) discard(ctx context.Context, lists [][]string) error {
 
 // Doubt is a branch that has prepared and is not being finished.
 type Doubt struct {
-	Shard   string
-	Branch  string // as its server lists it
-	Decider string // empty if that shard is not this manager's
-	Verdict Verdict
+	Shard   string  `json:"shard"`
+	Branch  string  `json:"branch"`  // as its server lists it
+	Decider string  `json:"decider"` // empty if that shard is not this manager's
+	Verdict Verdict `json:"verdict"`
 }
 
 // InDoubt lists the branches in doubt, and changes nothing. With an error, which names the shards

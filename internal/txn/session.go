@@ -162,9 +162,15 @@ func (s *Session) acquireWith(i int, settings *shard.Settings) (*link, error) {
 		patience = orderPatience
 	}
 	ctx, pool := s.context(), s.m.pools[i]
+	if len(s.links) == 0 {
+		s.takeTicket()
+	}
 	epoch := pool.Epoch()
 	c, err := pool.GetWithin(ctx, s.login, settings, patience)
 	if err != nil {
+		if len(s.links) > 0 && sqlerr.Is(err, shard.Full) {
+			s.m.tighten(s.tx.ticket, pool.Clients())
+		}
 		return nil, orCanceled(ctx, err)
 	}
 	l := s.newLink()

@@ -13,7 +13,8 @@ type changes struct {
 	any     bool
 	unnamed bool
 	names   []string
-	kept    bool // the first shard's connection has been asked what outlived the commit
+	home    int  // a shard that has run them all
+	kept    bool // its connection has been asked what outlived the commit
 }
 
 func (c *changes) add(names []string) {
@@ -26,7 +27,8 @@ func (c *changes) add(names []string) {
 }
 
 // Set runs a statement that changes the named settings (none: any) on the first shard, and makes
-// the result follow the session to every shard. In a transaction it follows the database's rules
+// the result follow the session to every shard. While that is down, a statement that only assigns
+// constants runs on another. In a transaction it follows the database's rules
 // for SET LOCAL, rollback and savepoints. It does not open a MySQL branch, unless the statement
 // names nothing: that is a CALL, which may write.
 func (s *Session) Set(r *shard.Request, names []string, sink shard.Sink) (shard.Result, error) {
@@ -57,11 +59,29 @@ func (s *Session) linkForSet(r *shard.Request, names []string) (*link, error) {
 		return s.linkFor(0, Write)
 	}
 	// Switching a connection's autocommit off and on again would commit its branch.
-	if l := s.branches[0]; l != nil && !slices.Contains(names, "autocommit") {
+	if l := s.branches[0]; l != nil && l.lost == nil && !slices.Contains(names, "autocommit") {
 		return l, s.follow(l)
 	}
-	return s.borrow(0, s.settings)
+	return s.firstUp(r, func(i int) (*link, error) { return s.borrow(i, s.settings) })
 }
+
+// firstUp returns a connection to the first shard or, if that is down and r needs nothing of it in
+// particular, to the first that is up.
+func (s *Session) firstUp(r *shard.Request, take func(shard int) (*link, error)) (*link, error) {
+	l, first := take(0)
+	if !sqlerr.Is(first, sqlerr.ShardDown) || s.pinned || !isPlainSet(r) || readsData(r) {
+		return l, first
+	}
+	for i := 1; i < len(s.m.pools); i++ {
+		if l, err := take(i); !sqlerr.Is(err, sqlerr.ShardDown) {
+			return l, err
+		}
+	}
+	return nil, first
+}
+
+// readsData reports whether a SET may hold a subquery or a call.
+func readsData(r *shard.Request) bool { return bytes.IndexByte(r.SQL, '(') >= 0 }
 
 // capture runs r on l and takes over the settings that result.
 func (s *Session) capture(l *link, r *shard.Request, names []string, sink shard.Sink) (shard.Result, error) {
@@ -101,6 +121,7 @@ func (s *Session) setInBlock(r *shard.Request, names []string, sink shard.Sink) 
 		return shard.Result{}, err
 	}
 	s.tx.changed.add(names)
+	s.tx.changed.home = l.shard
 	result, err := s.capture(l, r, names, sink)
 	if err != nil {
 		return result, err
@@ -117,7 +138,7 @@ func (s *Session) setInBlock(r *shard.Request, names []string, sink shard.Sink) 
 
 func (s *Session) linkInBlock(r *shard.Request, plain, unnamed bool) (*link, error) {
 	if plain {
-		return s.join(0)
+		return s.firstUp(r, s.join)
 	}
 	access := Read
 	if unnamed {
@@ -137,10 +158,10 @@ func isPlainSet(r *shard.Request) bool {
 	return len(r.Params) == 0 && (bytes.EqualFold(word, []byte("SET")) || bytes.EqualFold(word, []byte("RESET")))
 }
 
-// keepSettings takes the settings that have outlived a commit from the first shard, which has run
-// every statement that changed them.
+// keepSettings takes the settings that have outlived a commit from a shard that has run every
+// statement that changed them.
 func (s *Session) keepSettings() {
-	changed, l := &s.tx.changed, s.branches[0]
+	changed, l := &s.tx.changed, s.branches[s.tx.changed.home]
 	if !changed.any || l == nil {
 		return
 	}

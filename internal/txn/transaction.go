@@ -22,6 +22,8 @@ type transaction struct {
 	readOnly   bool
 	deferrable bool
 
+	ticket *throttle // that let it in
+
 	id      string // made when a branch first needs a name
 	decider int    // once chosen, else -1
 
@@ -214,7 +216,7 @@ func (s *Session) dropBranches() {
 func (s *Session) releaseBranches() {
 	for i, l := range s.branches {
 		if l != nil {
-			if s.tx.changed.any && (i != 0 || !s.tx.changed.kept) {
+			if s.tx.changed.any && (i != s.tx.changed.home || !s.tx.changed.kept) {
 				l.Taint(nil)
 			}
 			s.branches[i] = nil
@@ -224,6 +226,7 @@ func (s *Session) releaseBranches() {
 }
 
 func (s *Session) end() {
+	s.returnTicket()
 	clear(s.tx.log)
 	s.tx = transaction{log: s.tx.log[:0]}
 }

@@ -53,6 +53,13 @@ func (d Dialect) Check(c shard.Conn) error {
 	return err
 }
 
+// Risks implements txn.Dialect. With a binary log, a restart keeps only the commits that are in it.
+func (Dialect) Risks(c shard.Conn) ([]string, error) {
+	return column(c, "SELECT CONCAT('innodb_flush_log_at_trx_commit is ', @@innodb_flush_log_at_trx_commit, '; set it to 1')"+
+		" FROM DUAL WHERE @@innodb_flush_log_at_trx_commit NOT IN (1, 3)"+
+		" UNION ALL SELECT CONCAT('sync_binlog is ', @@sync_binlog, '; set it to 1') FROM DUAL WHERE @@log_bin AND @@sync_binlog <> 1")
+}
+
 // Install implements txn.Dialect.
 func (Dialect) Install(c shard.Conn) error {
 	// The last step is the proof of all, and asking for it waits for no branch in doubt.

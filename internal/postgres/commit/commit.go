@@ -41,6 +41,11 @@ func (Dialect) Check(c shard.Conn) error {
 	return err
 }
 
+// Risks implements txn.Dialect. synchronous_commit is none: PREPARE ignores it, and Decide sets it.
+func (Dialect) Risks(c shard.Conn) ([]string, error) {
+	return column(c, "SELECT name || ' is off; set it to on' FROM pg_settings WHERE name IN ('fsync', 'full_page_writes') AND setting = 'off'")
+}
+
 // Install implements txn.Dialect. Writers lock the gate, which has no rows, and count themselves in
 // passages, which no rollback undoes.
 func (Dialect) Install(c shard.Conn) (err error) {
