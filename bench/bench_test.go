@@ -52,6 +52,9 @@ func forEach(t *testing.T, works []*work, test func(t *testing.T, d *dialect, w 
 	slots := make(chan struct{}, 6)
 	for _, w := range works {
 		for _, d := range dialects {
+			if !w.runsOn(d) {
+				continue
+			}
 			slots <- struct{}{}
 			group.Go(func() {
 				defer func() { <-slots }()
@@ -62,16 +65,35 @@ func forEach(t *testing.T, works []*work, test func(t *testing.T, d *dialect, w 
 	group.Wait()
 }
 
+// A warm-up is enough for a work to show its errors, and is short.
 func TestWorksRunOnAPlainDatabase(t *testing.T) {
-	forEach(t, slices.Concat(ownWorks, stockWorks), func(t *testing.T, d *dialect, w *work) {
+	// The tests' servers have no TLS, so that work has a test of its own.
+	works := slices.DeleteFunc(slices.Clone(allWorks), func(w *work) bool { return w.tls })
+	forEach(t, works, func(t *testing.T, d *dialect, w *work) {
 		b, plain := loaded(t, d, w)
-		for _, c := range b.cells() {
-			s, err := b.sample(t.Context(), d, plain, c)
+		for _, c := range b.cells(d) {
+			before, err := count(t.Context(), plain.stores, w)
 			check(t, err)
-			if s.rate <= 0 || s.p50 <= 0 || s.p99 < s.p50 {
-				t.Errorf("%s: %+v", c.mode, s)
+			o, err := b.drive(t.Context(), d, plain, c, warmUp)
+			check(t, err)
+			after, err := count(t.Context(), plain.stores, w)
+			check(t, err)
+			check(t, verify(w, before, after, o.transactions))
+			if o.transactions != int64(warmUp*c.clients) || o.latency.percentile(50) <= 0 {
+				t.Errorf("%s: %+v", c.mode, o)
 			}
 		}
+	})
+}
+
+func TestFootprintLoadsRunOnAPlainDatabase(t *testing.T) {
+	forEach(t, []*work{{name: "footprint", table: accounts}}, func(t *testing.T, d *dialect, w *work) {
+		b, plain := loaded(t, d, w)
+		check(t, idle(t.Context(), plain.Endpoint, 3))
+		wantError(t, stream(t.Context(), plain.Endpoint, b.rows+1, 100_000, " ORDER BY id"), "has 144000 bytes instead of 144120")
+		check(t, b.provide(t.Context(), d, plain, events))
+		_, err := timeInsert(t.Context(), plain, 100)
+		check(t, err)
 	})
 }
 
@@ -87,7 +109,7 @@ func TestFaultsFailTheRun(t *testing.T) {
 	want := map[string]string{"error": "uplicate", "no-row": "one row", "lost-write": "but it changed by 0"}
 	forEach(t, faulty, func(t *testing.T, d *dialect, w *work) {
 		b, plain := loaded(t, d, w)
-		for _, c := range b.cells() {
+		for _, c := range b.cells(d) {
 			_, err := b.sample(t.Context(), d, plain, c)
 			wantError(t, err, want[w.name])
 		}
@@ -95,7 +117,7 @@ func TestFaultsFailTheRun(t *testing.T) {
 }
 
 func TestAPeersOwnTableIsLeftAlone(t *testing.T) {
-	forEach(t, []*work{ownWorks[0], stockWorks[0]}, func(t *testing.T, d *dialect, w *work) {
+	forEach(t, []*work{tableWorks[0], stockWorks[0]}, func(t *testing.T, d *dialect, w *work) {
 		b, first := loaded(t, d, w)
 		second := &target{name: "peer", Endpoint: first.Endpoint}
 		wantError(t, b.load(t.Context(), d, second), "already exists")
@@ -106,6 +128,7 @@ func TestAPeersOwnTableIsLeftAlone(t *testing.T) {
 }
 
 func TestSmoke(t *testing.T) {
+	t.Parallel()
 	for _, d := range dialects {
 		t.Run(d.name, func(t *testing.T) {
 			t.Parallel()
@@ -131,4 +154,11 @@ func TestSmoke(t *testing.T) {
 			wantError(t, execute(t.Context(), other, "SELECT 1 FROM bench_account"), "exist")
 		})
 	}
+}
+
+func TestTLS(t *testing.T) {
+	t.Parallel()
+	o, err := parseOptions(append(strings.Fields("--work=tls --mode=text --rounds=1 --clients=2 --rows=2 --out"), t.TempDir()), io.Discard)
+	check(t, err)
+	check(t, run(t.Context(), o, io.Discard, t.Output()))
 }

@@ -35,7 +35,7 @@ func chart(sections []section) string {
 	for _, s := range sections {
 		for _, c := range s.cells {
 			for i := range c.samples {
-				most = max(most, c.rate(i).high/c.rate(direct).median)
+				most = max(most, c.ratio(i, direct).high)
 			}
 		}
 	}
@@ -55,7 +55,7 @@ func chart(sections []section) string {
 func (s section) draw(out *strings.Builder, unit float64) int {
 	put := func(format string, args ...any) { fmt.Fprintf(out, format+"\n", args...) }
 	put(`<text y="26" font-size="15" font-weight="bold">%s</text>`, s.title())
-	put(`<text y="43">Transactions a second, scaled to direct. Lines span the rounds.</text>`)
+	put(`<text y="43">Transactions a second, scaled to direct in each round. Lines span the rounds.</text>`)
 	x := 0
 	for i, name := range s.targets {
 		put(`<rect x="%d" y="53" width="10" height="10" fill="%s"/><text x="%d" y="62">%s</text>`, x, colour(i), x+14, html.EscapeString(name))
@@ -64,12 +64,11 @@ func (s section) draw(out *strings.Builder, unit float64) int {
 	y := headHeight
 	for _, c := range s.cells {
 		put(`<text y="%d" font-weight="bold">%s</text><text y="%d">%s, %s</text>`, y+10, c.work, y+10+barHeight, c.mode, clients(c.clients))
-		scale := unit / c.rate(direct).median
 		for i := range c.samples {
-			rate := c.rate(i)
-			put(`<rect x="%d" y="%d" width="%.1f" height="%d" fill="%s"/>`, labelWidth, y, rate.median*scale, barHeight-2, colour(i))
-			put(`<path d="M%.1f %d.5H%.1f" stroke="#24292f"/>`, labelWidth+rate.low*scale, y+5, labelWidth+rate.high*scale)
-			put(`<text x="%.1f" y="%d" font-size="10">%s (%s)</text>`, labelWidth+rate.high*scale+5, y+9, thousands(rate.median), times(c.ratio(i, direct)))
+			ratio := c.ratio(i, direct)
+			put(`<rect x="%d" y="%d" width="%.1f" height="%d" fill="%s"/>`, labelWidth, y, ratio.median*unit, barHeight-2, colour(i))
+			put(`<path d="M%.1f %d.5H%.1f" stroke="#24292f"/>`, labelWidth+ratio.low*unit, y+5, labelWidth+ratio.high*unit)
+			put(`<text x="%.1f" y="%d" font-size="10">%s (%s)</text>`, labelWidth+ratio.high*unit+5, y+9, thousands(c.rate(i).median), times(ratio.median))
 			y += barHeight
 		}
 		y += cellGap

@@ -28,7 +28,7 @@ var postgresFDW = &federation{
 		for i, e := range shards {
 			host, port := hostAndPort(e)
 			statements = append(statements,
-				fmt.Sprintf("CREATE SERVER s%d FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '%s', port '%s', dbname '%s')", i, host, port, e.Database),
+				fmt.Sprintf("CREATE SERVER s%d FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '%s', port '%s', dbname '%s', sslmode 'disable')", i, host, port, e.Database),
 				fmt.Sprintf("CREATE USER MAPPING FOR %s SERVER s%d OPTIONS (user '%[1]s', password '%[3]s')", e.User, i, e.Password),
 				fmt.Sprintf("GRANT USAGE ON FOREIGN SERVER s%d TO %s", i, e.User))
 		}

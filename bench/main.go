@@ -6,6 +6,9 @@
 // ours. The targets take turns in each round, and only figures of one run are compared. A client's
 // error, or an acknowledged write that is missing, fails the run.
 //
+// The default run has the works with a goal. --work chooses others, and --footprint measures how
+// memory and time grow with clients, results, INSERTs and shards.
+//
 // Run "make bench ARGS=--help" for the flags.
 package main
 
@@ -47,6 +50,7 @@ type bench struct {
 	options
 	scratch  string // a folder for scripts and logs
 	progress io.Writer
+	identity identity // made only if a work needs TLS
 }
 
 // run measures, writes the table and the chart to o.out, and prints the table.
@@ -61,6 +65,11 @@ func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
 	defer func() { _ = os.RemoveAll(b.scratch) }()
 	if err := b.findShardway(ctx); err != nil {
 		return err
+	}
+	if o.tls() {
+		if b.identity, err = newIdentity(b.scratch); err != nil {
+			return err
+		}
 	}
 	var sections []section
 	for _, d := range o.dialects {

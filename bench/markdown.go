@@ -14,17 +14,24 @@ const method = `# Benchmark
 
 Clients, proxies and servers share one machine with %d CPUs (%s/%s). shardway has two shards on two servers, and
 default settings. The direct clients and the pass-through proxy have one server. fsync is on. Rounds: %d of %v for each
-target, in turns. Tables that are read have %s rows. After each round, every acknowledged write was counted on the servers.
+target, in turns, after a warm-up. Logging in is not timed, except in the work connect. Tables that are read have %s rows.
+After each round, every acknowledged write was counted on the servers.
 
-Figures are medians, with the lowest and highest round in brackets. Throughput and latency are those of a whole
-transaction. CPU is the proxy's for one statement, and memory is the proxy's peak resident size.
+Figures are medians, with the lowest and highest round in brackets. A ratio is taken within each round. Throughput and
+latency are those of a whole transaction. CPU is the proxy's for one statement, and memory is its peak resident size.
 `
 
 func markdown(o options, sections []section) string {
 	out := fmt.Sprintf(method, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, o.rounds, o.duration, thousands(float64(o.rows)))
 	for _, s := range sections {
-		out += fmt.Sprintf("\n## %s\n\nTransactions a second. %s %s.\n\n%s\n%s",
-			s.title(), s.dialect.relay, s.dialect.relayNote, markdownTable(s.summary()), markdownTable(s.details()))
+		out += fmt.Sprintf("\n## %s\n", s.title())
+		if len(s.cells) > 0 {
+			out += fmt.Sprintf("\nTransactions a second. %s %s.\n\n%s\n%s",
+				s.dialect.relay, s.dialect.relayNote, markdownTable(s.summary()), markdownTable(s.details()))
+		}
+		if len(s.footprint) > 0 {
+			out += "\n### Footprint\n\n" + markdownTable(footprintRows(s.footprint))
+		}
 	}
 	return out
 }
@@ -43,7 +50,7 @@ func (s section) summary() [][]string {
 			rates[i] = thousands(c.rate(i).median)
 		}
 		rows = append(rows, slices.Concat([]string{c.work.name, c.mode, strconv.Itoa(c.clients)}, rates,
-			[]string{times(c.ratio(shardway, direct)), times(c.ratio(shardway, relay)), s.verdict(c)}))
+			[]string{c.ratio(shardway, direct).format(times), c.ratio(shardway, relay).format(times), s.verdict(c)}))
 	}
 	return rows
 }
@@ -54,14 +61,27 @@ func (s section) verdict(c cell) string {
 	if !ok || c.clients != c.work.clients {
 		return ""
 	}
-	base, word := direct, "met"
+	base := direct
 	if g.ofRelay {
 		base = relay
 	}
-	if c.ratio(shardway, base) < g.ratio {
-		word = "missed"
+	return held(fmt.Sprintf("%gx %s", g.ratio, s.targets[base]), c.ratio(shardway, base).median >= g.ratio)
+}
+
+// held says whether a goal was met.
+func held(goal string, met bool) string {
+	if met {
+		return goal + ": met"
 	}
-	return fmt.Sprintf("%gx %s: %s", g.ratio, s.targets[base], word)
+	return goal + ": missed"
+}
+
+func footprintRows(findings []finding) [][]string {
+	rows := [][]string{{"Measure", "shardway", "Direct", "Goal"}}
+	for _, f := range findings {
+		rows = append(rows, []string{f.what, f.shardway, f.direct, f.verdict})
+	}
+	return rows
 }
 
 // details has a row for each target of each cell.
@@ -71,10 +91,10 @@ func (s section) details() [][]string {
 		for i, samples := range c.samples {
 			var cpu, memory string
 			if m := over(samples, func(s sample) float64 { return s.memory }).median; m > 0 {
-				cpu, memory = over(samples, func(s sample) float64 { return s.cpu }).format(threeDigits), threeDigits(m)
+				cpu, memory = over(samples, cpuOf).format(threeDigits), threeDigits(m)
 			}
 			rows = append(rows, []string{
-				c.work.name, c.mode, s.targets[i], c.rate(i).format(thousands), times(c.ratio(i, direct)), times(c.ratio(i, relay)),
+				c.work.name, c.mode, s.targets[i], c.rate(i).format(thousands), times(c.ratio(i, direct).median), times(c.ratio(i, relay).median),
 				over(samples, func(s sample) float64 { return s.p50 }).format(threeDigits),
 				over(samples, func(s sample) float64 { return s.p99 }).format(threeDigits), cpu, memory,
 			})

@@ -14,10 +14,11 @@ import (
 
 // section is what was measured for one dialect.
 type section struct {
-	dialect *dialect
-	version string // the server's
-	targets []string
-	cells   []cell
+	dialect   *dialect
+	version   string // the server's
+	targets   []string
+	cells     []cell
+	footprint []finding
 }
 
 // cell is one work in one mode.
@@ -40,19 +41,27 @@ type sample struct {
 type job struct {
 	cell
 	localdb.Endpoint
-	duration time.Duration
-	rows     int
-	firstID  int64  // no id from here on has been used
-	scratch  string // a folder
+	duration  time.Duration
+	each      int  // if not 0, the job ends after so many transactions of each client, and not by the clock
+	mayUseTLS bool // whether a client may use TLS though the work does not ask for it
+	rows      int
+	firstID   int64  // no id from here on has been used
+	scratch   string // a folder
 }
 
-// threads is for a client program that serves many clients with one thread.
-func (j job) threads() int { return min(j.clients, runtime.NumCPU()) }
+// threads is for a client program that serves many clients with one thread, which waits during a login.
+func (j job) threads() int {
+	if j.work.reconnects {
+		return j.clients
+	}
+	return min(j.clients, runtime.NumCPU())
+}
 
 // outcome is what a client program saw.
 type outcome struct {
 	transactions int64
 	elapsed      time.Duration // once all clients had connected
+	login        time.Duration // the part of the job's duration that went on connecting
 	latency      histogram
 }
 
@@ -64,6 +73,8 @@ const (
 	idsPerRun = 1e12
 	// patience is how long past its time a client program may run.
 	patience = time.Minute
+	// warmUp is how many transactions each client runs before the rounds.
+	warmUp = 20
 )
 
 func (b *bench) measure(ctx context.Context, d *dialect) (s section, err error) {
@@ -73,7 +84,7 @@ func (b *bench) measure(ctx context.Context, d *dialect) (s section, err error) 
 	if err := b.start(ctx, d, r); err != nil {
 		return s, err
 	}
-	s = section{dialect: d, cells: b.cells()}
+	s = section{dialect: d, cells: b.cells(d)}
 	if s.version, err = queryValue[string](ctx, r.targets[direct].Endpoint, "SELECT version()"); err != nil {
 		return s, err
 	}
@@ -84,17 +95,36 @@ func (b *bench) measure(ctx context.Context, d *dialect) (s section, err error) 
 		}
 	}
 	for i := range s.cells {
-		if err := b.rotate(ctx, d, r.targets, &s.cells[i]); err != nil {
-			return s, fmt.Errorf("%s, %s: %w", s.cells[i].work, s.cells[i].mode, err)
+		c := &s.cells[i]
+		if err = b.rotate(ctx, d, r.targets, c); err == nil && b.profile != "" {
+			err = b.record(ctx, d, r.targets[shardway], *c)
+		}
+		if err != nil {
+			return s, fmt.Errorf("%s, %s: %w", c.work, c.mode, err)
 		}
 	}
-	return s, nil
+	if b.footprint {
+		s.footprint, err = b.measureFootprint(ctx, d, r)
+	}
+	return s, err
+}
+
+// warm fills a target's pools and caches, and learns how long its clients take to log in.
+func (b *bench) warm(ctx context.Context, d *dialect, t *target, c cell) error {
+	o, err := b.drive(ctx, d, t, c, warmUp)
+	t.login = o.login
+	return err
 }
 
 // rotate runs a cell's rounds. Each starts with the next target, so that none always goes first.
 func (b *bench) rotate(ctx context.Context, d *dialect, targets []*target, c *cell) error {
 	targets = slices.DeleteFunc(slices.Clone(targets), func(t *target) bool { return !t.does(c.work) })
 	c.samples = make([][]sample, len(targets))
+	for _, t := range targets {
+		if err := b.warm(ctx, d, t, *c); err != nil {
+			return t.explain(err)
+		}
+	}
 	for round := range b.rounds {
 		rates := make([]string, len(targets))
 		for turn := range targets {
@@ -118,7 +148,7 @@ func (b *bench) sample(ctx context.Context, d *dialect, t *target, c cell) (samp
 		return sample{}, err
 	}
 	stopWatching := watch(t.proxy)
-	o, err := b.drive(ctx, d, t, c)
+	o, err := b.drive(ctx, d, t, c, 0)
 	readings := stopWatching()
 	if err != nil {
 		return sample{}, err
@@ -135,8 +165,11 @@ func (b *bench) sample(ctx context.Context, d *dialect, t *target, c cell) (samp
 	}, verify(c.work, before, after, o.transactions)
 }
 
-func (b *bench) drive(ctx context.Context, d *dialect, t *target, c cell) (outcome, error) {
-	ctx, cancel := context.WithTimeout(ctx, b.duration+patience)
+// drive runs the clients for a round's time, or else for a number of transactions each.
+func (b *bench) drive(ctx context.Context, d *dialect, t *target, c cell, each int) (outcome, error) {
+	// pgbench's clock runs while its clients log in, though its rate leaves that time out.
+	duration := b.duration + (t.login + time.Second - 1).Truncate(time.Second)
+	ctx, cancel := context.WithTimeout(ctx, duration+patience)
 	defer cancel()
 	drive := d.drive
 	if c.work.stock() {
@@ -144,7 +177,8 @@ func (b *bench) drive(ctx context.Context, d *dialect, t *target, c cell) (outco
 	}
 	t.runs++
 	o, err := drive(ctx, job{
-		cell: c, Endpoint: t.endpoint(c.mode), duration: b.duration, rows: b.rows, firstID: t.runs * idsPerRun, scratch: b.scratch,
+		cell: c, Endpoint: t.endpoint(c.mode), duration: duration, each: each, mayUseTLS: t.peer,
+		rows: atMost(c.work.mostRows, b.rows), firstID: t.runs * idsPerRun, scratch: b.scratch,
 	})
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return o, fmt.Errorf("a client was still waiting %v after the round's end: %w", patience, err)

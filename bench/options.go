@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -33,6 +34,8 @@ type options struct {
 	rows      int
 	peers     []peer
 	federated bool
+	footprint bool
+	profile   string // a folder
 	shardway  string
 	out       string
 }
@@ -47,15 +50,17 @@ func parseOptions(args []string, usage io.Writer) (o options, err error) {
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	dialectList := flags.String("dialect", "all", "postgres, mysql or all")
-	workList := flags.String("work", names(ownWorks), "a list with commas, or all, which adds sysbench's "+names(stockWorks))
+	workList := flags.String("work", "", "a `list` of works and groups with commas, or all (default table, or none with --footprint)"+describeGroups())
 	modeList := flags.String("mode", "all", "text, prepared or all")
 	flags.IntVar(&o.rounds, "rounds", 3, "how many times each target runs each work")
-	flags.DurationVar(&o.duration, "duration", 2*time.Second, "of one round for one target, in whole seconds")
-	flags.IntVar(&o.clients, "clients", 0, "of every work but select-one (default 64, and 16 for transfer)")
+	flags.DurationVar(&o.duration, "duration", time.Second, "of one round for one target once its clients have logged in, in whole seconds")
+	flags.IntVar(&o.clients, "clients", 0, "of every work but select-one (default 64, but 16 for transfer and 8 for connect)")
 	flags.IntVar(&o.rows, "rows", 100_000, "in the tables that are read and updated")
 	flags.StringVar(&o.shardway, "shardway", "", "the `binary` to measure (default: build one)")
 	flags.StringVar(&o.out, "out", "bin/bench", "the `folder` for results.md and results.svg")
 	flags.BoolVar(&o.federated, "federated", false, "also measure inserts and selects on postgres_fdw, and on Spider, which needs the package mariadb-plugin-spider")
+	flags.BoolVar(&o.footprint, "footprint", false, "measure memory with idle clients and with a large result, large INSERTs, and CPU with many shards")
+	flags.StringVar(&o.profile, "profile", "", "run each work once more on shardway under Linux's perf, and write the profiles to this `folder`")
 	flags.Func("peer", "also measure `NAME=URL`, where the works' tables are made and then dropped; may be repeated", o.addPeer)
 	if err := flags.Parse(args); err != nil {
 		if errors.Is(err, flag.ErrHelp) {
@@ -69,7 +74,9 @@ func parseOptions(args []string, usage io.Writer) (o options, err error) {
 	}
 	var dialectErr, workErr, modeErr error
 	o.dialects, dialectErr = choose("dialect", *dialectList, dialects)
-	o.works, workErr = choose("work", *workList, slices.Concat(ownWorks, stockWorks))
+	if *workList != "" || !o.footprint {
+		o.works, workErr = choose("work", expandGroups(cmp.Or(*workList, "table")), allWorks)
+	}
 	o.modes, modeErr = choose("mode", *modeList, modes)
 	if err := errors.Join(dialectErr, workErr, modeErr); err != nil {
 		return o, err
@@ -87,8 +94,8 @@ func (o *options) check() error {
 		return errors.New("--clients must be at least 1")
 	case o.rows < 2:
 		return errors.New("--rows must be at least 2")
-	case len(o.cells()) == 0:
-		return fmt.Errorf("%s has no prepared mode: use --mode text", names(o.works))
+	case len(o.works) > 0 && !slices.ContainsFunc(o.dialects, func(d *dialect) bool { return len(o.cells(d)) > 0 }):
+		return fmt.Errorf("%s has no %s mode on %s: change --mode or --dialect", names(o.works), names(o.modes), names(o.dialects))
 	}
 	for _, p := range o.peers {
 		if !slices.ContainsFunc(o.dialects, func(d *dialect) bool { return d.name == p.Dialect }) {
@@ -96,6 +103,26 @@ func (o *options) check() error {
 		}
 	}
 	return nil
+}
+
+func describeGroups() (lines string) {
+	for _, g := range groups {
+		lines += fmt.Sprintf("\n%s: %s", g.name, names(g.works))
+	}
+	return lines
+}
+
+// expandGroups replaces each group in a list by its works.
+func expandGroups(list string) string {
+	items := strings.Split(list, ",")
+	for _, g := range groups {
+		for i := range items {
+			if items[i] == g.name {
+				items[i] = names(g.works)
+			}
+		}
+	}
+	return strings.Join(items, ",")
 }
 
 // choose returns the items that a list with commas names, in their own order.
@@ -149,15 +176,20 @@ func (o *options) addPeer(value string) error {
 	return nil
 }
 
-// cells lists the chosen works in the chosen modes.
-func (o *options) cells() (all []cell) {
+// tls reports whether a chosen work needs TLS. No target of ours offers it otherwise.
+func (o *options) tls() bool {
+	return slices.ContainsFunc(o.works, func(w *work) bool { return w.tls })
+}
+
+// cells lists a dialect's chosen works in the chosen modes.
+func (o *options) cells(d *dialect) (all []cell) {
 	for _, w := range o.works {
 		clients := w.clients
 		if o.clients > 0 && clients > 1 {
 			clients = o.clients
 		}
 		for _, mode := range o.modes {
-			if mode == text || !w.textOnly {
+			if w.runsOn(d) && (mode == text || !w.textOnly) {
 				all = append(all, cell{work: w, mode: mode, clients: clients})
 			}
 		}

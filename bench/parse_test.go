@@ -21,7 +21,7 @@ func TestParsePgbench(t *testing.T) {
 	report := recorded(t, "pgbench")
 	o, err := parsePgbench(report)
 	check(t, err)
-	if o.transactions != 32603 || o.elapsed.Round(time.Millisecond) != 992*time.Millisecond {
+	if o.transactions != 32603 || o.elapsed.Round(time.Millisecond) != 992*time.Millisecond || o.login.Round(time.Millisecond) != 10*time.Millisecond {
 		t.Errorf("got %+v", o)
 	}
 	for _, c := range []struct{ old, new, want string }{
@@ -70,11 +70,27 @@ func TestParseStat(t *testing.T) {
 	}
 }
 
+func TestGroups(t *testing.T) {
+	for args, want := range map[string]string{
+		"":                           names(tableWorks),
+		"--footprint":                "",
+		"--footprint --work table":   names(tableWorks),
+		"--work tls,ordinary,upsert": names(ordinaryWorks) + ",tls",
+		"--work all":                 names(allWorks),
+	} {
+		o, err := parseOptions(strings.Fields(args), io.Discard)
+		check(t, err)
+		if got := names(o.works); got != want {
+			t.Errorf("%q chooses %s", args, got)
+		}
+	}
+}
+
 func TestOptions(t *testing.T) {
 	o, err := parseOptions(strings.Fields("--work oltp_insert,select-one,transfer --clients 8 --peer far=mysql://u:p%40@db/x"), io.Discard)
 	check(t, err)
 	var got []string
-	for _, c := range o.cells() {
+	for _, c := range o.cells(dialects[1]) {
 		got = append(got, c.work.name+" "+c.mode+" "+clients(c.clients))
 	}
 	want := "select-one text 1 client,select-one prepared 1 client,transfer text 8 clients,transfer prepared 8 clients,oltp_insert text 8 clients"
@@ -86,18 +102,19 @@ func TestOptions(t *testing.T) {
 	}
 
 	for args, want := range map[string]string{
-		"--work selct":                       `no work "selct"`,
-		"--dialect oracle":                   "use postgres, mysql or all",
-		"--mode=":                            "no mode",
-		"--rounds 0":                         "--rounds",
-		"--duration 1500ms":                  "whole seconds",
-		"--clients -1":                       "--clients",
-		"--rows 1":                           "--rows",
-		"select":                             "not a flag",
-		"--work oltp_insert --mode prepared": "no prepared mode",
-		"--peer postgres://u@h/d":            "write NAME=",
-		"--peer a=http://u@h/d":              "scheme",
-		"--peer direct=mysql://u@h/d":        "already a target",
+		"--work insert-deferred --dialect mysql":    "on mysql",
+		"--work selct":                              `no work "selct"`,
+		"--dialect oracle":                          "use postgres, mysql or all",
+		"--mode=":                                   "no mode",
+		"--rounds 0":                                "--rounds",
+		"--duration 1500ms":                         "whole seconds",
+		"--clients -1":                              "--clients",
+		"--rows 1":                                  "--rows",
+		"select":                                    "not a flag",
+		"--work oltp_insert --mode prepared":        "no prepared mode",
+		"--peer postgres://u@h/d":                   "write NAME=",
+		"--peer a=http://u@h/d":                     "scheme",
+		"--peer direct=mysql://u@h/d":               "already a target",
 		"--peer a=mysql://u@h/d --dialect postgres": "leaves out",
 	} {
 		_, err := parseOptions(strings.Fields(args), io.Discard)

@@ -33,6 +33,13 @@ func TestSpread(t *testing.T) {
 	}
 }
 
+func TestRatiosAreTakenWithinARound(t *testing.T) {
+	c := cell{samples: [][]sample{rates(10, 100, 40), rates(20, 200, 20)}}
+	if got := c.ratio(1, 0); got != (spread{0.5, 2, 2}) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestUsageLeavesOutTheLogins(t *testing.T) {
 	var u usage
 	for second, r := range []reading{{cpu: 0, memory: 5}, {cpu: 900, memory: 8}, {cpu: 910, memory: 7}, {cpu: 930, memory: 7}} {
@@ -47,17 +54,19 @@ func TestUsageLeavesOutTheLogins(t *testing.T) {
 }
 
 func TestVerify(t *testing.T) {
-	transfer := ownWorks[len(ownWorks)-1]
+	transfer := tableWorks[len(tableWorks)-1]
 	check(t, verify(transfer, []int64{4, 100}, []int64{10, 100}, 3))
 	wantError(t, verify(transfer, []int64{4, 100}, []int64{12, 100}, 3), "sum(writes)")
 	wantError(t, verify(transfer, []int64{4, 100}, []int64{10, 99}, 3), "sum(balance)")
 }
 
 func TestReport(t *testing.T) {
-	samples := [][]sample{rates(1000, 900, 1200), rates(2000), {{rate: 3000, p50: 1, p99: 1500, cpu: 9.876, memory: 25}}, rates(500)}
+	proxied := sample{rate: 3000, p50: 1, p99: 1500, cpu: 9.876, memory: 25}
+	samples := [][]sample{rates(1000, 750, 1200), rates(2000, 2000, 2000), {proxied, proxied, proxied}, rates(500, 500, 500)}
 	s := section{
 		dialect: dialects[0], version: "PostgreSQL 15.4 (Debian)", targets: []string{"direct", "PgBouncer", "shardway", "a|<b>"},
-		cells: []cell{{ownWorks[0], text, 64, samples}, {ownWorks[3], prepared, 64, samples}, {ownWorks[3], text, 8, samples[:3]}},
+		cells:     []cell{{tableWorks[0], text, 64, samples}, {tableWorks[3], prepared, 64, samples}, {tableWorks[3], text, 8, samples[:3]}},
+		footprint: []finding{{"Memory", "51", "", held("under 50", false)}},
 	}
 	var lines []string
 	for line := range strings.Lines(markdown(options{}, []section{s})) {
@@ -66,11 +75,12 @@ func TestReport(t *testing.T) {
 	for _, want := range []string{
 		"## PostgreSQL 15.4",
 		`| Work | Mode | Clients | direct | PgBouncer | shardway | a\|<b> | shardway / direct | shardway / PgBouncer | Goal |`,
-		"| insert-hash | text | 64 | 1,000 | 2,000 | 3,000 | 500 | 3.00x | 1.50x | 2.5x direct: met |",
-		"| select | prepared | 64 | 1,000 | 2,000 | 3,000 | 500 | 3.00x | 1.50x | 1.7x PgBouncer: missed |",
-		"| select | text | 8 | 1,000 | 2,000 | 3,000 | | 3.00x | 1.50x | |",
-		"| select | text | direct | 1,000 (900 to 1,200) | 1.00x | 0.50x | 0.25 | 12.3 | | |",
+		"| insert-hash | text | 64 | 1,000 | 2,000 | 3,000 | 500 | 3.00x (2.50x to 4.00x) | 1.50x | 2.5x direct: met |",
+		"| select | prepared | 64 | 1,000 | 2,000 | 3,000 | 500 | 3.00x (2.50x to 4.00x) | 1.50x | 1.7x PgBouncer: missed |",
+		"| select | text | 8 | 1,000 | 2,000 | 3,000 | | 3.00x (2.50x to 4.00x) | 1.50x | |",
+		"| select | text | direct | 1,000 (750 to 1,200) | 1.00x | 0.50x | 0.25 | 12.3 | | |",
 		"| select | text | shardway | 3,000 | 3.00x | 1.50x | 1 | 1,500 | 9.88 | 25 |",
+		"| Memory | 51 | | under 50: missed |",
 	} {
 		if !slices.Contains(lines, want) {
 			t.Errorf("no line %s in\n%s", want, strings.Join(lines, "\n"))
@@ -84,7 +94,7 @@ func TestReport(t *testing.T) {
 	}
 	check(t, xml.Unmarshal([]byte(chart([]section{s})), &svg))
 	bars := svg.Bars[len(s.targets):] // after the legend
-	if len(bars) != 11 || bars[direct].Width != barsWidth/3 || bars[shardway].Width != barsWidth {
+	if len(bars) != 11 || bars[direct].Width != barsWidth/4.0 || bars[shardway].Width != barsWidth*3/4.0 {
 		t.Errorf("the bars are %v", bars)
 	}
 }

@@ -33,6 +33,8 @@ type target struct {
 	federation      *federation        // nil unless the target is one
 	tables          []*table           // that the harness made
 	runs            int64
+	peer            bool          // whether somebody else runs it
+	login           time.Duration // what the clients took to log in, in the last warm-up
 }
 
 func (t *target) does(w *work) bool {
@@ -63,13 +65,21 @@ type rig struct {
 
 // start starts the servers and the proxies. The caller closes r, even after an error.
 func (b *bench) start(ctx context.Context, d *dialect, r *rig) (err error) {
-	if r.servers, err = localdb.StartMany(ctx, d.name, 3, localdb.Options{}); err != nil {
+	var o localdb.Options
+	if b.tls() {
+		o.Arguments, o.Files = d.serveTLS, map[string]string{"identity.pem": b.identity.pem}
+	}
+	if r.servers, err = localdb.StartMany(ctx, d.name, 3, o); err != nil {
 		return err
 	}
 	const user = "bench"
 	password := strings.ToLower(rand.Text())
-	for _, s := range r.servers {
-		if err := s.CreateUser(ctx, user, password, "bench", "relayed", "federated"); err != nil {
+	for i, s := range r.servers {
+		databases := []string{"bench", "relayed", "federated"}
+		if b.footprint && i > 0 {
+			databases = append(databases, shardDatabases(shardCounts...)...)
+		}
+		if err := s.CreateUser(ctx, user, password, databases...); err != nil {
 			return err
 		}
 	}
@@ -83,12 +93,12 @@ func (b *bench) start(ctx context.Context, d *dialect, r *rig) (err error) {
 	if r.targets[relay].Host, err = localdb.FreeHost(); err != nil {
 		return err
 	}
-	if err := d.startRelay(ctx, r.targets[relay], relayed); err != nil {
+	if err := d.startRelay(ctx, r.targets[relay], relayed, b.identity); err != nil {
 		return err
 	}
 	for _, p := range b.peers {
 		if p.Dialect == d.name {
-			r.targets = append(r.targets, &target{name: p.name, Endpoint: p.Endpoint, stores: []localdb.Endpoint{p.Endpoint}})
+			r.targets = append(r.targets, &target{name: p.name, Endpoint: p.Endpoint, stores: []localdb.Endpoint{p.Endpoint}, peer: true})
 		}
 	}
 	if b.federated {
@@ -96,16 +106,22 @@ func (b *bench) start(ctx context.Context, d *dialect, r *rig) (err error) {
 			return err
 		}
 	}
-	return b.startShardway(ctx, r.targets[shardway], r.servers[1:3])
+	return b.startShardway(ctx, d, r.targets[shardway], r.servers[1:3])
 }
 
-// startShardway sets nothing that has a default.
-func (b *bench) startShardway(ctx context.Context, t *target, shards []*localdb.Server) (err error) {
+// startShardway sets nothing that has a default. The target's stores are its shards, on the servers in turn.
+func (b *bench) startShardway(ctx context.Context, d *dialect, t *target, servers []*localdb.Server) (err error) {
 	if t.Host, err = localdb.FreeHost(); err != nil {
 		return err
 	}
-	config := fmt.Sprintf("listen: %s\ndatabase: %s\nusers: {%s: %q}\nshards: {a: %q, b: %q}\ntables:\n",
-		t.Host, t.Database, t.User, t.Password, shards[0].URL(t.Database), shards[1].URL(t.Database))
+	config := fmt.Sprintf("listen: %s\ndatabase: %s\nusers: {%s: %q}\nshards:\n", t.Host, t.Database, t.User, t.Password)
+	for i, store := range t.stores {
+		config += fmt.Sprintf("  s%d: %q\n", i, servers[i%len(servers)].URL(store.Database)+d.shardOptions)
+	}
+	if b.tls() {
+		config += fmt.Sprintf("tls: {cert: %[1]q, key: %[1]q}\n", b.identity.path)
+	}
+	config += "tables:\n"
 	for _, tab := range tables {
 		config += fmt.Sprintf("  %s: %s\n", tab.name, tab.placement)
 	}
@@ -116,20 +132,33 @@ func (b *bench) startShardway(ctx context.Context, t *target, shards []*localdb.
 // load makes the tables that the chosen works use.
 func (b *bench) load(ctx context.Context, d *dialect, t *target) error {
 	for _, w := range b.works {
-		if !t.does(w) || slices.Contains(t.tables, w.table) {
-			continue
-		}
-		if err := b.create(ctx, d, t, w.table); err != nil {
-			return err
-		}
-		// Statistics that call a table empty would have the planner scan it once it is not.
-		if w.table != accounts && w.table != sbtest {
-			continue
-		}
-		for _, store := range t.stores {
-			if err := execute(ctx, store, d.analyze+w.table.name); err != nil {
-				b.say("Going on without statistics on %s: %v", t.name, err)
+		if t.does(w) && w.runsOn(d) {
+			if err := b.provide(ctx, d, t, w.table); err != nil {
+				return err
 			}
+		}
+	}
+	return nil
+}
+
+// provide makes a table and its ancestors, unless the harness has made them.
+func (b *bench) provide(ctx context.Context, d *dialect, t *target, tab *table) error {
+	if tab == nil || slices.Contains(t.tables, tab) {
+		return nil
+	}
+	if err := b.provide(ctx, d, t, tab.parent); err != nil {
+		return err
+	}
+	if err := b.create(ctx, d, t, tab); err != nil {
+		return err
+	}
+	// Statistics that call a table empty would have the planner scan it once it is not.
+	if tab.row == nil && tab != sbtest {
+		return nil
+	}
+	for _, store := range t.stores {
+		if err := execute(ctx, store, d.analyze+tab.name); err != nil {
+			b.say("Going on without statistics on %s: %v", t.name, err)
 		}
 	}
 	return nil
@@ -139,14 +168,14 @@ func (b *bench) load(ctx context.Context, d *dialect, t *target) error {
 func (b *bench) close(r *rig) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	for i, t := range r.targets {
+	for _, t := range r.targets {
 		if t.proxy != nil {
 			t.proxy.Close()
 		}
-		if i <= shardway || t.federation != nil {
+		if !t.peer {
 			continue
 		}
-		for _, tab := range t.tables {
+		for _, tab := range slices.Backward(t.tables) {
 			if err := execute(ctx, t.Endpoint, "DROP TABLE "+tab.name); err != nil {
 				b.say("A table is left on %s: %v", t.name, err)
 			}

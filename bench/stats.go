@@ -31,15 +31,35 @@ func over(samples []sample, figure func(sample) float64) spread {
 	for i, s := range samples {
 		values[i] = figure(s)
 	}
+	return summarize(values)
+}
+
+// summarize sorts values, of which there must be some.
+func summarize(values []float64) spread {
 	slices.Sort(values)
 	n := len(values)
 	return spread{values[0], (values[(n-1)/2] + values[n/2]) / 2, values[n-1]}
 }
 
-// rate returns a target's transactions a second.
-func (c cell) rate(target int) spread {
-	return over(c.samples[target], func(s sample) float64 { return s.rate })
+// ratios divides within each round, so that a slow spell of the machine bears on both sides.
+func ratios(samples, base []sample, figure func(sample) float64) spread {
+	values := make([]float64, len(samples))
+	for i, s := range samples {
+		values[i] = figure(s) / figure(base[i])
+	}
+	return summarize(values)
 }
 
-// ratio returns a target's median throughput as a multiple of another's.
-func (c cell) ratio(target, base int) float64 { return c.rate(target).median / c.rate(base).median }
+func rateOf(s sample) float64 { return s.rate }
+
+func cpuOf(s sample) float64 { return s.cpu }
+
+// rate returns a target's transactions a second.
+func (c cell) rate(target int) spread {
+	return over(c.samples[target], rateOf)
+}
+
+// ratio returns a target's throughput as a multiple of another's in the same round.
+func (c cell) ratio(target, base int) spread {
+	return ratios(c.samples[target], c.samples[base], rateOf)
+}

@@ -23,13 +23,21 @@ func sysbench(ctx context.Context, j job) (outcome, error) {
 		if err := os.WriteFile(args[0], workScript, 0o600); err != nil {
 			return outcome{}, err
 		}
-		args = append(args, "--statements="+strings.Join(j.work.statements, ";"), fmt.Sprint("--first=", j.firstID))
+		args = append(args, "--statements="+strings.Join(j.work.transaction(j.Dialect), ";"), fmt.Sprint("--first=", j.firstID),
+			fmt.Sprint("--many-rows=", j.work.manyRows), fmt.Sprint("--reconnects=", j.work.reconnects))
 	}
 	if j.mode == text {
 		args = append(args, "--db-ps-mode=disable")
 	}
-	report, err := runSysbench(ctx, j.Endpoint, append(args, fmt.Sprint("--threads=", j.clients),
-		fmt.Sprint("--time=", int(j.duration.Seconds())), "--rand-type=uniform", "--histogram=on", "run")...)
+	if j.work.tls {
+		args = append(args, "--mysql-ssl=on")
+	}
+	if j.each > 0 {
+		args = append(args, "--time=0", fmt.Sprint("--events=", j.each*j.clients))
+	} else {
+		args = append(args, fmt.Sprint("--time=", int(j.duration.Seconds())))
+	}
+	report, err := runSysbench(ctx, j.Endpoint, j.scratch, append(args, fmt.Sprint("--threads=", j.clients), "--rand-type=uniform", "--histogram=on", "run")...)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -43,11 +51,12 @@ func sysbench(ctx context.Context, j job) (outcome, error) {
 
 // prepareStock makes and fills the table of sysbench's own scripts.
 func prepareStock(ctx context.Context, e localdb.Endpoint, rows int) error {
-	_, err := runSysbench(ctx, e, "oltp_point_select", fmt.Sprint("--table-size=", rows), "prepare")
+	_, err := runSysbench(ctx, e, "", "oltp_point_select", fmt.Sprint("--table-size=", rows), "prepare")
 	return err
 }
 
-func runSysbench(ctx context.Context, e localdb.Endpoint, args ...string) (string, error) {
+// runSysbench runs in a folder, where it finds its files for TLS.
+func runSysbench(ctx context.Context, e localdb.Endpoint, dir string, args ...string) (string, error) {
 	program, err := findTool("sysbench")
 	if err != nil {
 		return "", err
@@ -62,7 +71,10 @@ func runSysbench(ctx context.Context, e localdb.Endpoint, args ...string) (strin
 	for key, value := range map[string]string{"host": host, "port": port, "user": e.User, "password": e.Password, "db": e.Database} {
 		flags = append(flags, fmt.Sprintf("--%s-%s=%s", name, key, value))
 	}
-	return output(exec.CommandContext(ctx, program, append(flags, args...)...))
+	cmd := exec.CommandContext(ctx, program, append(flags, args...)...)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "PGSSLMODE=disable")
+	return output(cmd)
 }
 
 func parseSysbench(report string) (outcome, error) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -13,19 +14,40 @@ type table struct {
 	name      string
 	placement string // in shardway's configuration
 	columns   string
+	parent    *table
+	// A table that starts with rows names their columns, and has the values of the i'th of n.
+	filled   string
+	row      func(i, n int) string
+	mostRows int // 0 for as many as --rows says
 }
 
-const byHash = "{strategy: hash, key: id}"
+const (
+	byHash = "{strategy: hash, key: id}"
+	inTurn = "{strategy: round_robin}"
+)
 
 var (
-	events   = &table{"bench_event", byHash, "id bigint PRIMARY KEY, amount bigint NOT NULL, note varchar(60) NOT NULL"}
-	orders   = &table{"bench_order", "{strategy: round_robin}", "id {identity} PRIMARY KEY, amount bigint NOT NULL, note varchar(60) NOT NULL"}
-	members  = &table{"bench_member", byHash, "id bigint PRIMARY KEY, code bigint NOT NULL UNIQUE, note varchar(60) NOT NULL"}
-	accounts = &table{"bench_account", byHash, "id bigint PRIMARY KEY, balance bigint NOT NULL, writes bigint NOT NULL, note varchar(60) NOT NULL"}
-	sbtest   = &table{name: "sbtest1", placement: byHash} // sysbench makes it
+	events = &table{
+		name: "bench_event", placement: byHash, columns: "id bigint PRIMARY KEY, amount bigint NOT NULL, note varchar(60) NOT NULL",
+	}
+	orders = &table{
+		name: "bench_order", placement: inTurn, columns: "id {identity} PRIMARY KEY, amount bigint NOT NULL, note varchar(60) NOT NULL",
+	}
+	members = &table{
+		name: "bench_member", placement: byHash, columns: "id bigint PRIMARY KEY, code bigint NOT NULL UNIQUE, note varchar(60) NOT NULL",
+	}
+	accounts = &table{
+		name: "bench_account", placement: byHash,
+		columns: "id bigint PRIMARY KEY, balance bigint NOT NULL, writes bigint NOT NULL, note varchar(60) NOT NULL",
+		filled:  "id, balance, writes, note", row: func(i, _ int) string { return fmt.Sprintf("%d, 1000, 0, %s", i, note) },
+	}
+	sbtest = &table{name: "sbtest1", placement: byHash} // sysbench makes it
 
-	tables = []*table{events, orders, members, accounts, sbtest}
+	tables = []*table{events, orders, members, accounts, sbtest, customers, payments, refunds, invoices, posts, purchases, items, profiles}
 )
+
+// atMost returns n, or a limit that is lower and not 0.
+func atMost(limit, n int) int { return min(n, cmp.Or(limit, n)) }
 
 // create makes a table through a target, and fills it if works read it. It fails if there is such a
 // table, and leaves that one alone.
@@ -50,23 +72,31 @@ func (b *bench) create(ctx context.Context, d *dialect, t *target, tab *table) e
 	if err := execute(ctx, t.Endpoint, statements...); err != nil {
 		return err
 	}
-	if t.tables = append(t.tables, tab); tab == accounts {
-		return execute(ctx, t.Endpoint, fillAccounts(b.rows)...)
-	}
-	return nil
+	t.tables = append(t.tables, tab)
+	return execute(ctx, t.Endpoint, tab.fill(atMost(tab.mostRows, b.rows))...)
 }
 
-// fillAccounts returns the statements that insert the accounts 1 to n.
-func fillAccounts(n int) (statements []string) {
+// fill returns the statements that insert the rows 1 to n, if the table starts with any.
+func (tab *table) fill(n int) (statements []string) {
 	const batch = 1000
-	for first := 1; first <= n; first += batch {
-		var rows []string
-		for id := first; id <= n && id < first+batch; id++ {
-			rows = append(rows, fmt.Sprintf("(%d, 1000, 0, %s)", id, note))
-		}
-		statements = append(statements, "INSERT INTO bench_account (id, balance, writes, note) VALUES "+strings.Join(rows, ", "))
+	for first := 1; first <= n && tab.row != nil; first += batch {
+		statements = append(statements, insert(tab.name, tab.filled, min(batch, n-first+1), func(i int) string { return tab.row(first+i, n) }))
 	}
 	return statements
+}
+
+// insert returns one INSERT of n rows, which are numbered from 0.
+func insert(name, columns string, n int, row func(i int) string) string {
+	return fmt.Sprintf("INSERT INTO %s (%s) VALUES %s", name, columns, list(n, func(i int) string { return "(" + row(i) + ")" }))
+}
+
+// list returns the items 0 to n-1, with commas between.
+func list(n int, item func(i int) string) string {
+	items := make([]string, n)
+	for i := range items {
+		items[i] = item(i)
+	}
+	return strings.Join(items, ", ")
 }
 
 func execute(ctx context.Context, e localdb.Endpoint, statements ...string) error {

@@ -1,15 +1,27 @@
 package main
 
+import (
+	"slices"
+	"strings"
+)
+
 // work is one transaction, which each client repeats.
 type work struct {
 	name    string
 	clients int
 	table   *table
-	// statements may use these integers: :id and :code, which were never used before; :key, which is
-	// a random row; and :low and :high, which are two random rows in the order in which to lock them.
+	// statements may use these integers: :id and :code, which were never used before; :key, :key1,
+	// :key2 and so on, which are random rows; :either, which is :id or :key; :low and :high, which are
+	// two random rows in the order in which to lock them; and :shape, which is one of a thousand.
 	// A work with no statements is the sysbench script of its name, which sends one.
 	statements []string
+	onMySQL    []string // the statements, where MySQL spells them otherwise
+	only       string   // the one dialect that can do the work
+	mostRows   int      // how many of the table's rows are chosen from; 0 for all
 	textOnly   bool
+	manyRows   bool // whether a SELECT may return more than one row
+	reconnects bool // whether each transaction logs in anew
+	tls        bool
 	tallies    []tally
 	goals      map[string]goal // by dialect
 }
@@ -45,7 +57,8 @@ var (
 	oneMoreWrite = []tally{{"sum(writes)", 1}}
 )
 
-var ownWorks = []*work{
+// tableWorks are those with a goal, and make the default run.
+var tableWorks = []*work{
 	{
 		name: "insert-hash", clients: 64, table: events, tallies: oneMoreRow, goals: timesDirect(2.5, 2),
 		statements: []string{"INSERT INTO bench_event (id, amount, note) VALUES (:id, :key, " + note + ")"},
@@ -91,9 +104,32 @@ var stockWorks = []*work{
 	{name: "oltp_insert", clients: 64, table: sbtest, tallies: oneMoreRow, textOnly: true},
 }
 
+var allWorks = slices.Concat(tableWorks, ordinaryWorks, otherWorks, stockWorks)
+
+// groups are names for several works.
+var groups = []struct {
+	name  string
+	works []*work
+}{{"table", tableWorks}, {"ordinary", ordinaryWorks}, {"others", otherWorks}, {"sysbench", stockWorks}}
+
 func (w *work) String() string { return w.name }
 
 func (w *work) stock() bool { return len(w.statements) == 0 }
+
+func (w *work) runsOn(d *dialect) bool { return w.only == "" || w.only == d.name }
+
+// transaction returns the statements in a dialect.
+func (w *work) transaction(dialect string) []string {
+	if dialect == "mysql" && w.onMySQL != nil {
+		return w.onMySQL
+	}
+	return w.statements
+}
+
+// wantsOneRow reports whether a client should fail unless a statement returns exactly one row.
+func (w *work) wantsOneRow(statement string) bool {
+	return !w.manyRows && (strings.HasPrefix(statement, "SELECT") || strings.Contains(statement, " RETURNING "))
+}
 
 // length returns the number of statements in a transaction.
 func (w *work) length() int { return max(1, len(w.statements)) }

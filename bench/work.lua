@@ -1,20 +1,22 @@
--- Runs one of the works in work.go under sysbench. With --db-ps-mode=disable, sysbench itself
+-- Runs one of the harness's works under sysbench. With --db-ps-mode=disable, sysbench itself
 -- writes the parameters into the text.
 
 sysbench.cmdline.options = {
    statements = {"One transaction's statements, with semicolons between", ""},
    first = {"No id from here on has been used", "0"},
    table_size = {"The number of rows to choose from", 2},
+   many_rows = {"Whether a SELECT may return more than one row", false},
+   reconnects = {"Whether each transaction logs in anew", false},
 }
 
-local connection, id
+local driver, connection, id
 local steps, values = {}, {}
 
-function thread_init()
-   connection = sysbench.sql.driver():connect()
-   id = tonumber(sysbench.opt.first) + sysbench.tid
+local function connect()
+   connection, steps = driver:connect(), {}
    for sql in sysbench.opt.statements:gmatch("[^;]+") do
-      local step = {sql = sql, reads = sql:find("^SELECT"), names = {}, parameters = {}}
+      local step = {sql = sql, names = {}, parameters = {}}
+      step.reads = not sysbench.opt.many_rows and sql:find("^SELECT")
       for name in sql:gmatch(":(%w+)") do
          table.insert(step.names, name)
       end
@@ -30,7 +32,7 @@ function thread_init()
    end
 end
 
-function thread_done()
+local function disconnect()
    for _, step in ipairs(steps) do
       if step.statement then
          step.statement:close()
@@ -39,20 +41,34 @@ function thread_done()
    connection:disconnect()
 end
 
+function thread_init()
+   driver, id = sysbench.sql.driver(), tonumber(sysbench.opt.first) + sysbench.tid
+   if not sysbench.opt.reconnects then
+      connect()
+   end
+end
+
+function thread_done()
+   if not sysbench.opt.reconnects then
+      disconnect()
+   end
+end
+
 local function draw()
    local rows = sysbench.opt.table_size
    local a = sysbench.rand.uniform(1, rows)
    local b = (a + sysbench.rand.uniform(0, rows - 2)) % rows + 1
    id = id + sysbench.opt.threads
    values.id, values.code, values.key, values.low, values.high = id, id * 3 + 1, a, math.min(a, b), math.max(a, b)
+   values.either, values.shape = values.either == id - sysbench.opt.threads and a or id, sysbench.rand.uniform(1, 1000)
 end
 
-function event()
+local function transact()
    draw()
    for _, step in ipairs(steps) do
       if step.statement then
          for i, name in ipairs(step.names) do
-            step.parameters[i]:set(values[name])
+            step.parameters[i]:set(values[name] or sysbench.rand.uniform(1, sysbench.opt.table_size)) -- key1, key2 and so on
          end
          local result = step.statement:execute()
          if step.reads and (result == nil or result.nrows ~= 1) then
@@ -61,5 +77,15 @@ function event()
       else
          connection:query(step.sql)
       end
+   end
+end
+
+function event()
+   if sysbench.opt.reconnects then
+      connect()
+      transact()
+      disconnect()
+   else
+      transact()
    end
 end

@@ -31,6 +31,8 @@ type Options struct {
 	Quick bool
 	// Arguments end the server's command line, so they override its other settings.
 	Arguments []string
+	// Files are written, by name, beside the data folder, where Arguments find them as ../NAME.
+	Files map[string]string
 }
 
 // engine is what one kind of server does its own way.
@@ -69,6 +71,12 @@ func Start(ctx context.Context, dialect string, o Options) (*Server, error) {
 	var err error
 	if s.home, err = newHome(s.engine.account); err != nil {
 		return nil, err
+	}
+	for name, content := range o.Files {
+		if err = s.home.write(name, content); err != nil {
+			s.Close()
+			return nil, err
+		}
 	}
 	if err = s.engine.create(ctx, s); err == nil {
 		err = s.launchOnFreePort(ctx)
