@@ -112,6 +112,18 @@ func TestStatusWhileTheDeciderIsDown(t *testing.T) {
 	})
 }
 
+func TestAcknowledgedCommitShowsAfterACrash(t *testing.T) {
+	onPots(t, func(p *pots) {
+		reader := p.session(1)
+		at, done := p.commitUntil(0, stepFinish, false, 0)
+		p.killShard(at.shard)
+		at.pass <- false
+		p.must(<-done)
+		p.restartShard(at.shard)
+		reader.sees(p.get(at.shard), "1")
+	})
+}
+
 func TestCheckWarnsOfSettingsThatLoseCommits(t *testing.T) {
 	onPots(t, func(p *pots) {
 		name := pick(p.rig, "full_page_writes is off", "innodb_flush_log_at_trx_commit is 2")

@@ -190,7 +190,10 @@ func (w *worker) transfer() (outcome, error) {
 	o, err := w.transact([]string{"BEGIN"}, add(source, -amount), add(target, amount), func() error {
 		return w.run("INSERT INTO transfer (token, source, target, amount) VALUES (?, ?, ?, ?)", token, source, target, amount)
 	})
-	w.note("transfer", token, amount, o)
+	if w.note("transfer", token, amount, o); o == acknowledged {
+		// Only a wrong answer matters here. After a lost connection the next job fails too.
+		_ = w.expect(amount, "acknowledged transfer", "SELECT amount FROM transfer WHERE token = ?", token)()
+	}
 	return o, err
 }
 

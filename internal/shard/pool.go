@@ -33,6 +33,7 @@ type Pool struct {
 	Connector
 
 	epoch, losses atomic.Uint64
+	comeback      comeback
 
 	mu      sync.Mutex
 	open    map[Conn]*member    // lent or idle
@@ -148,6 +149,9 @@ func (p *Pool) connect(ctx context.Context, login Login) (*member, error) {
 	c, err := p.Connect(ctx, login)
 	if err != nil {
 		return nil, err
+	}
+	if login != (Login{}) {
+		p.comeback.await(p.losses.Load())
 	}
 	m := &member{conn: c, login: login, defaults: c.Settings(), epoch: p.epoch.Load()}
 	p.mu.Lock()

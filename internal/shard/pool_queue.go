@@ -12,8 +12,9 @@ import (
 // retryEvery is how often the first waiter asks a full server again, since others share it.
 const retryEvery = 50 * time.Millisecond
 
-// Full is the condition of a wait for a connection that has lasted too long.
-var Full = sqlerr.Condition{Code: "53300", Number: 1040, State: "08004"}
+// Full is the condition of a wait for a connection that has lasted too long. MySQL's own state for
+// it, 08004, would make drivers drop the client's connection.
+var Full = sqlerr.Condition{Code: "53300", Number: 1040, State: "HY000"}
 
 // Clients returns how many connections are open for other logins than shardway's own.
 func (p *Pool) Clients() (n int) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -79,5 +80,29 @@ func (p *Pool) setHung(hung bool) {
 	p.closeIdle(0)
 	for _, c := range conns {
 		c.Close()
+	}
+}
+
+// comeback is what must be done before clients use a server that may have restarted.
+type comeback struct {
+	mu   sync.Mutex
+	work func()
+	next uint64 // the least count of losses for which it is yet to be done
+}
+
+// OnComeback sets work to be done before a client's login gets a new connection, the first time and
+// after each failure of the shard. It must end soon, and use only shardway's own login.
+func (p *Pool) OnComeback(work func()) {
+	p.comeback.mu.Lock()
+	defer p.comeback.mu.Unlock()
+	p.comeback.work = work
+}
+
+func (c *comeback) await(losses uint64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.work != nil && losses >= c.next {
+		c.work()
+		c.next = losses + 1
 	}
 }

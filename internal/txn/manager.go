@@ -137,6 +137,7 @@ func (m *Manager) on(ctx context.Context, i int, f func(shard.Conn) error) error
 func (m *Manager) Run(ctx context.Context) {
 	var group sync.WaitGroup
 	for i, pool := range m.pools {
+		pool.OnComeback(func() { m.finishCommitted(ctx, i) })
 		group.Go(func() { pool.Watch(ctx) })
 		group.Go(func() {
 			m.repeat(ctx, recoverEvery, "settle branches on shard "+pool.Name, func(ctx context.Context) error { return m.recover(ctx, i) })
@@ -147,13 +148,18 @@ func (m *Manager) Run(ctx context.Context) {
 	group.Wait()
 }
 
+// jobLimit keeps one connection that has stalled from stopping the background work for good.
+const jobLimit = 10 * time.Second
+
 // repeat does a job at intervals, and logs a failure at most once a minute.
 func (m *Manager) repeat(ctx context.Context, interval time.Duration, what string, job func(context.Context) error) {
 	tick := time.NewTicker(interval)
 	defer tick.Stop()
 	var logged time.Time
 	for {
-		if err := job(ctx); err != nil && ctx.Err() == nil && time.Since(logged) > time.Minute {
+		bounded, cancel := context.WithTimeout(ctx, jobLimit)
+		err := job(bounded)
+		if cancel(); err != nil && ctx.Err() == nil && time.Since(logged) > time.Minute {
 			logged = time.Now()
 			m.log.Warn("cannot "+what, "error", err)
 		}

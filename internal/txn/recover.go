@@ -21,6 +21,8 @@ const (
 	stalled = 2 * time.Second
 
 	settleTries = 10
+	// comebackLimit is how long clients wait for a shard that is back to finish its commits.
+	comebackLimit = 3 * time.Second
 
 	sweepEvery = time.Second
 	sweepBatch = 2000
@@ -122,6 +124,24 @@ func (m *Manager) probe(ctx context.Context, b *doubt) (Verdict, error) {
 		return err
 	})
 	return verdict, err
+}
+
+// finishCommitted waits for the branches on a shard whose transactions have committed. A shard that
+// went down in a commit's last step comes back without it, although the client was told of it.
+func (m *Manager) finishCommitted(ctx context.Context, i int) {
+	ctx, cancel := context.WithTimeout(ctx, comebackLimit)
+	defer cancel()
+	awaited, _ := m.prepared(ctx, i) // the client's own request meets the same error
+	maps.DeleteFunc(awaited, func(_ string, b *doubt) bool {
+		verdict, _ := m.probe(ctx, b) // Unknown says as much
+		return verdict != Committed
+	})
+	for len(awaited) > 0 && ctx.Err() == nil {
+		time.Sleep(recoverEvery / 10)
+		if left, err := m.prepared(ctx, i); err == nil {
+			maps.DeleteFunc(awaited, func(name string, _ *doubt) bool { return left[name] == nil })
+		}
+	}
 }
 
 // Settle returns once every multi-shard commit that was under way on a shard has finished there.
