@@ -42,12 +42,13 @@ func (f *frame) queryOn(route *router.Route, out shard.Sink) (shard.Result, erro
 	if names := p.Assigns(); len(names) > 0 || p.SetsID {
 		return shard.Result{}, errSetsState()
 	}
-	s := &exec.Select{Tx: f.tx, Catalog: p.Catalog, Stmt: &f.stmt, Tree: p.Tree, Tables: p.Tables, Memo: &p.memo}
+	s := &exec.Select{Tx: f.tx, Catalog: p.Catalog, Stmt: &f.stmt, Tree: p.Tree, Tables: p.Tables, Memo: &p.memo, Overlocks: f.nested}
 	if route.Reach == router.Union {
 		if result, err := f.server.executor.Merge(s, route.Shards, out); !errors.Is(err, exec.ErrGather) {
 			return result, err
 		}
 	}
+	f.stmt.DropPartitionTests()
 	return f.server.executor.Gather(s, f.binder.Shards, out)
 }
 
@@ -89,7 +90,7 @@ func (f *frame) write(out shard.Sink) (result shard.Result, err error) {
 	switch {
 	case p.Tree.Kind == query.Insert:
 		result, err = f.writer.Insert(p.Plan, out)
-	case p.Rekeys || p.Target.Replicated():
+	case p.Rekeys || p.Guarded || p.Target.Replicated():
 		result, err = f.writer.Change(p.Plan, nil, out)
 	default:
 		result, err = f.routed(out, (*frame).changeOn)

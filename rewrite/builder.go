@@ -21,6 +21,8 @@ type Edit struct {
 	SQL  string
 	// Numbers fill the holes in SQL, as by Builder.Number.
 	Numbers []int64
+
+	test bool // it only tests partition columns
 }
 
 // Statement is one execution of a client's statement.

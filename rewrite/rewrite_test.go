@@ -139,6 +139,9 @@ func TestRequire(t *testing.T) {
 	require(s, 10, "t", 7)
 	expect(t, start(s).Whole(),
 		"UPDATE t SET a = ? WHERE `t`.part = ? AND b = ? OR `t`.part = ? AND c | a | 8:0700000000000000 | b | 8:0700000000000000")
+	s.Replace(span(11, 12), "d")
+	s.DropPartitionTests()
+	expect(t, start(s).Whole(), "UPDATE t SET a = ? WHERE b = ? OR d | a | b")
 }
 
 func TestBuilderDoesNotAllocate(t *testing.T) {

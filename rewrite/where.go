@@ -30,7 +30,7 @@ func NewPartitionTest(text *query.Text, keyword int32, label string, c *schema.C
 // Require adds a test to the statement, which borrows partitions. The caller has shown that the
 // condition after the keyword implies the test.
 func (s *Statement) Require(t PartitionTest, partitions []int64) {
-	edit := Edit{Span: t.keyword, SQL: t.word}
+	edit := Edit{Span: t.keyword, SQL: t.word, test: true}
 	if at := s.firstEdit(t.keyword.From); at < len(s.Edits) && s.Edits[at].Span == t.keyword {
 		edit = s.Edits[at]
 	}
@@ -42,6 +42,22 @@ func (s *Statement) Require(t PartitionTest, partitions []int64) {
 	default:
 		edit.SQL, edit.Numbers = edit.SQL+t.single[len(t.word):], slices.Concat(edit.Numbers, partitions)
 	}
+	s.put(edit)
+}
+
+// DropPartitionTests undoes Require, for a statement that is to run over copies of its tables' rows.
+func (s *Statement) DropPartitionTests() {
+	s.Edits = slices.DeleteFunc(s.Edits, func(e Edit) bool { return e.test })
+}
+
+// OpenWhere opens a bracket after the WHERE at token keyword, before any test that Require put there.
+func (s *Statement) OpenWhere(keyword int32) {
+	const word = "WHERE"
+	edit := Edit{Span: query.Span{From: keyword, To: keyword + 1}, SQL: word}
+	if at := s.firstEdit(keyword); at < len(s.Edits) && s.Edits[at].Span == edit.Span {
+		edit = s.Edits[at]
+	}
+	edit.SQL = word + " (" + edit.SQL[len(word):]
 	s.put(edit)
 }
 

@@ -34,13 +34,21 @@ type Plan struct {
 	// Tables resolves the statement's mentions of tables. Listed is the listed ones, each once.
 	Tables map[*query.Source]*schema.Table
 	Listed []*schema.Table
+	// Held is the tables that must not change while it runs: its own, and those that kept keys tie to them.
+	Held []*schema.Table
 	// Absent is a listed table that the statement names but that does not exist.
 	Absent *schema.Table
 	// Databases is the tokens that name the logical database.
 	Databases []int32
 
-	// Target is the listed table that the statement writes, or nil.
-	Target *schema.Table
+	// Target is the table that the statement writes, if that is listed or Guarded. Written is its
+	// mention in an UPDATE or DELETE.
+	Target  *schema.Table
+	Written *query.Source
+	// Guarded says that the write can matter to a foreign key that shardway enforces.
+	Guarded bool
+	// Point says that an UPDATE or DELETE names one row of a sharded table by a unique key.
+	Point bool
 	// First says that the statement needs something that only the first shard has.
 	First bool
 	// Writes says that it may change data; Locks, that it takes row locks.
@@ -86,6 +94,7 @@ func Build(ctx Context, text *query.Text, tree *query.Statement) *Plan {
 	case query.Other, query.Call:
 		b.planOpaque()
 	}
+	b.checkAssigned()
 	return p
 }
 
@@ -139,6 +148,7 @@ func (b *builder) findTables() {
 		}
 		b.Tables[mention] = t
 		b.checkReadable(t)
+		b.hold(t)
 		switch {
 		case t.Absent:
 			b.Absent = t
@@ -148,6 +158,14 @@ func (b *builder) findTables() {
 		}
 		if !slices.Contains(b.Listed, t) {
 			b.Listed = append(b.Listed, t)
+		}
+	}
+}
+
+func (b *builder) hold(tables ...*schema.Table) {
+	for _, t := range tables {
+		if !slices.Contains(b.Held, t) {
+			b.Held = append(b.Held, t)
 		}
 	}
 }

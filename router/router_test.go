@@ -1,6 +1,7 @@
 package router_test
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"testing"
@@ -11,7 +12,6 @@ import (
 	mysqlwire "github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/parse"
 	postgreskeys "github.com/shardway/shardway/internal/postgres/keys"
-	"github.com/shardway/shardway/internal/postgres/sqlgen"
 	postgreswire "github.com/shardway/shardway/internal/postgres/wire"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
@@ -52,7 +52,10 @@ func (o *oracle) Lookup(dst []partition.ID, l schema.Locator, keys []value.Key) 
 }
 
 func (*oracle) Elements(dst []value.Datum, array value.Datum) ([]value.Datum, bool) {
-	return sqlgen.Elements(dst, array)
+	for element := range bytes.SplitSeq(bytes.Trim(array.Data, "{}"), []byte(",")) {
+		dst = append(dst, value.Datum{Kind: value.String, Data: element})
+	}
+	return dst, len(array.Data) > 0
 }
 
 // execution is one planned statement, ready to be bound.

@@ -42,8 +42,42 @@ func (b *builder) checkWritable(t *schema.Table) bool {
 		if under.Placement != nil {
 			b.refuse("Write to the table itself.", "a write through view %q would change one copy of table %q", t.Label, under.Label)
 		}
+		if len(under.Guarded) > 0 {
+			b.refuse("Write to the table itself.", "a write through view %q would pass by the foreign keys of table %q, which cross shards", t.Label, under.Label)
+		}
 	}
 	return !t.View
+}
+
+// checkAssigned refuses a write that assigns a column by a name that the catalog lacks. It may be
+// a key's, as MySQL's _rowid is.
+func (b *builder) checkAssigned() {
+	var set []query.Assignment
+	switch tree := b.Tree; {
+	case b.Target == nil || b.Target.Placement == nil:
+	case tree.Change != nil:
+		set = tree.Change.Set
+	case tree.Insert.Conflict != nil:
+		set = tree.Insert.Conflict.Set
+	}
+	for _, a := range set {
+		if b.Target.Column(a.Column) == nil {
+			b.refuse("Use the column's own name.", "%q is not a column of table %q", a.Column, b.Target.Label)
+		}
+	}
+}
+
+// checkPosition refuses a search for rows by PostgreSQL's ctid alone, which each shard counts anew.
+func (b *builder) checkPosition(s *source, where *query.Expr) {
+	isPosition := func(e *query.Expr) bool {
+		return e.Kind == query.Column && e.Name == "ctid" && (e.Table == "" || e.Table == s.mention.Label())
+	}
+	if !b.mysql && !s.unique && where.Any(func(e *query.Expr) bool {
+		compares := e.Kind == query.Equal || e.Kind == query.In || e.Kind == query.EqualAny
+		return compares && slices.ContainsFunc(e.Args, isPosition) && slices.ContainsFunc(e.Args, b.isConstant)
+	}) {
+		b.refuse("Name the row by its key.", "a ctid names a row on each shard of table %q", s.table.Label)
+	}
 }
 
 // unsupportedVerbs start statements that cannot be left to the first shard, whatever they name.
@@ -116,11 +150,16 @@ func (b *builder) checkBody(token int32) {
 	}
 }
 
+// isGuarded reports whether a write to a table, or through a view, can matter to a kept key.
+func isGuarded(t *schema.Table) bool {
+	return len(t.Guarded) > 0 || slices.ContainsFunc(t.Reaches, isGuarded)
+}
+
 // guardedNames returns, in lower case, the names that a statement without a tree must not hold.
 func (b *builder) guardedNames() map[string]bool {
 	names := map[string]bool{}
 	for name, t := range b.Catalog.Tables {
-		if t.Placement != nil || t.Absent || t.Unsafe != "" || slices.ContainsFunc(t.Reaches, (*schema.Table).Replicated) {
+		if t.Placement != nil || t.Absent || t.Unsafe != "" || slices.ContainsFunc(t.Reaches, (*schema.Table).Replicated) || isGuarded(t) {
 			names[lower(name.Name)] = true
 		}
 	}

@@ -136,6 +136,8 @@ func (b *builder) with(with *query.With, outer *scope) {
 		b.Writes = true
 		if len(b.Listed) > 0 {
 			b.refuse("Run the write as a statement of its own.", "a write inside WITH is not supported beside table %q", b.Listed[0].Label)
+		} else if at := slices.IndexFunc(b.Held, isGuarded); at >= 0 {
+			b.refuse("Run the write as a statement of its own.", "a write inside WITH is not supported beside table %q", b.Held[at].Label)
 		}
 	}
 }
@@ -167,6 +169,7 @@ func (b *builder) from(from []*query.Source, where *query.Expr, whereSpan query.
 		if s.sharded() {
 			b.chooseRoutes(s)
 			b.prepareTests(s, sc, where, whereSpan.From)
+			b.checkPosition(s, where)
 		}
 	}
 	return sc
