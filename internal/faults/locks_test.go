@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/shardway/shardway/internal/sqlerr"
 )
@@ -18,7 +19,7 @@ func TestLockTables(t *testing.T) {
 	t.Parallel()
 	onOne(t, "mysql", func(p *pots) {
 		p.session(0).do("CREATE TABLE member (id int AUTO_INCREMENT PRIMARY KEY, badge int UNIQUE)", "CREATE TABLE plain (id int)")
-		for _, test := range []func(*pots){lockRestores, lockKeepsOthersOut, lockBindsItsHolder, lockEnds, locksTakeTurns} {
+		for _, test := range []func(*pots){lockRestores, lockKeepsOthersOut, lockBindsItsHolder, lockEnds, locksTakeTurns, lockNeedsPrivilege} {
 			p.session(0).do("UPDATE pot SET n = 0")
 			test(p)
 		}
@@ -110,4 +111,33 @@ func locksTakeTurns(p *pots) {
 	}
 	group.Wait()
 	p.session(0).sees(amounts, fmt.Sprintf("%d,%[1]d,%[1]d", clients*rounds))
+}
+
+func lockNeedsPrivilege(p *pots) {
+	p.everywhere("REVOKE LOCK TABLES ON " + p.name + ".* FROM " + p.name)
+	p.killProxy(0) // open connections keep a database's privileges
+	p.startProxy(0)
+	p.session(0).fails("LOCK TABLES pot WRITE", sqlerr.Condition{Number: 1044}, "Access denied")
+}
+
+// A proxy that is stopped loses its clients' locks, and they must hear of it.
+func TestStoppedProxyLosesItsLocks(t *testing.T) {
+	t.Parallel()
+	onOne(t, "mysql", func(p *pots) {
+		holder, other := p.session(0), p.session(1)
+		holder.do("LOCK TABLES pot WRITE")
+		resume := p.proxies[0].Pause()
+		err := other.run(p.add(1))
+		resume()
+		p.must(err)
+		for range 10 {
+			if holder.run(p.add(1)) == nil {
+				p.Fatal("a write succeeded under a lock that was lost")
+			}
+			time.Sleep(300 * time.Millisecond)
+		}
+		holder.do("UNLOCK TABLES")
+		p.await("the proxy has caught up", func() bool { return holder.run(p.get(1)) == nil })
+		other.sees(amounts, "0,1,0")
+	})
 }

@@ -33,7 +33,6 @@ const (
 type bank struct {
 	*rig
 	*ledger
-	friends  bool
 	tokens   atomic.Int64
 	claims   atomic.Int64
 	parents  [8]atomic.Pointer[parent] // those that clients compete for
@@ -56,10 +55,8 @@ func newBank(r *rig) *bank {
 		"CREATE TABLE child ("+id+", token bigint, "+toParent+")",
 		"CREATE TABLE coin (place bigint PRIMARY KEY, token bigint UNIQUE)",
 		"CREATE TABLE event ("+id+", token bigint)",
-		"CREATE TABLE tally (id int PRIMARY KEY, hits int)")
-	if b.friends = c.run("CREATE TABLE friend (token bigint PRIMARY KEY, "+toParent+")") == nil; !b.friends {
-		c.do("CREATE TABLE friend (token bigint PRIMARY KEY, parent_id bigint)")
-	}
+		"CREATE TABLE tally (id int PRIMARY KEY, hits int)",
+		"CREATE TABLE friend (token bigint PRIMARY KEY, "+toParent+")")
 	for i := range int64(accounts) {
 		r.must(c.run("INSERT INTO account VALUES (?, ?)", i, opening))
 	}
@@ -319,9 +316,6 @@ func (w *worker) changeChild() (outcome, error) {
 }
 
 func (w *worker) addFriend() (outcome, error) {
-	if !w.friends {
-		return refused, nil
-	}
 	token, to := w.tokens.Add(1), w.someParent()
 	err := w.run("INSERT INTO friend VALUES (?, ?)", token, to)
 	w.note("friend", token, to, outcomeOf(err))
