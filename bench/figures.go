@@ -7,6 +7,8 @@ import (
 	"strconv"
 )
 
+var errTooShort = errors.New("too few transactions ended in time: raise --duration")
+
 // figures returns the number after each label, at the start of a line of a client program's report.
 func figures(report string, labels ...string) ([]float64, error) {
 	all := make([]float64, len(labels))
@@ -26,7 +28,7 @@ func judge(transactions, failures float64) error {
 		return fmt.Errorf("clients got %.0f errors", failures)
 	}
 	if transactions == 0 {
-		return errors.New("no transaction ended in time: raise --duration")
+		return errTooShort
 	}
 	return nil
 }

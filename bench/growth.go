@@ -86,6 +86,23 @@ func shardDatabases(counts ...int) (all []string) {
 	return all
 }
 
+// idleCPU measures the proxies' background work, which the CPU for a statement has a share of.
+func idleCPU(targets []*target) (all []finding) {
+	const pause = 5 * time.Second
+	var stops []func() usage
+	for _, t := range targets {
+		stops = append(stops, watch(t.proxy))
+	}
+	time.Sleep(pause)
+	for i, stop := range stops {
+		cpu, _ := stop().last(pause)
+		all = append(all, finding{
+			what: "CPU with no client, " + targets[i].name + ", ms a second", shardway: threeDigits(1000 * cpu.Seconds() / pause.Seconds()),
+		})
+	}
+	return all
+}
+
 // manyShards compares the CPU for a SELECT by key, on a proxy for each number of shards.
 func (b *bench) manyShards(ctx context.Context, d *dialect, r *rig) (all []finding, err error) {
 	var targets []*target
@@ -103,6 +120,7 @@ func (b *bench) manyShards(ctx context.Context, d *dialect, r *rig) (all []findi
 		}
 		targets = append(targets, t)
 	}
+	all = idleCPU(targets)
 	// A lone client shows the cost of routing. Many also show how much less they share on each shard.
 	for _, n := range []int{1, 64} {
 		c := cell{work: &work{name: "shards", table: accounts, statements: []string{selectByKey}}, mode: text, clients: n}
@@ -110,6 +128,10 @@ func (b *bench) manyShards(ctx context.Context, d *dialect, r *rig) (all []findi
 			return nil, err
 		}
 		for i, t := range targets {
+			c.work.name = fmt.Sprintf("shards-%d-clients-%d", shardCounts[i], n)
+			if err := b.record(ctx, d, t, c); err != nil {
+				return nil, err
+			}
 			f := finding{
 				what:     fmt.Sprintf("CPU for a SELECT by key, %s, %s, µs", clients(n), t.name),
 				shardway: over(c.samples[i], cpuOf).format(threeDigits),

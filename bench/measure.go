@@ -96,7 +96,7 @@ func (b *bench) measure(ctx context.Context, d *dialect) (s section, err error) 
 	}
 	for i := range s.cells {
 		c := &s.cells[i]
-		if err = b.rotate(ctx, d, r.targets, c); err == nil && b.profile != "" {
+		if err = b.rotate(ctx, d, r.targets, c); err == nil {
 			err = b.record(ctx, d, r.targets[shardway], *c)
 		}
 		if err != nil {
@@ -129,7 +129,7 @@ func (b *bench) rotate(ctx context.Context, d *dialect, targets []*target, c *ce
 		rates := make([]string, len(targets))
 		for turn := range targets {
 			i := (round + turn) % len(targets)
-			s, err := b.sample(ctx, d, targets[i], *c)
+			s, err := b.round(ctx, d, targets[i], *c)
 			if err != nil {
 				return targets[i].explain(err)
 			}
@@ -139,6 +139,18 @@ func (b *bench) rotate(ctx context.Context, d *dialect, targets []*target, c *ce
 		b.say("  %-17s %-8s round %d:  %s", c.work, c.mode, round+1, strings.Join(rates, "   "))
 	}
 	return nil
+}
+
+// round samples a target. It tries again for longer if slow logins left too little of the time.
+func (b *bench) round(ctx context.Context, d *dialect, t *target, c cell) (sample, error) {
+	for try := 1; ; try++ {
+		s, err := b.sample(ctx, d, t, c)
+		if try == 3 || !errors.Is(err, errTooShort) {
+			return s, err
+		}
+		b.say("  Too little of the round was left for %s: running it again for longer", t.name)
+		t.login = 2*t.login + time.Second
+	}
 }
 
 // sample runs one round on one target, and checks that its writes are there.
@@ -157,12 +169,18 @@ func (b *bench) sample(ctx context.Context, d *dialect, t *target, c cell) (samp
 	if err != nil {
 		return sample{}, err
 	}
+	if err := verify(c.work, before, after, o.transactions); err != nil {
+		return sample{}, err
+	}
+	if o.elapsed < b.duration*3/4 {
+		return sample{}, errTooShort
+	}
 	cpu, memory := readings.last(o.elapsed)
 	return sample{
 		rate: float64(o.transactions) / o.elapsed.Seconds(),
 		p50:  o.latency.percentile(50), p99: o.latency.percentile(99),
 		cpu: float64(cpu.Microseconds()) / float64(o.transactions*int64(c.work.length())), memory: float64(memory) / 1e6,
-	}, verify(c.work, before, after, o.transactions)
+	}, nil
 }
 
 // drive runs the clients for a round's time, or else for a number of transactions each.

@@ -10,8 +10,11 @@ import (
 )
 
 // record runs one more round on a proxy, which does not count, and writes where its CPU time went:
-// perf's data, and a text that ranks the functions.
+// perf's data, and a text that ranks the functions. It does nothing without --profile.
 func (b *bench) record(ctx context.Context, d *dialect, t *target, c cell) error {
+	if b.profile == "" {
+		return nil
+	}
 	if err := os.MkdirAll(b.profile, 0o777); err != nil {
 		return err
 	}
