@@ -34,7 +34,7 @@ var textColumns = []string{"email", "name", "token"}
 
 var functions = map[string]schema.Function{
 	"count": {Aggregate: true}, "sum": {Aggregate: true}, "now": {Clock: true}, "random": {Volatile: true},
-	"nextval": {Volatile: true, Session: true}, "balance_of": {Unsafe: `function "balance_of" uses sharded table "account"`},
+	"chosen": {Reads: true}, "nextval": {Volatile: true, Session: true}, "balance_of": {Unsafe: `function "balance_of" uses sharded table "account"`},
 }
 
 func testCatalog(t testing.TB, syntax query.Syntax) *schema.Catalog {

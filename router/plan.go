@@ -95,6 +95,7 @@ func Build(ctx Context, text *query.Text, tree *query.Statement) *Plan {
 		b.planOpaque()
 	}
 	b.checkAssigned()
+	b.checkNumbered()
 	return p
 }
 

@@ -49,8 +49,7 @@ func (b *builder) checkWritable(t *schema.Table) bool {
 	return !t.View
 }
 
-// checkAssigned refuses a write that assigns a column by a name that the catalog lacks. It may be
-// a key's, as MySQL's _rowid is.
+// checkAssigned refuses a write that assigns the primary key by MySQL's other name for it.
 func (b *builder) checkAssigned() {
 	var set []query.Assignment
 	switch tree := b.Tree; {
@@ -61,9 +60,18 @@ func (b *builder) checkAssigned() {
 		set = tree.Insert.Conflict.Set
 	}
 	for _, a := range set {
-		if b.Target.Column(a.Column) == nil {
-			b.refuse("Use the column's own name.", "%q is not a column of table %q", a.Column, b.Target.Label)
+		if b.mysql && a.Column == "_rowid" && b.Target.Column(a.Column) == nil {
+			b.refuse("Use the column's own name.", "_rowid of table %q cannot be assigned", b.Target.Label)
 		}
+	}
+}
+
+// checkNumbered refuses a change of a listed table that uses MariaDB's ROWNUM, which each shard
+// counts anew.
+func (b *builder) checkNumbered() {
+	numbers := func(call *query.Expr) bool { return call.Name == "rownum" }
+	if b.mysql && b.Tree.Change != nil && b.Target != nil && b.Target.Placement != nil && slices.ContainsFunc(b.Tree.Calls, numbers) {
+		b.refuse("Select the rows' keys first, then write them by key.", "ROWNUM() is not supported in a write to table %q", b.Target.Label)
 	}
 }
 

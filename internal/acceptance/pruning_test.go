@@ -176,7 +176,8 @@ func (g *queryMaker) value(column string) string {
 	case strings.HasSuffix(column, "code"):
 		return g.constant(fmt.Sprint(pick(g.dice, "c", "c", "C"), n, pick(g.dice, "", "", " ")))
 	case g.oneIn(5):
-		return fmt.Sprintf(pick(g.dice, "'%d'", "%d.0", "%d.5", "%d + 1", "(%d)", "- -%d", "abs(%d)", "%de0", "CAST(%d AS integer)"), n)
+		// In an outer join, MariaDB itself finds id 7 by "id = 6.5".
+		return fmt.Sprintf(pick(g.dice, "'%d'", "%d.0", g.either("%d.5", "%d.00"), "%d + 1", "(%d)", "- -%d", "abs(%d)", "%de0", "CAST(%d AS integer)"), n)
 	default:
 		return g.constant(n)
 	}

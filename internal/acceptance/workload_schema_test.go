@@ -20,32 +20,26 @@ type randomTable struct {
 func randomSchema(d *dice, prefix string) (tables []*randomTable) {
 	for i := range 3 + d.IntN(2) {
 		t := &randomTable{name: fmt.Sprint(prefix, "_", i), unique: pick(d, "", "code", "code", "code, n"), sharded: true}
-		if i > 0 && tables[i-1].sharded && !d.oneIn(5) {
-			t.parent = tables[i-1]
-			if i > 1 && tables[0].sharded && d.oneIn(4) {
-				t.parent = tables[0]
-			}
+		if i > 0 {
+			t.parent = tables[pick(d, i-1, i-1, i-1, 0)]
 		}
-		t.place(d, i)
+		t.place(d)
 		t.define(d)
 		tables = append(tables, t)
 	}
 	return tables
 }
 
-func (t *randomTable) place(d *dice, position int) {
-	switch {
-	case t.parent != nil:
-		t.placement = pick(d, "key_affinity", "key_affinity", "key_affinity", "parent_child") + ", parent: " + t.parent.name
-		follows := strings.HasPrefix(t.placement, "key")
-		t.byCode = follows && t.parent.unique == "code" && d.oneIn(2)
-		if follows || d.oneIn(2) {
-			t.placement += ", key: up"
-		}
-	case position > 0 && d.oneIn(2):
+func (t *randomTable) place(d *dice) {
+	switch p := t.parent; {
+	case p != nil && p.sharded && d.oneIn(2):
+		t.placement = "key_affinity, key: up, parent: " + p.name
+	case p != nil && p.sharded && d.oneIn(3):
+		t.placement = "parent_child, parent: " + p.name + pick(d, "", ", key: up")
+	case p != nil && d.oneIn(3):
 		t.placement, t.sharded = pick(d, "reference", "reference", ""), false
 	default:
-		t.placement = pick(d, "hash", "hash, key: id", "hash, key: code", "hash, key: n", "hash, key: [code, n]", "round_robin", "round_robin")
+		t.placement = pick(d, "hash", "hash, key: id", "hash, key: code", "hash, key: n", "hash, key: up", "hash, key: [code, n]", "round_robin", "round_robin")
 	}
 	if t.hasPart = t.sharded && d.oneIn(2); t.hasPart {
 		t.placement += ", partition_column: part"
@@ -54,9 +48,10 @@ func (t *randomTable) place(d *dice, position int) {
 
 // define writes the same DDL for both sides. On the plain database, part is 0 in every row.
 func (t *randomTable) define(d *dice) {
-	up, key, refers := "bigint", "id", "id"
+	foreignKey := t.foreignKey(d)
+	up, key := "bigint", "id"
 	if t.byCode {
-		up, refers = "varchar(8)", "code"
+		up = "varchar(8)"
 	}
 	parts := []string{"id " + pick(d, "bigint NOT NULL", d.either("bigserial", "bigint NOT NULL")), "code varchar(8)", "up " + up, "n int", "v int"}
 	if t.hasPart {
@@ -66,17 +61,27 @@ func (t *randomTable) define(d *dice) {
 	if t.unique != "" {
 		parts = append(parts, "UNIQUE ("+t.unique+")")
 	}
-	// Only a foreign key can say that the parent is named by its code.
-	follows := strings.HasPrefix(t.placement, "key_affinity")
-	if p := t.parent; follows && (t.byCode || d.oneIn(2) && (!p.hasPart || t.hasPart)) {
-		columns := "up"
-		if p.hasPart && !t.byCode {
-			columns, refers = "part, up", "part, id"
-		}
-		action := pick(d, "", " ON DELETE CASCADE", " ON DELETE CASCADE", " ON DELETE CASCADE ON UPDATE CASCADE")
-		parts = append(parts, fmt.Sprintf("FOREIGN KEY (%s) REFERENCES %s (%s)%s", columns, p.name, refers, action))
+	t.create = fmt.Sprintf("CREATE TABLE %s (%s%s)", t.name, strings.Join(parts, ", "), foreignKey)
+}
+
+// foreignKey may tie up to the parent, within a partition or across shards. Without a foreign key,
+// children can arrive before their parents and outlive them.
+func (t *randomTable) foreignKey(d *dice) string {
+	p := t.parent
+	if p == nil || !t.sharded || d.oneIn(2) {
+		return ""
 	}
-	t.create = fmt.Sprintf("CREATE TABLE %s (%s)", t.name, strings.Join(parts, ", "))
+	columns, refers := "up", "id"
+	actions := []string{"", " ON DELETE CASCADE", " ON DELETE CASCADE ON UPDATE CASCADE", " ON DELETE SET NULL"}
+	switch {
+	case p.unique == "code" && d.oneIn(2):
+		t.byCode, refers = true, "code"
+	case p.hasPart && t.hasPart && strings.HasPrefix(t.placement, "key_affinity"):
+		columns, refers, actions = "part, up", "part, id", actions[:3]
+	case p.hasPart:
+		return ""
+	}
+	return fmt.Sprintf(", FOREIGN KEY (%s) REFERENCES %s (%s)%s", columns, p.name, refers, pick(d, actions...))
 }
 
 func (t *randomTable) entry() string {
