@@ -8,7 +8,7 @@ var (
 		columns: "id {identity} PRIMARY KEY, writes bigint NOT NULL, note varchar(60) NOT NULL",
 		filled:  "id, writes, note", row: func(i, _ int) string { return fmt.Sprintf("%d, 0, %s", i, note) },
 	}
-	// These start with rows too, because shardway draws a child's first 65,536 ids in another way.
+	// These start with rows too, so that their ids are past those of a new table.
 	payments = customersChild("bench_payment", "")
 	refunds  = customersChild("bench_refund", " DEFERRABLE INITIALLY DEFERRED")
 	// An invoice's id was supplied, so it says nothing of its shard.
