@@ -49,6 +49,9 @@ func (c *chaos) run(faults func(yield func(fault) bool)) {
 		if left <= 0 && c.kills() >= *killsFlag || !c.sound() {
 			break
 		}
+		if c.random.IntN(10) == 0 {
+			c.defining.Store(true)
+		}
 		c.breathe(max(5, left/(2*max(*killsFlag-c.kills(), 1))))
 		if c.strike(f); c.random.IntN(4) > 0 { // else the next fault meets what this one has left
 			c.settle()

@@ -90,6 +90,8 @@ func TestStoppedProxyIsOvertaken(t *testing.T) {
 
 func TestStatusWhileTheDeciderIsDown(t *testing.T) {
 	onPots(t, func(p *pots) {
+		other := p.session(1)
+		other.do("CREATE TABLE member (id int PRIMARY KEY)")
 		at, done := p.commitUntil(0, stepDecide, true, 0)
 		p.killShard(0)
 		at.pass <- false
@@ -102,6 +104,10 @@ func TestStatusWhileTheDeciderIsDown(t *testing.T) {
 		}
 		if out, _ := p.command("status"); !strings.Contains(out, "shard a: down") || !strings.Contains(out, "in doubt: 2") {
 			p.Fatalf("status: %s", out)
+		}
+		p.await("recovery has tried", func() bool { return strings.Contains(p.proxies[1].Log(), "cannot settle branches on shard c") })
+		for i := range 20 { // the others commit past the branches in doubt
+			other.do(fmt.Sprintf("INSERT INTO member VALUES (%d), (%d)", 256*i+1, 256*i+2))
 		}
 		p.restartShard(0)
 		p.await("settled once the decider is back", p.settled)

@@ -54,6 +54,11 @@ func (s *Session) commit() error {
 	if s.tx.aborted != nil {
 		return s.tx.aborted
 	}
+	if s.BeforeCommit != nil {
+		if err := s.BeforeCommit(); err != nil {
+			return err
+		}
+	}
 	var room [8]*link
 	writers := room[:0]
 	for _, l := range s.branches {
@@ -178,7 +183,7 @@ func (s *Session) decide(first *link) (*link, error) {
 
 func (s *Session) prepare(l *link) error {
 	l.Name, l.Unsettled = s.branchName(l.shard), s.tx.changed.any
-	l.Turn = s.m.turns[l.shard].Add(1)
+	l.Turn = s.m.nextTurn(l.shard)
 	s.m.dialect.Hold(&l.script, &l.Branch)
 	s.m.dialect.Prepare(&l.script, &l.Branch)
 	err := l.flush()

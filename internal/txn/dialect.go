@@ -119,6 +119,8 @@ type Recovery interface {
 	Evict(c shard.Conn, name string) error
 	// Resolve finishes a prepared branch. It is no error if another connection was quicker.
 	Resolve(c shard.Conn, name string, commit bool) error
+	// Taken returns a bit for each Branch.Turn, modulo 32, at which Hold would wait for another branch.
+	Taken(c shard.Conn) (uint32, error)
 	// Verdicts lists up to limit committed verdicts, and Sweep deletes some.
 	Verdicts(c shard.Conn, limit int) ([]string, error)
 	Sweep(c shard.Conn, ids []string) error

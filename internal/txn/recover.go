@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math/bits"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/shardway/shardway/internal/shard"
@@ -32,6 +34,7 @@ const (
 type doubts struct {
 	mu    sync.Mutex
 	known map[string]*doubt
+	taken atomic.Uint32 // the turns to avoid while some cannot be settled
 }
 
 type doubt struct {
@@ -77,7 +80,23 @@ func (m *Manager) recover(ctx context.Context, i int) error {
 		}
 	}
 	d.known = found
+	if first == nil {
+		d.taken.Store(0)
+		return nil
+	}
+	_ = m.on(ctx, i, func(c shard.Conn) error { // first says more
+		taken, err := m.dialect.Taken(c)
+		d.taken.Store(taken)
+		return err
+	})
 	return first
+}
+
+// nextTurn returns a Branch.Turn that does not wait for a branch whose decider is away.
+func (m *Manager) nextTurn(i int) uint32 {
+	turn := m.turns[i].Add(1)
+	free := bits.RotateLeft32(^m.doubts[i].taken.Load(), -int(turn%32))
+	return turn + uint32(bits.TrailingZeros32(free))
 }
 
 func (m *Manager) resolve(ctx context.Context, i int, b *doubt) error {

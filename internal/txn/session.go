@@ -24,6 +24,8 @@ const (
 type Session struct {
 	// Warned, if set, is given a connection whose last statement raised warnings, to read them.
 	Warned func(shard.Conn)
+	// BeforeCommit, if set, is the last step of each transaction. Its error rolls that back.
+	BeforeCommit func() error
 
 	m        *Manager
 	login    shard.Login

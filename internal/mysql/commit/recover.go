@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -71,6 +72,18 @@ func (Dialect) Resolve(c shard.Conn, name string, commit bool) error {
 		return err
 	}
 	return nil
+}
+
+// Taken implements txn.Dialect.
+func (Dialect) Taken(c shard.Conn) (uint32, error) {
+	free, err := column(c, "SELECT slot FROM _shardway_gate /*M! LOCK IN SHARE MODE */ /*!80000 FOR SHARE */ SKIP LOCKED")
+	var taken uint32
+	for turn := range 32 {
+		if !slices.Contains(free, strconv.Itoa(turn%gateSlots)) {
+			taken |= 1 << turn
+		}
+	}
+	return taken, err
 }
 
 // Verdicts implements txn.Dialect.

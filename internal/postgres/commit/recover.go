@@ -64,6 +64,9 @@ func (Dialect) Resolve(c shard.Conn, name string, commit bool) error {
 	return err
 }
 
+// Taken implements txn.Dialect. Writers share the gate.
+func (Dialect) Taken(shard.Conn) (uint32, error) { return 0, nil }
+
 // Verdicts implements txn.Dialect.
 func (Dialect) Verdicts(c shard.Conn, limit int) ([]string, error) {
 	return column(c, "SELECT id FROM shardway.verdict LIMIT "+strconv.Itoa(limit))
