@@ -156,7 +156,9 @@ func TestClientsThatStopOrVanish(t *testing.T) {
 		waiter.do("BEGIN", p.add(0))
 		waiting := waiter.waits(p.add(2))
 		way.cut()
-		<-waiting
+		if <-waiting == nil {
+			p.Fatal("the statement did not wait")
+		}
 		p.await("the locks of a client that vanished in a wait are free", func() bool { return other.run(p.add(0)) == nil })
 		holder.do("COMMIT")
 		other.sees(amounts, "4,5,3")

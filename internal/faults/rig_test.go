@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -90,6 +91,12 @@ func build(name string, flags ...string) (string, error) {
 var product = sync.OnceValues(func() (string, error) {
 	if *binaryFlag != "" {
 		return *binaryFlag, nil
+	}
+	// Listing the source folders makes go test drop its cached result when a file in them changes.
+	for _, folder := range []string{"cmd", "internal", "partition", "proxy", "rewrite", "router"} {
+		if err := filepath.WalkDir(filepath.Join("../..", folder), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
+			return "", err
+		}
 	}
 	return build("shardway")
 })

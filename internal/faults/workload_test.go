@@ -107,7 +107,7 @@ var expected = []sqlerr.Condition{
 }
 
 func (w *worker) work(ctx context.Context, jobs []job) {
-	defer w.client.close()
+	defer w.close()
 	var deck []job
 	for _, j := range jobs {
 		deck = append(deck, slices.Repeat([]job{j}, j.weight)...)
@@ -132,7 +132,7 @@ func (w *worker) work(ctx context.Context, jobs []job) {
 			w.problem("%s: %v", j.name, err)
 		}
 		if answer(err) == nil {
-			w.client.close()
+			w.close()
 		}
 		time.Sleep(20 * time.Millisecond)
 	}
@@ -153,7 +153,7 @@ func (w *worker) transact(begin []string, steps ...func() error) (outcome, error
 		o = outcomeOf(err)
 	}
 	if err != nil && w.run("ROLLBACK") != nil {
-		w.client.close()
+		w.close()
 	}
 	return o, err
 }
