@@ -22,7 +22,7 @@ func (f *frame) command(out shard.Sink) (shard.Result, error) {
 		return shard.Result{}, f.Use(tree.Name)
 	case query.SetConstraints:
 		if f.tx.Status() != shard.Idle {
-			return shard.Result{Command: "SET CONSTRAINTS"}, f.tx.Broadcast(string(f.stmt.Text.Bytes(tree.Span)))
+			return shard.Result{Command: "SET CONSTRAINTS"}, f.writer.SetConstraints(f.plan.Plan)
 		}
 	case query.Deallocate:
 		return f.dropPrepared()
@@ -49,6 +49,9 @@ func (f *frame) define(out shard.Sink) (shard.Result, error) {
 			return shard.Result{}, err
 		}
 	}
+	if err := f.writes.AdmitChange(tree.DDL); err != nil {
+		return shard.Result{}, err
+	}
 	return f.view.Define(tree, &f.stmt, f.tx.Status() != shard.Idle, out)
 }
 
@@ -66,9 +69,6 @@ func (f *frame) setStatement(out shard.Sink) (shard.Result, error) {
 	}
 	if slices.ContainsFunc(p.Listed, (*schema.Table).Sharded) {
 		return shard.Result{}, errSetsState()
-	}
-	if p.Pins {
-		f.tx.Pin()
 	}
 	result, err := f.set(append(names, p.Assigns()...), nil, out)
 	text := f.stmt.Text

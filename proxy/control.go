@@ -28,7 +28,11 @@ func (f *frame) control(out endpoint.Output) (shard.Result, error) {
 		f.configured = !inBlock && !f.server.dialect.Blocks
 		return shard.Result{Command: "SET"}, f.tx.Configure(tree.Transaction)
 	}
-	return f.savepoint(inBlock)
+	result, err := f.savepoint(inBlock)
+	if err == nil && f.server.dialect.Blocks {
+		f.writes.Savepoint(tree.Kind, tree.Name)
+	}
+	return result, err
 }
 
 func (f *frame) begin(inBlock bool, out endpoint.Output) error {

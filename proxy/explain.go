@@ -2,6 +2,8 @@ package proxy
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"strings"
 
 	"github.com/shardway/shardway/internal/endpoint"
@@ -32,7 +34,13 @@ func (s *Server) Explain(ctx context.Context, sql string) ([]Step, error) {
 		return nil, err
 	}
 	f.start(text, nil)
-	if err := f.hold(nil); err != nil {
+	if slices.ContainsFunc(text.Tokens, func(t query.Token) bool { return t.Kind == query.ParamToken }) {
+		return nil, errors.New("the route depends on the parameters: write values in their place")
+	}
+	if err = f.hold(nil); err == nil && f.plan.Tree.Kind == query.Other {
+		err = f.Judge(nil) // it may be a mistake, and not a statement that passes through
+	}
+	if err != nil {
 		return nil, err
 	}
 	return f.steps()
@@ -48,7 +56,7 @@ func (f *frame) explain(out shard.Sink) (shard.Result, error) {
 	for current := false; !current; {
 		var err error
 		f.plan = f.build(f.view.Catalog(), f.stmt.Text, outer.Tree.Inner)
-		if current, err = f.view.Hold(f.plan.Catalog, f.plan.Listed); err != nil {
+		if current, err = f.view.Hold(f.plan.Catalog, f.plan.Held); err != nil {
 			return shard.Result{}, err
 		}
 	}

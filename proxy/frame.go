@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"maps"
+	"strconv"
 
 	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/lane"
@@ -124,7 +125,23 @@ func (f *frame) run(out shard.Sink) (shard.Result, error) {
 	if err := f.supplyState(); err != nil {
 		return shard.Result{}, err
 	}
-	switch p.Tree.Kind {
+	if p.Pins {
+		f.tx.Pin()
+	}
+	dispatch := (*frame).dispatch
+	if p.First && f.server.dialect.Blocks {
+		dispatch = (*frame).lendSequences
+	}
+	result, err := dispatch(f, out)
+	// PostgreSQL undoes the settings of a failed statement, and runRoutine follows those of a query.
+	if p.Sets && (!f.server.dialect.Blocks || err == nil && p.Tree.Kind != query.Select) {
+		f.followCode()
+	}
+	return result, err
+}
+
+func (f *frame) dispatch(out shard.Sink) (shard.Result, error) {
+	switch f.plan.Tree.Kind {
 	case query.Select:
 		return f.query(out)
 	case query.Insert, query.Update, query.Delete:
@@ -190,6 +207,24 @@ func (f *frame) Judge(refusal error) error {
 		return refusal
 	}
 	return err
+}
+
+// Warn implements write.Host.
+func (f *frame) Warn(warning error) {
+	e := sqlerr.From(warning)
+	f.warn([]shard.Record{{[]byte("Warning"), strconv.AppendInt(nil, int64(e.Number), 10), []byte(e.Message)}})
+}
+
+// checkPostponed does the checks of foreign keys that have waited for the commit.
+func (s *Session) checkPostponed() error {
+	if !s.writes.Postponed() {
+		return nil
+	}
+	f := s.frame()
+	defer f.free()
+	f.start(&query.Text{Syntax: s.tx.Settings().Syntax}, nil)
+	f.plan = &plan{Plan: &router.Plan{Writes: true}}
+	return f.writer.CheckPostponed()
 }
 
 // AnyShard implements write.Host.

@@ -35,7 +35,7 @@ func holdsOf(p *router.Plan, text *query.Text) []*schema.Table {
 	kind := p.Tree.Kind
 	switch {
 	case !text.Syntax.MySQL || kind == query.Show:
-		return p.Listed
+		return p.Held
 	case kind == query.Lock:
 		return nil // it gives up its old locks before it waits
 	}
@@ -49,7 +49,7 @@ func holdsOf(p *router.Plan, text *query.Text) []*schema.Table {
 	if kind == query.Call && p.Tree.Verb != "DO" || p.Writes && kind == query.Select {
 		used, written = append(used, nil), append(written, nil) // a routine may do anything on the first shard
 	}
-	return cluster.Holds(used, written)
+	return append(cluster.Holds(used, written), p.Held...)
 }
 
 // writes reports whether a statement is sure to need a WRITE lock for one of its tables.

@@ -93,7 +93,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	}
 	quote := s.defaults.Syntax.QuoteName
 	s.writes = write.Shared{
-		Dialect: d.Write, Keys: d.Keys, Codec: d.Codec, Cluster: c, Database: quote(o.Config.Database),
+		Dialect: d.Write, Keys: d.Keys, Codec: d.Codec, Cluster: c, Database: quote(o.Config.Database), DatabaseName: o.Config.Database,
 		Limit: func() int64 { return s.file.Load().GatherLimit },
 	}
 	for _, pool := range c.Pools {

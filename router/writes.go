@@ -32,7 +32,9 @@ func (b *builder) planInsert() {
 	}
 	// PostgreSQL keeps currval on the connection, which the client does not keep.
 	drawsIDs := !b.mysql && t.Identity != nil && insert.Query == nil && insert.With == nil && !insert.Partial
-	if t.Placement == nil && !b.Sharded() && !drawsIDs {
+	b.guard(t, len(t.KeptKeys) > 0 || insert.Replace && t.GuardsDelete ||
+		insert.Conflict != nil && b.assignsGuarded(t, insert.Target, insert.Conflict.Set))
+	if t.Placement == nil && !b.Sharded() && !drawsIDs && !b.Guarded {
 		return
 	}
 	b.Target = t
@@ -40,7 +42,26 @@ func (b *builder) planInsert() {
 		b.refuse("Give each column a plain value.", "this form of INSERT is not supported for table %q", t.Label)
 	}
 	b.checkSelfContained(t, insert.Tail)
-	b.Short = t.Sharded() && len(insert.Rows) == 1 && len(b.Tree.Tables) == 1 && !b.special && isQuiet(t, nil)
+	b.Short = t.Sharded() && len(insert.Rows) == 1 && len(b.Tree.Tables) == 1 && !b.special && !b.Guarded && isQuiet(t, nil)
+}
+
+// guard notes that a write to t matters to kept keys, if it does.
+func (b *builder) guard(t *schema.Table, matters bool) bool {
+	if matters {
+		b.Guarded = true
+		b.hold(t.Related()...)
+	}
+	return matters
+}
+
+// assignsGuarded reports whether assignments can break a kept key. A child that is set to NULL cannot.
+func (b *builder) assignsGuarded(t *schema.Table, mention *query.Source, set []query.Assignment) bool {
+	return slices.ContainsFunc(set, func(a query.Assignment) bool {
+		c := t.Column(a.Column)
+		cleared := a.Value.Kind == query.Literal && b.text.Is(a.Value.Span.From, "NULL") && c != nil && c.Nullable && !t.IsReferred(c) &&
+			!slices.ContainsFunc(t.KeptKeys, func(fk *schema.ForeignKey) bool { return fk.MatchFull })
+		return t.Guards(c) && !cleared && !KeepsValue(a, mention.Label())
+	})
 }
 
 // checkSelfContained refuses a part of a write that runs on t's shards but needs data elsewhere.
@@ -61,7 +82,7 @@ func (b *builder) checkSelfContained(t *schema.Table, part query.Span) {
 
 // NeedsFirst reports whether e itself is a call that only the first shard can answer.
 func (p *Plan) NeedsFirst(e *query.Expr) bool {
-	if e.Kind != query.Function || p.isStateful(e) || p.setsID(e) {
+	if e.Kind != query.Function || p.isStateful(e) || p.setsID(e) || undoesItself(e) {
 		return false
 	}
 	f := p.Catalog.Functions[e.Name]
@@ -89,12 +110,16 @@ func (b *builder) planChange() {
 	var target *source
 	targets := b.targets(change, sc)
 	for _, s := range targets {
-		if b.checkWritable(s.table) && s.table.Placement != nil {
+		if !b.checkWritable(s.table) {
+			continue
+		}
+		guarded := b.guard(s.table, b.Tree.Kind == query.Delete && s.table.GuardsDelete || b.assignsGuarded(s.table, s.mention, change.Set))
+		if guarded || s.table.Placement != nil {
 			target = s
 		}
 	}
 	switch {
-	case target == nil && b.Sharded():
+	case (target == nil || target.table.Placement == nil) && b.Sharded():
 		b.refuse(splitRemedy, "a write to a table that is not listed cannot read sharded table %q", b.sources[0].table.Label)
 	case target == nil:
 	case len(targets) > 1:
@@ -108,7 +133,9 @@ func (b *builder) planChange() {
 
 func (b *builder) planListedChange(target *source) {
 	change, t := b.Tree.Change, target.table
-	b.Target = t
+	if b.Target, b.Written = t, target.mention; t.Placement == nil {
+		return
+	}
 	if t.Replicated() {
 		b.checkSelfContained(t, query.Span{From: change.From[0].Span.To, To: b.Tree.Span.To})
 		b.checkReferenceJoin(t)
@@ -121,7 +148,8 @@ func (b *builder) planListedChange(target *source) {
 	b.Rekeys = slices.ContainsFunc(change.Set, func(a query.Assignment) bool {
 		return IsTracked(t, t.Column(a.Column)) && !KeepsValue(a, target.mention.Label())
 	})
-	b.Short = b.isPoint() && !b.Rekeys && change.With == nil && isQuiet(t, nil)
+	b.Point = len(b.sources) == 1 && target.unique
+	b.Short = b.isPoint() && !b.Rekeys && !b.Guarded && change.With == nil && isQuiet(t, nil)
 }
 
 func (b *builder) checkReferenceJoin(t *schema.Table) {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/shardway/shardway/internal/config"
@@ -30,7 +31,7 @@ func (d *definition) runAtomically(inBlock bool) error {
 	if inBlock {
 		return d.runInside()
 	}
-	if d.Concurrently && d.Object == "INDEX" && !d.isInert() && d.isListed() {
+	if d.Concurrently && d.Object == "INDEX" && !d.isInert() && (d.isListed() || len(d.keyedTables()) > 0) {
 		// The directory and the keys must change with the index, so writers wait as they would without it.
 		at := d.index(d.text.All(), "CONCURRENTLY")
 		d.stmt.Replace(query.Span{From: at, To: at + 1}, "")
@@ -91,17 +92,23 @@ func (d *definition) runInside() error {
 	if err := v.exclude(d.excluded(), d.sequences()); err != nil {
 		return err
 	}
+	if err := d.prepareKeys(v.hasRows); err != nil {
+		return err
+	}
 	if err := d.runEverywhere(); err != nil {
 		return err
 	}
 	v.temporaryMoved = v.temporaryMoved || len(v.temporary) > 0
-	return v.revise(base, d.follow(base.layout), layout.Options{Drops: d.is("DROP")}, func(next *snapshot) error {
+	return v.revise(base, d.follow(base.layout), layout.Options{Drops: d.is("DROP"), Cascade: d.cascades()}, func(next *snapshot) error {
 		if old := d.altered(); isListed(old) && exists(next.catalog.Tables[old.Name]) {
 			if err := d.vetColumns(old, next.catalog.Tables[old.Name], v.hasRows); err != nil {
 				return err
 			}
 		}
-		return base.refusal(next)
+		if err := cmp.Or(d.vetBroken(base, next), base.refusal(next)); err != nil || d.altered() == nil {
+			return err
+		}
+		return d.verifyKeys(v.worker(next.catalog), d.unverified(next, next.catalog.Tables[d.altered().Name]), v.hasRows)
 	})
 }
 
@@ -110,9 +117,12 @@ func (d *definition) truncateInside() error {
 	v := d.view
 	for planned := (*schema.Catalog)(nil); planned != v.Catalog(); {
 		planned, d.catalog = v.Catalog(), v.Catalog()
-		if err := v.exclude(listedNames(d.truncated()), d.sequences()); err != nil {
+		if err := v.exclude(append(listedNames(d.truncated()), d.keyedTables()...), d.sequences()); err != nil {
 			return err
 		}
+	}
+	if err := d.prepareTruncate(); err != nil {
+		return err
 	}
 	if err := d.runEverywhere(); err != nil {
 		return err
@@ -186,6 +196,9 @@ func (v *View) revise(base *snapshot, l *layout.Layout, o layout.Options, judge 
 	if err := purge(worker, retired); err != nil {
 		return err
 	}
+	if err := c.lift(worker.Shards, next.Lifted); err != nil {
+		return err
+	}
 	next.catalog.Version, next.stamp = base.catalog.Version+1, newID()
 	err = v.tx.With(0, txn.Write, func(conn shard.Conn) error {
 		return c.atomic.Save(conn, c.secret, base.catalog.Version, next.stamp, next.layout.Encode())
@@ -208,7 +221,7 @@ func (v *View) readBack(l *layout.Layout, o layout.Options) (*snapshot, error) {
 	return v.cluster.resolve(catalog, l.Clone(), o)
 }
 
-// touched returns the listed tables for which a plan made under s may be wrong under next.
+// touched returns the tables for which a plan made under s may be wrong under next.
 func (s *snapshot) touched(next *snapshot) (tables []schema.Name) {
 	for _, label := range s.layout.Changed(next.layout) {
 		tables = append(tables, s.layout.NameOf(label))
@@ -220,8 +233,9 @@ func (s *snapshot) touched(next *snapshot) (tables []schema.Name) {
 		}
 	}
 	for name, old := range s.catalog.Tables {
-		if t := next.catalog.Tables[name]; isListed(old) && t != nil &&
-			(all || old.Unsafe != t.Unsafe || !slices.Equal(describe(old), describe(t))) {
+		if t := next.catalog.Tables[name]; t != nil && (isListed(old) || len(old.Guarded)+len(t.Guarded) > 0) &&
+			(all || old.Unsafe != t.Unsafe || old.GuardsDelete != t.GuardsDelete || len(old.Guarded) != len(t.Guarded) ||
+				!slices.Equal(describe(old), describe(t))) {
 			tables = append(tables, name)
 		}
 	}

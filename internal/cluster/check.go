@@ -37,6 +37,13 @@ func (c *Cluster) Check(ctx context.Context, rows bool) ([]string, error) {
 		}
 	}
 	for _, t := range layout.Sorted(ch.catalog) {
+		for _, fk := range t.KeptKeys {
+			if rows && !fk.NotValid {
+				if err := ch.checkOrphans(fk); err != nil {
+					return ch.faults, fmt.Errorf("checking foreign key %q of %q: %w", fk.Name, t.Label, err)
+				}
+			}
+		}
 		if !isListed(t) {
 			continue
 		}

@@ -59,15 +59,15 @@ func TestSweepKeepsWhatIsInUse(t *testing.T) {
 		r.equal(p.faults(), "")
 
 		// In portions, while somebody claims the stale entries of one shard again.
-		o, invoice, portions := r.options(r.text()), s.table("invoice"), 0
+		o, invoice, settles := r.options(r.text()), s.table("invoice"), 0
 		worker := directory.Worker{Catalog: s.Catalog(), Shards: s, Dialect: o.Dialect, Keys: o.Keys, Codec: o.Codec, Syntax: s.tx.Settings().Syntax}
 		kept, err := worker.Sweep(invoice, invoice.Keys[0], 20, func() error {
-			portions++
+			settles++
 			r.on(1, "UPDATE "+r.own("directory")+" SET stamp = stamp + 1")
 			return nil
 		})
 		r.ok(err)
-		r.equal([]int{kept, portions}, []int{10, 6})
+		r.equal([]int{kept, settles}, []int{10, 6 * 3})
 		r.equal(r.counts(r.own("directory")), []int{5, 55})
 	})
 }

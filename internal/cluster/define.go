@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/shardway/shardway/internal/query"
@@ -31,6 +32,9 @@ func (v *View) Define(tree *query.Statement, stmt *rewrite.Statement, inBlock bo
 	default:
 		err = d.runStepwise()
 	}
+	if n := d.keys.copied; n > 0 {
+		d.result.Rows, d.result.Info.A = n, n
+	}
 	return d.result, err
 }
 
@@ -44,6 +48,7 @@ type definition struct {
 	text    *query.Text
 	path    []string
 	catalog *schema.Catalog // as it is before the statement
+	keys    keyChanges
 
 	sink   shard.Sink
 	result shard.Result // of the first shard
@@ -88,7 +93,7 @@ func (d *definition) vet() error {
 		d.has("ATTACH", "PARTITION") && slices.ContainsFunc(d.targets()[1:], isListed) || d.has("IMPORT", "TABLESPACE")):
 		return sqlerr.Refuse("Copy the rows with INSERT and DELETE.", "rows cannot be moved into or out of a listed table by ALTER TABLE")
 	}
-	if err := d.vetQuery(); err != nil {
+	if err := cmp.Or(d.vetQuery(), d.vetKeyComment()); err != nil {
 		return err
 	}
 	return d.vetDatabases()
@@ -188,10 +193,10 @@ func (d *definition) runOn(at int) error {
 	case request == nil:
 		return err
 	case at == 0:
-		d.result, err = tx.Run(0, txn.Write, request, d.sink)
+		d.result, err = d.send(0, request, d.sink)
 		return err
 	case !d.mayBeLacking():
-		result, err := tx.Run(at, txn.Write, request, nil)
+		result, err := d.send(at, request, nil)
 		if len(d.Tables) > 0 && isSharded(d.find(d.Tables[0])) { // MySQL counts the rows that it copied
 			d.result.Rows += result.Rows
 			d.result.Info.A += result.Info.A
@@ -214,6 +219,22 @@ func (d *definition) runOn(at int) error {
 		}
 		return shard.Exec(conn, undo...)
 	})
+}
+
+// send runs a request of the statement's on one shard, as the client.
+func (d *definition) send(at int, r *shard.Request, sink shard.Sink) (result shard.Result, err error) {
+	if !d.keys.unchecked || d.cluster.stepwise == nil {
+		return d.view.tx.Run(at, txn.Write, r, sink)
+	}
+	err = d.view.tx.With(at, txn.Write, func(conn shard.Conn) error {
+		return d.cluster.stepwise.Unchecked(conn, func() (err error) {
+			if err = conn.Send(r); err == nil {
+				result, err = shard.Relay(conn, sink)
+			}
+			return err
+		})
+	})
+	return result, err
 }
 
 // request returns the statement for a shard, or nil if that has none of its tables.

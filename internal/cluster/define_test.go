@@ -140,19 +140,16 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		}
 		r.on(0, "INSERT INTO plain VALUES (1)")
 		for sql, cause := range map[string]string{
-			"CREATE TABLE visit (id int PRIMARY KEY, c int, FOREIGN KEY (c) REFERENCES customer (id))":                 "cross shards",
-			"CREATE TABLE visit (id int PRIMARY KEY, c int, FOREIGN KEY (c) REFERENCES plain (id))":                    "cross shards",
-			"CREATE TABLE other (c int, FOREIGN KEY (c) REFERENCES customer (id))":                                     "cross shards",
-			"CREATE TABLE visit (id int PRIMARY KEY, FOREIGN KEY (id) REFERENCES country (id) ON UPDATE CASCADE)":      "would change a column",
-			"CREATE TABLE visit (id int PRIMARY KEY, g int GENERATED ALWAYS AS (id % 2) STORED, UNIQUE (g))":           "generated",
-			"CREATE TABLE visit AS SELECT 1 AS id":                                                                     "listed tables",
-			"CREATE TABLE other AS SELECT * FROM customer":                                                             "listed tables",
-			"CREATE VIEW visit AS SELECT 1 AS id":                                                                      "is a view",
-			"ALTER TABLE plain RENAME TO visit":                                                                        "already has rows",
-			"ALTER TABLE country ADD made timestamp(6) DEFAULT now()":                                                  "own values",
-			"ALTER TABLE customer ADD n serial":                                                                        "own values",
-			"CREATE DATABASE other":                                                                                    "one database",
-			"DROP TABLE " + r.own("directory"):                                                                         "own objects",
+			"CREATE TABLE visit (id int PRIMARY KEY, g int GENERATED ALWAYS AS (id % 2) STORED, UNIQUE (g))":             "generated",
+			"CREATE TABLE other (n int, c int GENERATED ALWAYS AS (n) STORED, FOREIGN KEY (c) REFERENCES customer (id))": "across shards",
+			"CREATE TABLE visit AS SELECT 1 AS id":                    "listed tables",
+			"CREATE TABLE other AS SELECT * FROM customer":            "listed tables",
+			"CREATE VIEW visit AS SELECT 1 AS id":                     "is a view",
+			"ALTER TABLE plain RENAME TO visit":                       "already has rows",
+			"ALTER TABLE country ADD made timestamp(6) DEFAULT now()": "own values",
+			"ALTER TABLE customer ADD n serial":                       "own values",
+			"CREATE DATABASE other":                                   "one database",
+			"DROP TABLE " + r.own("directory"):                        "own objects",
 			r.pick("ALTER TABLE customer ADD UNIQUE (code) DEFERRABLE", "CREATE TABLE visit (id int) ENGINE = MyISAM"): r.pick("deferrable", "not transactional"),
 		} {
 			version := s.Catalog().Version
@@ -245,7 +242,7 @@ func TestTransactionalChanges(t *testing.T) {
 	r.equal(s.Private(), true)
 	r.equal(s.draw("customer", 2), []int64{1, 2})
 	r.equal([]string{s.placed("visit"), other.placed("visit")}, []string{"id", "absent"})
-	s.refused("CREATE TABLE plain (c int REFERENCES customer)", "cross shards")
+	s.refused("CREATE TABLE plain (c int GENERATED ALWAYS AS (1) STORED REFERENCES customer)", "across shards")
 	s.run("ROLLBACK TO one")
 	r.equal([]any{s.placed("customer"), s.placed("visit"), s.Temporary("scratch")}, []any{"id", "absent", false})
 	s.run("COMMIT")
@@ -287,9 +284,9 @@ func TestForeignKeysThatStayInAPartition(t *testing.T) {
 			"CREATE TABLE head (part smallint, id int, PRIMARY KEY (part, id))",
 			"CREATE TABLE tail (part smallint, head int, FOREIGN KEY (part, head) REFERENCES head (part, id))")
 		r.equal(names(s.table("tail").ForeignKeys[0].Columns), "head")
-		s.refused("CREATE TABLE narrow"+columns+")", "cross shards")
-		s.refused("CREATE TABLE pet"+columns+")", "cross shards")
-		s.refused("ALTER TABLE player ADD FOREIGN KEY (team, org) REFERENCES team (org, id)", "cross shards")
+		s.run("CREATE TABLE narrow"+columns+")", "CREATE TABLE pet"+columns+")", "ALTER TABLE player ADD FOREIGN KEY (team, org) REFERENCES team (org, id)")
+		r.equal([]int{len(s.table("team").Referrers), len(s.table("team").KeptReferrers)}, []int{2, 3})
+		s.run("DROP TABLE narrow, pet")
 
 		// A parent-child row stays put, so it outlives its parent's table.
 		s.run("CREATE TABLE pet (org int, id int PRIMARY KEY, team int)")

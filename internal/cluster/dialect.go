@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/shardway/shardway/internal/directory"
+	"github.com/shardway/shardway/internal/layout"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -13,6 +14,7 @@ import (
 // implements one of AtomicDDL and StepwiseDDL.
 type Dialect interface {
 	directory.Dialect
+	ForeignKeys
 
 	// DefaultSchema returns the schema of a table whose label names none; empty without schemas.
 	DefaultSchema() string
@@ -52,6 +54,23 @@ type Dialect interface {
 	GiveBack(c shard.Conn, s *schema.Sequence, next, last int64) error
 }
 
+// ForeignKeys is what one database does and says about the foreign keys that shardway keeps.
+type ForeignKeys interface {
+	// IdleClause returns a clause of ALTER TABLE that does nothing.
+	IdleClause() string
+	// DropForeignKey drops a key, if the shard has it.
+	DropForeignKey(c shard.Conn, fk *schema.ForeignKey) error
+	// KeyName returns the name that the server gives a key, where the given ones are taken.
+	KeyName(table string, columns []string, taken map[string]bool) string
+
+	// The server's own errors. values is nil for a key that is partly NULL under MATCH FULL.
+	NameTaken(table, name string) error
+	Depends(b layout.Broken) error
+	Untruncatable(fk *schema.ForeignKey) error
+	NoParent(fk *schema.ForeignKey, values []string, database string) error
+	HasChildren(fk *schema.ForeignKey, values []string, database string) error
+}
+
 // AtomicDDL is a database whose schema changes are transactional, and that has real sequences.
 type AtomicDDL interface {
 	// LockSQL returns a statement that takes the lock on the layout until its transaction ends.
@@ -82,6 +101,9 @@ type StepwiseDDL interface {
 	Defining(c shard.Conn) (bool, error)
 	// Repeated reports whether the server's error is what a statement gives when it runs twice.
 	Repeated(err error) bool
+
+	// Unchecked calls run while c adds foreign keys without looking at the rows.
+	Unchecked(c shard.Conn, run func() error) error
 
 	// StartTrial makes the table Table("trial") a copy of t, with or without its rows.
 	StartTrial(c shard.Conn, t *schema.Table, rows bool) error

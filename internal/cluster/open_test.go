@@ -108,7 +108,11 @@ func TestStartFollowsChangesMadeOnTheShards(t *testing.T) {
 		s := p.session()
 		r.equal(s.placed("visit"), "id [code]")
 		r.equal(r.total(r.own("directory")), 6)
-		r.equal(strings.HasPrefix(p.faults(), `table "country" is unsafe: the foreign key`), true)
+		r.equal([]int{len(s.table("country").ForeignKeys), len(s.table("country").KeptKeys)}, []int{0, 1})
+		for at := range 2 {
+			r.on(at, "INSERT INTO country VALUES (1, 1), (2, 2), (3, 99)")
+		}
+		r.equal(strings.HasPrefix(p.faults(), `table "country" has a row with (visit_id) = ["99"], which has no parent`), true)
 		s.run("CREATE TABLE plain (id int)", "ALTER TABLE country DROP CONSTRAINT "+r.pick("country_visit_id_fkey", "country_ibfk_1"))
 		r.equal(p.faults(), "")
 	})

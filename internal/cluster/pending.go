@@ -29,6 +29,8 @@ type pending struct {
 	Fills   bool
 	Emptied []int32 // directory keys
 	Layout  *layout.Layout
+	// Unchecked says that it adds foreign keys without looking at the rows.
+	Unchecked bool
 
 	resumed bool
 	judged  *snapshot // the result, if it is known already
@@ -222,5 +224,9 @@ func (t *turn) runAs(login shard.Login, p *pending, at int) error {
 	}
 	defer pool.Discard(conn)
 	defer context.AfterFunc(t.life, conn.Close)()
-	return pool.Lost(shard.Exec(conn, string(p.SQL[at])))
+	run := func() error { return shard.Exec(conn, string(p.SQL[at])) }
+	if p.Unchecked {
+		return pool.Lost(t.stepwise.Unchecked(conn, run))
+	}
+	return pool.Lost(run())
 }

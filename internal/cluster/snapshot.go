@@ -47,7 +47,7 @@ func (c *Cluster) reserve(names []schema.Name) {
 		s, catalog := *old, *old.catalog
 		s.catalog, s.original, catalog.Tables = &catalog, old.plain(), maps.Clone(catalog.Tables)
 		for _, name := range names {
-			if !isListed(catalog.Tables[name]) {
+			if catalog.Tables[name] == nil {
 				catalog.Tables[name] = s.layout.Absent(name, c.syntax)
 			}
 		}
@@ -63,7 +63,7 @@ func (c *Cluster) unreserve(names []schema.Name) {
 }
 
 func (s *snapshot) lacksAny(names []schema.Name) bool {
-	return slices.ContainsFunc(names, func(name schema.Name) bool { return !isListed(s.catalog.Tables[name]) })
+	return slices.ContainsFunc(names, func(name schema.Name) bool { return s.catalog.Tables[name] == nil })
 }
 
 // resolve makes a snapshot of a fresh catalog and a layout, and takes over both.
@@ -280,7 +280,7 @@ func describe(t *schema.Table) (lines []string) {
 	for _, k := range t.Keys {
 		lines = append(lines, fmt.Sprintf("key %q (%s)", k.Name, columnNames(k.Columns)))
 	}
-	for _, fk := range t.ForeignKeys {
+	for _, fk := range slices.Concat(t.ForeignKeys, t.KeptKeys) {
 		lines = append(lines, fmt.Sprintf("foreign key (%s) to %q (%s) ON DELETE %s ON UPDATE %s",
 			columnNames(fk.Columns), fk.Parent.Label, columnNames(fk.Refers), fk.OnDelete, fk.OnUpdate))
 	}

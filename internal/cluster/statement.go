@@ -174,7 +174,7 @@ func (d *definition) isInert() bool {
 		d.about("ROLE", "USER", "DATABASE", "DEFAULT PRIVILEGES")
 }
 
-// excluded returns the listed tables that nobody else may use while the statement runs.
+// excluded returns the tables that nobody else may use while the statement runs.
 func (d *definition) excluded() []schema.Name {
 	if d.is("CREATE") && d.Object == "INDEX" && !d.Unique && !d.text.Is(1, "OR") {
 		return nil
@@ -192,7 +192,7 @@ func (d *definition) excluded() []schema.Name {
 	if d.Object == "FUNCTION" && d.cluster.stepwise != nil && d.text.Is(1, "OR") && slices.ContainsFunc(d.Names, d.isFunction) {
 		tables = layout.Sorted(d.catalog)
 	}
-	names := listedNames(tables)
+	names := append(listedNames(tables), d.keyedTables()...)
 	for _, r := range d.renames() {
 		if d.isListed() {
 			names = append(names, r.to)
@@ -253,7 +253,7 @@ func (d *definition) truncated() (tables []*schema.Table) {
 	}
 	tables = slices.DeleteFunc(d.targets(), func(t *schema.Table) bool { return !exists(t) })
 	for i := 0; i < len(tables) && d.text.Is(d.text.All().To-1, "CASCADE"); i++ {
-		for _, fk := range tables[i].Referrers {
+		for _, fk := range slices.Concat(tables[i].Referrers, tables[i].KeptReferrers) {
 			if !slices.Contains(tables, fk.Child) {
 				tables = append(tables, fk.Child)
 			}
@@ -290,6 +290,7 @@ func (d *definition) follow(base *layout.Layout) *layout.Layout {
 			changes = append(changes, query.ColumnChange{Name: name, Drop: true})
 		}
 		next.Alter(t.Name, changes)
+		d.followKeys(next, t)
 		if slices.ContainsFunc(d.clauses(), d.setsCounter) {
 			next.Restart(t.Name)
 		}

@@ -131,6 +131,10 @@ func (d *definition) runStepwise() error {
 		if err := d.view.exclude(d.excluded(), nil); err != nil {
 			return err
 		}
+		hasRows := func(table *schema.Table) (bool, error) { return t.outside().hasRows(table, false) }
+		if err := cmp.Or(d.prepareTruncate(), d.prepareKeys(hasRows)); err != nil {
+			return err
+		}
 		p, err := d.record(t)
 		if err != nil {
 			return err
@@ -145,7 +149,7 @@ func (d *definition) record(t *turn) (*pending, error) {
 	settings.Values = slices.DeleteFunc(slices.Clone(settings.Values), func(s shard.Setting) bool { return strings.HasPrefix(s.Name, "@") })
 	p := &pending{
 		Proxy: t.peers.id.Load(), User: login.User, Settings: &settings, MayLack: d.mayBeLacking(),
-		Tables: d.definedTables(), Emptied: d.emptiedKeys(),
+		Tables: d.definedTables(), Emptied: d.emptiedKeys(), Unchecked: d.keys.unchecked,
 	}
 	for at := range t.Pools {
 		request, err := d.request(at)
@@ -191,7 +195,7 @@ func (d *definition) definedTables() (tables []string) {
 
 // judgeCreated looks at a table that only the first shard has yet, and that is easily dropped.
 func (d *definition) judgeCreated(t *turn, p *pending) error {
-	if p.Creates == "" || !d.isListed() && len(d.ForeignKeys) == 0 {
+	if p.Creates == "" || !d.isListed() && len(d.ForeignKeys)+len(t.base.Broken) == 0 {
 		return nil
 	}
 	s, err := t.readBack(p.Layout.Clone(), true)
@@ -199,7 +203,7 @@ func (d *definition) judgeCreated(t *turn, p *pending) error {
 		return err
 	}
 	p.judged = s
-	return t.base.refusal(s)
+	return cmp.Or(d.vetBroken(t.base, s), t.base.refusal(s))
 }
 
 // readBack resolves the catalog as it is now. While creating, some shards may lack a table.
@@ -221,6 +225,9 @@ func (t *turn) finish(s *snapshot, emptied []int32) error {
 		return err
 	}
 	if err := purge(worker, append(keys, emptied...)); err != nil {
+		return err
+	}
+	if err := t.lift(s); err != nil {
 		return err
 	}
 	for _, table := range s.layout.Tables {

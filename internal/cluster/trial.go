@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -10,7 +11,6 @@ import (
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
-	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/rewrite"
 )
 
@@ -32,8 +32,8 @@ func (d *definition) foresee(t *turn) (*layout.Layout, error) {
 		table = d.find(d.Tables[0])
 	}
 	refers := slices.ContainsFunc(d.ForeignKeys, func(fk query.ForeignKey) bool { return isSharded(d.find(fk.Parent)) })
-	tried := exists(table) && !table.View && (isListed(table) || refers) && d.risk(table) != harmless
-	moves := d.isListed() && (len(d.Renames) > 0 || d.is("DROP") && d.Object == "TABLE")
+	tried := exists(table) && !table.View && (isListed(table) || refers || len(table.Guarded) > 0) && d.risk(table) != harmless
+	moves := (d.isListed() || len(d.keyedTables()) > 0) && (len(d.Renames) > 0 || d.is("DROP") && d.Object == "TABLE")
 	if !tried && !moves {
 		return next, nil
 	}
@@ -124,10 +124,10 @@ func (tr *trial) run(next *layout.Layout) (*snapshot, error) {
 	rows := false
 	if tr.table != nil {
 		var err error
-		if tr.table.Sharded() && tr.risk(tr.table) == failing {
+		if (tr.table.Sharded() || len(tr.table.Guarded) > 0 || tr.keys.unchecked) && tr.risk(tr.table) == failing {
 			rows, err = c.outside().hasRows(tr.table, false)
 		}
-		for at := 0; at == 0 || rows && at < len(c.Pools); at++ {
+		for at := 0; at == 0 || rows && tr.table.Sharded() && at < len(c.Pools); at++ {
 			if err == nil {
 				err = tr.alterCopy(at, rows)
 			}
@@ -142,9 +142,10 @@ func (tr *trial) run(next *layout.Layout) (*snapshot, error) {
 	}
 	altered := tr.rearrange(catalog)
 	hasRows := func(t *schema.Table) (bool, error) { return c.outside().hasRows(t, false) }
+	kept := slices.Clone(next.Kept)
 	s, err := c.resolve(catalog, next, layout.Options{Drops: true, Lenient: !tr.view.tx.Settings().Strict, HasRows: hasRows})
 	if err == nil {
-		err = tr.turn.base.refusal(s)
+		err = cmp.Or(tr.vetBroken(tr.turn.base, s), tr.turn.base.refusal(s))
 	}
 	if err == nil && isListed(altered) {
 		err = tr.vetColumns(tr.table, altered, hasRows)
@@ -155,19 +156,36 @@ func (tr *trial) run(next *layout.Layout) (*snapshot, error) {
 	if rows {
 		altered.SQL = tr.name()
 	}
-	if err := fill(c.worker(catalog, c.outside()), s.Outcome); err != nil {
+	worker := c.worker(catalog, c.outside())
+	if err := tr.verifyKeys(worker, tr.unverified(s, altered), tr.mayHaveRows); err != nil {
 		return nil, err
 	}
-	if rows && (len(tr.Columns) > 0 || tr.Convert) {
+	// New keys are lifted from the table itself, which knows their names.
+	s.layout.Kept = slices.DeleteFunc(s.layout.Kept, func(k *layout.KeptKey) bool { return !slices.Contains(kept, k) })
+	if err := fill(worker, s.Outcome); err != nil {
+		return nil, err
+	}
+	if rows && altered.Sharded() && (len(tr.Columns) > 0 || tr.Convert) {
 		return s, tr.verify(catalog, altered)
 	}
 	return s, nil
+}
+
+// mayHaveRows is hasRows for a table whose copy may stand in for it.
+func (tr *trial) mayHaveRows(t *schema.Table) (bool, error) {
+	if t.SQL == tr.name() {
+		return true, nil
+	}
+	return tr.cluster.outside().hasRows(t, true)
 }
 
 // alterCopy runs the statement, as the client, on a copy of one shard's table.
 func (tr *trial) alterCopy(at int, rows bool) error {
 	tr.copies = at + 1
 	if err := tr.cluster.with(at, func(conn shard.Conn) error { return tr.cluster.stepwise.StartTrial(conn, tr.table, rows) }); err != nil {
+		return err
+	}
+	if err := tr.countCopied(at); err != nil {
 		return err
 	}
 	name := tr.Tables[0].Span
@@ -179,8 +197,21 @@ func (tr *trial) alterCopy(at int, rows bool) error {
 	} else {
 		b.Between(name.To, tr.text.All().To)
 	}
-	_, err := tr.view.tx.Run(at, txn.Write, b.Request(), nil)
+	_, err := tr.send(at, b.Request(), nil)
 	return err
+}
+
+func (tr *trial) countCopied(at int) error {
+	if !tr.keys.unchecked || !tr.enforcesKeys() {
+		return nil
+	}
+	return tr.cluster.with(at, func(conn shard.Conn) error {
+		rows, err := tr.cluster.store.query(conn, "SELECT COUNT(*) FROM %s", tr.name())
+		if err == nil {
+			tr.keys.copied += uint64(rows[0].Int(0))
+		}
+		return err
+	})
 }
 
 // rearrange turns a fresh catalog into the one that the statement would leave, and returns the

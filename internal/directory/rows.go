@@ -24,11 +24,7 @@ type batch struct {
 
 // scan passes on the given columns of all rows of t.
 func (w *Worker) scan(t *schema.Table, columns []*schema.Column, each func(batch) error) error {
-	var items []string
-	for _, c := range columns {
-		items = append(items, strings.ReplaceAll(string(w.Keys.ColumnSQL(c.Type)), value.Hole, "("+c.SQL+")"), c.SQL)
-	}
-	sql := "SELECT " + strings.Join(items, ", ") + " FROM " + t.SQL
+	sql := "SELECT " + strings.Join(w.keyItems(columns), ", ") + " FROM " + t.SQL
 	for at := range w.Catalog.Shards {
 		if err := w.Shards.Scan(at, sql, func(rows [][][]byte) error { return each(batch{w, t, at, columns, rows}) }); err != nil {
 			return err

@@ -51,6 +51,8 @@ type Select struct {
 	// Tables holds every TableSource that the catalog knows.
 	Tables map[*query.Source]*schema.Table
 	Memo   *Memo
+	// Overlocks lets a locking read with a limit lock that many rows on each shard.
+	Overlocks bool
 }
 
 // Merge answers a single block, the rows of whose FROM and WHERE are the union of those on the
@@ -78,7 +80,7 @@ func (r *run) merge() error {
 	switch {
 	case o.gather:
 		return ErrGather
-	case !r.top.Locking.Empty() && (!r.top.Limit.Span.Empty() || r.Tx.Settings().SelectLimit):
+	case !r.top.Locking.Empty() && !r.Overlocks && (!r.top.Limit.Span.Empty() || r.Tx.Settings().SelectLimit):
 		return sqlerr.Refuse("Select the keys first, then lock those rows by key.", "a locking read with a row limit cannot span shards")
 	case o.unordered && r.top.Limit.Span.Empty() && !r.Tx.Settings().SelectLimit:
 		return r.stream(&streamPlan{}, everything)

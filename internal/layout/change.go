@@ -7,6 +7,7 @@ import (
 
 // Rename follows a table to its new name. The old name stays listed, if the file lists it.
 func (l *Layout) Rename(from, to schema.Name) {
+	l.renameKept(from, to)
 	old, label := l.Label(from), l.Label(to)
 	t := l.Tables[old]
 	if t == nil || !t.Exists || old == label {

@@ -44,18 +44,35 @@ func ScopeOf(fk *schema.ForeignKey) Scope {
 	return Local
 }
 
-// Judge refuses a foreign key that the shards cannot enforce, and returns nil for any other.
-func Judge(fk *schema.ForeignKey) *sqlerr.Error {
-	switch ScopeOf(fk) {
-	case Crossing:
-		return sqlerr.Refuse("Make the parent a reference table, place the child by key_affinity to it, or leave the foreign key out.",
-			"the foreign key from %q (%s) to %q would cross shards", fk.Child.Label, list(names(record(fk.Columns))), fk.Parent.Label)
-	case Moving:
-		return sqlerr.Refuse("Use NO ACTION, RESTRICT or ON DELETE CASCADE, and change the children with UPDATE.",
-			"the action of the foreign key from %q (%s) to %q would change a column by which rows are placed or found",
-			fk.Child.Label, list(names(record(fk.Columns))), fk.Parent.Label)
+// judge refuses a foreign key that neither the shards nor shardway can enforce.
+func (r *resolver) judge(fk *schema.ForeignKey) *sqlerr.Error {
+	refuse := func(remedy, cause string) *sqlerr.Error {
+		return sqlerr.Refuse(remedy, "the foreign key from %q (%s) to %q cannot be enforced across shards: %s",
+			fk.Child.Label, list(names(record(fk.Columns))), fk.Parent.Label, cause)
+	}
+	const leaveOut = "Make the parent a reference table, place the child by key_affinity to it, or leave the foreign key out."
+	for i, c := range fk.Columns {
+		switch partner := fk.Refers[i]; {
+		case !keyable(c) || !keyable(partner):
+			return refuse(leaveOut, "it has a generated column, or one of a type that shardway cannot compare")
+		case !value.Alike(c.Type, partner.Type):
+			return refuse("Give both one type and collation.", "its columns do not compare as their partners do")
+		case isPartitionColumn(fk.Child, c) || isPartitionColumn(fk.Parent, partner):
+			return refuse("Leave that column out.", "it has a partition column on one side only")
+		}
+	}
+	for _, t := range r.catalog.Tables {
+		for _, end := range []*schema.Table{fk.Child, fk.Parent} {
+			if len(end.Inherits) > 0 || end.Placement == nil && slices.Contains(t.Inherits, end) {
+				return refuse(leaveOut, "the rows of one of its tables can be written under another table's name")
+			}
+		}
 	}
 	return nil
+}
+
+func isPartitionColumn(t *schema.Table, c *schema.Column) bool {
+	return t.Placement != nil && t.Placement.Column == c
 }
 
 // staysInPartition reports whether the key's columns put a child where its parent is.

@@ -9,6 +9,7 @@ package layout
 import (
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -26,6 +27,8 @@ type Layout struct {
 	Owners     []int           `json:"owners"`
 	// Tables is the listed tables, by label.
 	Tables map[string]*Table `json:"tables"`
+	// Kept is the foreign keys that shardway enforces, the oldest first.
+	Kept []*KeptKey `json:"kept,omitempty"`
 	// Issued is the last number that a directory key or a counter got.
 	Issued int32 `json:"issued"`
 }
@@ -190,7 +193,7 @@ func names(columns []Column) (all []string) {
 	return all
 }
 
-// Changed returns the labels of the tables whose placement differs in next.
+// Changed returns the labels of the tables whose placement or kept keys differ in next.
 func (l *Layout) Changed(next *Layout) (labels []string) {
 	all := maps.Clone(l.Tables)
 	maps.Copy(all, next.Tables)
@@ -201,5 +204,11 @@ func (l *Layout) Changed(next *Layout) (labels []string) {
 			labels = append(labels, label)
 		}
 	}
-	return labels
+	for _, k := range slices.Concat(l.Kept, next.Kept) {
+		if !reflect.DeepEqual(l.KeptKey(k.Child, k.Name), next.KeptKey(k.Child, k.Name)) {
+			labels = append(labels, l.Label(k.Child), l.Label(k.Parent))
+		}
+	}
+	slices.Sort(labels)
+	return slices.Compact(labels)
 }

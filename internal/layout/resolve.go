@@ -20,6 +20,8 @@ type Options struct {
 	HasRows func(*schema.Table) (bool, error)
 	// Drops says that listed tables may be gone.
 	Drops bool
+	// Cascade says that a kept key goes with what it refers to.
+	Cascade bool
 	// Lenient says that the server cuts a number down to fit a narrower column.
 	Lenient bool
 }
@@ -41,6 +43,9 @@ type Outcome struct {
 	Fill []Fill
 	// Reclaim is the tables with rows that now find their parents under another directory key.
 	Reclaim []*schema.Table
+	// Lifted is the kept keys that the shards still have, and must drop.
+	Lifted []*schema.ForeignKey
+	Broken []Broken
 }
 
 // Fill is directory keys that have no entries yet.
@@ -53,9 +58,10 @@ type resolver struct {
 	*Layout
 	Options
 	Outcome
-	catalog *schema.Catalog
-	rows    map[*schema.Table]bool
-	err     error // the first of HasRows
+	catalog  *schema.Catalog
+	rows     map[*schema.Table]bool
+	restored map[*schema.ForeignKey]*KeptKey
+	err      error // the first of HasRows
 }
 
 // Resolve gives the tables of a catalog that was just read their placements, and brings the
@@ -66,16 +72,11 @@ func (l *Layout) Resolve(c *schema.Catalog, o Options) (*Outcome, error) {
 	for _, label := range l.labels() {
 		r.notePresence(label)
 	}
+	r.restoreKept()
 	for _, label := range l.labels() {
 		r.place(label)
 	}
-	for _, t := range Sorted(c) {
-		for _, fk := range t.ForeignKeys {
-			if err := Judge(fk); err != nil {
-				r.Problems = append(r.Problems, Problem{Table: t, Err: err})
-			}
-		}
-	}
+	r.separateKept()
 	for _, p := range r.Problems {
 		if p.Table.Unsafe == "" || p.Fatal {
 			p.Table.Unsafe, p.Table.UnsafeReads = p.Err.Error(), p.Fatal

@@ -29,7 +29,8 @@ type cell struct {
 	expr   *query.Expr
 	sql    string
 	number int64
-	key    value.Key // as the column would store it, if that was asked for
+	key    value.Key  // as the column would store it, if that was asked for
+	local  *localTime // of an instant that is moved
 }
 
 // appendTo appends the cell's value as an expression.

@@ -13,7 +13,7 @@ import (
 )
 
 // Change runs an UPDATE or a DELETE whose plan has a Target. route is nil if that is a reference
-// table, or if the plan Rekeys.
+// table, or if the plan Rekeys or is Guarded.
 func (w *Writer) Change(plan *router.Plan, route *router.Route, sink shard.Sink) (result shard.Result, err error) {
 	w.plan = plan
 	if route != nil && route.Reach != router.Union && route.Reach != router.Apart {
@@ -35,19 +35,18 @@ func (w *Writer) changeInSteps(route *router.Route, sink shard.Sink) (result sha
 	t, change := w.plan.Target, w.plan.Tree.Change
 	shards, run := w.allShards(), func() (shard.Result, error) { return w.changeRowByRow(sink) }
 	switch {
-	case t.Replicated() && (rowKey(t) == nil || !isSingleTable(change)):
+	case t.Replicated() && !w.plan.Guarded && (rowKey(t) == nil || !isSingleTable(change)):
 		run = func() (shard.Result, error) { return w.changeEverywhere(sink) }
-	case w.plan.Rekeys:
+	case !t.Replicated() && route == nil:
 		shards = nil
 	case route == nil:
 	case route.Reach == router.Apart:
 		return result, sqlerr.Refuse("Join on the keys that place the tables, or read the rows first and write them by key.",
 			"this write to table %q needs rows that are on other shards", t.Label)
 	case !change.Limit.Span.Empty():
-		return result, sqlerr.Refuse("Select the rows' keys first, then write them by key.",
-			"LIMIT is not supported in a write to several shards of table %q", t.Label)
+		shards = route.Shards
 	default:
-		shards, run = route.Shards, func() (shard.Result, error) { return w.changeOn(route.Shards, sink) }
+		shards, run = route.Shards, func() (shard.Result, error) { return w.changeSeveral(route.Shards, sink) }
 	}
 	err = w.Tx.Atomically(func() error {
 		return w.withOneClock(shards, w.plan.Tree.Kind == query.Update && updatesClock(t), func() (err error) {
@@ -62,11 +61,17 @@ func isSingleTable(change *query.Change) bool {
 	return change.With == nil && len(change.From) == 1 && change.From[0].Kind == query.TableSource && len(change.Targets) == 0
 }
 
-// changeOn runs the statement on several shards at once.
-func (w *Writer) changeOn(shards []int, sink shard.Sink) (total shard.Result, err error) {
+// changeOn runs the statement, or what build makes of it, on several shards at once.
+func (w *Writer) changeOn(shards []int, build func(b *rewrite.Builder, at int), sink shard.Sink) (total shard.Result, err error) {
 	parts := make([]txn.Part, len(shards))
 	for i, at := range shards {
-		parts[i] = txn.Part{Shard: at, Request: w.part(at).Whole().Request()}
+		b := w.part(at)
+		if build == nil {
+			b.Whole()
+		} else {
+			build(b, at)
+		}
+		parts[i] = txn.Part{Shard: at, Request: b.Request()}
 	}
 	once := &headerOnce{Sink: sink}
 	err = w.Tx.RunAll(txn.Write, parts, func(conns []shard.Conn) error {

@@ -13,8 +13,6 @@ import (
 	"github.com/shardway/shardway/router"
 )
 
-const upsertRemedy = "Change that column with an UPDATE."
-
 // assigns reports whether the conflict clause may change a column.
 func (in *insertion) assigns(c *schema.Column) bool {
 	return in.Conflict != nil && slices.ContainsFunc(in.Conflict.Set, func(a query.Assignment) bool {
@@ -34,37 +32,10 @@ func (in *insertion) isArbiter(k *schema.Key) bool {
 	}
 	named := func(column *schema.Column) bool { return slices.Contains(c.Columns, column.Folded) }
 	width := len(k.Columns)
-	if column := in.table.Placement.Column; column != nil && named(column) {
+	if p := in.table.Placement; p != nil && p.Column != nil && named(p.Column) {
 		width++
 	}
 	return len(c.Columns) == width && !slices.ContainsFunc(k.Columns, func(column *schema.Column) bool { return !named(column) })
-}
-
-// checkConflictClause refuses a clause that gives keys values other than the new row's, which are
-// the only ones that are placed and claimed.
-func (in *insertion) checkConflictClause() error {
-	if in.Conflict == nil {
-		return nil
-	}
-	t := in.table
-	for _, a := range in.Conflict.Set {
-		if c := t.Column(a.Column); router.IsTracked(t, c) && in.assigns(c) && !isExcluded(a, in.Target.Label()) {
-			return sqlerr.Refuse(upsertRemedy, "an upsert can set key column %q of table %q only to the new row's value", c.Name, t.Label)
-		}
-	}
-	keys := [][]*schema.Column{t.Placement.Key}
-	for _, k := range t.Keys {
-		if k.Directory != 0 {
-			keys = append(keys, k.Columns)
-		}
-	}
-	for _, columns := range keys {
-		kept := slices.IndexFunc(columns, func(c *schema.Column) bool { return !in.assigns(c) && !in.alwaysCollides(c) })
-		if kept >= 0 && router.IsTracked(t, columns[kept]) && slices.ContainsFunc(columns, in.assigns) {
-			return sqlerr.Refuse(upsertRemedy, "an upsert that sets a part of a key of table %q must set column %q too", t.Label, columns[kept].Name)
-		}
-	}
-	return nil
 }
 
 // alwaysCollides reports whether a row that is updated has the new row's value in a column.
@@ -85,8 +56,11 @@ func (in *insertion) sendClaimed(sink shard.Sink) (shard.Result, error) {
 	if err := in.claim(entries); err != nil {
 		return shard.Result{}, err
 	}
-	if in.resolvesConflicts() && slices.ContainsFunc(entries, (*entry).foreign) {
-		return in.sendOneByOne(sink)
+	if in.resolvesConflicts() {
+		if slices.ContainsFunc(entries, (*entry).foreign) {
+			return in.sendOneByOne(sink)
+		}
+		return in.send(in.rows, sink) // rows with equal keys are together, and the shard resolves them
 	}
 	stale, duplicate, err := in.redirectDuplicates(entries, owners)
 	if err != nil {
@@ -165,7 +139,7 @@ func (in *insertion) sendOneByOne(sink shard.Sink) (total shard.Result, err erro
 
 // checkRepeats raises PostgreSQL's error for two rows that would update the same one.
 func (in *insertion) checkRepeats() error {
-	if in.Conflict == nil || len(in.Conflict.Set) == 0 || in.Dialect.InOrder {
+	if !in.updatesOnConflict() || in.Dialect.InOrder {
 		return nil
 	}
 	for _, k := range in.table.Keys {
@@ -173,8 +147,7 @@ func (in *insertion) checkRepeats() error {
 		for i := 0; i < len(in.rows) && isExact(k) && in.isArbiter(k); i++ {
 			key := joinKeys(in.rows[i].cells, k.Columns)
 			if seen[string(key)] && !key.HasNull() {
-				return sqlerr.New(sqlerr.Condition{Code: "21000"}, "ON CONFLICT DO UPDATE command cannot affect row a second time").
-					WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values.")
+				return errRepeat()
 			}
 			seen[string(key)] = true
 		}
@@ -220,8 +193,8 @@ func (in *insertion) upsert(rows []row, collisions []collision, sink shard.Sink)
 		in.redirect(r, collisions[met].holder.part)
 	}
 	p := in.table.Placement
-	if r.part != own && p.Strategy != partition.ParentChild && slices.ContainsFunc(p.Key, in.assigns) {
-		return shard.Result{}, sqlerr.Refuse(upsertRemedy, "this upsert would move a row of table %q to another partition", in.table.Label)
+	if r.part != own && in.isArbiter(collisions[met].key) && p.Strategy != partition.ParentChild && slices.ContainsFunc(p.Key, in.assigns) {
+		return in.moveCollider(rows, sink)
 	}
 	result, err := in.sendTo(in.shardOf(r.part), rows, sink)
 	if err != nil || result.Rows == 0 {
@@ -238,6 +211,21 @@ func (in *insertion) upsert(rows []row, collisions []collision, sink shard.Sink)
 		}
 	}
 	return result, in.takeOver(stale)
+}
+
+// moveCollider runs an upsert of one row that takes the row which it meets to another partition.
+func (in *insertion) moveCollider(rows []row, sink shard.Sink) (shard.Result, error) {
+	if err := in.checkStepwise(); err != nil {
+		return shard.Result{}, err
+	}
+	if !in.Dialect.InOrder || !in.table.Triggers { // the shard checks the new row first
+		if _, err := in.idle().sendTo(in.shardOf(rows[0].part), rows, sink); err != nil {
+			return shard.Result{}, err
+		}
+	}
+	o, err := in.updateCollider(rows[0].cells, sink)
+	o.Info = shard.Info{}
+	return in.counted(o.Result, 1), err
 }
 
 // appendStale appends a claimed entry if it does not yet name part.

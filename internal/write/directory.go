@@ -33,6 +33,8 @@ type entry struct {
 	// holder is the partition that it named before, if it existed.
 	holder  partition.ID
 	existed bool
+	// condemned says that the sweep will delete it, unless it is claimed again.
+	condemned bool
 }
 
 func newEntry(catalog *schema.Catalog, t *schema.Table, k *schema.Key, key value.Key) *entry {
@@ -112,7 +114,7 @@ func (s *Session) appendMatch(b *rewrite.Builder, run []*entry) {
 
 // readEntries fills in the holders of a run of entries, by a query that run sends.
 func (s *Session) readEntries(b *rewrite.Builder, run []*entry, lock string, send func(*shard.Request, shard.Sink) error) error {
-	b.SQL("SELECT key_id, ", s.Dialect.HexDigest, ", part FROM ", s.Dialect.Directory, " WHERE ")
+	b.SQL("SELECT key_id, ", s.Dialect.HexDigest, ", part, stamp FROM ", s.Dialect.Directory, " WHERE ")
 	s.appendMatch(b, run)
 	rows := shard.Rows{Codec: s.Codec}
 	if err := send(b.SQL(s.unlimited(), " ", lock).Internal(), &rows); err != nil {
@@ -128,6 +130,7 @@ func (s *Session) readEntries(b *rewrite.Builder, run []*entry, lock string, sen
 		probe := &entry{home: run[0].home, key: &schema.Key{Directory: int32(id)}, digest: digest}
 		if at, found := slices.BinarySearchFunc(run, probe, compareEntries); found {
 			run[at].holder, run[at].existed = partition.ID(part), true
+			run[at].condemned = row[3][0] == '-'
 		}
 	}
 	return nil
@@ -146,6 +149,11 @@ func (w *Writer) lock(home int, run []*entry, how string) error {
 		_, err := w.Tx.Run(home, txn.Lock, r, sink)
 		return err
 	})
+}
+
+// hold reads entries, and keeps them as they are until the transaction ends.
+func (w *Writer) hold(entries []*entry) error {
+	return byHome(entries, false, func(home int, run []*entry) error { return w.lock(home, run, w.Dialect.EntryLock) })
 }
 
 // Found is what a Lookup learnt of one key.

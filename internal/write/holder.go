@@ -47,14 +47,7 @@ func (w *Writer) equalsItself(k *schema.Key, cells []cell) (bool, error) {
 	var unsure []*cell
 	for _, column := range k.Columns {
 		c := cellOf(cells, column)
-		if c.form == written {
-			if d := w.Binder.Datum(c.expr, column.Type); d.Kind != value.Unknown {
-				if key, verdict := w.Keys.Compared(nil, column.Type, d, w.Binder.Mode); verdict == value.Known && bytes.Equal(key, c.key) {
-					continue
-				}
-			}
-		}
-		if c.form != numbered && !c.key.HasNull() {
+		if c.form != numbered && !c.key.HasNull() && !w.comparesAsStored(c) {
 			unsure = append(unsure, c)
 		}
 	}

@@ -6,7 +6,10 @@ import (
 
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/rewrite"
 )
 
 // generateOmitted draws ids for the sequence columns that PostgreSQL would fill.
@@ -52,6 +55,11 @@ func (in *insertion) autoIncrement(at int) error {
 		}
 		highest = max(highest, id)
 	}
+	// An id that is out of range, or in a row that fails, must not use up the counter.
+	if len(in.open) == 0 && highest > in.columns[at].Sequence.Max/2 {
+		in.passLater = highest
+		return nil
+	}
 	return in.passThenGenerate(at, highest)
 }
 
@@ -72,7 +80,14 @@ func (in *insertion) generate(at int, rows []int) (err error) {
 	if len(rows) == 0 {
 		return nil
 	}
-	if in.ids, err = in.View.Draw(in.ids[:0], column.Sequence, len(rows)); err != nil {
+	if column.Default != "" && !in.Dialect.AutoIncrement { // an identity column needs no privilege
+		if err := in.Host.MayDraw(column.Sequence); err != nil {
+			return err
+		}
+	}
+	if drawn := in.Drawn[column]; len(drawn) == len(rows) {
+		in.ids = append(in.ids[:0], drawn...)
+	} else if in.ids, err = in.View.Draw(in.ids[:0], column.Sequence, len(rows)); err != nil {
 		return err
 	}
 	for i, r := range rows {
@@ -94,10 +109,88 @@ func (in *insertion) setNumber(c *cell, n int64) {
 	c.form, c.number, c.key = numbered, n, in.arena[start:]
 }
 
+// asksForID reports whether a row has, or will get from its shard, a new AUTO_INCREMENT value.
+func (in *insertion) asksForID(r row) bool {
+	if !in.Dialect.AutoIncrement || in.table.Identity == nil {
+		return false
+	}
+	key := cellOf(r.cells, in.table.Identity).key
+	id, fits := key.Int()
+	return r.id != 0 || key.HasNull() || fits && id == 0 && !in.Tx.Settings().ZeroIsID
+}
+
+// leaveIDs leaves AUTO_INCREMENT to the one shard of an unlisted table.
+func (in *insertion) leaveIDs() error {
+	for _, fk := range in.table.KeptKeys {
+		if in.enforces() && slices.Contains(fk.Columns, in.table.Identity) && slices.ContainsFunc(in.rows, in.asksForID) {
+			return sqlerr.Refuse("Give it a value.", "column %q is part of foreign key %q, which crosses shards", in.table.Identity.Name, fk.Name)
+		}
+	}
+	return nil
+}
+
+var errIDTaken = sqlerr.New(sqlerr.Retry, "the ids that were generated had been supplied by other clients; try restarting transaction")
+
+// checkIDsAreFree returns errIDTaken if a generated id was supplied through another proxy, where
+// that would not be an error but a collision to resolve. It reads uncommitted rows too.
+func (in *insertion) checkIDsAreFree() error {
+	t := in.table
+	if !in.Dialect.AutoIncrement || !in.resolvesConflicts() || t.Identity == nil {
+		return nil
+	}
+	s := search{Writer: in.Writer, table: t, columns: []*schema.Column{t.Identity}}
+	ids := tuplesOf(slices.DeleteFunc(slices.Clone(in.rows), func(r row) bool { return r.id == 0 }), s.columns)
+	if err := in.makeComparable(ids, false); err != nil {
+		return err
+	}
+	if at := slices.IndexFunc(t.Keys, func(k *schema.Key) bool { return k.Directory != 0 && slices.Equal(k.Columns, s.columns) }); at >= 0 {
+		entries := make([]*entry, len(ids))
+		for i, id := range ids {
+			entries[i] = newEntry(in.plan.Catalog, t, t.Keys[at], id[0].key)
+		}
+		return byHome(entries, false, func(home int, run []*entry) error {
+			b := in.on(home).SQL("SELECT 1 FROM ", in.Dialect.Directory, " WHERE ")
+			in.appendMatch(b, run)
+			return in.requireNone(home, b)
+		})
+	}
+	return s.each(ids, func(at int, ids []tuple) error {
+		b := in.on(at).SQL("SELECT 1 FROM ", t.SQL, " WHERE ")
+		appendAmong(b, s.columns, ids)
+		return in.requireNone(at, b)
+	})
+}
+
+func (in *insertion) requireNone(at int, b *rewrite.Builder) error {
+	own := in.Cluster.Manager.Open(shard.Login{}, nil)
+	defer own.Close()
+	return own.With(at, txn.Read, func(c shard.Conn) error {
+		if err := c.Send(shard.Text("SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED"), b.SQL(" LIMIT 1").Internal()); err != nil {
+			return err
+		}
+		rows := shard.Rows{Codec: in.Codec}
+		for c.Pending() > 0 {
+			if _, err := shard.Relay(c, &rows); err != nil {
+				return err
+			}
+		}
+		if len(rows.Values) > 0 {
+			return errIDTaken
+		}
+		return nil
+	})
+}
+
 // reportIDs sets MySQL's insert id: the first generated id that was really inserted.
 func (in *insertion) reportIDs(result *shard.Result) (err error) {
 	identity := in.table.Identity
 	if !in.Dialect.AutoIncrement || identity == nil {
+		return nil
+	}
+	if in.table.Placement == nil {
+		if result.InsertID != 0 && slices.ContainsFunc(in.rows, in.asksForID) && (in.Conflict == nil || result.Rows == 1 || len(in.rows) > 1) {
+			in.Host.Generated(identity.Sequence, int64(result.InsertID))
+		}
 		return nil
 	}
 	at := slices.IndexFunc(in.rows, func(r row) bool { return r.id != 0 })

@@ -1,6 +1,7 @@
 package write
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,6 +37,18 @@ type insertion struct {
 	valued  bool
 	claims  []lane.Entry
 	claimed []byte // backs them
+	// passLater is a given id that moves the counter once its row is written.
+	passLater int64
+
+	// parents is the entries that placed the rows. chasing says that one may have been out of date.
+	parents []*entry
+	chasing bool
+	reply   repeatable
+	// idleAction, if set, takes the place of the conflict clause's action.
+	idleAction string
+	action     query.Span
+	// affected is the keys of the rows that a stepwise upsert has written, which it may not meet again.
+	affected map[string]bool
 
 	cells  []cell // backs the rows
 	arena  value.Key
@@ -67,6 +80,10 @@ func (w *Writer) Insert(plan *router.Plan, sink shard.Sink) (shard.Result, error
 			return shard.Result{}, err
 		}
 		result, err := in.run(sink)
+		if err == nil && in.passLater > 0 {
+			// The row may be committed. If this fails, an id that meets it is drawn again.
+			_ = w.View.Supplied(in.table.Identity.Sequence, in.passLater)
+		}
 		if err == nil || redraws == maxRedraws || !in.metSuppliedID(err) {
 			return result, err
 		}
@@ -79,7 +96,7 @@ func (w *Writer) Insert(plan *router.Plan, sink shard.Sink) (shard.Result, error
 // metSuppliedID reports whether a generated id was a duplicate of one that was supplied through
 // another proxy, past which one database would have counted.
 func (in *insertion) metSuppliedID(err error) bool {
-	return in.Dialect.AutoIncrement && sqlerr.Is(err, sqlerr.Duplicate) && slices.ContainsFunc(in.rows, func(r row) bool {
+	return errors.Is(err, errIDTaken) || in.Dialect.AutoIncrement && sqlerr.Is(err, sqlerr.Duplicate) && slices.ContainsFunc(in.rows, func(r row) bool {
 		return r.id != 0 && strings.Contains(err.Error(), "'"+strconv.FormatInt(r.id, 10)+"' for key")
 	})
 }
@@ -92,6 +109,13 @@ func (in *insertion) run(sink shard.Sink) (result shard.Result, err error) {
 			return result, err
 		}
 	}
+	if in.mayMissParent() {
+		return in.chaseParents(sink)
+	}
+	return in.attempt(sink)
+}
+
+func (in *insertion) attempt(sink shard.Sink) (result shard.Result, err error) {
 	if !in.needsSteps() {
 		return in.steps(sink)
 	}
@@ -105,6 +129,9 @@ func (in *insertion) run(sink shard.Sink) (result shard.Result, err error) {
 // needsSteps reports whether the INSERT may write or lock more than its own shards' rows.
 func (in *insertion) needsSteps() bool {
 	t := in.table
+	if in.enforces() || in.isStepwise() {
+		return true
+	}
 	if !t.Sharded() {
 		return t.Replicated()
 	}
@@ -119,13 +146,22 @@ func (in *insertion) steps(sink shard.Sink) (result shard.Result, err error) {
 	if err := in.findValues(); err != nil {
 		return result, err
 	}
-	switch {
-	case in.table.Replicated():
-		result, err = in.sendEverywhere(sink)
-	case in.table.Sharded():
-		result, err = in.sendPlaced(sink)
-	default:
-		result, err = in.Host.Alone(0, in.build(in.on(0), in.rows).Request(), 0, sink)
+	in.valued = true
+	if err := in.checkIDsAreFree(); err != nil {
+		return result, err
+	}
+	stepwise, mayLoseRows := in.isStepwise(), in.Conflict != nil || in.Ignore
+	if !stepwise && in.enforces() && mayLoseRows {
+		exist, err := in.parentsExist()
+		if stepwise = !exist; err != nil {
+			return result, err
+		}
+	}
+	if stepwise {
+		return in.resolveRowByRow(sink)
+	}
+	if result, err = in.dispatch(sink); err == nil && in.enforces() && !mayLoseRows {
+		in.parents, err = nil, in.checkInserted(in.rows)
 	}
 	if err != nil {
 		return result, err
@@ -133,10 +169,18 @@ func (in *insertion) steps(sink shard.Sink) (result shard.Result, err error) {
 	return result, in.reportIDs(&result)
 }
 
-func (in *insertion) sendPlaced(sink shard.Sink) (shard.Result, error) {
-	if err := in.checkConflictClause(); err != nil {
-		return shard.Result{}, err
+// dispatch sends the rows to their shards.
+func (in *insertion) dispatch(sink shard.Sink) (shard.Result, error) {
+	switch {
+	case in.table.Replicated():
+		return in.sendEverywhere(sink)
+	case in.table.Sharded():
+		return in.sendPlaced(sink)
 	}
+	return in.Host.Alone(0, in.build(in.on(0), in.rows).Request(), 0, sink)
+}
+
+func (in *insertion) sendPlaced(sink shard.Sink) (shard.Result, error) {
 	if err := in.place(); err != nil {
 		return shard.Result{}, err
 	}
@@ -211,10 +255,10 @@ func appendVisible(dst []*schema.Column, t *schema.Table) []*schema.Column {
 // addColumns adds the columns that shardway fills or must know.
 func (in *insertion) addColumns() {
 	t := in.table
-	resolves := in.resolvesConflicts() && hasDirectory(t)
+	resolves := in.resolvesConflicts() && (hasDirectory(t) || in.enforces() || in.isStepwise())
 	for _, c := range t.Columns {
-		keyed := t.Sharded() && (router.IsTracked(t, c) || slices.Contains(t.Placement.Key, c) || resolves && inExactKey(t, c)) ||
-			c.Sequence != nil && in.Dialect.AutoIncrement
+		keyed := t.Sharded() && (router.IsTracked(t, c) || slices.Contains(t.Placement.Key, c)) || resolves && inExactKey(t, c) ||
+			in.enforces() && t.Guards(c) || c.Sequence != nil && in.Dialect.AutoIncrement
 		if !keyed && c.Sequence == nil && (!c.Varies || c.Generated) {
 			continue
 		}

@@ -97,11 +97,14 @@ func (m *move) take(t *schema.Table, where func(*rewrite.Builder), above []*sche
 		return err
 	}
 	// Row security could hide some of the rows, and triggers would see a DELETE and an INSERT.
-	if t.RowSecurity && len(above) > 0 || t.Triggers && m.physical && len(rows) > 0 {
-		return sqlerr.Refuse(moveRemedy, "rows of table %q cannot move to another partition, because it has triggers or row security", t.Label)
+	if t.RowSecurity && len(above) > 0 || t.SeesMoves && m.physical && len(rows) > 0 {
+		return sqlerr.Refuse(moveRemedy, "rows of table %q cannot move to another partition, because it has row security, or a trigger on INSERT or DELETE", t.Label)
 	}
 	if len(rows) == 0 {
 		return nil
+	}
+	if err := m.holdParents(t, rows); err != nil {
+		return err
 	}
 	if err := m.repointRows(t, rows); err != nil {
 		return err
@@ -130,7 +133,7 @@ func (m *move) readRows(t *schema.Table, where func(*rewrite.Builder)) (rows [][
 	var columns, keyed []*schema.Column
 	for _, c := range t.Columns {
 		refers := slices.ContainsFunc(ties(t), func(tie tie) bool { return slices.Contains(tie.refers, c) })
-		if refers || router.IsTracked(t, c) {
+		if refers || router.IsTracked(t, c) || t.Guards(c) {
 			keyed = append(keyed, c)
 		}
 		if m.physical && !c.Generated || slices.Contains(keyed, c) {
@@ -140,6 +143,7 @@ func (m *move) readRows(t *schema.Table, where func(*rewrite.Builder)) (rows [][
 	at := m.shardOf(m.from)
 	b := m.on(at).SQL("SELECT ")
 	m.appendRead(b, columns, keyed)
+	instants := m.appendInstants(b, columns)
 	appendPartition(b.SQL(" FROM ", t.SQL, " WHERE "), t, m.from)
 	where(b)
 	if !b.EndsWith(" LIMIT 1") {
@@ -151,9 +155,28 @@ func (m *move) readRows(t *schema.Table, where func(*rewrite.Builder)) (rows [][
 		if err != nil {
 			return nil, err
 		}
+		readInstants(row[len(columns)+len(keyed):], instants, cells)
 		rows = append(rows, cells)
 	}
 	return rows, err
+}
+
+// holdParents locks the parents of moving rows under kept keys, since a parent's writer could
+// otherwise look for its children on each shard at the wrong time.
+func (m *move) holdParents(t *schema.Table, rows [][]cell) error {
+	if !m.physical || m.Tx.Settings().NoForeignKey {
+		return nil
+	}
+	for _, fk := range t.KeptKeys {
+		tuples := make([]tuple, len(rows))
+		for i, cells := range rows {
+			tuples[i] = pick(cells, fk.Columns)
+		}
+		if _, err := m.lockParents(fk, distinct(tuples)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // repointRows also waits for the children that are being inserted under a lock on these entries.
@@ -191,6 +214,10 @@ func (m *move) takeChildren(tie tie, parents [][]cell, above []*schema.Table) er
 func (m *move) put(taken batch) error {
 	t, at := taken.table, m.shardOf(m.to)
 	columns := slices.DeleteFunc(slices.Clone(t.Columns), func(c *schema.Column) bool { return c.Generated })
+	inUTC, err := respellInUTC(t, taken.rows)
+	if err != nil {
+		return err
+	}
 	for rows := taken.rows; m.physical && len(rows) > 0; {
 		b := m.on(at).SQL("INSERT INTO ", t.SQL, " (")
 		for i, c := range columns {
@@ -202,7 +229,12 @@ func (m *move) put(taken batch) error {
 				return err
 			}
 		}
-		if _, err := m.Tx.Run(at, txn.Write, b.Internal(), nil); err != nil {
+		if inUTC {
+			err = m.runInUTC(at, b.Internal())
+		} else {
+			_, err = m.Tx.Run(at, txn.Write, b.Internal(), nil)
+		}
+		if err != nil {
 			return err
 		}
 	}

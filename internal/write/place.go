@@ -31,7 +31,11 @@ func (in *insertion) place() error {
 			parents, children = append(parents, newEntry(in.plan.Catalog, l.Table, l.Key, key)), append(children, r)
 		}
 	}
-	if err := in.findParents(t, parents, in.dry); err != nil {
+	find := func(parents []*entry) error { return in.findParents(t, parents, in.dry) }
+	if in.parents = parents; in.chasing && (t.Placement.Strategy == partition.ParentChild || in.isTied(t)) {
+		find = in.findMovedParents
+	}
+	if err := find(parents); err != nil {
 		return err
 	}
 	for i, r := range children {
@@ -79,11 +83,10 @@ func (w *Writer) findParents(t *schema.Table, parents []*entry, dry bool) error 
 	if dry || t.Placement.Strategy == partition.ParentChild || w.isTied(t) {
 		return w.peek(parents)
 	}
-	err := byHome(parents, false, func(home int, run []*entry) error { return w.lock(home, run, w.Dialect.EntryLock) })
-	if err != nil {
+	if err := w.hold(parents); err != nil {
 		return err
 	}
-	return w.claim(slices.DeleteFunc(slices.Clone(parents), func(e *entry) bool { return e.existed }))
+	return w.claim(slices.DeleteFunc(slices.Clone(parents), func(e *entry) bool { return e.existed && !e.condemned }))
 }
 
 // parentIsEnforced reports whether a row needs no lock on its parent's directory entry.
@@ -111,7 +114,7 @@ func (in *insertion) fillPartitionColumn() error {
 	for i := range in.rows {
 		r := &in.rows[i]
 		c := cellOf(r.cells, column)
-		if n, ok := c.key.Int(); !c.key.HasNull() && (!ok || n != int64(r.part)) {
+		if n, ok := c.key.Int(); c.form != numbered && !c.key.HasNull() && (!ok || n != int64(r.part)) {
 			return wrongPartition(in.table, r.part)
 		}
 		in.setNumber(c, int64(r.part))

@@ -19,7 +19,7 @@ const moveRemedy = "Delete the row and insert it again."
 // rekey updates rows whose keys may change: it moves those that belong elsewhere afterwards, and
 // claims their new unique values.
 func (r *rowwise) rekey(rows []*found) error {
-	if err := r.findNewKeys(rows); err != nil {
+	if err := r.findOrigins(rows); err != nil {
 		return err
 	}
 	if err := r.findPartitions(rows); err != nil {
@@ -36,12 +36,11 @@ func (r *rowwise) rekey(rows []*found) error {
 	return r.claimChanged(entries)
 }
 
-// findPartitions works out where each row is, and where it belongs.
-func (r *rowwise) findPartitions(rows []*found) error {
+// findOrigins works out where each row is.
+func (r *rowwise) findOrigins(rows []*found) error {
 	t := r.table
-	l, _ := t.Locator()
-	var here, parents []*entry
-	var lookedUp, reparented []*found
+	var here []*entry
+	var lookedUp []*found
 	for _, f := range rows {
 		at, ok := r.locate(f.old)
 		if !ok {
@@ -51,12 +50,21 @@ func (r *rowwise) findPartitions(rows []*found) error {
 			here, lookedUp = append(here, at), append(lookedUp, f)
 		}
 	}
-	if err := r.peek(here); err != nil {
+	if err := r.hold(here); err != nil { // a plain read could lag behind the rows
 		return err
 	}
 	for i, f := range lookedUp {
 		f.from = here[i].location()
 	}
+	return nil
+}
+
+// findPartitions works out where each row belongs.
+func (r *rowwise) findPartitions(rows []*found) error {
+	t := r.table
+	l, _ := t.Locator()
+	var parents []*entry
+	var reparented []*found
 	for _, f := range rows {
 		switch key := joinKeysIf(f, l); {
 		case t.Placement.Strategy == partition.ParentChild || key == nil:
@@ -108,7 +116,7 @@ func (r *rowwise) update(f *found) error {
 	if f.from == f.to {
 		return r.apply(r.shardOf(f.from), [][]cell{f.old}, f.new)
 	}
-	if r.key == nil || r.crossesShards(f) && slices.ContainsFunc(r.table.ForeignKeys, func(fk *schema.ForeignKey) bool {
+	if r.key == nil || r.returnsPartition() || r.crossesShards(f) && slices.ContainsFunc(r.table.ForeignKeys, func(fk *schema.ForeignKey) bool {
 		return fk.Parent.Sharded() && slices.ContainsFunc(fk.Columns, f.changes)
 	}) {
 		return r.moveThenUpdate(f)
@@ -118,6 +126,16 @@ func (r *rowwise) update(f *found) error {
 		return err
 	}
 	return r.move(f, f.after(), nil)
+}
+
+// returnsPartition reports whether RETURNING may show the partition column, which only a move sets.
+func (r *rowwise) returnsPartition() bool {
+	column := r.table.Placement.Column
+	return column != nil && slices.ContainsFunc(r.Returning, func(item query.Item) bool {
+		return item.Expr.Any(func(e *query.Expr) bool {
+			return e.Kind == query.Star || e.Kind == query.Column && (e.Name == column.Folded || r.table.Column(e.Name) == nil)
+		})
+	})
 }
 
 // crossesShards reports whether a foreign key could not hold while the row stays where it is.
@@ -142,17 +160,12 @@ func (r *rowwise) checkChange(f *found) error {
 		}
 	}
 	for _, fk := range t.Referrers {
-		cascades := fk.OnUpdate == "CASCADE" && fk.Child.Sharded() && slices.ContainsFunc(fk.Refers, r.changed(f))
+		cascades := fk.OnUpdate == "CASCADE" && fk.Child.Sharded() && slices.ContainsFunc(fk.Refers, f.changes)
 		if cascades && slices.ContainsFunc(fk.Child.Keys, func(k *schema.Key) bool { return k.Directory != 0 && overlap(k.Columns, fk.Columns) }) {
 			return sqlerr.Refuse(moveRemedy, "foreign key %q would cascade into a unique key of table %q", fk.Name, fk.Child.Label)
 		}
 	}
 	return nil
-}
-
-// changed is like f.changes, for columns that may not have been read.
-func (r *rowwise) changed(f *found) func(*schema.Column) bool {
-	return func(c *schema.Column) bool { return slices.Contains(r.keyed, c) && f.changes(c) }
 }
 
 func overlap(a, b []*schema.Column) bool {
@@ -171,6 +184,9 @@ func (r *rowwise) move(f *found, cells, overrides []cell) error {
 // runs the statement there.
 func (r *rowwise) moveThenUpdate(f *found) error {
 	t := r.table
+	if t.ReadsOld {
+		return sqlerr.Refuse(moveRemedy, "a row of table %q cannot move to its new parent, because a trigger may read its old values", t.Label)
+	}
 	var overrides []cell
 	for _, c := range f.new {
 		if slices.Contains(t.Placement.Key, c.column) {

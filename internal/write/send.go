@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/rewrite"
@@ -39,11 +38,16 @@ func (in *insertion) shardsOf(rows []row) (shards []int) {
 // build appends the INSERT of some rows.
 func (in *insertion) build(b *rewrite.Builder, rows []row) *rewrite.Builder {
 	in.buildRows(b, rows)
-	return b.Between(in.Tail.From, in.Tail.To)
+	return in.appendTail(b)
 }
 
 // buildRows appends the statement up to its tail, and returns where its first row starts.
 func (in *insertion) buildRows(b *rewrite.Builder, rows []row) (start int) {
+	return in.appendRows(b.Copy(in.Head), rows)
+}
+
+// appendRows appends the columns and the rows, and returns where the first row starts.
+func (in *insertion) appendRows(b *rewrite.Builder, rows []row) (start int) {
 	// A column that shardway only had to know stays out, unless there is no other.
 	listed := in.listed[:0]
 	for at := range in.columns {
@@ -52,7 +56,7 @@ func (in *insertion) buildRows(b *rewrite.Builder, rows []row) (start int) {
 		}
 	}
 	in.listed = listed
-	b.Copy(in.Head).SQL(" (")
+	b.SQL(" (")
 	for i, at := range listed {
 		b.Comma(i).SQL(in.columns[at].SQL)
 	}
@@ -104,7 +108,7 @@ func (in *insertion) request(at int, rows []row) (*shard.Request, int) {
 	if len(rows) > 1 || !in.Tail.Empty() || !in.mergeable() {
 		start = 0
 	}
-	return b.Between(in.Tail.From, in.Tail.To).Request(), start
+	return in.appendTail(b).Request(), start
 }
 
 // mergeable reports whether the row means the same in one INSERT with other clients' rows.
@@ -213,13 +217,4 @@ func (in *insertion) counted(result shard.Result, rows int) shard.Result {
 		result.Info.B = max(result.Rows, 2) - 1
 	}
 	return result
-}
-
-// isExcluded reports whether an assignment of a conflict clause gives a column the new row's value.
-func isExcluded(a query.Assignment, label string) bool {
-	e := a.Value
-	if e.Kind == query.Function && (e.Name == "values" || e.Name == "value") && len(e.Args) == 1 {
-		return !a.Partial && e.Args[0].Name == a.Column
-	}
-	return !a.Partial && e.Kind == query.Column && e.Name == a.Column && e.Table != "" && e.Table != label
 }

@@ -25,6 +25,9 @@ func (in *insertion) findValues() error {
 	if err := in.findKeys(); err != nil {
 		return err
 	}
+	if in.Dialect.AutoIncrement && in.table.Identity != nil && in.table.Placement == nil {
+		return in.leaveIDs()
+	}
 	if in.Dialect.AutoIncrement && in.table.Identity != nil {
 		return in.autoIncrement(slices.Index(in.columns, in.table.Identity))
 	}
@@ -41,6 +44,7 @@ func (in *insertion) freezeCells() error {
 		once := in.table.Replicated() || slices.Contains(in.keyed, i%len(in.columns))
 		switch {
 		case c.form == omitted && once && c.column.Varies && c.column.Sequence == nil && !c.column.Generated:
+		case c.form == omitted && c.column.First:
 		case c.form != written || c.expr.Kind == query.Literal || c.expr.Kind == query.Param:
 			continue
 		case once && (in.varies(c.expr) || c.expr.Any(isSubquery)), elsewhere && in.readsElsewhere(c.expr):
@@ -74,8 +78,8 @@ func (in *insertion) inlineColumns(c *cell, i int) (err error) {
 	before := in.cells[i-i%len(in.columns) : i]
 	c.expr.Walk(func(e *query.Expr) bool {
 		isDefault := e.Kind == query.Function && e.Name == "default" && len(e.Args) == 1
-		if e.Kind != query.Column && !isDefault {
-			return true
+		if e.Kind != query.Column && !isDefault { // MariaDB names a sequence as it would a column
+			return !in.Dialect.AutoIncrement || e.Kind != query.Function || e.Name != "nextval" && e.Name != "lastval"
 		}
 		var sql string
 		if isDefault {

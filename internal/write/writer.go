@@ -1,5 +1,5 @@
 // Package write is the one row writer: it places new rows, gives them ids, keeps the directory,
-// moves rows whose key changes, and keeps the copies of reference tables equal.
+// moves rows whose key changes, enforces foreign keys that cross shards, and keeps the copies of reference tables equal.
 //
 // It evaluates nothing itself. A value that it must know and cannot read from the statement is
 // worked out by a shard and, if it could come out differently a second time, frozen: written into
@@ -37,6 +37,28 @@ type Dialect struct {
 	Overriding string
 	// Duplicate is the database's error for a second row with these values in a key.
 	Duplicate func(t *schema.Table, k *schema.Key, values []string) error
+	// Typed gives a constant a column's type, where constants have none of their own. RowList goes
+	// before a list of rows after IN.
+	Typed   func(*value.Type) value.Template
+	RowList string
+	// IdleAction returns what follows UPDATE in a conflict clause that locks a row and changes
+	// nothing. Where its count would not tell, the reply then has the given insert id.
+	IdleAction func(column string, id int64) string
+
+	// Errors makes the errors of kept foreign keys.
+	Errors cluster.ForeignKeys
+	// MaxCascades, if set, is how many levels of actions there may be, and TooDeep the error for more.
+	MaxCascades int
+	TooDeep     error
+	// AwaitsInserts says that a locking read waits for uncommitted rows, and sees the latest ones.
+	// Otherwise Unseen finds those that it missed.
+	AwaitsInserts bool
+	Unseen        Unseen
+
+	// Stored returns an expression for what a column holds once it is assigned a constant.
+	Stored func(t *value.Type, constant string) string
+	// Zone is set where instants are spelled in the session's time zone.
+	Zone *Zone
 
 	// AutoIncrement says that NULL and 0 ask for an id, and that a given id moves the counter.
 	AutoIncrement bool
@@ -48,6 +70,25 @@ type Dialect struct {
 	Constant        value.Template
 }
 
+// Unseen is the SQL that finds rows which a transaction cannot see.
+type Unseen struct {
+	// Secured says whether row security applies to the table of a quoted name.
+	Secured value.Template
+	// Untouched and Newer are expressions that return conditions for another connection: that this
+	// transaction has not deleted or changed a row, and that its snapshot may lack it.
+	Untouched, Newer string
+	// Intact is an aggregate: whether there is a row that nobody has deleted or changed.
+	Intact string
+}
+
+// Zone is the SQL that moves an instant whose local time occurs twice.
+type Zone struct {
+	// Twice says whether a column's local time stands for another instant, and InUTC spells it in UTC.
+	Twice, InUTC value.Template
+	// Enter gives a connection the zone UTC, and Leave its own again.
+	Enter, Leave string
+}
+
 // Shared is what all writers of a proxy have in common.
 type Shared struct {
 	Dialect Dialect
@@ -57,6 +98,8 @@ type Shared struct {
 	// Databases is the quoted name of each shard's database, and Database that of the logical one.
 	Databases []string
 	Database  string
+	// DatabaseName is the latter, unquoted.
+	DatabaseName string
 	// Limit returns the most bytes that one statement may bring together.
 	Limit func() int64
 }
@@ -77,8 +120,12 @@ type Host interface {
 	Describe(r *shard.Request) (*shard.Description, error)
 	// Peek runs a query on one shard that takes no locks, and sees the latest that the statement may.
 	Peek(shardIndex int, r *shard.Request, sink shard.Sink) error
+	// Warn adds one of MySQL's warnings to the statement's.
+	Warn(warning error)
 	// AnyShard returns a shard for a request that all can answer.
 	AnyShard() int
+	// MayDraw returns the server's error if the client may not call nextval on a sequence.
+	MayDraw(s *schema.Sequence) error
 	// Generated notes the id that the statement leaves for currval or LAST_INSERT_ID.
 	Generated(s *schema.Sequence, id int64)
 }
@@ -90,10 +137,19 @@ type Session struct {
 	View *cluster.View
 	// latest is the partition of the row that the open transaction last inserted, by table.
 	latest map[schema.Name]partition.ID
+
+	// current is the duty that is being carried out, and duties those that wait for it.
+	current *duty
+	duties  []*duty
+	deferral
+	savepoints []savepoint
 }
 
-// EndTransaction forgets which parents were inserted.
-func (s *Session) EndTransaction() { clear(s.latest) }
+// EndTransaction forgets which parents were inserted, and which checks were put off.
+func (s *Session) EndTransaction() {
+	clear(s.latest)
+	s.deferral, s.savepoints = deferral{}, s.savepoints[:0]
+}
 
 // Writer runs writes, one at a time. It keeps its buffers between them.
 type Writer struct {
@@ -101,6 +157,8 @@ type Writer struct {
 	Host Host
 	// Binder holds the statement and its constants.
 	Binder *router.Binder
+	// Drawn holds the ids that the host has already drawn for the statement's rows.
+	Drawn map[*schema.Column][]int64
 
 	plan     *router.Plan
 	alone    bool // the INSERT is a transaction by itself, so nothing is deferred past it

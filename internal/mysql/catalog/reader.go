@@ -140,7 +140,7 @@ func (b *builder) steps() []step {
 			"table_name", "constraint_name", "column_name", "referenced_column_name"), b.addForeignKeyPart},
 		{selectSQL(is+"views WHERE table_schema = DATABASE()", "table_name", "view_definition"), b.addView},
 		{selectSQL(is+"triggers WHERE event_object_schema = DATABASE() ORDER BY trigger_name",
-			"event_object_table", "trigger_name", "action_statement", "sql_mode", "action_timing"), b.addTrigger},
+			"event_object_table", "trigger_name", "action_statement", "sql_mode", "action_timing", "event_manipulation"), b.addTrigger},
 		{selectSQL(is+"routines WHERE routine_schema = DATABASE() ORDER BY routine_name",
 			"routine_name", "routine_definition", "sql_mode", "is_deterministic"), b.addRoutine},
 	}

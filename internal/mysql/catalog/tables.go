@@ -169,6 +169,8 @@ func (b *builder) addTrigger(row shard.Record) {
 		code := newCode(schema.TriggerCode, row.Text(1), row.Text(2), row.Text(3))
 		code.Before = row.Text(4) == "BEFORE"
 		t.Code, t.Triggers = append(t.Code, code), true
+		t.SeesMoves = t.SeesMoves || row.Text(5) != "UPDATE"
+		t.ReadsOld = t.ReadsOld || strings.Contains(strings.ToLower(code.Text), "old")
 	}
 }
 

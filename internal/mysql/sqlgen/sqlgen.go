@@ -3,12 +3,14 @@ package sqlgen
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/shardway/shardway/internal/lane"
+	"github.com/shardway/shardway/internal/mysql/store"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -27,9 +29,35 @@ func Write() write.Dialect {
 		Duplicate: func(_ *schema.Table, k *schema.Key, values []string) error {
 			return sqlerr.New(sqlerr.Duplicate, "Duplicate entry '%s' for key '%s'", strings.Join(values, "-"), k.Name)
 		},
+		Typed: func(*value.Type) value.Template { return value.Hole },
+		IdleAction: func(column string, id int64) string {
+			return fmt.Sprintf("%s = IF(LAST_INSERT_ID(%d), %[1]s, %[1]s)", column, id)
+		},
+		Errors: new(store.Store), AwaitsInserts: true, MaxCascades: 14,
+		TooDeep: sqlerr.New(sqlerr.Condition{Number: 1296, State: "HY000"}, "Got error 193 'Foreign key cascade delete/update exceeds max depth of 15' from InnoDB"),
+		Stored:  stored,
+		Zone: &write.Zone{
+			Twice: "COALESCE(UNIX_TIMESTAMP" + value.Hole + " <> UNIX_TIMESTAMP(CONCAT" + value.Hole + "), 0)",
+			InUTC: "CAST(QUOTE(IF(UNIX_TIMESTAMP" + value.Hole + " > 0, CONCAT(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP" +
+				value.Hole + " SECOND), CONCAT" + value.Hole + ")) AS BINARY)",
+			Enter: "SET @_shardway_zone = @@time_zone, time_zone = '+00:00'",
+			Leave: "SET time_zone = @_shardway_zone, @_shardway_zone = NULL",
+		},
 		AutoIncrement: true, InOrder: true,
 		Clock: "SELECT CAST(@@timestamp AS DECIMAL(20, 6)) LIMIT 1", SetClock: "SET timestamp = ",
 	}
+}
+
+func stored(t *value.Type, constant string) string {
+	switch {
+	case t.Family == value.Text:
+		return fmt.Sprintf("(CONVERT(%s USING %s) COLLATE %s)", constant, t.Charset, t.Collation.Name)
+	case t.Bits == 0:
+		return fmt.Sprintf("CAST(%s AS DECIMAL(65, %d))", constant, t.Scale)
+	case t.Unsigned:
+		return fmt.Sprintf("CAST(CAST(%s AS DECIMAL(65, 0)) AS UNSIGNED)", constant)
+	}
+	return fmt.Sprintf("CAST(CAST(%s AS DECIMAL(65, 0)) AS SIGNED)", constant)
 }
 
 // Lanes returns the lanes' dialect.

@@ -14,7 +14,9 @@ func (b *builder) addCode(row shard.Record) {
 		return
 	}
 	t.Code = append(t.Code, schema.Code{Kind: kind, Name: row.Text(2), Text: row.Text(3)})
-	t.Triggers = t.Triggers || kind == schema.RuleCode
+	if kind == schema.RuleCode {
+		t.Triggers, t.SeesMoves = true, true
+	}
 }
 
 func (b *builder) addTrigger(row shard.Record) {
@@ -30,13 +32,13 @@ func (b *builder) addTrigger(row shard.Record) {
 	}
 	code.Text = row.Text(8) + code.Text // the calls of its WHEN clause
 	t.Code = append(t.Code, code)
-	markTriggers(t)
+	markTriggers(t, row.Bool(9), row.Bool(10) || strings.Contains(strings.ToLower(code.Text), "old") || row.Text(6) == "suppress_redundant_updates_trigger")
 }
 
-func markTriggers(t *schema.Table) {
-	t.Triggers = true
+func markTriggers(t *schema.Table, seesMoves, readsOld bool) {
+	t.Triggers, t.SeesMoves, t.ReadsOld = true, t.SeesMoves || seesMoves, t.ReadsOld || readsOld
 	for _, parent := range t.Inherits {
-		markTriggers(parent)
+		markTriggers(parent, seesMoves, readsOld)
 	}
 }
 

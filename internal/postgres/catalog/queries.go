@@ -67,7 +67,8 @@ const keysSQL = `SELECT i.indrelid, c.relname, array_to_string((i.indkey::int2[]
 
 // A foreign key that is NOT ENFORCED has no triggers; one of partitioned tables has copies.
 const foreignKeysSQL = `SELECT k.conrelid, k.confrelid, k.conname, array_to_string(k.conkey, ' '), array_to_string(k.confkey, ' '),
-	k.confdeltype, k.confupdtype, k.condeferrable, k.condeferred
+	k.confdeltype, k.confupdtype, k.condeferrable, k.condeferred,
+	k.confmatchtype = 'f', NOT k.convalidated, array_to_string(k.confdelsetcols, ' ')
 	FROM pg_constraint k WHERE k.contype = 'f' AND k.conparentid = 0 AND k.oid IN (SELECT tgconstraint FROM pg_trigger)
 	ORDER BY k.oid`
 
@@ -88,9 +89,10 @@ var codeSQL = `SELECT r.ev_class, 'view', c.relname, pg_get_viewdef(r.ev_class)
 const hasSource = `l.lanname NOT IN ('c', 'internal') AND NOT EXISTS (
 	SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = p.oid AND deptype = 'e')`
 
-// Bits 0 and 1 of tgtype are FOR EACH ROW and BEFORE; bits 2 and 4 are INSERT and UPDATE.
+// Bits 0 and 1 of tgtype are FOR EACH ROW and BEFORE; bits 2, 3 and 4 are INSERT, DELETE and UPDATE.
 var triggersSQL = `SELECT t.tgrelid, t.tgname, t.tgtype & 3 = 3 AND t.tgtype & 20 <> 0, l.lanname, ` + hasSource + `,
-	p.prosrc, p.proname, encode(t.tgargs, 'hex'), ` + callsOf("pg_trigger", "t.oid") + `
+	p.prosrc, p.proname, encode(t.tgargs, 'hex'), ` + callsOf("pg_trigger", "t.oid") + `,
+	t.tgtype & 12 <> 0, t.tgqual IS NOT NULL OR t.tgoldtable IS NOT NULL
 	FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid JOIN pg_language l ON l.oid = p.prolang
 	JOIN pg_namespace n ON n.oid = p.pronamespace
 	WHERE NOT t.tgisinternal AND t.tgenabled <> 'D' AND n.nspname <> 'shardway' ORDER BY t.tgrelid, t.tgname`

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/shardway/shardway/internal/lane"
+	"github.com/shardway/shardway/internal/postgres/store"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -30,7 +31,20 @@ func Write() write.Dialect {
 		},
 		Overriding: "OVERRIDING SYSTEM VALUE",
 		Duplicate:  duplicate,
-		Constant:   "'(' || pg_catalog.quote_nullable(" + value.Hole + ") || '::' || pg_catalog.pg_typeof(" + value.Hole + ")::pg_catalog.text || ')'",
+		Typed:      func(t *value.Type) value.Template { return value.Template("CAST(" + value.Hole + " AS " + t.SQL + ")") },
+		RowList:    "VALUES ",
+		IdleAction: func(column string, _ int64) string { return "SET " + column + " = DEFAULT WHERE false" },
+		Errors:     new(store.Store),
+		Unseen: write.Unseen{
+			Secured: "pg_catalog.row_security_active(" + value.Hole + "::pg_catalog.text)",
+			// Each subtransaction that is still open holds a lock on its own id.
+			Untouched: `pg_catalog.format('xmax <> ALL (%L::pg_catalog.xid[])', ARRAY(SELECT transactionid FROM pg_catalog.pg_locks
+				WHERE pid = pg_catalog.pg_backend_pid() AND locktype = 'transactionid'))`,
+			Newer: `pg_catalog.format('pg_catalog.age(xmin) <= pg_catalog.age(%L::pg_catalog.xid)',
+				pg_catalog.pg_snapshot_xmin(pg_catalog.pg_current_snapshot())::pg_catalog.xid)`,
+			Intact: "pg_catalog.bool_or(xmax = '0')",
+		},
+		Constant: "'(' || pg_catalog.quote_nullable(" + value.Hole + ") || '::' || pg_catalog.pg_typeof(" + value.Hole + ")::pg_catalog.text || ')'",
 	}
 }
 

@@ -1,0 +1,326 @@
+package write
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/rewrite"
+)
+
+// tuple is the values of a foreign key's columns, in its order, each with its key.
+type tuple []cell
+
+func pick(cells []cell, columns []*schema.Column) tuple {
+	t := make(tuple, len(columns))
+	for i, c := range columns {
+		t[i] = *cellOf(cells, c)
+	}
+	return t
+}
+
+func (t tuple) key() string {
+	var key value.Key
+	for _, c := range t {
+		key = append(key, c.key...)
+	}
+	return string(key)
+}
+
+func (t tuple) nulls() (n int) {
+	for _, c := range t {
+		if c.key.HasNull() {
+			n++
+		}
+	}
+	return n
+}
+
+// distinct leaves out repeats, and the tuples that refer to nothing because they have a NULL.
+func distinct(tuples []tuple) []tuple {
+	seen := make(map[string]bool, len(tuples))
+	return slices.DeleteFunc(slices.Clone(tuples), func(t tuple) bool {
+		key := t.key()
+		repeat := seen[key]
+		seen[key] = true
+		return repeat || t.nulls() > 0
+	})
+}
+
+// makeComparable makes each cell one that "=" finds in a column that holds it. With lasting, none
+// depends on the client's statement any more.
+func (w *Writer) makeComparable(tuples []tuple, lasting bool) error {
+	var frozen []*cell
+	for _, t := range tuples {
+		for i := range t {
+			c := &t[i]
+			if lasting {
+				c.key = bytes.Clone(c.key)
+			}
+			if n, ok := c.key.Int(); ok && c.column.Type.Bits > 0 {
+				c.form, c.sql = spelled, strconv.FormatInt(n, 10)
+			} else if c.form != spelled && (lasting || !w.comparesAsStored(c)) {
+				frozen = append(frozen, c)
+			}
+		}
+	}
+	return w.freeze(frozen)
+}
+
+// comparesAsStored reports whether a cell is a constant that equals what its column would store.
+func (w *Writer) comparesAsStored(c *cell) bool {
+	if c.form != written {
+		return false
+	}
+	d := w.Binder.Datum(c.expr, c.column.Type)
+	if d.Kind == value.Unknown {
+		return false
+	}
+	key, verdict := w.Keys.Compared(nil, c.column.Type, d, w.Binder.Mode)
+	return verdict == value.Known && bytes.Equal(key, c.key)
+}
+
+// appendAmong appends a condition: columns hold one of the tuples.
+func appendAmong(b *rewrite.Builder, columns []*schema.Column, tuples []tuple) {
+	if len(columns) == 1 {
+		b.SQL(columns[0].SQL, " IN ")
+	}
+	b.SQL("(")
+	for i, t := range tuples {
+		if len(columns) == 1 {
+			t[0].appendTo(b.Comma(i))
+			continue
+		}
+		if i > 0 {
+			b.SQL(" OR ")
+		}
+		for j, c := range columns {
+			if j > 0 {
+				b.SQL(" AND ")
+			}
+			t[j].fill(b.SQL(c.SQL, " = "), value.Hole)
+		}
+	}
+	b.SQL(")")
+}
+
+// search is a look for the rows of a table whose columns hold some tuples.
+type search struct {
+	*Writer
+	table   *schema.Table
+	columns []*schema.Column
+	// entries reads directory entries. If it is nil, the search asks every shard instead.
+	entries func([]*entry) error
+	// settles says that it must see each commit that any shard has finished.
+	settles bool
+}
+
+// each calls f for some of the tuples at a time, with a shard that may have their rows.
+func (s search) each(tuples []tuple, f func(at int, tuples []tuple) error) error {
+	if s.table.Name.Schema == "" && s.View.Temporary(s.table.Name.Name) {
+		return sqlerr.Refuse("Give the temporary table another name.", "a temporary table hides table %q, which a foreign key needs", s.table.Label)
+	}
+	groups, err := s.distribute(tuples)
+	for at := 0; at < len(groups) && err == nil; at++ {
+		if len(groups[at]) > 0 && s.settles {
+			err = s.settle(at)
+		}
+		if err == nil {
+			err = chunks(groups[at], maxNamed, func(tuples []tuple) error { return f(at, tuples) })
+		}
+	}
+	return err
+}
+
+// settle lets a locking read on a shard see the commits that have already shown elsewhere.
+func (w *Writer) settle(at int) error {
+	if w.Dialect.AwaitsInserts {
+		return nil
+	}
+	return w.Cluster.Manager.Settle(context.Background(), at)
+}
+
+// distribute returns, for each shard, the tuples whose rows it may have.
+func (s search) distribute(tuples []tuple) ([][]tuple, error) {
+	groups := make([][]tuple, len(s.Databases))
+	if !s.table.Sharded() {
+		groups[0] = tuples
+		return groups, nil
+	}
+	locators := s.table.Locators()
+	usable := slices.IndexFunc(locators, func(l schema.Locator) bool { return covers(s.columns, l.Columns) && (l.Key == nil || s.entries != nil) })
+	if usable < 0 {
+		return slices.Repeat([][]tuple{tuples}, len(groups)), nil
+	}
+	l, entries := locators[usable], make([]*entry, len(tuples))
+	for i, t := range tuples {
+		var key value.Key
+		for _, c := range l.Columns {
+			key = append(key, t[slices.Index(s.columns, c)].key...)
+		}
+		if entries[i] = (&entry{part: l.Compute(key)}); l.Key != nil {
+			entries[i] = newEntry(s.plan.Catalog, l.Table, l.Key, key)
+		}
+	}
+	if l.Key != nil {
+		if err := s.entries(entries); err != nil {
+			return nil, err
+		}
+	}
+	for i, t := range tuples {
+		at := s.shardOf(entries[i].location())
+		groups[at] = append(groups[at], t)
+	}
+	return groups, nil
+}
+
+func covers(all, some []*schema.Column) bool {
+	return !slices.ContainsFunc(some, func(c *schema.Column) bool { return !slices.Contains(all, c) })
+}
+
+// lock locks the rows, and returns the keys of the tuples that have one. With first, it stops at
+// the first row.
+func (s search) lock(tuples []tuple, first bool) (map[string]bool, error) {
+	found, limit := map[string]bool{}, s.unlimited()
+	if first {
+		limit = " LIMIT 1"
+	}
+	return found, s.each(tuples, func(at int, tuples []tuple) error {
+		if first && len(found) > 0 {
+			return nil
+		}
+		b := s.on(at).SQL("SELECT ")
+		appendColumns(b, 0, s.columns, s.Keys.ColumnSQL)
+		appendAmong(b.SQL(" FROM ", s.table.SQL, " WHERE "), s.columns, tuples)
+		rows, err := s.read(at, txn.Lock, b.SQL(limit, " ", s.Dialect.ShareLock))
+		for _, row := range rows {
+			var key value.Key
+			for i, c := range s.columns {
+				key, _ = s.Keys.Parse(key, c.Type, row[i])
+			}
+			found[string(key)] = true
+		}
+		return denied(s.table, err)
+	})
+}
+
+// denied explains the server's refusal of work that one database would do with its own rights.
+func denied(t *schema.Table, err error) error {
+	if err == nil {
+		return nil
+	}
+	if e := sqlerr.From(err); e.Code != "42501" && e.Number != 1142 && e.Number != 1143 {
+		return err
+	}
+	return sqlerr.Refuse("Grant SELECT and UPDATE on that table, and DELETE if the key cascades.",
+		"a foreign key that crosses shards is enforced with the client's own privileges, which do not suffice for table %q (%v)", t.Label, err)
+}
+
+func without(tuples []tuple, found map[string]bool) []tuple {
+	return slices.DeleteFunc(slices.Clone(tuples), func(t tuple) bool { return found[t.key()] })
+}
+
+// tryParents locks the parents that are where they seem to be, and returns the other tuples.
+func (w *Writer) tryParents(fk *schema.ForeignKey, tuples []tuple) ([]tuple, error) {
+	if fk.Parent.Absent || len(tuples) == 0 {
+		return tuples, nil
+	}
+	if err := w.makeComparable(tuples, false); err != nil {
+		return nil, err
+	}
+	found, err := search{Writer: w, table: fk.Parent, columns: fk.Refers, entries: w.peek}.lock(tuples, false)
+	return without(tuples, found), err
+}
+
+// lockParents locks parents until the transaction ends, and returns the tuples that have none.
+func (w *Writer) lockParents(fk *schema.ForeignKey, tuples []tuple) ([]tuple, error) {
+	missing, err := w.tryParents(fk, tuples)
+	if err != nil || len(missing) == 0 || fk.Parent.Absent {
+		return missing, err
+	}
+	// They may be on their way to another shard, or of a commit that has not yet reached theirs.
+	s := search{Writer: w, table: fk.Parent, columns: fk.Refers, entries: w.hold, settles: true}
+	found, err := s.lock(missing, false)
+	if missing = without(missing, found); err == nil && fk.Parent.RowSecurity {
+		_, err = s.unseen(missing, false)
+	}
+	return missing, err
+}
+
+// unseen looks, with shardway's own login, for committed rows that the transaction has not deleted
+// or changed, after it has found none itself. Those that row security hides are refused. With
+// newer, it also looks for those that its snapshot lacks, and returns the tuple of one.
+func (s search) unseen(tuples []tuple, newer bool) (hidden tuple, err error) {
+	if err := s.makeComparable(tuples, true); err != nil {
+		return nil, err
+	}
+	own := s.Cluster.Manager.Open(shard.Login{}, s.Tx.Settings())
+	defer own.Close()
+	name, d := s.stmt().Text.Syntax.QuoteString(s.table.SQL), s.Dialect.Unseen
+	s.settles = false
+	err = s.each(tuples, func(at int, tuples []tuple) error {
+		b := s.on(at).SQL("SELECT ")
+		b.Fill(d.Secured, func() { b.SQL(name) }).SQL(", ", d.Untouched, ", ", d.Newer)
+		mine, err := s.read(at, txn.Lock, b)
+		if err != nil || !shard.Record(mine[0]).Bool(0) && !newer {
+			return err
+		}
+		secured := shard.Record(mine[0]).Bool(0)
+		b = s.on(at).SQL("SELECT ")
+		b.Fill(d.Secured, func() { b.SQL(name) }).SQL(", (SELECT ", d.Intact, " FROM ", s.table.SQL, " WHERE ", string(mine[0][1]), " AND ")
+		if appendAmong(b, s.columns, tuples); !secured {
+			b.SQL(" AND ", string(mine[0][2]))
+		}
+		rows := shard.Rows{Codec: s.Codec}
+		if _, err := own.Run(at, txn.Read, b.SQL(")").Internal(), &rows); err != nil {
+			return err
+		}
+		switch theirs := shard.Record(rows.Values[0]); {
+		case theirs.Bool(0) || secured && theirs[1] != nil:
+			return hiddenByPolicy(s.table)
+		case theirs.Bool(1):
+			hidden = tuples[0]
+		case theirs[1] != nil:
+			return errNewer()
+		}
+		return nil
+	})
+	return hidden, err
+}
+
+func hiddenByPolicy(t *schema.Table) error {
+	return sqlerr.Refuse("Run it as a user who sees those rows.", "row security hides rows of table %q that a foreign key across shards needs", t.Label)
+}
+
+func errNewer() error {
+	return sqlerr.New(sqlerr.Retry, "could not serialize access due to concurrent update")
+}
+
+// hasOldSnapshot reports whether even a locking read misses the rows of later commits.
+func (w *Writer) hasOldSnapshot() bool {
+	return !w.Dialect.AwaitsInserts && w.Tx.Options().Isolation == query.RepeatableRead
+}
+
+// printed returns a tuple's values for an error message.
+func (w *Writer) printed(t tuple) (values []string, err error) {
+	if err := w.makeComparable([]tuple{t}, true); err != nil {
+		return nil, err
+	}
+	cells := make([]*cell, len(t))
+	for i := range t {
+		cells[i] = &t[i]
+	}
+	text := func(t *value.Type) value.Template { return "CONCAT(" + w.Dialect.Typed(t) + ", '')" }
+	err = w.evaluate(cells, text, false, func(_ *cell, text []byte) error {
+		values = append(values, string(text))
+		return nil
+	})
+	return values, err
+}
