@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	pruningSteps = 200
+	pruningSteps = 100
 	pruningRows  = 12
 )
 

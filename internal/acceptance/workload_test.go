@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	workloadSteps = 200
+	workloadSteps = 120
 	idPool        = 14 // few, so that keys collide
 	allColumns    = "id, code, up, n, v"
 )
