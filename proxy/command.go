@@ -52,6 +52,7 @@ func (f *frame) define(out shard.Sink) (shard.Result, error) {
 	if err := f.writes.AdmitChange(tree.DDL); err != nil {
 		return shard.Result{}, err
 	}
+	defer f.server.grants.forget()
 	return f.view.Define(tree, &f.stmt, f.tx.Status() != shard.Idle, out)
 }
 
@@ -69,6 +70,9 @@ func (f *frame) setStatement(out shard.Sink) (shard.Result, error) {
 	}
 	if slices.ContainsFunc(p.Listed, (*schema.Table).Sharded) {
 		return shard.Result{}, errSetsState()
+	}
+	if p.SetsID {
+		return shard.Result{}, sqlerr.Refuse("Call it in a SELECT.", "LAST_INSERT_ID(n) cannot be called in SET")
 	}
 	result, err := f.set(append(names, p.Assigns()...), nil, out)
 	text := f.stmt.Text

@@ -14,24 +14,12 @@ import (
 	"github.com/shardway/shardway/internal/txn"
 )
 
-// prepareFirstShard does what must come before a statement that uses the first shard's own state.
-func (f *frame) prepareFirstShard() error {
-	if f.plan.Pins {
-		f.tx.Pin()
-	}
-	if !f.plan.First || !f.server.dialect.Blocks {
-		return nil
-	}
-	return f.yieldSequences()
-}
-
 // passThrough runs a statement that needs no routing.
 func (f *frame) passThrough(out shard.Sink) (shard.Result, error) {
 	p := f.plan
-	if err := f.prepareFirstShard(); err != nil {
-		return shard.Result{}, err
-	}
-	if !p.First {
+	if names := p.Assigns(); len(names) > 0 && len(p.Tree.Tables) == 0 && !p.First && !p.SetsID {
+		return f.set(names, nil, out)
+	} else if !p.First && len(names) == 0 {
 		at := f.anyShard()
 		if len(p.Tree.Tables) == 0 && !p.SetsID && !f.server.dialect.Blocks && f.tx.Joined() < 0 {
 			return f.aside(at, out) // it would not start a transaction on one server either
@@ -44,7 +32,7 @@ func (f *frame) passThrough(out shard.Sink) (shard.Result, error) {
 		f.tx.Pin() // the variables then stay with the client
 		defer f.captureVariables(names)
 	}
-	if f.server.dialect.Write.AutoIncrement && (p.SetsID || p.Writes) {
+	if f.server.dialect.Write.AutoIncrement && (p.SetsID || p.Writes || slices.ContainsFunc(p.Tree.Calls, p.NeedsFirst)) {
 		return f.withLastID(out)
 	}
 	return f.send(0, f.access(), f.request(0), 0, out)
@@ -67,10 +55,14 @@ func (f *frame) withLastID(out shard.Sink) (shard.Result, error) {
 		}
 		return result, err
 	}
-	if p.Tree.Change != nil && !p.SetsID && len(p.Tree.Calls) == 0 {
+	if p.Tree.Change != nil && !p.SetsID && len(p.Tree.Calls) == 0 && !f.runsSessionCode() {
 		return f.send(0, txn.Write, f.request(0), 0, out)
 	}
-	return f.sendAndAsk(0, f.access(), f.request(0), fmt.Sprintf("DO LAST_INSERT_ID(%d)", f.state.lastID), "SELECT LAST_INSERT_ID()", &f.state.lastID, out)
+	return f.sendWithLastID(0, f.access(), f.request(0), out)
+}
+
+func (f *frame) sendWithLastID(at int, access txn.Access, r *shard.Request, out shard.Sink) (shard.Result, error) {
+	return f.sendAndAsk(at, access, r, fmt.Sprintf("DO LAST_INSERT_ID(%d)", f.state.lastID), "SELECT LAST_INSERT_ID()", &f.state.lastID, out)
 }
 
 func insertTarget(insert *query.InsertStmt) *query.Source {
@@ -109,43 +101,59 @@ func (f *frame) sendAndAsk(at int, access txn.Access, r *shard.Request, before, 
 // captureVariables makes user variables that a statement set on the pinned connection follow the
 // client to the other shards.
 func (f *frame) captureVariables(names []string) {
-	if _, err := f.tx.Set(shard.Text("DO 0"), names, nil); err != nil {
+	if _, err := f.tx.Set(shard.Text("SELECT 1"), names, nil); err != nil {
 		f.server.log.Warn("a client's variables could not be read back", "error", err)
 	}
 }
 
-func (f *frame) callsRoutine() bool {
-	return slices.ContainsFunc(f.plan.Tree.Calls, func(call *query.Expr) bool {
-		return f.plan.Catalog.Functions[call.Name].Pins &&
-			slices.ContainsFunc(f.plan.Catalog.Routines, func(r schema.Code) bool { return strings.EqualFold(r.Name, call.Name) })
-	})
-}
-
-// customSetting finds where code sets a name with a dot. PostgreSQL does not list such settings.
-var customSetting = regexp.MustCompile(`(?i)(?:set_config\s*\(\s*'+|\bSET\s+(?:LOCAL\s+|SESSION\s+)?)(\w+\.[\w.]+)`)
+var (
+	// customSetting finds where code sets a name with a dot. PostgreSQL does not list such settings.
+	customSetting = regexp.MustCompile(`(?i)(?:set_config\s*\(\s*'+|\bSET\s+(?:LOCAL\s+|SESSION\s+)?)(\w+\.[\w.]+)`)
+	userVariable  = regexp.MustCompile(`(?:^|[^@\w])(@[\w$.]+)`)
+)
 
 // runRoutine runs PostgreSQL code on the first shard, and lets what it sets follow the client.
 func (f *frame) runRoutine(out shard.Sink) (shard.Result, error) {
 	if f.plan.Sharded() {
 		return shard.Result{}, errSetsState()
 	}
-	result, err := f.set(nil, f.prepareFirstShard(), out)
-	var names []string
-	for _, code := range append([]schema.Code{{Text: string(f.stmt.Text.SQL)}}, f.plan.Catalog.Routines...) {
-		for _, match := range customSetting.FindAllStringSubmatch(code.Text, -1) {
-			names = append(names, strings.ToLower(match[1]))
-		}
-	}
-	if err == nil && len(names) > 0 {
+	result, err := f.set(nil, nil, out)
+	if names := f.namesInCode(customSetting); err == nil && len(names) > 0 {
 		_, err = f.tx.Set(shard.Text("SELECT 1"), names, nil)
 	}
 	return result, err
 }
 
+// followCode lets what stored code has set on the pinned connection follow the client.
+func (f *frame) followCode() {
+	if !f.server.dialect.Blocks {
+		f.captureVariables(append(f.namesInCode(userVariable), schema.RoutineSettings...))
+	} else {
+		f.captureVariables(append(f.namesInCode(customSetting), "*"))
+	}
+}
+
+// namesInCode returns what a pattern's group finds in the statement and in the stored code.
+func (f *frame) namesInCode(pattern *regexp.Regexp) (names []string) {
+	all := append([]schema.Code{{Text: string(f.stmt.Text.SQL)}}, f.plan.Catalog.Routines...)
+	for _, t := range f.plan.Catalog.Tables {
+		if t.WritePins {
+			all = append(all, t.Code...)
+		}
+	}
+	for _, code := range all {
+		for _, match := range pattern.FindAllStringSubmatch(code.Text, -1) {
+			names = append(names, strings.ToLower(match[1]))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // settingsChanged returns the settings that a SELECT changes through set_config, if it does.
 func (f *frame) settingsChanged() (names []string, sets bool, err error) {
 	for _, call := range f.plan.Tree.Calls {
-		if call.Name != "set_config" || len(call.Args) == 0 {
+		if call.Name != "set_config" || len(call.Args) == 0 || !f.plan.NeedsFirst(call) {
 			continue
 		}
 		name, ok := f.text(call.Args[0])

@@ -19,14 +19,11 @@ func (f *frame) query(out shard.Sink) (shard.Result, error) {
 			return f.set(names, err, out)
 		}
 	}
-	if p.Pins && f.server.dialect.Blocks && f.callsRoutine() {
+	if p.Sets && f.server.dialect.Blocks {
 		return f.runRoutine(out)
 	}
 	if !p.Sharded() {
 		return f.passThrough(out)
-	}
-	if err := f.prepareFirstShard(); err != nil {
-		return shard.Result{}, err
 	}
 	return f.routed(out, (*frame).queryOn)
 }
@@ -83,9 +80,6 @@ func (f *frame) write(out shard.Sink) (result shard.Result, err error) {
 	}
 	if p.Target == nil {
 		return f.passThrough(out)
-	}
-	if err := f.prepareFirstShard(); err != nil {
-		return result, err
 	}
 	switch {
 	case p.Tree.Kind == query.Insert:

@@ -46,6 +46,7 @@ type Server struct {
 	sessions sync.Map // by id
 	caches   caches
 	logins   logins
+	grants   grants
 	clients  clients
 	frames   sync.Pool
 }

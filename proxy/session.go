@@ -93,7 +93,9 @@ func (s *Session) release() {
 		s.implicit = false
 		s.view.Release()
 		s.writes.EndTransaction()
-		s.state.endTransaction()
+		if !s.tx.Pinned() {
+			s.state.sequences.onShard = nil
+		}
 	}
 }
 

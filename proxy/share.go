@@ -33,6 +33,9 @@ func (f *frame) send(at int, access txn.Access, r *shard.Request, row int, sink 
 			return result, err
 		}
 	}
+	if p.SetsID && p.Tree.Kind != query.Insert {
+		return f.sendWithLastID(at, access, r, sink)
+	}
 	if p.Tree.Kind == query.Select && p.Tree.Query.Block != nil && p.Tree.Query.Block.FoundRows {
 		return f.sendAndAsk(at, access, r, "", "SELECT FOUND_ROWS()", &f.state.calculated, sink)
 	}

@@ -72,13 +72,11 @@ func (s *state) generated(sequence *schema.Sequence, id int64) {
 	}
 }
 
-func (s *state) endTransaction() { s.sequences.onShard = false }
-
 // supplyState writes into the statement the values of the calls and variables that describe the
 // client's connection.
 func (f *frame) supplyState() error {
 	p := f.plan
-	if len(p.Stateful) > 0 {
+	if f.writer.Drawn = nil; len(p.Stateful) > 0 {
 		f.binder.Known = make(map[*query.Expr][]byte, len(p.Stateful))
 	}
 	for _, e := range p.Stateful {
@@ -112,6 +110,8 @@ func (f *frame) stateOf(e *query.Expr) (digits, sql string, err error) {
 	switch e.Name {
 	case "nextval", "currval", "lastval":
 		return f.sequenceValue(e)
+	case "setval":
+		return f.setSequence(e)
 	case "current_database", "current_catalog":
 		return "", "(" + syntax.QuoteString(f.server.Database()) + "::pg_catalog.name)", nil
 	case "database", "schema":
@@ -139,6 +139,9 @@ func (f *frame) stateOf(e *query.Expr) (digits, sql string, err error) {
 		return unsigned(uint64(state.warningCount))
 	case "@@error_count":
 		return unsigned(uint64(len(state.errors())))
+	}
+	if f.plan.SetsID && f.plan.Tree.Kind == query.Select { // the shard is given the value, and changes it
+		return "", "", nil
 	}
 	return unsigned(state.lastID)
 }

@@ -206,6 +206,8 @@ func (b *Binder) join(operands []operand, answers []Question) bool {
 	start := len(b.arena)
 	for i, o := range operands {
 		switch verdict := answers[i].Verdict; {
+		case verdict == value.IsNull && !b.Mode.Plain: // some settings let = find NULL
+			return false
 		case verdict == value.Never, verdict == value.IsNull && !o.nullSafe:
 			return true
 		case verdict != value.Known && verdict != value.IsNull:

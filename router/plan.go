@@ -55,6 +55,8 @@ type Plan struct {
 	Writes, Locks bool
 	// Pins says that it leaves state on its connection.
 	Pins bool
+	// Sets says that it runs stored code which may change settings or variables.
+	Sets bool
 	// Varies says that two runs on equal data can differ.
 	Varies bool
 	// Stateful is the calls and variables whose value the proxy holds, not a shard.
@@ -149,6 +151,7 @@ func (b *builder) findTables() {
 		}
 		b.Tables[mention] = t
 		b.checkReadable(t)
+		b.runsCode(t.ReadPins)
 		b.hold(t)
 		switch {
 		case t.Absent:
@@ -171,8 +174,14 @@ func (b *builder) hold(tables ...*schema.Table) {
 	}
 }
 
+// runsCode notes stored code that sets state, if there is any.
+func (b *builder) runsCode(sets bool) { b.Pins, b.Sets = b.Pins || sets, b.Sets || sets }
+
 func (b *builder) findCalls() {
 	for _, call := range b.Tree.Calls {
+		if undoesItself(call) {
+			continue
+		}
 		f := b.Catalog.Functions[call.Name]
 		if f.Unsafe != "" {
 			b.refuse("Send its statements from the application instead.", "%s", f.Unsafe)
@@ -184,7 +193,9 @@ func (b *builder) findCalls() {
 		}
 		b.SetsID = b.SetsID || b.setsID(call)
 		b.First = b.First || b.NeedsFirst(call)
-		b.Pins = b.Pins || f.Pins
+		// MariaDB keeps a sequence's last value on the connection.
+		b.Pins = b.Pins || f.Pins || b.mysql && (call.Name == "nextval" || call.Name == "lastval")
+		b.runsCode(f.Pins && b.Catalog.HasRoutine(call.Name))
 		b.Writes = b.Writes || f.Local || f.Session && f.Volatile && !b.mysql
 		b.Varies = b.Varies || f.Volatile || f.Clock
 		b.aggregates = b.aggregates || f.Aggregate

@@ -35,6 +35,7 @@ func (b *builder) checkWritable(t *schema.Table) bool {
 	if t.Unsafe != "" {
 		b.refuse(unsafeRemedy, "%s", t.Unsafe)
 	}
+	b.runsCode(t.WritePins)
 	if t.Replicated() && t.Triggers {
 		b.refuse(unsafeRemedy, "reference table %q has a trigger or a rule, which could make its copies differ", t.Label)
 	}
@@ -49,7 +50,8 @@ func (b *builder) checkWritable(t *schema.Table) bool {
 	return !t.View
 }
 
-// checkAssigned refuses a write that assigns the primary key by MySQL's other name for it.
+// checkAssigned refuses a write that assigns the primary key by MySQL's other name for it, or a
+// default that only the first shard can work out.
 func (b *builder) checkAssigned() {
 	var set []query.Assignment
 	switch tree := b.Tree; {
@@ -60,10 +62,17 @@ func (b *builder) checkAssigned() {
 		set = tree.Insert.Conflict.Set
 	}
 	for _, a := range set {
+		if c := b.Target.Column(a.Column); c != nil && (c.First || c.Sequence != nil && !b.mysql && !b.Rekeys) && a.Value.Any(isDefault) {
+			b.refuse("Read the value first, then assign it as a constant.", "only an INSERT can use the default of column %q of table %q", c.Name, b.Target.Label)
+		}
 		if b.mysql && a.Column == "_rowid" && b.Target.Column(a.Column) == nil {
 			b.refuse("Use the column's own name.", "_rowid of table %q cannot be assigned", b.Target.Label)
 		}
 	}
+}
+
+func isDefault(e *query.Expr) bool {
+	return e.Kind == query.Default || e.Kind == query.Function && e.Name == "default"
 }
 
 // checkNumbered refuses a change of a listed table that uses MariaDB's ROWNUM, which each shard
@@ -94,6 +103,7 @@ var unsupportedVerbs = map[string]string{
 	"EXECUTE":  "Use the driver's prepared statements.",
 	"XA":       "Use BEGIN and COMMIT; shardway commits in two phases by itself.",
 	"LISTEN":   "Listen on a direct connection to the first shard.",
+	"GET":      "Use SHOW WARNINGS and ROW_COUNT().",
 	"BINLOG":   "Apply the statements as SQL.",
 	"SET":      "Use a plain SET before the statement.",
 	"COMMIT":   "Use a plain COMMIT.",
@@ -112,6 +122,7 @@ func (b *builder) planOpaque() {
 	}
 	// Cursors and handlers stay on their connection, and procedures may leave anything there.
 	b.Pins = b.Pins || b.Tree.Kind == query.Call || verb == "DECLARE" || verb == "HANDLER" || verb == "NOTIFY"
+	b.Sets = b.Sets || b.Tree.Kind == query.Call && b.mysql
 	b.checkWords(b.text, b.Tree.Kind == query.Call && verb != "CALL")
 }
 

@@ -28,6 +28,8 @@ func (p *Plan) isStateful(e *query.Expr) bool {
 		return len(e.Args) == 1 && !dependsOnRow(e)
 	case "nextval":
 		return len(e.Args) == 1 && !dependsOnRow(e) && p.runsOnce(e)
+	case "setval":
+		return len(e.Args) >= 2 && len(p.Tree.Calls) == 1 && p.Tree.Kind == query.Select && !dependsOnRow(e) && p.runsOnce(e)
 	case "current_database", "current_catalog":
 		// Beside a catalog table it has to match the name there.
 		return len(p.Tree.Tables) == len(p.Tables)
@@ -37,6 +39,12 @@ func (p *Plan) isStateful(e *query.Expr) bool {
 
 func (p *Plan) setsID(e *query.Expr) bool {
 	return p.mysql && e.Name == "last_insert_id" && len(e.Args) == 1
+}
+
+// undoesItself reports whether a call is one of those that value.Keys.LiteralSQL puts around a value
+// to print it exactly, which leave the settings as they were. Their last argument marks them.
+func undoesItself(e *query.Expr) bool {
+	return e.Name == "set_config" && len(e.Args) == 3 && e.Args[2].Kind == query.Function && e.Args[2].Name == "booleq"
 }
 
 func dependsOnRow(e *query.Expr) bool {
@@ -58,7 +66,7 @@ func (p *Plan) runsOnce(call *query.Expr) bool {
 	}
 	q := p.Tree.Query
 	if p.Tree.Kind != query.Select || q.Block == nil || q.Block.ItemsSpan.To != q.Span.To ||
-		slices.ContainsFunc(p.Tree.Calls, func(e *query.Expr) bool { return p.Catalog.Functions[e.Name].Rows || e.Name == "setval" }) {
+		slices.ContainsFunc(p.Tree.Calls, func(e *query.Expr) bool { return p.Catalog.Functions[e.Name].Rows || e.Name == "setval" && e != call }) {
 		return false
 	}
 	return slices.ContainsFunc(q.Block.Items, func(item query.Item) bool { return is(item.Expr) })

@@ -30,8 +30,8 @@ func (b *builder) planInsert() {
 	if !b.checkWritable(t) {
 		return
 	}
-	// PostgreSQL keeps currval on the connection, which the client does not keep.
-	drawsIDs := !b.mysql && t.Identity != nil && insert.Query == nil && insert.With == nil && !insert.Partial
+	// PostgreSQL keeps currval on the connection, which the client does not keep, but the table's code may read.
+	drawsIDs := !b.mysql && t.Identity != nil && !t.UsesSession && insert.Query == nil && insert.With == nil && !insert.Partial
 	b.guard(t, len(t.KeptKeys) > 0 || insert.Replace && t.GuardsDelete ||
 		insert.Conflict != nil && b.assignsGuarded(t, insert.Target, insert.Conflict.Set))
 	if t.Placement == nil && !b.Sharded() && !drawsIDs && !b.Guarded {

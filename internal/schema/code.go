@@ -31,8 +31,15 @@ type Code struct {
 	Opaque string
 	// Before is set for a trigger that can change the row that is being written.
 	Before bool
+	// SeesAll is set for a trigger that is given all the rows of its statement.
+	SeesAll bool
 	// The lexical modes in which Text was written.
 	ANSIQuotes, BackslashEscapes bool
+}
+
+// HasRoutine reports whether a function or a procedure of that name is the application's.
+func (c *Catalog) HasRoutine(name string) bool {
+	return slices.ContainsFunc(c.Routines, func(r Code) bool { return strings.EqualFold(r.Name, name) })
 }
 
 // MaxID is the highest generated id: the last integer that a float64 tells from its successor.

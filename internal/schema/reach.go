@@ -25,6 +25,8 @@ func (c *Catalog) MarkUnsafe(syntax query.Syntax) {
 		if t.View {
 			t.Reaches = g.under(t)
 		}
+		t.ReadPins, t.WritePins = g.reads[t].pins, g.writes[t].pins
+		t.UsesSession = g.writes[t].session != ""
 		for _, owner := range t.withAncestors() {
 			if g.judge(owner, g.code[t]) {
 				coded = append(coded, owner)
@@ -65,8 +67,11 @@ func (t *Table) refuse(cause string, reads bool) {
 func (g *graph) judge(t *Table, code []*node) (unsafe bool) {
 	for _, n := range code {
 		cause := n.anywhere()
-		if t.Placement != nil {
+		if t.Placement != nil && !t.defersDefault(n) {
 			cause = cmp.Or(n.elsewhere(), t.assignsKey(n.assigns), t.diverges(n))
+		}
+		if cause == "" && n.code.SeesAll && t.Sharded() {
+			cause = "has a transition table, which would hold only one shard's rows"
 		}
 		if cause == "" {
 			continue
@@ -79,6 +84,20 @@ func (g *graph) judge(t *Table, code []*node) (unsafe bool) {
 		unsafe = true
 	}
 	return unsafe
+}
+
+// defersDefault reports whether n is a default that the writer has the first shard work out, and
+// marks its column.
+func (t *Table) defersDefault(n *node) bool {
+	at := slices.IndexFunc(t.Columns, func(c *Column) bool { return c.Name == n.code.Name })
+	if n.code.Kind != DefaultCode || n.pins || n.elsewhere() == "" || at < 0 || t.Columns[at].Generated {
+		return false
+	}
+	c := t.Columns[at]
+	c.First = !slices.ContainsFunc(slices.Concat(t.ForeignKeys, t.KeptKeys), func(fk *ForeignKey) bool {
+		return slices.Contains(fk.Columns, c) && (fk.OnDelete == "SET DEFAULT" || fk.OnUpdate == "SET DEFAULT")
+	})
+	return c.First
 }
 
 // diverges returns why n would make the copies of a reference table differ, or nothing.

@@ -74,6 +74,9 @@ func (s *scanner) noteState(i int) {
 	case w.kind == query.VariableToken && (s.ws.at(i-1).is("set", "into") || next.is(":=") || s.ws.at(i-1).is(",") && next.is("=")):
 		n.pin("sets a variable of the session")
 	case s.syntax.MySQL:
+		if w.is("set", ",") && (next.is(RoutineSettings...) && s.ws.at(i+2).is("=", ":=") || w.is("set") && next.is("session", "names")) {
+			n.pin("changes the session")
+		}
 	case w.is("set", "reset", "listen", "unlisten") && s.ws.starts(i):
 		n.pin("changes the session")
 	case w.is("notify") && s.ws.starts(i):
@@ -82,6 +85,9 @@ func (s *scanner) noteState(i int) {
 		n.clock = true
 	}
 }
+
+// RoutineSettings is the variables of MySQL that stored code is seen to set without @@ or SESSION.
+var RoutineSettings = []string{"time_zone", "foreign_key_checks", "unique_checks", "sql_safe_updates", "group_concat_max_len", "lc_time_names"}
 
 var clockWords = map[string]bool{"now": true, "today": true, "tomorrow": true, "yesterday": true}
 

@@ -57,6 +57,10 @@ type Table struct {
 	Unsafe string
 	// UnsafeReads says that Unsafe holds for reads too: a view, a policy or a partition is the cause.
 	UnsafeReads bool
+	// ReadPins and WritePins say that its code may leave state on the connection that uses it.
+	ReadPins, WritePins bool
+	// UsesSession says that the code that a write runs uses sequences or other state of the connection.
+	UsesSession bool
 	// Reaches is the tables under a view, at any depth, which a write through it may change.
 	Reaches []*Table
 	// NonTransactional is set where a rollback would not undo a write: MyISAM, a foreign table.
@@ -88,6 +92,8 @@ type Column struct {
 	// Sequence generates the column: serial, identity, AUTO_INCREMENT, or a default of nextval.
 	Sequence *Sequence
 	Always   bool // GENERATED ALWAYS AS IDENTITY
+	// First says that only the first shard can work out the default.
+	First bool
 }
 
 // Sequence is a source of ids.

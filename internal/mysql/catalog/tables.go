@@ -98,6 +98,8 @@ func (b *builder) addColumn(row shard.Record) {
 		b.catalog.Sequences[t.Name] = s
 	default:
 		c.Default = defaultSQL(b.syntax, c, row[7], strings.Contains(extra, "default_generated"))
+		// MariaDB names a sequence with its database, which differs between the shards.
+		c.Default = strings.ReplaceAll(c.Default, "val("+b.syntax.QuoteName(b.catalog.Database)+".", "val(")
 	}
 }
 

@@ -99,7 +99,7 @@ func TestDerivedFields(t *testing.T) {
 		"SESSION TRANSACTION READ ONLY":                           func(s *shard.Settings) { s.ReadOnly = true },
 		"NAMES utf8mb3":                                           func(*shard.Settings) {},
 		"character_set_connection = latin1":                       func(s *shard.Settings) { s.Mode.UTF8 = false },
-		"sql_auto_is_null = 1":                                    func(s *shard.Settings) { s.Mode.Plain = false },
+		"sql_mode = CONCAT(@@sql_mode, ',EMPTY_STRING_IS_NULL')":  func(s *shard.Settings) { s.Mode.Plain = false },
 		"sql_select_limit = 3":                                    func(s *shard.Settings) { s.SelectLimit = true },
 		"foreign_key_checks = 0":                                  func(s *shard.Settings) { s.NoForeignKey = true },
 		"innodb_lock_wait_timeout = 1":                            func(s *shard.Settings) { s.Timed = true },

@@ -64,8 +64,7 @@ func (c *conn) newSettings(values variables, manual bool) (*shard.Settings, erro
 		Timed: all.number("max_statement_time") > 0 || all.number("max_execution_time") > 0 ||
 			values["innodb_lock_wait_timeout"] != "" || values["lock_wait_timeout"] != "",
 	}
-	if all["sql_auto_is_null"] == "1" ||
-		mode("EMPTY_STRING_IS_NULL", "PAD_CHAR_TO_FULL_LENGTH", "TIME_ROUND_FRACTIONAL", "TIME_TRUNCATE_FRACTIONAL") {
+	if mode("EMPTY_STRING_IS_NULL", "PAD_CHAR_TO_FULL_LENGTH", "TIME_ROUND_FRACTIONAL", "TIME_TRUNCATE_FRACTIONAL") {
 		s.Mode.Plain = false
 	}
 	s.Values, s.Key = values.list()
@@ -102,6 +101,9 @@ func checkSupported(all variables, foreignGrammar bool) error {
 	switch charset := all.text("character_set_client"); charset {
 	case "big5", "gbk", "gb18030", "sjis", "cp932":
 		return sqlerr.Refuse("Use utf8mb4.", "character set %s is not supported for clients, since its characters can hold the bytes of quotes", charset)
+	}
+	if all["sql_auto_is_null"] == "1" {
+		return sqlerr.Refuse("Leave it off, and compare the id with LAST_INSERT_ID().", "sql_auto_is_null is not supported")
 	}
 	if completion := all.text("completion_type"); completion != "" && completion != "NO_CHAIN" {
 		return sqlerr.Refuse("Leave it at NO_CHAIN, and write COMMIT AND CHAIN.", "completion_type %s is not supported", completion)

@@ -24,7 +24,7 @@ func (b *builder) addTrigger(row shard.Record) {
 	if t == nil {
 		return
 	}
-	code := schema.Code{Kind: schema.TriggerCode, Name: row.Text(1), Before: row.Bool(2)}
+	code := schema.Code{Kind: schema.TriggerCode, Name: row.Text(1), Before: row.Bool(2), SeesAll: row.Bool(11)}
 	if row.Bool(4) {
 		setSource(&code, row.Text(3), row.Text(5))
 	} else {

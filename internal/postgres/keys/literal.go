@@ -45,8 +45,9 @@ func quoteExactly(x string) string {
 	return "pg_catalog.format('%s', " + quote(x+change) + restore + ")"
 }
 
+// setLocal spells true in a way that tells the router that the call is not a client's.
 func setLocal(name, to string) string {
-	return ", pg_catalog.set_config(" + name + ", " + to + ", true)"
+	return ", pg_catalog.set_config(" + name + ", " + to + ", pg_catalog.booleq(true, true))"
 }
 
 // escape respells a quoted constant in ASCII, since the client's encoding may lack its characters.

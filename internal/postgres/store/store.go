@@ -69,10 +69,18 @@ var objects = []string{
 	EXCEPTION WHEN lock_not_available OR insufficient_privilege OR numeric_value_out_of_range OR null_value_not_allowed OR syntax_error
 		OR undefined_table THEN
 	END $$`,
+	// The connection's currval of a sequence, or with 0 its lastval, if it has one.
+	`CREATE OR REPLACE FUNCTION shardway.drawn(sequence oid) RETURNS bigint
+	LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+	BEGIN
+		RETURN CASE WHEN sequence = 0 THEN lastval() ELSE currval(sequence) END;
+	EXCEPTION WHEN OTHERS THEN
+		RETURN NULL;
+	END $$`,
 	"GRANT USAGE ON SCHEMA shardway TO PUBLIC",
 	"GRANT SELECT, INSERT, UPDATE, DELETE ON shardway.directory TO PUBLIC",
 	"GRANT SELECT ON shardway.layout TO PUBLIC",
-	"GRANT EXECUTE ON FUNCTION shardway.save TO PUBLIC",
+	"GRANT EXECUTE ON FUNCTION shardway.save, shardway.drawn TO PUBLIC",
 }
 
 // Install implements cluster.Dialect.
