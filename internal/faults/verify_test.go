@@ -11,9 +11,13 @@ func (b *bank) verify() {
 		b.problem("verdicts or branches are left: %.200s", left())
 		return
 	}
-	// These wait for a schema change that is being carried to its end.
+	// These wait for a schema change that is being carried to its end. They may meet connections
+	// that the last fault has cut.
 	for p := range proxyCount {
-		b.session(p).do("SELECT 1 FROM account, event, member WHERE 1 = 0")
+		s := b.session(p)
+		if _, ok := within(patience, func() bool { return s.run("SELECT 1 FROM account, event, member WHERE 1 = 0") == nil }); !ok {
+			b.problem("proxy %d does not serve again", p)
+		}
 	}
 	b.verifyRows()
 	b.verifySums()
@@ -37,7 +41,7 @@ func (b *bank) verifyRows() {
 	b.distinct("badge", "member")
 	for i := range shardCount {
 		b.compare("columns", b.on(i, "SELECT substr(column_name, 7), 1 FROM information_schema.columns WHERE column_name LIKE 'added%'"+
-			" AND table_schema = "+pick(b.rig, "'public'", "DATABASE()")), never)
+			" AND table_name IN ('account', 'event', 'member') AND table_schema = "+pick(b.rig, "'public'", "DATABASE()")), never)
 	}
 }
 
