@@ -273,3 +273,19 @@ func TestNothingPassesByAKeptKey(t *testing.T) {
 		r.Check()
 	})
 }
+
+func TestChildClaimsAnEntryThatTheSweepCondemned(t *testing.T) {
+	EachDialect(t, func(t *testing.T, dialect string) {
+		r := Start(t, dialect, strings.Replace(constraintTables, "parent: pet}", "parent: pet, key: pet_id}", 1))
+		c := Connect(t, r.Proxy.Database)
+		createPets(c, 1, 1)
+		c.Must("CREATE TABLE toy (pet_id int)")
+		c.Must("DELETE FROM pet")
+		directory := map[string]string{"postgres": "shardway.directory", "mysql": "_shardway_directory"}[dialect]
+		r.OnShards("UPDATE " + directory + " SET stamp = -1")
+		c.Must("INSERT INTO toy VALUES (0)")
+		if stamps := slices.Concat(r.OnShards("SELECT stamp FROM " + directory)...); len(stamps) != 1 || stamps[0][0] == "-1" {
+			t.Errorf("the entry has stamps %v", stamps)
+		}
+	})
+}

@@ -69,6 +69,17 @@ func TestSweepKeepsWhatIsInUse(t *testing.T) {
 		r.ok(err)
 		r.equal([]int{kept, settles}, []int{10, 6 * 3})
 		r.equal(r.counts(r.own("directory")), []int{5, 55})
+
+		// A child that only locked its parent's entry commits just after the scan.
+		settles = 0
+		kept, err = worker.Sweep(invoice, invoice.Keys[0], 100, func() error {
+			if settles++; settles == 2 {
+				s.insert("line", []int{2901}, []int{2903})
+			}
+			return nil
+		})
+		r.ok(err)
+		r.equal([]int{kept, r.total(r.own("directory"))}, []int{12, 12})
 	})
 }
 

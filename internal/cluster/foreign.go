@@ -213,6 +213,11 @@ func (d *definition) followKeys(next *layout.Layout, t *schema.Table) {
 		}
 	}
 	next.AlterKept(t.Name, d.Columns)
+	for _, clause := range d.clauses() {
+		if d.at(clause.From+1, "TRIGGER", "ALL") {
+			next.SwitchKept(t.Name, d.text.Is(clause.From, "DISABLE"))
+		}
+	}
 }
 
 // cascades reports whether the statement drops what depends on the things that it drops.

@@ -25,6 +25,8 @@ type KeptKey struct {
 	Deferred   bool   `json:"deferred,omitempty"`
 	MatchFull  bool   `json:"match_full,omitempty"`
 	NotValid   bool   `json:"not_valid,omitempty"`
+	ChildOff   bool   `json:"child_off,omitempty"`
+	ParentOff  bool   `json:"parent_off,omitempty"`
 	// Unique says that it refers to a unique key, which must then stay.
 	Unique bool `json:"unique,omitempty"`
 }
@@ -97,12 +99,28 @@ func (l *Layout) AlterKept(table schema.Name, changes []query.ColumnChange) {
 	}
 }
 
+// SwitchKept turns a table's ends of its kept keys off, or on again.
+func (l *Layout) SwitchKept(table schema.Name, off bool) {
+	for _, k := range l.Kept {
+		if k.Child == table {
+			k.ChildOff = off
+		}
+		if k.Parent == table {
+			k.ParentOff = off
+		}
+	}
+}
+
 // restoreKept lists the stored keys among the tables' own for now, since placements follow from them.
 func (r *resolver) restoreKept() {
 	r.restored = map[*schema.ForeignKey]*KeptKey{}
 	for _, k := range slices.Clone(r.Kept) {
 		child := r.catalog.Tables[k.Child]
 		if child == nil || child.View {
+			if !r.Drops {
+				r.refuse(&schema.Table{Name: k.Child, Label: r.Label(k.Child)}, false, "Use DROP TABLE, or move it with ALTER TABLE.",
+					"table %q would vanish, and with it foreign key %q", r.Label(k.Child), k.Name)
+			}
 			r.DropKey(k)
 			continue
 		}
@@ -143,6 +161,7 @@ func (r *resolver) bindKept(k *KeptKey, child *schema.Table) (*schema.ForeignKey
 	fk := &schema.ForeignKey{
 		Name: k.Name, Child: child, Parent: r.catalog.Tables[k.Parent], Columns: find(child, k.Columns), Resets: find(child, k.Resets),
 		OnDelete: k.OnDelete, OnUpdate: k.OnUpdate, Deferrable: k.Deferrable, Deferred: k.Deferred, MatchFull: k.MatchFull, NotValid: k.NotValid,
+		ChildOff: k.ChildOff, ParentOff: k.ParentOff,
 	}
 	switch {
 	case slices.Contains(fk.Columns, nil):

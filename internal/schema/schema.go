@@ -48,10 +48,19 @@ type Table struct {
 	Keys        []*Key
 	ForeignKeys []*ForeignKey // to its parents
 	Referrers   []*ForeignKey // from its children
-	Identity    *Column       // the column that Placement or the directory takes for its id
-	Triggers    bool          // it has triggers or rules of the application's
-	Deferred    bool          // one of its own constraints is deferrable
-	RowSecurity bool
+	// KeptKeys and KeptReferrers are the foreign keys that shardway enforces. The shards lack them.
+	KeptKeys, KeptReferrers []*ForeignKey
+	// Guarded is the columns whose changes can matter to a kept key, also by way of the shards' own
+	// cascades. GuardsDelete says that a DELETE can.
+	Guarded      []*Column
+	GuardsDelete bool
+	// SeesMoves says that it has a rule, or a trigger on INSERT or DELETE. ReadsOld says that a
+	// trigger may look at the row as it was before an UPDATE.
+	SeesMoves, ReadsOld bool
+	Identity            *Column // the column that Placement or the directory takes for its id
+	Triggers            bool    // it has triggers or rules of the application's
+	Deferred            bool    // one of its own constraints is deferrable
+	RowSecurity         bool
 	// Unsafe, if set, is why writes to the table, or for a view any use of it, must be refused:
 	// a view, trigger, policy or default that would see only one shard's rows.
 	Unsafe string
@@ -131,6 +140,11 @@ type ForeignKey struct {
 	OnDelete, OnUpdate string    // NO ACTION, RESTRICT, CASCADE, SET NULL, SET DEFAULT
 	Deferrable         bool
 	Deferred           bool
+	MatchFull          bool
+	NotValid           bool
+	Resets             []*Column // of ON DELETE SET NULL (...); empty for all
+	// ChildOff and ParentOff say that DISABLE TRIGGER ALL has turned off one end of a kept key.
+	ChildOff, ParentOff bool
 	// Aligned says that it also ties the child's partition column to the parent's.
 	Aligned bool
 }
@@ -184,6 +198,8 @@ type Function struct {
 	Pins bool
 	// Local: an application's function that uses unlisted tables, so it must run on the first shard.
 	Local bool
+	// Reads: it uses a table, so its value holds only inside the transaction.
+	Reads bool
 	// Unsafe, if set, is why it must be refused: it would see only one shard's rows.
 	Unsafe string
 }

@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/shardway/shardway/internal/schema"
@@ -81,6 +82,9 @@ func (e *effects) follow(fk *schema.ForeignKey, parents []*found, deleted bool) 
 			e.followed[visit], successorOf[visit.key], tuples = true, successors[i], append(tuples, t)
 		}
 	}
+	if err := e.barNewChildren(fk, tuples); err != nil {
+		return err
+	}
 	children, err := e.readChildren(fk, tuples)
 	if err != nil || len(children) == 0 {
 		return err
@@ -107,6 +111,28 @@ func (e *effects) follow(fk *schema.ForeignKey, parents []*found, deleted bool) 
 		}
 	}
 	return e.note(fk.Child, children, false)
+}
+
+// barNewChildren locks what a shard's own key locks for a new child, where the parents' row locks
+// are not that: their other copies, and InnoDB's entries in the index that the key refers to.
+func (e *effects) barNewChildren(fk *schema.ForeignKey, tuples []tuple) error {
+	lock := func(at int, tuples []tuple) error {
+		b := e.on(at).SQL("SELECT 1 FROM ", fk.Parent.SQL, " WHERE ")
+		appendAmong(b, fk.Refers, tuples)
+		_, err := e.read(at, txn.Lock, b.SQL(e.unlimited(), " FOR UPDATE"))
+		return err
+	}
+	switch t := fk.Parent; {
+	case t.Replicated():
+		for at := range e.Databases {
+			if err := cmp.Or(e.settle(at), chunks(tuples, maxNamed, func(tuples []tuple) error { return lock(at, tuples) })); err != nil {
+				return err
+			}
+		}
+	case e.Dialect.AwaitsInserts && (len(t.Keys) == 0 || !t.Keys[0].Primary || !slices.Equal(t.Keys[0].Columns, fk.Refers)):
+		return search{Writer: e.Writer, table: t, columns: fk.Refers}.each(tuples, lock)
+	}
+	return nil
 }
 
 func (e *effects) readChildren(fk *schema.ForeignKey, tuples []tuple) (children []*found, err error) {
@@ -154,12 +180,27 @@ func (r *rowwise) guard(rows []*found) error {
 	}
 	before := matched(r.total)
 	if err := r.perform(rows); err != nil {
-		return err
+		return cmp.Or(r.restrictFirst(e.duties, err), err)
 	}
 	for _, d := range e.duties {
 		d.doubtful = matched(r.total)-before < uint64(len(rows))
 	}
 	return r.enforce(e.duties)
+}
+
+// restrictFirst gives InnoDB's error where a key change both leaves children and meets a duplicate.
+func (r *rowwise) restrictFirst(duties []*duty, err error) error {
+	if !r.Dialect.InOrder || !sqlerr.Is(err, sqlerr.Duplicate) {
+		return nil
+	}
+	for _, d := range duties {
+		if action := d.action(); d.event == parentRekeyed && (action == schema.Restrict || action == schema.NoAction) {
+			if err := r.requireChildless(d, d.tuples); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // checkOwnChild gives InnoDB's error for a row that is held back by its reference to itself.

@@ -76,6 +76,8 @@ func (w *Writer) enforce(duties []*duty) error {
 func (w *Writer) carryOut(d *duty) (err error) {
 	action := d.action()
 	switch {
+	case d.event == childWritten && d.fk.ChildOff, d.event != childWritten && d.fk.ParentOff:
+		return nil
 	case d.event == childWritten:
 		return w.checkChildren(d)
 	case action == schema.NoAction && w.defers(d.fk):

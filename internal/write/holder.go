@@ -81,7 +81,7 @@ func (w *Writer) searchHolder(t *schema.Table, k *schema.Key, cells []cell, part
 		return search.found, err
 	}
 	// A row that the client may not see holds its key all the same.
-	own := w.Cluster.Manager.Open(shard.Login{}, w.Tx.Settings())
+	own := w.openOwn()
 	defer own.Close()
 	request.SQL = bytes.TrimSuffix(request.SQL, []byte(w.Dialect.ShareLock))
 	_, err := own.Run(at, txn.Read, request, &search)

@@ -32,7 +32,7 @@ func (w *Writer) insertQuery(sink shard.Sink) (result shard.Result, err error) {
 			result, err = w.Host.Run(b.Between(tail.From, tail.To).Request(), sink)
 			return err
 		}
-		at := w.Host.AnyShard()
+		at := w.anyHolder()
 		b := w.appendHead(w.on(at), columns).SQL("SELECT ")
 		for i := range columns {
 			b.Comma(i).SQL("NULL")

@@ -261,7 +261,7 @@ func (s search) unseen(tuples []tuple, newer bool) (hidden tuple, err error) {
 	if err := s.makeComparable(tuples, true); err != nil {
 		return nil, err
 	}
-	own := s.Cluster.Manager.Open(shard.Login{}, s.Tx.Settings())
+	own := s.openOwn()
 	defer own.Close()
 	name, d := s.stmt().Text.Syntax.QuoteString(s.table.SQL), s.Dialect.Unseen
 	s.settles = false

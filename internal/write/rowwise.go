@@ -73,6 +73,9 @@ func (w *Writer) changeRowByRow(sink shard.Sink) (shard.Result, error) {
 		err = r.followOrder(rows[i])
 	}
 	if err == nil {
+		err = r.drawDetached(rows)
+	}
+	if err == nil {
 		err = r.findNewKeys(rows)
 	}
 	switch {
@@ -87,14 +90,27 @@ func (w *Writer) changeRowByRow(sink shard.Sink) (shard.Result, error) {
 	return r.total, err
 }
 
+// drawDetached gives each row its own value of the assignments that only the first shard can evaluate.
+func (r *rowwise) drawDetached(rows []*found) error {
+	var cells []*cell
+	for _, f := range rows {
+		for i, a := range r.watched {
+			if c := &f.new[i]; r.table.Sharded() && r.plan.IsDetached(a) {
+				c.form, c.expr, cells = written, a.Value, append(cells, c)
+			}
+		}
+	}
+	return r.freeze(cells)
+}
+
 func (r *rowwise) deletes() bool { return r.plan.Tree.Kind == query.Delete }
 
-// anyHolder returns a shard that has the table.
-func (r *rowwise) anyHolder() int {
-	if r.table.Placement == nil {
+// anyHolder returns a shard that has the statement's table.
+func (w *Writer) anyHolder() int {
+	if w.plan.Target.Placement == nil {
 		return 0
 	}
-	return r.Host.AnyShard()
+	return w.Host.AnyShard()
 }
 
 // perform runs the statement for some of its rows.
@@ -148,7 +164,7 @@ func (r *rowwise) mustKnow(a query.Assignment) bool {
 	if c == nil || router.KeepsValue(a, r.From[0].Label()) && r.assignment(a.Column) == slices.Index(r.Set, a) {
 		return false
 	}
-	return t.Sharded() && slices.Contains(r.keyed, c) || r.enforces() && t.Guards(c) || t.Replicated() && r.checkRepeatable(a.Value, c.Varies) != nil
+	return t.Sharded() && (slices.Contains(r.keyed, c) || r.plan.IsDetached(a)) || r.enforces() && t.Guards(c) || t.Replicated() && r.checkRepeatable(a.Value, c.Varies) != nil
 }
 
 // checkAssignment refuses an assignment that means something else when it is evaluated beforehand,
@@ -196,6 +212,8 @@ func (r *rowwise) find() ([]*found, error) {
 		c := cell{column: r.table.Column(a.Column), form: written, expr: a.Value}
 		if a.Value.Kind == query.Default || len(r.earlierMentions(r.assignment(a.Column))) > 0 { // followOrder has the latter
 			c.form = omitted
+		} else if r.table.Sharded() && r.plan.IsDetached(a) {
+			c.form, c.sql = spelled, "NULL"
 		}
 		c.fill(b.SQL(", "), r.Keys.LiteralSQL(c.column.Type))
 		b.SQL(" AS shardway_value")

@@ -7,6 +7,8 @@
 package write
 
 import (
+	"slices"
+
 	"github.com/shardway/shardway/internal/cluster"
 	"github.com/shardway/shardway/internal/lane"
 	"github.com/shardway/shardway/internal/query"
@@ -194,6 +196,18 @@ func (w *Writer) read(shardIndex int, access txn.Access, b *rewrite.Builder) ([]
 	rows := shard.Rows{Codec: w.Codec}
 	_, err := w.Tx.Run(shardIndex, access, b.Internal(), &rows)
 	return rows.Values, err
+}
+
+// openOwn returns a session of shardway's own login, that reads constants as the client's does.
+func (s *Session) openOwn() *txn.Session {
+	settings := *s.Tx.Settings()
+	settings.Values = slices.DeleteFunc(slices.Clone(settings.Values), func(v shard.Setting) bool {
+		return v.Name == "role" || v.Name == "session_authorization"
+	})
+	if len(settings.Values) < len(s.Tx.Settings().Values) {
+		settings.Key += " without its role"
+	}
+	return s.Cluster.Manager.Open(shard.Login{}, &settings)
 }
 
 const noLimit = " LIMIT 9223372036854775807"

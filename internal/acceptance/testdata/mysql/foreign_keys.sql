@@ -12,6 +12,7 @@
 -- table zone: {strategy: reference}
 -- table depot: {strategy: hash, key: zone_code}
 -- table crate: {strategy: key_affinity, parent: depot}
+-- table kiosk: {strategy: hash, key: id}
 -- table note: {strategy: parent_child, parent: person, key: person_id}
 -- table maker: {strategy: hash, key: id}
 -- table model: {strategy: hash, key: id}
@@ -174,6 +175,14 @@ DELETE FROM depot WHERE id = 4;
 SELECT * FROM depot WHERE zone_code = 'ax' ORDER BY 1;
 SELECT * FROM crate WHERE depot_id = 11 ORDER BY 1;
 SELECT * FROM crate ORDER BY 1;
+
+-- case: a cascade from a reference table reaches a key that crosses shards
+CREATE TABLE kiosk (id int PRIMARY KEY, zone_code varchar(5), FOREIGN KEY (zone_code) REFERENCES zone (code) ON DELETE CASCADE);
+CREATE TABLE till (id int PRIMARY KEY, kiosk_id int, FOREIGN KEY (kiosk_id) REFERENCES kiosk (id) ON DELETE CASCADE);
+INSERT INTO kiosk VALUES (1, 'cx'), (2, 'cx'), (3, 'cx'), (4, 'ax');
+INSERT INTO till VALUES (1, 2), (2, 3), (3, 4), (4, 1);
+DELETE FROM zone WHERE code = 'cx';
+SELECT * FROM till ORDER BY 1;
 
 -- case: a parent-child table has a key to its parent
 CREATE TABLE note (id int PRIMARY KEY, person_id int, FOREIGN KEY (person_id) REFERENCES person (id) ON DELETE CASCADE);

@@ -106,3 +106,12 @@ UPDATE tag SET id = id + 1000 ORDER BY id DESC LIMIT 2;
 SELECT * FROM cell ORDER BY x, y;
 SELECT * FROM heap ORDER BY v, x;
 SELECT * FROM tag ORDER BY id;
+
+-- case: an upsert that changes keys reports ids as one database does
+-- keep: met
+INSERT INTO shelf (locker_id, sku, n) VALUES (3, 'q', 1) ON DUPLICATE KEY UPDATE sku = CONCAT(sku, '2');
+SELECT {{met}} AS id, LAST_INSERT_ID() AS last;
+INSERT INTO shelf (locker_id, sku, n) VALUES (3, 'r', 1) ON DUPLICATE KEY UPDATE id = LAST_INSERT_ID(id), sku = CONCAT(sku, '2');
+SELECT LAST_INSERT_ID() AS last;
+INSERT INTO shelf (locker_id, sku, n) VALUES (3, 'new', 1) ON DUPLICATE KEY UPDATE sku = CONCAT(sku, '2');
+SELECT sku FROM shelf WHERE id = LAST_INSERT_ID();

@@ -12,6 +12,7 @@
 -- table zone: {strategy: reference}
 -- table depot: {strategy: hash, key: zone_code}
 -- table crate: {strategy: key_affinity, parent: depot}
+-- table kiosk: {strategy: hash, key: id}
 -- table note: {strategy: parent_child, parent: person, key: person_id}
 -- table maker: {strategy: hash, key: id}
 -- table model: {strategy: hash, key: id}
@@ -169,6 +170,14 @@ SELECT * FROM depot WHERE zone_code = 'ax' ORDER BY 1;
 SELECT * FROM crate WHERE depot_id = 11 ORDER BY 1;
 SELECT * FROM crate ORDER BY 1;
 
+-- case: a cascade from a reference table reaches a key that crosses shards
+CREATE TABLE kiosk (id int PRIMARY KEY, zone_code varchar(5), FOREIGN KEY (zone_code) REFERENCES zone (code) ON DELETE CASCADE);
+CREATE TABLE till (id int PRIMARY KEY, kiosk_id int, FOREIGN KEY (kiosk_id) REFERENCES kiosk (id) ON DELETE CASCADE);
+INSERT INTO kiosk VALUES (1, 'cx'), (2, 'cx'), (3, 'cx'), (4, 'ax');
+INSERT INTO till VALUES (1, 2), (2, 3), (3, 4), (4, 1);
+DELETE FROM zone WHERE code = 'cx';
+SELECT * FROM till ORDER BY 1;
+
 -- case: a parent-child table has a key to its parent
 CREATE TABLE note (id int PRIMARY KEY, person_id int, FOREIGN KEY (person_id) REFERENCES person (id) ON DELETE CASCADE);
 INSERT INTO person VALUES (10, 'j'), (11, 'k');
@@ -316,6 +325,27 @@ SET session_replication_role = replica;
 INSERT INTO part VALUES (10, 100);
 DELETE FROM part WHERE id = 10;
 RESET session_replication_role;
+
+-- case: fixtures are loaded with the triggers off
+ALTER TABLE part DISABLE TRIGGER ALL; ALTER TABLE head DISABLE TRIGGER ALL;
+INSERT INTO part VALUES (10, 100);
+DELETE FROM head WHERE id = 3;
+INSERT INTO head VALUES (3, 'three'), (100, NULL);
+ALTER TABLE part ENABLE TRIGGER ALL; ALTER TABLE head ENABLE TRIGGER ALL;
+-- fails
+INSERT INTO part VALUES (11, 101);
+-- fails
+DELETE FROM head WHERE id = 100;
+
+-- case: a key follows its table to another schema, and a schema cannot slip away from it
+CREATE SCHEMA attic;
+CREATE TABLE relic (head_id int REFERENCES head);
+ALTER TABLE relic SET SCHEMA attic;
+-- refused
+ALTER SCHEMA attic RENAME TO loft;
+-- fails
+INSERT INTO attic.relic VALUES (101);
+DROP SCHEMA attic CASCADE;
 
 -- case: MATCH FULL, and SET NULL of some columns
 CREATE TABLE pair (a int, b int, FOREIGN KEY (a, b) REFERENCES member MATCH FULL);
