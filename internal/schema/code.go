@@ -67,6 +67,7 @@ func (f Function) Merge(o Function) Function {
 	f.Session = f.Session || o.Session
 	f.Pins = f.Pins || o.Pins
 	f.Local = f.Local || o.Local
+	f.Reads = f.Reads || o.Reads
 	if f.Unsafe == "" {
 		f.Unsafe = o.Unsafe
 	}

@@ -12,11 +12,11 @@ import (
 type effects struct {
 	sharded   string // it uses a sharded table
 	unlisted  string // it uses a table that only the first shard has
-	reference string // it writes a reference table
+	reference string // it writes a reference table, or one that kept keys guard
 	opaque    string // it may do anything
 	session   string // it uses the state of the connection or the server
 
-	clock, volatile, pins bool
+	clock, volatile, pins, reads bool
 }
 
 func (e *effects) pin(cause string) { e.session, e.pins = cause, true }
@@ -57,6 +57,7 @@ func (n *node) absorb(from *node) bool {
 	inherit(&n.opaque, from.opaque)
 	inherit(&n.session, from.session)
 	n.clock, n.volatile, n.pins = n.clock || from.clock, n.volatile || from.volatile, n.pins || from.pins
+	n.reads = n.reads || from.reads
 	return n.effects != old
 }
 
@@ -110,6 +111,7 @@ func (g *graph) addTable(t *Table) {
 	read, write := g.add(nil), g.add(nil)
 	g.reads[t], g.writes[t] = read, write
 	write.include(read)
+	read.reads = true
 	switch {
 	case t.Sharded():
 		read.sharded = fmt.Sprintf("uses sharded table %q", t.Label)
@@ -117,6 +119,9 @@ func (g *graph) addTable(t *Table) {
 		write.reference = fmt.Sprintf("writes reference table %q", t.Label)
 	case !t.View:
 		read.unlisted = fmt.Sprintf("uses unlisted table %q", t.Label)
+	}
+	if len(t.Guarded) > 0 && write.reference == "" {
+		write.reference = fmt.Sprintf("writes table %q, which a foreign key ties to other shards", t.Label)
 	}
 	for i := range t.Code {
 		g.code[t] = append(g.code[t], g.add(&t.Code[i]))

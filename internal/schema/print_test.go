@@ -82,7 +82,7 @@ func printFunctions(c *schema.Catalog, names []string) string {
 	var out string
 	for _, name := range names {
 		f := c.Functions[name]
-		out += name + ":" + flags(f == schema.Function{}, "pure", f.Aggregate, "aggregate", f.Rows, "rows", f.Clock, "clock",
+		out += name + ":" + flags(f == schema.Function{}, "pure", f == schema.Function{Reads: true}, "reads", f.Aggregate, "aggregate", f.Rows, "rows", f.Clock, "clock",
 			f.Volatile, "volatile", f.Session, "session", f.Pins, "pins", f.Local, "local", f.Unsafe != "", "unsafe: "+f.Unsafe) + "\n"
 	}
 	return out

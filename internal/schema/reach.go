@@ -14,6 +14,7 @@ import (
 // placements are set. Of syntax, only what is the same in every session matters.
 func (c *Catalog) MarkUnsafe(syntax query.Syntax) {
 	tables := c.sorted()
+	markGuarded(tables)
 	g := newGraph(c, syntax, tables)
 	for name, routines := range g.routines {
 		for _, n := range routines {
@@ -43,7 +44,7 @@ func (c *Catalog) MarkUnsafe(syntax query.Syntax) {
 
 func (n *node) function() Function {
 	return Function{
-		Clock: n.clock, Volatile: n.volatile, Session: n.session != "", Pins: n.pins,
+		Clock: n.clock, Volatile: n.volatile, Session: n.session != "", Pins: n.pins, Reads: n.reads,
 		Local: n.unlisted != "", Unsafe: n.blame(n.anywhere()),
 	}
 }
@@ -66,7 +67,7 @@ func (t *Table) refuse(cause string, reads bool) {
 // judge marks t by code that runs when it is used, and reports whether it found any unsafe.
 func (g *graph) judge(t *Table, code []*node) (unsafe bool) {
 	for _, n := range code {
-		cause := n.anywhere()
+		cause := cmp.Or(n.anywhere(), t.assignsKey(n.assigns))
 		if t.Placement != nil && !t.defersDefault(n) {
 			cause = cmp.Or(n.elsewhere(), t.assignsKey(n.assigns), t.diverges(n))
 		}
@@ -110,7 +111,7 @@ func (t *Table) diverges(n *node) string {
 
 // assignsKey returns which column that shardway relies on is among those that a trigger assigns.
 func (t *Table) assignsKey(assigned []string) string {
-	if len(assigned) == 0 || !t.Sharded() {
+	if len(assigned) == 0 {
 		return ""
 	}
 	for _, c := range t.keyColumns() {
@@ -126,7 +127,10 @@ func (t *Table) assignsKey(assigned []string) string {
 
 // keyColumns returns the columns whose values shardway must know before a row is written.
 func (t *Table) keyColumns() []*Column {
-	columns := append([]*Column{t.Placement.Column, t.Identity}, t.Placement.Key...)
+	if !t.Sharded() {
+		return t.Guarded
+	}
+	columns := slices.Concat([]*Column{t.Placement.Column, t.Identity}, t.Placement.Key, t.Guarded)
 	for _, k := range t.Keys {
 		columns = append(columns, k.Columns...)
 	}
