@@ -14,7 +14,7 @@ import (
 // hotAfter is how often a shape runs before it is worth work that makes it cheaper.
 const hotAfter = 8
 
-// hot is what makes a frequent Short statement cheaper for its shard.
+// hot is what makes a frequent Short or Few statement cheaper for its shard.
 type hot struct {
 	runs atomic.Int32
 	once sync.Once
@@ -33,7 +33,7 @@ type hot struct {
 // warm counts a run of the frame's statement, and returns what there is to speed it up, or nil.
 func (f *frame) warm() *hot {
 	h := &f.plan.hot
-	if !f.plan.Short || f.plan.Tree.Kind == query.Insert || len(f.plan.Databases) > 0 {
+	if !f.plan.Short && !f.plan.Few || f.plan.Tree.Kind == query.Insert || len(f.plan.Databases) > 0 {
 		return nil
 	}
 	if h.runs.Load() < hotAfter {
@@ -52,7 +52,7 @@ func (f *frame) warm() *hot {
 // findPick recognises "SELECT columns FROM table WHERE integer key = constant".
 func (f *frame) findPick(h *hot) {
 	q, text := f.plan.Tree.Query, f.stmt.Text
-	if q == nil || q.Block.Where.Kind != query.Equal || q.Block.WhereSpan.To != q.Span.To || !q.Block.Distinct.Empty() || len(q.Block.From) != 1 {
+	if q == nil || !f.plan.Short || q.Block.Where.Kind != query.Equal || q.Block.WhereSpan.To != q.Span.To || !q.Block.Distinct.Empty() || len(q.Block.From) != 1 {
 		return
 	}
 	block, from := q.Block, q.Block.From[0]

@@ -2,6 +2,9 @@ package proxy
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -89,6 +92,19 @@ func applySetup(ctx context.Context, pool *shard.Pool, hello endpoint.Hello) (*s
 		c.Taint(hello.Names)
 	}
 	return settings, pool.Lost(err)
+}
+
+// CheckUsers returns a line for each of the file's users whom a shard turns away.
+func (s *Server) CheckUsers(ctx context.Context) (problems []string) {
+	users := s.file.Load().Users
+	for _, user := range slices.Sorted(maps.Keys(users)) {
+		for _, pool := range s.cluster.Pools {
+			if _, err := applySetup(ctx, pool, endpoint.Hello{Login: shard.Login{User: user, Password: users[user]}}); shard.IsServerError(err) {
+				problems = append(problems, fmt.Sprintf("user %q cannot log in to shard %q: %v. Create it there, with the password in the file", user, pool.Name, err))
+			}
+		}
+	}
+	return problems
 }
 
 // Open implements endpoint.Server.

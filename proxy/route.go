@@ -41,6 +41,9 @@ func (f *frame) queryOn(route *router.Route, out shard.Sink) (shard.Result, erro
 	}
 	s := &exec.Select{Tx: f.tx, Catalog: p.Catalog, Stmt: &f.stmt, Tree: p.Tree, Tables: p.Tables, Memo: &p.memo, Overlocks: f.nested}
 	if route.Reach == router.Union {
+		if result, ran, err := f.shareList(route.Shards, out); ran {
+			return result, err
+		}
 		if result, err := f.server.executor.Merge(s, route.Shards, out); !errors.Is(err, exec.ErrGather) {
 			return result, err
 		}

@@ -20,10 +20,19 @@ func (f *frame) Together(at int, r *shard.Request, row int, entries []lane.Entry
 	return f.share(lane.Spanning, true, r, sink)
 }
 
+// shareList tries a Few query of several shards in a lane, and reports whether it ran there.
+func (f *frame) shareList(shards []int, sink shard.Sink) (shard.Result, bool, error) {
+	if !f.plan.Few || len(f.plan.Databases) > 0 || f.tx.Settings().SelectLimit {
+		return shard.Result{}, false, nil
+	}
+	f.job.Traits = lane.Traits{Shards: shards}
+	return f.share(lane.Spanning, false, f.request(0), sink)
+}
+
 // send runs a statement's only request: in a lane if it may, else on a connection of its own.
 func (f *frame) send(at int, access txn.Access, r *shard.Request, row int, sink shard.Sink) (shard.Result, error) {
 	p := f.plan
-	if p.Short {
+	if p.Short || p.Few {
 		f.job.Traits = lane.Traits{Row: row, Deferred: p.Target != nil && p.Target.Deferred}
 		h := f.warm()
 		if key, ok := f.pickKey(h); ok {

@@ -40,8 +40,10 @@ func (f *frame) findTwin(h *hot) {
 		}
 	}
 	whereOf(tree).Walk(func(e *query.Expr) bool {
-		if e.Kind == query.Equal && e.Args[0].Kind == query.Column {
-			literals = appendLiterals(literals, text, e.Args[1], t.Column(e.Args[0].Name))
+		if (e.Kind == query.Equal || e.Kind == query.In) && e.Args[0].Kind == query.Column {
+			for _, operand := range e.Args[1:] {
+				literals = appendLiterals(literals, text, operand, t.Column(e.Args[0].Name))
+			}
 		}
 		return e.Kind == query.And
 	})

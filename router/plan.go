@@ -68,7 +68,11 @@ type Plan struct {
 	// Short says that the statement reads or writes one row by key and nothing else, so that it
 	// may share a connection and a transaction with other clients' statements.
 	Short bool
-	// Rekeys says that an UPDATE assigns a column that places or identifies its rows.
+	// Few says that a SELECT lists rows by their keys and does nothing else, so that it may share
+	// connections too, and that its result is its shards' results end to end.
+	Few bool
+	// Rekeys says that an UPDATE goes row by row: it assigns a column that places or identifies its
+	// rows, or a value that IsDetached.
 	Rekeys bool
 
 	mysql   bool
@@ -225,6 +229,7 @@ func (b *builder) planSelect() {
 		b.anchor = nil
 	}
 	b.Short = b.isPoint() && !b.Locks && q.With == nil && q.Into.Empty() && q.Block != nil && !q.Block.FoundRows
+	b.Few = top != nil && len(top.sources) == 1 && b.isAlone() && b.sources[0].listed && b.isListing(q)
 	if b.Locks && len(b.sources) == 0 {
 		b.First = true // every writer of a reference table locks there first
 	}
@@ -277,9 +282,18 @@ func (p *Plan) Assigns() (names []string) {
 }
 
 // isPoint reports whether the statement touches one row of one table, by a unique key.
-func (b *builder) isPoint() bool {
-	return len(b.Tree.Tables) == 1 && len(b.sources) == 1 && b.sources[0].unique && !b.special &&
-		!b.sources[0].table.RowSecurity
+func (b *builder) isPoint() bool { return b.isAlone() && b.sources[0].unique }
+
+// isAlone reports whether the statement needs one sharded table and nothing of its session.
+func (b *builder) isAlone() bool {
+	return len(b.Tree.Tables) == 1 && len(b.sources) == 1 && !b.special && !b.sources[0].table.RowSecurity
+}
+
+// isListing reports whether a query makes one row of each that passes its WHERE, in any order.
+func (b *builder) isListing(q *query.Query) bool {
+	block := q.Block
+	return b.anchor != nil && q.With == nil && q.Into.Empty() && block.WhereSpan.To == q.Span.To && block.Distinct.Empty() && !block.FoundRows &&
+		!b.aggregates && !b.Varies && !slices.ContainsFunc(b.Tree.Calls, func(call *query.Expr) bool { return call.Call != nil })
 }
 
 // findAnchor returns a source among candidates whose rows each make their own part of the result,

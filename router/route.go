@@ -13,6 +13,9 @@ const (
 	maxMerged = 16
 )
 
+// maxFew is the most keys in a list whose rows count as few.
+const maxFew = 256
+
 // route is one way to bound the partitions of a source: those of some keys or, if branches is
 // set, the union of other routes.
 type route struct {
@@ -28,11 +31,12 @@ type route struct {
 // chooseRoutes works out the routes of a source, once all its filters are known.
 func (b *builder) chooseRoutes(s *source) {
 	s.routes = routes(s.table, s.filters)
-	s.unique = slices.ContainsFunc(s.table.Keys, func(k *schema.Key) bool {
-		keys, ok := combine(k.Columns, s.filters)
-		return ok && !k.Inexact && len(k.Columns) > 0 && len(keys) == 1 &&
-			!slices.ContainsFunc(keys[0], func(o operand) bool { return o.array || o.nullSafe })
-	})
+	for _, k := range s.table.Keys {
+		if keys, ok := combine(k.Columns, s.filters); ok && !k.Inexact && len(k.Columns) > 0 && len(keys) > 0 && !matchesNull(keys) {
+			s.listed = s.listed || len(keys) <= maxFew
+			s.unique = s.unique || len(keys) == 1 && !keys[0][0].array
+		}
+	}
 }
 
 // routes returns the routes that the filters allow, those without lookups first.

@@ -21,6 +21,7 @@ type source struct {
 	filters []filter
 	routes  []*route
 	unique  bool // at most one row passes its filters
+	listed  bool // at most one does for each of a few keys, or of an array's
 	// witness says that the statement returns or changes a row only if it found one of this source.
 	witness bool
 	// followers are the sources whose rows matter only in the partitions where this one's do.

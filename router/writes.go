@@ -141,15 +141,29 @@ func (b *builder) planListedChange(target *source) {
 		b.checkReferenceJoin(t)
 		return
 	}
-	if b.First {
+	detaches := b.First && b.detachesFirst(change)
+	if b.First && !detaches {
 		b.refuse(splitRemedy, "this write to sharded table %q needs a table, a sequence or a function that only the first shard has", t.Label)
 	}
 	b.anchor = b.findAnchor([]*source{target})
-	b.Rekeys = slices.ContainsFunc(change.Set, func(a query.Assignment) bool {
+	b.Rekeys = detaches || slices.ContainsFunc(change.Set, func(a query.Assignment) bool {
 		return IsTracked(t, t.Column(a.Column)) && !KeepsValue(a, target.mention.Label())
 	})
 	b.Point = len(b.sources) == 1 && target.unique
 	b.Short = b.isPoint() && !b.Rekeys && !b.Guarded && change.With == nil && isQuiet(t, nil)
+}
+
+// IsDetached reports whether an assignment takes from the first shard a value that does not depend
+// on the row, such as nextval, so that the writer can draw one for each row.
+func (p *Plan) IsDetached(a query.Assignment) bool {
+	return !a.Partial && a.Value.Any(p.NeedsFirst) && !dependsOnRow(a.Value)
+}
+
+// detachesFirst reports whether a statement needs the first shard for such assignments alone.
+func (b *builder) detachesFirst(change *query.Change) bool {
+	return len(b.Tree.Tables) == 1 && slices.ContainsFunc(change.Set, b.IsDetached) && !slices.ContainsFunc(b.Tree.Calls, func(call *query.Expr) bool {
+		return b.NeedsFirst(call) && !slices.ContainsFunc(change.Set, func(a query.Assignment) bool { return a.Value.Span.Contains(call.Span) && b.IsDetached(a) })
+	})
 }
 
 func (b *builder) checkReferenceJoin(t *schema.Table) {

@@ -17,13 +17,14 @@ import (
 func checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check",
-		Short: "Check the file, the servers' settings and the schemas",
+		Short: "Check the file, the servers' settings, the users and the schemas",
 		Args:  cobra.NoArgs,
 	}
 	rows := command.Flags().Bool("rows", false, "also check that every row and directory entry is where it belongs")
 	return configured(command, func(cmd *cobra.Command, path string, _ []string) error {
 		return inspect(cmd.Context(), path, func(server *proxy.Server) error {
 			problems, err := server.Cluster().Check(cmd.Context(), *rows)
+			problems = append(problems, server.CheckUsers(cmd.Context())...)
 			for _, problem := range problems {
 				say(cmd.OutOrStdout(), "%s", problem)
 			}

@@ -164,6 +164,12 @@ func (s *served) signal(signal os.Signal) {
 func testLife(p program, dialect string) {
 	r := Prepare(p.t, dialect, petTable)
 	p.expect(0, `^ok\n$`, "check", "--config", r.Path)
+	text, err := os.ReadFile(r.Path)
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	stranger := p.file(strings.Replace(string(text), "users:\n", "users:\n  stranger: secret\n", 1))
+	p.expect(1, `user "stranger" cannot log in to shard "s0"`, "check", "--config", stranger)
 	s := p.serve(r.Path)
 	login := r.loginAt(s.await(`serving listen=(\S+)`))
 	c := Connect(p.t, login)

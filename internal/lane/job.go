@@ -29,6 +29,8 @@ type Traits struct {
 	// Shard and Entries are for a Spanning lane: where the request goes, and what it must claim.
 	Shard   int
 	Entries []Entry
+	// Shards is for a Spanning read: those whose rows, end to end, are its result.
+	Shards []int
 	// Deferred says that its table has deferrable constraints.
 	Deferred bool
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/shardway/shardway/internal/txn"
 )
 
-// Spanning is the Key.Shard of a lane for INSERTs that need directory entries. Its batch is one
-// transaction over all the shards that it needs, with one two-phase commit.
+// Spanning is the Key.Shard of a lane whose jobs need several shards. A batch of writes, which are
+// INSERTs with directory entries, is one transaction with one two-phase commit.
 const Spanning = -1
 
 // Entry is a directory entry that a job must create.
@@ -23,16 +23,18 @@ var errWarned = errors.New("a statement of the batch raised a warning")
 
 // span is a spanning lane's hold on the shards.
 type span struct {
-	tx    *txn.Session
-	parts []part
-	first []txn.Part
+	tx     *txn.Session
+	parts  []part
+	first  []txn.Part
+	shards []int
 }
 
 // part is one shard's share of a batch.
 type part struct {
 	entries shard.Request
 	group   []*shard.Request
-	units   []*unit // of the last requests in group
+	units   []*unit // of the last requests in a group of writes
+	jobs    []*Job  // of a group of reads
 }
 
 func (l *Lane) runSpanning(jobs []*Job) (Outcome, error) {
@@ -44,8 +46,15 @@ func (l *Lane) runSpanning(jobs []*Job) (Outcome, error) {
 		}
 		s.tx, s.parts = tx, make([]part, len(l.set.pools))
 	}
-	l.divide(jobs)
-	err := s.tx.Try(func() error { return s.tx.RunAll(txn.Write, s.first, l.exchangeParts) })
+	var err error
+	if l.key.Write {
+		l.divide(jobs)
+		err = s.tx.Try(func() error {
+			return s.tx.RunAll(txn.Write, s.first, func(conns []shard.Conn) error { return s.exchange(conns, l.receivePart) })
+		})
+	} else {
+		err = l.runLists(jobs)
+	}
 	switch {
 	case sqlerr.Is(err, sqlerr.OutcomeUnknown):
 		return Done, err
@@ -58,10 +67,7 @@ func (l *Lane) runSpanning(jobs []*Job) (Outcome, error) {
 // divide makes each shard's group of requests.
 func (l *Lane) divide(jobs []*Job) {
 	s, d := &l.span, &l.set.dialect
-	for i := range s.parts {
-		p := &s.parts[i]
-		p.entries.SQL, p.group, p.units = p.entries.SQL[:0], p.group[:0], p.units[:0]
-	}
+	s.clear()
 	for _, j := range jobs {
 		for _, e := range j.Entries {
 			if p := &s.parts[e.Home]; len(p.group) == 0 {
@@ -81,6 +87,17 @@ func (l *Lane) divide(jobs []*Job) {
 		}
 		p.group, p.units = append(p.group, l.request(u)), append(p.units, u)
 	}
+	s.findFirst()
+}
+
+func (s *span) clear() {
+	for i := range s.parts {
+		p := &s.parts[i]
+		p.entries.SQL, p.group, p.units, p.jobs = p.entries.SQL[:0], p.group[:0], p.units[:0], p.jobs[:0]
+	}
+}
+
+func (s *span) findFirst() {
 	s.first = s.first[:0]
 	for at := range s.parts {
 		if p := &s.parts[at]; len(p.group) > 0 {
@@ -89,12 +106,11 @@ func (l *Lane) divide(jobs []*Job) {
 	}
 }
 
-// exchangeParts reads the replies to each shard's first request, and then runs the others.
-func (l *Lane) exchangeParts(conns []shard.Conn) error {
-	s := &l.span
+// exchange reads the replies to each shard's first request, and then runs the others.
+func (s *span) exchange(conns []shard.Conn, receive func(p *part, n int, c shard.Conn) error) error {
 	for i, c := range conns {
 		p := &s.parts[s.first[i].Shard]
-		if err := l.receivePart(p, 0, c); err != nil {
+		if err := receive(p, 0, c); err != nil {
 			return err
 		}
 		if err := c.Send(p.group[1:]...); err != nil {
@@ -104,7 +120,7 @@ func (l *Lane) exchangeParts(conns []shard.Conn) error {
 	for i, c := range conns {
 		p := &s.parts[s.first[i].Shard]
 		for n := 1; n < len(p.group); n++ {
-			if err := l.receivePart(p, n, c); err != nil {
+			if err := receive(p, n, c); err != nil {
 				return err
 			}
 		}

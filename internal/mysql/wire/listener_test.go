@@ -147,11 +147,13 @@ func TestTLSTowardsShards(t *testing.T) {
 		want string
 	}{
 		{secure, "skip-verify", "*tls.Conn"}, {secure, "preferred", "*tls.Conn"}, {secure, "true", "refused"},
-		{plain, "skip-verify", "refused"}, {plain, "preferred", "*net.TCPConn"},
+		{plain, "skip-verify", "refused"}, {plain, "preferred", "plain"},
 	} {
 		got := "refused"
 		if c, err := must(NewConnector(test.r.proxied.URL()+"?tls="+test.mode, logicalName)).Connect(t.Context(), shard.Login{}); err == nil {
-			got = fmt.Sprintf("%T", c.(*conn).socket)
+			if got = fmt.Sprintf("%T", c.(*conn).socket); got != "*tls.Conn" {
+				got = "plain"
+			}
 			equal(t, "query", one(t, c, "SELECT 1"), "1")
 			c.Close()
 		}
