@@ -65,7 +65,7 @@ func errCanceled() error {
 // It does not allocate.
 func (v *View) Hold(planned *schema.Catalog, tables []*schema.Table) (bool, error) {
 	had := len(v.held)
-	if had > 0 && len(tables) > 0 && v.epoch != v.cluster.peers.id.Load() {
+	if had > 0 && len(tables) > 0 && (v.epoch != v.cluster.peers.id.Load() || v.epoch == v.cluster.peers.ousted.Load()) {
 		return false, sqlerr.New(sqlerr.Retry, "%v", errFenced).WithHint("Roll the transaction back, and run it again.")
 	}
 	for since := (time.Time{}); ; {
