@@ -130,6 +130,20 @@ func TestAcknowledgedCommitShowsAfterACrash(t *testing.T) {
 	})
 }
 
+// A verdict is deleted soon after its branches have finished, so a crash must not bring one back.
+func TestFinishedBranchStaysFinished(t *testing.T) {
+	onPots(t, func(p *pots) {
+		p.addAll(p.session(0))
+		p.killShard(1)
+		p.killProxy(0)
+		p.killProxy(1)
+		p.restartShard(1)
+		if left, n := p.prepared(), flat(p.on(1, amounts)); len(left) > 0 || n != "1" {
+			p.Fatalf("the shard has %s, and branches %v", n, left)
+		}
+	})
+}
+
 func TestCheckWarnsOfSettingsThatLoseCommits(t *testing.T) {
 	onPots(t, func(p *pots) {
 		name := pick(p.rig, "full_page_writes is off", "innodb_flush_log_at_trx_commit is 2")
