@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -8,7 +9,11 @@ import (
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/txn"
 )
+
+// committingVerbs start the statements, other than DDL, before which MySQL commits.
+var committingVerbs = []string{"CHECK", "FLUSH", "RESET", "CACHE", "LOAD", "INSTALL", "UNINSTALL", "BACKUP"}
 
 // command runs a statement that is neither a query nor a write.
 func (f *frame) command(out shard.Sink) (shard.Result, error) {
@@ -38,6 +43,12 @@ func (f *frame) command(out shard.Sink) (shard.Result, error) {
 		return shard.Result{}, sqlerr.Refuse("Use multi-row INSERT statements, and SELECT.", "%s is not supported", tree.Verb)
 	case query.Call:
 		return f.call(out)
+	case query.Other:
+		if !f.server.dialect.Blocks && slices.Contains(committingVerbs, tree.Verb) {
+			if err := f.commit(); err != nil {
+				return shard.Result{}, err
+			}
+		}
 	}
 	return f.passThrough(out)
 }
@@ -105,20 +116,46 @@ func (f *frame) restore(names []string) error {
 
 // call runs a procedure or a block of code, which may set anything, on the client's own connection.
 func (f *frame) call(out shard.Sink) (shard.Result, error) {
-	if !f.server.dialect.Blocks {
-		f.tx.Pin()
-		var names []string
-		for _, variable := range f.plan.Tree.Variables {
-			if variable.Name[1] != '@' {
-				names = append(names, variable.Name)
-			}
-		}
-		if len(names) > 0 {
-			defer f.captureVariables(names)
-		}
-		return f.withLastID(out)
+	if f.server.dialect.Blocks {
+		return f.runRoutine(out)
 	}
-	return f.runRoutine(out)
+	text := f.stmt.Text
+	ends := f.plan.Catalog.EndsTransaction(string(text.Bytes(text.All())), text.Syntax)
+	if ends && f.tx.WroteBeyond(0) {
+		return shard.Result{}, sqlerr.Refuse("Commit first, or leave COMMIT and ROLLBACK to the application.",
+			"this code may end the transaction on the first shard alone, and the transaction has written on others")
+	}
+	f.tx.Pin()
+	var names []string
+	for _, variable := range f.plan.Tree.Variables {
+		if variable.Name[1] != '@' {
+			names = append(names, variable.Name)
+		}
+	}
+	if len(names) > 0 {
+		defer f.captureVariables(names)
+	}
+	result, err := f.withLastID(out)
+	switch {
+	case ends && f.tx.Status() == shard.Idle:
+		err = cmp.Or(err, f.dropStrayTransaction())
+	case ends && f.tx.EndedOn(0):
+		err = cmp.Or(err, f.commit()) // the other shards have only locks to give up
+	}
+	return result, err
+}
+
+// dropStrayTransaction rolls back one that code has left open on the first shard, where later
+// statements would seem to commit and not do so.
+func (f *frame) dropStrayTransaction() error {
+	return f.tx.With(0, txn.Lock, func(c shard.Conn) error {
+		// An error's reply does not carry the status.
+		if err := shard.Exec(c, "DO 0"); err != nil || c.Status() == shard.Idle {
+			return err
+		}
+		return cmp.Or(shard.Exec(c, "ROLLBACK"), error(sqlerr.Refuse("Begin the transaction in the application.",
+			"this code left a transaction open on the first shard alone, which was rolled back")))
+	})
 }
 
 func (f *frame) dropPrepared() (shard.Result, error) {

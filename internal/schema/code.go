@@ -68,6 +68,7 @@ func (f Function) Merge(o Function) Function {
 	f.Pins = f.Pins || o.Pins
 	f.Local = f.Local || o.Local
 	f.Reads = f.Reads || o.Reads
+	f.Ends = f.Ends || o.Ends
 	if f.Unsafe == "" {
 		f.Unsafe = o.Unsafe
 	}

@@ -16,7 +16,7 @@ type effects struct {
 	opaque    string // it may do anything
 	session   string // it uses the state of the connection or the server
 
-	clock, volatile, pins, reads bool
+	clock, volatile, pins, reads, ends bool
 }
 
 func (e *effects) pin(cause string) { e.session, e.pins = cause, true }
@@ -57,7 +57,7 @@ func (n *node) absorb(from *node) bool {
 	inherit(&n.opaque, from.opaque)
 	inherit(&n.session, from.session)
 	n.clock, n.volatile, n.pins = n.clock || from.clock, n.volatile || from.volatile, n.pins || from.pins
-	n.reads = n.reads || from.reads
+	n.reads, n.ends = n.reads || from.reads, n.ends || from.ends
 	return n.effects != old
 }
 

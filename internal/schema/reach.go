@@ -45,7 +45,7 @@ func (c *Catalog) MarkUnsafe(syntax query.Syntax) {
 func (n *node) function() Function {
 	return Function{
 		Clock: n.clock, Volatile: n.volatile, Session: n.session != "", Pins: n.pins, Reads: n.reads,
-		Local: n.unlisted != "", Unsafe: n.blame(n.anywhere()),
+		Local: n.unlisted != "", Ends: n.ends, Unsafe: n.blame(n.anywhere()),
 	}
 }
 

@@ -33,6 +33,7 @@ func (g *graph) scan(n *node) {
 	for i := 0; i < len(ws); i++ {
 		s.trackWrite(i)
 		s.noteState(i)
+		n.ends = n.ends || g.syntax.MySQL && ws.endsTransaction(i)
 		if ws[i].isName() {
 			parts, end := ws.dotted(i)
 			s.noteCall(parts, i, end)
@@ -84,6 +85,27 @@ func (s *scanner) noteState(i int) {
 	case w.kind == query.StringToken && clockWords[strings.ToLower(w.name)] && next.is("::"):
 		n.clock = true
 	}
+}
+
+// endsTransaction reports whether the word at i may make MySQL commit or roll back.
+func (ws words) endsTransaction(i int) bool {
+	w, next := ws[i], ws.at(i+1)
+	return w.is("commit", "autocommit", "@@autocommit", "flush") ||
+		w.is("rollback") && !next.is("to") && !ws.at(i+2).is("to") ||
+		w.is("start") && next.is("transaction") ||
+		w.is("truncate") && !next.is("(") ||
+		w.is("analyze", "check", "optimize", "repair") && next.is("table", "local", "no_write_to_binlog")
+}
+
+// EndsTransaction reports whether MySQL code that a client sends may commit or roll back.
+func (c *Catalog) EndsTransaction(sql string, syntax query.Syntax) bool {
+	ws, err := lexCode(&Code{Text: sql, ANSIQuotes: syntax.ANSIQuotes, BackslashEscapes: syntax.BackslashEscapes}, syntax)
+	for i, w := range ws {
+		if ws.endsTransaction(i) || w.isName() && c.Functions[strings.ToLower(w.name)].Ends {
+			return true
+		}
+	}
+	return err != nil
 }
 
 // RoutineSettings is the variables of MySQL that stored code is seen to set without @@ or SESSION.

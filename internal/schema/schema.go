@@ -200,6 +200,8 @@ type Function struct {
 	Local bool
 	// Reads: it uses a table, so its value holds only inside the transaction.
 	Reads bool
+	// Ends: a MySQL procedure that may commit or roll back its caller's transaction.
+	Ends bool
 	// Unsafe, if set, is why it must be refused: it would see only one shard's rows.
 	Unsafe string
 }

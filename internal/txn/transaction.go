@@ -141,6 +141,17 @@ func (s *Session) Joined() int {
 	return slices.IndexFunc(s.branches, func(l *link) bool { return l != nil && l.lost == nil })
 }
 
+// WroteBeyond reports whether the open transaction has written on a shard other than the given one.
+func (s *Session) WroteBeyond(i int) bool {
+	return slices.ContainsFunc(s.branches, func(l *link) bool { return s.writes(l) && l.shard != i })
+}
+
+// EndedOn reports whether the last request to a shard ended the transaction's branch there.
+func (s *Session) EndedOn(i int) bool {
+	l := s.branches[i]
+	return l != nil && l.used && !l.begun
+}
+
 // join returns the transaction's branch on a shard, which may be yet to begin.
 func (s *Session) join(i int) (*link, error) {
 	t, l := &s.tx, s.branches[i]
