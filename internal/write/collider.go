@@ -17,14 +17,14 @@ func errRepeat() error {
 		WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values.")
 }
 
-// arbiterKey returns the key in which the only row may collide, or "" if it cannot.
-func (in *insertion) arbiterKey() string {
-	at := slices.IndexFunc(in.table.Keys, in.isArbiter)
+// arbiterKey returns the key in which a row may collide, or "" if it cannot.
+func (in *insertion) arbiterKey(cells []cell) string {
+	at := slices.IndexFunc(in.table.Keys, func(k *schema.Key) bool { return in.isArbiter(k) && isExact(k) })
 	if at < 0 {
 		return ""
 	}
 	k := in.table.Keys[at]
-	if t := pick(in.cells, k.Columns); k.NullsEqual || t.nulls() == 0 {
+	if t := pick(cells, k.Columns); k.NullsEqual || t.nulls() == 0 {
 		return t.key()
 	}
 	return ""
@@ -40,7 +40,7 @@ func (in *insertion) noteAffected(key string) {
 // is "" if it cannot be foreseen.
 func (in *insertion) nextKey(k *schema.Key, where func(*rewrite.Builder)) (string, error) {
 	if in.affected == nil || !in.assignsKey(k) {
-		return in.arbiterKey(), nil
+		return in.arbiterKey(in.cells), nil
 	}
 	b := in.logical().SQL("SELECT ")
 	for i, column := range k.Columns {

@@ -115,11 +115,12 @@ type collision struct {
 
 // sendOneByOne runs an upsert whose rows may collide on other shards, each row after the last.
 func (in *insertion) sendOneByOne(sink shard.Sink) (total shard.Result, err error) {
-	if err := in.checkRepeats(); err != nil {
-		return total, err
-	}
-	once := &headerOnce{Sink: sink}
+	once, written := &headerOnce{Sink: sink}, map[string]bool{}
 	for i := range in.rows {
+		key := in.unrepeatableKey(in.rows[i].cells)
+		if written[key] {
+			return total, errRepeat()
+		}
 		collisions, err := in.findCollisions(&in.rows[i])
 		if err != nil {
 			return total, err
@@ -132,27 +133,19 @@ func (in *insertion) sendOneByOne(sink shard.Sink) (total shard.Result, err erro
 		if err != nil {
 			return total, err
 		}
+		written[key] = key != "" && result.Rows > 0
 		total.Add(result)
 	}
 	return total, nil
 }
 
-// checkRepeats raises PostgreSQL's error for two rows that would update the same one.
-func (in *insertion) checkRepeats() error {
+// unrepeatableKey returns the key by which PostgreSQL would not let a row meet one that the same
+// statement has written, or "".
+func (in *insertion) unrepeatableKey(cells []cell) string {
 	if !in.updatesOnConflict() || in.Dialect.InOrder {
-		return nil
+		return ""
 	}
-	for _, k := range in.table.Keys {
-		seen := map[string]bool{}
-		for i := 0; i < len(in.rows) && isExact(k) && in.isArbiter(k); i++ {
-			key := joinKeys(in.rows[i].cells, k.Columns)
-			if seen[string(key)] && !key.HasNull() {
-				return errRepeat()
-			}
-			seen[string(key)] = true
-		}
-	}
-	return nil
+	return in.arbiterKey(cells)
 }
 
 // findCollisions looks for the row that holds each of a new row's keys.

@@ -6,7 +6,9 @@ import (
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/router"
 )
 
@@ -123,7 +125,8 @@ func (w *Writer) SetConstraints(plan *router.Plan) error {
 	last := span.To - 1
 	deferred := text.Is(last, "DEFERRED")
 	var others []string // what the shards know
-	for from, to := span.From+2, span.From+2; from < last; from = to + 1 {
+	var to int32
+	for from := span.From + 2; from < last; from = to + 1 {
 		for to = from; to < last && !text.Is(to, ","); {
 			to++
 		}
@@ -142,7 +145,13 @@ func (w *Writer) SetConstraints(plan *router.Plan) error {
 		}
 	}
 	if len(others) > 0 || last <= span.From+2 || !deferred && !text.Is(last, "IMMEDIATE") {
-		if err := w.Tx.Broadcast("SET CONSTRAINTS " + strings.Join(others, ", ") + " " + string(text.Bytes(query.Span{From: last, To: span.To}))); err != nil {
+		sql := "SET CONSTRAINTS " + strings.Join(others, ", ") + " " + string(text.Bytes(query.Span{From: last, To: span.To}))
+		if w.Tx.Joined() < 0 && !text.Is(span.From+2, "ALL") { // a shard must check the names now
+			if _, err := w.Tx.Run(w.Host.AnyShard(), txn.Lock, shard.Text(sql), nil); err != nil {
+				return err
+			}
+		}
+		if err := w.Tx.Broadcast(sql); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -19,6 +20,9 @@ const moveRemedy = "Delete the row and insert it again."
 // rekey updates rows whose keys may change: it moves those that belong elsewhere afterwards, and
 // claims their new unique values.
 func (r *rowwise) rekey(rows []*found) error {
+	if err := r.orderHandovers(rows); err != nil {
+		return err
+	}
 	if err := r.findOrigins(rows); err != nil {
 		return err
 	}
@@ -28,7 +32,7 @@ func (r *rowwise) rekey(rows []*found) error {
 	var entries []*entry
 	for _, f := range rows {
 		if err := r.update(f); err != nil {
-			return err
+			return cmp.Or(r.refuseEarlyCheck(rows, err), err)
 		}
 		changed := func(k *schema.Key) bool { return slices.ContainsFunc(k.Columns, f.changes) }
 		entries = r.appendEntries(entries, r.table, f.after(), f.to, changed)

@@ -230,7 +230,7 @@ type keySink struct {
 }
 
 func (k *keySink) Row(row []byte) (err error) {
-	if k.values, err = k.Rows.Codec.Split(k.values[:0], k.Columns, row); err != nil {
+	if k.values, err = k.Codec.Split(k.values[:0], k.Columns, row); err != nil {
 		return err
 	}
 	key := bytes.Join(k.values, []byte{','})

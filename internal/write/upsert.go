@@ -191,7 +191,7 @@ func (in *insertion) insertOrUpdate(sink shard.Sink) (o outcome, err error) {
 			return o, err
 		}
 	}
-	own := in.arbiterKey()
+	own := in.arbiterKey(in.cells)
 	if in.affected[own] {
 		return o, errRepeat()
 	}
