@@ -151,7 +151,7 @@ func (p *Pool) connect(ctx context.Context, login Login) (*member, error) {
 		return nil, err
 	}
 	if login != (Login{}) {
-		p.comeback.await(p.losses.Load())
+		p.comeback.await()
 	}
 	m := &member{conn: c, login: login, defaults: c.Settings(), epoch: p.epoch.Load()}
 	p.mu.Lock()

@@ -87,22 +87,24 @@ func (p *Pool) setHung(hung bool) {
 type comeback struct {
 	mu   sync.Mutex
 	work func()
-	next uint64 // the least count of losses for which it is yet to be done
+	done time.Time // when it last began
 }
 
-// OnComeback sets work to be done before a client's login gets a new connection, the first time and
-// after each failure of the shard. It must end soon, and use only shardway's own login.
+// OnComeback sets work to be done before a client's login gets a new connection, since the server
+// may have restarted unnoticed. It must end soon, and use only shardway's own login.
 func (p *Pool) OnComeback(work func()) {
 	p.comeback.mu.Lock()
 	defer p.comeback.mu.Unlock()
 	p.comeback.work = work
 }
 
-func (c *comeback) await(losses uint64) {
+// await does the work for a connection that was just opened. Those that wait together share it.
+func (c *comeback) await() {
+	opened := time.Now()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.work != nil && losses >= c.next {
+	if c.work != nil && c.done.Before(opened) {
+		c.done = time.Now()
 		c.work()
-		c.next = losses + 1
 	}
 }

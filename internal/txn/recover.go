@@ -150,7 +150,10 @@ func (m *Manager) probe(ctx context.Context, b *doubt) (Verdict, error) {
 func (m *Manager) finishCommitted(ctx context.Context, i int) {
 	ctx, cancel := context.WithTimeout(ctx, comebackLimit)
 	defer cancel()
-	awaited, _ := m.prepared(ctx, i) // the client's own request meets the same error
+	awaited, err := m.prepared(ctx, i)
+	if err != nil { // the idle connection was from before the restart; the next is checked
+		awaited, _ = m.prepared(ctx, i) // the client's own request meets the same error
+	}
 	maps.DeleteFunc(awaited, func(_ string, b *doubt) bool {
 		verdict, _ := m.probe(ctx, b) // Unknown says as much
 		return verdict != Committed
