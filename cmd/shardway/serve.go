@@ -13,7 +13,6 @@ import (
 
 	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/internal/demo"
-	"github.com/shardway/shardway/internal/procs"
 	"github.com/shardway/shardway/proxy"
 )
 
@@ -25,7 +24,6 @@ func serveCommand() *cobra.Command {
 		Example: "  shardway serve --config shardway.yaml",
 		Args:    cobra.NoArgs,
 	}, func(cmd *cobra.Command, path string, _ []string) error {
-		go procs.Fit(cmd.Context())
 		return serve(cmd.Context(), path, logger(slog.LevelInfo))
 	})
 }

@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"rewrite", "internal/config"},
 	{"internal/shard", "internal/schema"},
 	{"partition", "internal/query"},
-	{"internal/value", "internal/sqlerr", "internal/socket", "internal/procs"},
+	{"internal/value", "internal/sqlerr", "internal/socket"},
 }
 
 // pure is the packages that do no I/O and know no protocol.
