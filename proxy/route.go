@@ -29,11 +29,18 @@ func (f *frame) query(out shard.Sink) (shard.Result, error) {
 }
 
 func (f *frame) queryOn(route *router.Route, out shard.Sink) (shard.Result, error) {
+	at := -1
+	if route.Reach == router.Single {
+		at = route.Shards[0]
+	}
+	if err := f.writer.ShareClock(f.plan.Plan, at); err != nil {
+		return shard.Result{}, err
+	}
 	switch route.Reach {
 	case router.Anywhere:
 		return f.readFrom(f.anyShard(), out)
 	case router.Single:
-		return f.readFrom(route.Shards[0], out)
+		return f.readFrom(at, out)
 	}
 	p := f.plan
 	if names := p.Assigns(); len(names) > 0 || p.SetsID {

@@ -63,6 +63,8 @@ type Plan struct {
 	Stateful []*query.Expr
 	// Unnamed is the result columns that hold one of those and take their name from their text.
 	Unnamed []query.Item
+	// Naming is the calls that give their name to a result column.
+	Naming []*query.Expr
 	// SetsID says that it calls LAST_INSERT_ID with an argument.
 	SetsID bool
 	// Short says that the statement reads or writes one row by key and nothing else, so that it

@@ -252,6 +252,13 @@ func (b *builder) subqueries(e *query.Expr, sc *scope) {
 func (b *builder) items(items []query.Item, sc *scope) {
 	for _, item := range items {
 		b.subqueries(item.Expr, sc)
+		named := item.Expr
+		for named.Kind == query.Cast {
+			named = named.Args[0]
+		}
+		if item.Alias == "" && named.Kind == query.Function {
+			b.Naming = append(b.Naming, named)
+		}
 		holds := func(e *query.Expr) bool { return item.Span.Contains(e.Span) }
 		if item.Alias == "" && item.Expr.Kind != query.Subquery && slices.ContainsFunc(b.Stateful, holds) {
 			b.Unnamed = append(b.Unnamed, item)

@@ -64,7 +64,7 @@ func (s *Session) linkFor(i int, access Access) (*link, error) {
 		l.wroteAt = len(s.tx.log)
 	}
 	l.access = max(l.access, access)
-	l.used, s.tx.used = true, true
+	l.used, s.tx.used, s.tx.eldest = true, true, cmp.Or(s.tx.eldest, l)
 	return l, nil
 }
 

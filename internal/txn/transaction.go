@@ -24,6 +24,8 @@ type transaction struct {
 
 	ticket *throttle // that let it in
 
+	eldest *link // the branch that was used first
+
 	id      string // made when a branch first needs a name
 	decider int    // once chosen, else -1
 
@@ -133,8 +135,12 @@ func (s *Session) Status() shard.TxStatus {
 	return shard.Idle
 }
 
-// Joined returns a shard on which the open transaction has a branch, or -1.
+// Joined returns a shard on which the open transaction has a branch, or -1: the one that it used
+// first, if it can.
 func (s *Session) Joined() int {
+	if l := s.tx.eldest; l != nil && s.branches[l.shard] == l {
+		return l.shard
+	}
 	if i := slices.IndexFunc(s.branches, func(l *link) bool { return l != nil && l.used }); i >= 0 {
 		return i
 	}

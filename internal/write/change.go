@@ -21,6 +21,9 @@ func (w *Writer) Change(plan *router.Plan, route *router.Route, sink shard.Sink)
 		if route.Reach == router.Single {
 			at = route.Shards[0]
 		}
+		if err := w.ShareClock(plan, at); err != nil {
+			return result, err
+		}
 		result, err = w.Host.Alone(at, w.on(at).Whole().Request(), 0, sink)
 	} else {
 		result, err = w.changeInSteps(route, sink)

@@ -2,6 +2,7 @@ package write
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/router"
 )
 
 // withOneClock runs the steps of a write to several shards so that all read the same time, as the
@@ -22,34 +24,57 @@ func (w *Writer) withOneClock(shards []int, implicit bool, steps func() error) e
 	case w.Dialect.SetClock != "":
 		return w.withClockSet(shards, steps)
 	}
-	cells := make([]*cell, len(calls))
-	for i, call := range calls {
-		cells[i] = &cell{column: &schema.Column{Name: call.Name}, form: written, expr: call}
-	}
-	constant := func(*value.Type) value.Template { return w.Dialect.Constant }
-	err := w.evaluate(cells, constant, true, func(c *cell, sql []byte) error {
-		w.stmt().Replace(c.expr.Span, string(sql))
-		return nil
-	})
-	if err != nil {
+	if err := w.freezeCalls(calls); err != nil {
 		return err
 	}
 	return steps()
 }
 
-// clockCalls returns the calls that only read the clock. Those in RETURNING name their columns, and stay.
-func (w *Writer) clockCalls() (calls []*query.Expr) {
-	tree := w.plan.Tree
-	var returning query.Span
-	if tree.Insert != nil {
-		returning = tree.Insert.ReturningSpan
-	} else {
-		returning = tree.Change.ReturningSpan
+// ShareClock gives a statement that goes to a shard, or with -1 to several, the time of its
+// transaction. PostgreSQL keeps that time, and the shard that joined first has it.
+func (w *Writer) ShareClock(plan *router.Plan, at int) error {
+	if w.plan = plan; !plan.Varies || !w.hasOtherClock(at) {
+		return nil
 	}
-	for _, call := range tree.Calls {
+	return w.freezeCalls(w.clockCalls())
+}
+
+func (w *Writer) hasOtherClock(at int) bool {
+	return w.Dialect.Constant != "" && w.Tx.Status() != shard.Idle && (at < 0 || w.Tx.Joined() >= 0 && at != w.Host.AnyShard())
+}
+
+// shareClock is ShareClock for an INSERT and its defaults.
+func (in *insertion) shareClock(at int) error {
+	if !in.hasOtherClock(at) {
+		return nil
+	}
+	return cmp.Or(in.freezeCalls(in.clockCalls()), in.freezeClockDefaults())
+}
+
+func (w *Writer) freezeCalls(calls []*query.Expr) error {
+	cells := make([]*cell, len(calls))
+	for i, call := range calls {
+		cells[i] = &cell{column: &schema.Column{Name: call.Name}, form: written, expr: call}
+	}
+	constant := func(*value.Type) value.Template { return w.Dialect.Constant }
+	return w.evaluate(cells, constant, true, func(c *cell, sql []byte) error {
+		if slices.Contains(w.plan.Naming, c.expr) {
+			sql = fmt.Appendf(nil, "(SELECT %s AS %s)", sql, w.stmt().Text.Syntax.QuoteName(c.expr.Name))
+		}
+		w.stmt().Replace(c.expr.Span, string(sql))
+		return nil
+	})
+}
+
+// clockCalls returns the calls that only read the clock, and are not frozen yet.
+func (w *Writer) clockCalls() (calls []*query.Expr) {
+	for _, call := range w.plan.Tree.Calls {
 		f := w.plan.Catalog.Functions[call.Name]
-		readsRow := call.Any(func(e *query.Expr) bool { return e.Kind == query.Column || e.Kind == query.Subquery })
-		if f.Clock && !f.Volatile && !readsRow && !returning.Contains(call.Span) {
+		if !f.Clock || f.Volatile || call.Any(func(e *query.Expr) bool { return e.Kind == query.Column || e.Kind == query.Subquery }) {
+			continue
+		}
+		inner := len(calls) > 0 && calls[len(calls)-1].Span.Contains(call.Span)
+		if _, frozen := w.stmt().Edited(call.Span); !frozen && !inner && !f.Reads && !f.Rows {
 			calls = append(calls, call)
 		}
 	}

@@ -177,6 +177,9 @@ func (in *insertion) dispatch(sink shard.Sink) (shard.Result, error) {
 	case in.table.Sharded():
 		return in.sendPlaced(sink)
 	}
+	if err := in.shareClock(0); err != nil {
+		return shard.Result{}, err
+	}
 	return in.Host.Alone(0, in.build(in.on(0), in.rows).Request(), 0, sink)
 }
 

@@ -97,6 +97,9 @@ func (in *insertion) send(rows []row, sink shard.Sink) (result shard.Result, err
 		})
 		return result, err
 	}
+	if err := in.shareClock(first); err != nil {
+		return result, err
+	}
 	request, start := in.request(first, rows)
 	return in.Host.Alone(first, request, start, sink)
 }
@@ -203,6 +206,9 @@ func (in *insertion) sendInRuns(rows []row, sink shard.Sink) (total shard.Result
 
 // sendTo inserts a part of the statement's rows on one shard.
 func (in *insertion) sendTo(at int, rows []row, sink shard.Sink) (shard.Result, error) {
+	if err := in.shareClock(at); err != nil {
+		return shard.Result{}, err
+	}
 	result, err := in.Tx.Run(at, txn.Write, in.build(in.on(at), rows).Request(), sink)
 	return in.counted(result, len(rows)), err
 }
