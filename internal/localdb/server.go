@@ -62,9 +62,12 @@ type Server struct {
 	process *process // nil while it is down
 }
 
+// password is the same on all of a process's servers, as a proxy's client needs it to be.
+var password = strings.ToLower(rand.Text()[:16])
+
 // Start returns a new server, ready for connections. ctx bounds only the start.
 func Start(ctx context.Context, dialect string, o Options) (*Server, error) {
-	s := &Server{Dialect: dialect, User: "lab", Password: strings.ToLower(rand.Text()[:16]), engine: engines[dialect], options: o}
+	s := &Server{Dialect: dialect, User: "lab", Password: password, engine: engines[dialect], options: o}
 	if s.engine == nil {
 		return nil, fmt.Errorf("there is no dialect %q: use postgres or mysql", dialect)
 	}
