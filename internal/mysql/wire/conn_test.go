@@ -252,7 +252,7 @@ func TestConnect(t *testing.T) {
 	_, err := must(NewConnector(db.URL(), logicalName)).Connect(t.Context(), shard.Login{User: db.User, Password: "wrong"})
 	equal(t, "wrong password", errorNumber(err), 1045)
 
-	socket := one(t, connect(t, db), "SELECT @@socket")
+	socket := one(t, connect(t, db), "SELECT IF(@@socket LIKE '/%', @@socket, CONCAT(@@datadir, @@socket))")
 	for _, options := range []string{"?tls=preferred", "?socket=" + socket} {
 		c := must(must(NewConnector(db.URL()+options, logicalName)).Connect(t.Context(), shard.Login{Flags: resultFlags}))
 		equal(t, options, one(t, c, "SELECT DATABASE(), @@character_set_client, @@sql_mode LIKE '%IGNORE_SPACE%'"), db.Name+"|utf8mb4|1")
