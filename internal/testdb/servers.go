@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 
@@ -19,29 +18,10 @@ const Servers = 3
 // Variable returns the name of the environment variable that lists a dialect's servers.
 func Variable(dialect string) string { return "SHARDWAY_TEST_" + strings.ToUpper(dialect) }
 
-// saved is the variables in .testservers. It is read before a test can change the working folder.
-var saved = readSaved()
-
-func readSaved() map[string]string {
-	dir, _ := os.Getwd()
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			break
-		}
-	}
-	data, _ := os.ReadFile(filepath.Join(dir, ".testservers"))
-	variables := map[string]string{}
-	for line := range strings.Lines(string(data)) {
-		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-		variables[name] = value
-	}
-	return variables
-}
-
 // locate returns the database on a server from which others are created.
 func locate(dialect string, server int) (Database, error) {
 	name := Variable(dialect)
-	list := cmp.Or(os.Getenv(name), saved[name])
+	list := os.Getenv(name)
 	if list == "" {
 		var err error
 		if list, err = ownServer(dialect, server); err != nil {

@@ -1,8 +1,7 @@
 // Package testdb gives tests empty databases on real servers.
 //
 // The servers are those in SHARDWAY_TEST_POSTGRES and SHARDWAY_TEST_MYSQL: administrators' URLs,
-// with commas between. "make test" starts servers and sets both. A variable that is unset is looked
-// for as NAME=VALUE in the file .testservers at the module's root. Failing that, the test process
+// with commas between. "make test" starts servers and sets both. Where one is unset, the test process
 // starts servers of its own.
 package testdb
 
@@ -64,7 +63,7 @@ func Create(t testing.TB, dialect string, server int) Database {
 	admin := d.Open(t)
 	d.Name = "test_" + strings.ToLower(rand.Text()[:10])
 	if _, err := admin.ExecContext(t.Context(), "CREATE DATABASE "+d.Name); err != nil {
-		t.Fatalf("%v. Check %s, in the environment or in .testservers", err, Variable(dialect))
+		t.Fatalf("%v. Check %s", err, Variable(dialect))
 	}
 	t.Cleanup(func() {
 		if _, err := admin.ExecContext(context.Background(), "DROP DATABASE "+d.Name+force); err != nil {
