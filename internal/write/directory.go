@@ -3,6 +3,7 @@ package write
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -156,6 +157,20 @@ func (w *Writer) hold(entries []*entry) error {
 	return byHome(entries, false, func(home int, run []*entry) error { return w.lock(home, run, w.Dialect.EntryLock) })
 }
 
+// holdOfRows is hold for the entries of rows that exist. The commit that brought such a row may not
+// yet have created its entry.
+func (w *Writer) holdOfRows(entries []*entry) error {
+	return byHome(entries, false, func(home int, run []*entry) error {
+		if err := w.lock(home, run, w.Dialect.EntryLock); err != nil || !slices.ContainsFunc(run, func(e *entry) bool { return !e.existed }) {
+			return err
+		}
+		if err := w.Cluster.Manager.Settle(context.Background(), home); err != nil {
+			return err
+		}
+		return w.lock(home, run, w.Dialect.EntryLock)
+	})
+}
+
 // Found is what a Lookup learnt of one key.
 type Found struct {
 	Partition partition.ID // the entry's, or else the key's home
@@ -224,7 +239,15 @@ func (w *Writer) repoint(entries []*entry) error {
 			b := w.on(home).SQL("UPDATE ", w.Dialect.Directory, " SET part = ").Int(int64(change[1]))
 			b.SQL(", stamp = ").Int(rand.Int64()).SQL(" WHERE part = ").Int(int64(change[0])).SQL(" AND ")
 			w.appendMatch(b, run)
-			_, err := w.Tx.Run(home, txn.Write, b.Internal(), nil)
+			result, err := w.Tx.Run(home, txn.Write, b.Internal(), nil)
+			if err != nil || result.Rows == uint64(len(run)) {
+				return err
+			}
+			// The commit that brought a row may not yet have reached its entry.
+			if err := w.Cluster.Manager.Settle(context.Background(), home); err != nil {
+				return err
+			}
+			_, err = w.Tx.Run(home, txn.Write, b.Internal(), nil)
 			return err
 		})
 		if err != nil {

@@ -54,7 +54,7 @@ func (r *rowwise) findOrigins(rows []*found) error {
 			here, lookedUp = append(here, at), append(lookedUp, f)
 		}
 	}
-	if err := r.hold(here); err != nil { // a plain read could lag behind the rows
+	if err := r.holdOfRows(here); err != nil { // a plain read could lag behind the rows
 		return err
 	}
 	for i, f := range lookedUp {
