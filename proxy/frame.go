@@ -91,7 +91,7 @@ func (f *frame) planAndRun(known *plan, more bool, out endpoint.Output) (shard.R
 	}
 	tree := f.plan.Tree
 	if f.tx.Status() == shard.Failed && !endsFailure(tree.Kind) {
-		return shard.Result{}, errFailedBlock()
+		return shard.Result{}, sqlerr.InFailedBlock()
 	}
 	f.state.start(tree)
 	if isControl(tree.Kind) {
@@ -104,10 +104,6 @@ func (f *frame) planAndRun(known *plan, more bool, out endpoint.Output) (shard.R
 
 func endsFailure(kind query.Kind) bool {
 	return kind == query.Commit || kind == query.Rollback || kind == query.RollbackTo
-}
-
-func errFailedBlock() error {
-	return sqlerr.New(sqlerr.FailedBlock, "current transaction is aborted, commands ignored until end of transaction block")
 }
 
 // run runs any statement but those that control transactions.
@@ -200,8 +196,7 @@ func (f *frame) Run(r *shard.Request, sink shard.Sink) (shard.Result, error) {
 
 // Judge implements write.Host.
 func (f *frame) Judge(refusal error) error {
-	plain := rewrite.Statement{Text: f.stmt.Text, Databases: f.stmt.Databases, Params: f.stmt.Params}
-	_, err := f.describe(&plain, paramTypes(f.stmt.Params))
+	_, err := f.describe(&f.stmt, paramTypes(f.stmt.Params))
 	// 1295: MySQL cannot prepare every statement that it can run.
 	if err == nil || sqlerr.From(err).Number == 1295 {
 		return refusal

@@ -28,7 +28,7 @@ type prepared struct {
 func (s *Session) Prepare(sql []byte, types []uint32) (*endpoint.Prepared, error) {
 	p, err := s.prepare(sql, types)
 	if err == nil && s.tx.Status() == shard.Failed && p.text != nil && !endsFailure(p.plan.Tree.Kind) {
-		err = errFailedBlock()
+		err = sqlerr.InFailedBlock()
 	}
 	if err != nil {
 		s.fail(err)

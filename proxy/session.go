@@ -137,7 +137,7 @@ func (s *Session) Use(database string) error {
 func (s *Session) Reset() error {
 	s.tx.Reset(s.initial)
 	s.release()
-	s.view.Temporary("") // they went with the connection
+	s.view.ForgetTemporary()
 	s.dropLocks()
 	s.state, s.configured = state{}, false
 	return nil
@@ -171,11 +171,11 @@ func (s *Session) cancel() {
 
 // anyShard returns a shard for a request that all can answer: one that is in use, if there is one.
 func (s *Session) anyShard() int {
-	if at := s.tx.Joined(); at >= 0 && !s.tx.Pinned() {
-		return at
-	}
 	if s.tx.Pinned() {
 		return 0
+	}
+	if at := s.tx.Joined(); at >= 0 {
+		return at
 	}
 	for at, pool := range s.server.cluster.Pools {
 		if pool.Up() {

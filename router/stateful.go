@@ -25,11 +25,11 @@ func (p *Plan) isStateful(e *query.Expr) bool {
 	case "lastval":
 		return len(e.Args) == 0
 	case "currval":
-		return len(e.Args) == 1 && !dependsOnRow(e)
+		return len(e.Args) == 1 && !e.DependsOnRow()
 	case "nextval":
-		return len(e.Args) == 1 && !dependsOnRow(e) && p.runsOnce(e)
+		return len(e.Args) == 1 && !e.DependsOnRow() && p.runsOnce(e)
 	case "setval":
-		return len(e.Args) >= 2 && len(p.Tree.Calls) == 1 && p.Tree.Kind == query.Select && !dependsOnRow(e) && p.runsOnce(e)
+		return len(e.Args) >= 2 && len(p.Tree.Calls) == 1 && p.Tree.Kind == query.Select && !e.DependsOnRow() && p.runsOnce(e)
 	case "current_database", "current_catalog":
 		// Beside a catalog table it has to match the name there.
 		return len(p.Tree.Tables) == len(p.Tables)
@@ -45,10 +45,6 @@ func (p *Plan) setsID(e *query.Expr) bool {
 // to print it exactly, which leave the settings as they were. Their last argument marks them.
 func undoesItself(e *query.Expr) bool {
 	return e.Name == "set_config" && len(e.Args) == 3 && e.Args[2].Kind == query.Function && e.Args[2].Name == "booleq"
-}
-
-func dependsOnRow(e *query.Expr) bool {
-	return e.Any(func(e *query.Expr) bool { return e.Kind == query.Column || e.Kind == query.Subquery })
 }
 
 // runsOnce reports whether a call is a whole value, but for casts, of an inserted row or of a

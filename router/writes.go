@@ -156,7 +156,7 @@ func (b *builder) planListedChange(target *source) {
 // IsDetached reports whether an assignment takes from the first shard a value that does not depend
 // on the row, such as nextval, so that the writer can draw one for each row.
 func (p *Plan) IsDetached(a query.Assignment) bool {
-	return !a.Partial && a.Value.Any(p.NeedsFirst) && !dependsOnRow(a.Value)
+	return !a.Partial && a.Value.Any(p.NeedsFirst) && !a.Value.DependsOnRow()
 }
 
 // detachesFirst reports whether a statement needs the first shard for such assignments alone.

@@ -56,7 +56,7 @@ func (p *peers) drain(cl *closure, v *View) error {
 		}
 		select {
 		case <-v.canceled:
-			return errCanceled()
+			return sqlerr.Interrupted()
 		case <-time.After(min(2*time.Millisecond+waited/10, 50*time.Millisecond)):
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/shardway/shardway/internal/layout"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
 )
 
 // turn is the lock on the layout, where schema changes are not transactional. Its connection also
@@ -80,7 +81,7 @@ func (v *View) inTurn(f func(*turn) error) error {
 	wait := func() error {
 		select {
 		case <-v.canceled:
-			return errCanceled()
+			return sqlerr.Interrupted()
 		case <-time.After(20 * time.Millisecond):
 		}
 		if len(v.held) > 0 && time.Since(started) > c.options.Patience {

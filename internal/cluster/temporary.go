@@ -12,10 +12,15 @@ import (
 // Temporary reports whether the session has a temporary table of the given name, which hides any
 // other and lives on the first shard alone.
 func (v *View) Temporary(name string) bool {
-	if len(v.temporary) > 0 && !v.tx.Pinned() { // the session was reset
+	v.ForgetTemporary()
+	return v.temporary[name]
+}
+
+// ForgetTemporary forgets the temporary tables if a reset has closed their connection.
+func (v *View) ForgetTemporary() {
+	if len(v.temporary) > 0 && !v.tx.Pinned() {
 		v.temporary = nil
 	}
-	return v.temporary[name]
 }
 
 // HasTemporary reports whether the session has any temporary table.
@@ -49,7 +54,7 @@ func (d *definition) runTemporary() error {
 	}) {
 		return sqlerr.Refuse("Use one statement for each kind.", "%s cannot name both temporary and other tables", d.Action)
 	}
-	if v.Temporary(""); v.temporary == nil {
+	if v.ForgetTemporary(); v.temporary == nil {
 		v.temporary = map[string]bool{}
 	}
 	v.tx.Pin()

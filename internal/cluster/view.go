@@ -56,10 +56,6 @@ func (v *View) Cancel() {
 	}
 }
 
-func errCanceled() error {
-	return sqlerr.New(sqlerr.Canceled, "canceling statement due to user request")
-}
-
 // Hold keeps tables from changing until Release. It waits for a change
 // that is under way, and returns false if the catalog is then no longer planned: plan again.
 // It does not allocate.
@@ -132,9 +128,9 @@ func (v *View) await(t *schema.Table, opened <-chan struct{}, since time.Time) e
 	case <-opened:
 		return nil
 	case <-v.canceled:
-		return errCanceled()
+		return sqlerr.Interrupted()
 	case <-v.cluster.life.Done():
-		return errCanceled()
+		return sqlerr.Interrupted()
 	case <-time.After(limit - time.Since(since)):
 		return sqlerr.New(sqlerr.LockTimeout, "a schema change or LOCK TABLES has kept table %q locked for %v", t.Label, limit).
 			WithHint("Try again when that has ended.")

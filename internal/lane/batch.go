@@ -49,7 +49,7 @@ func (l *Lane) runBatch(jobs []*Job) (Outcome, error) {
 	case err == nil && warned && len(jobs) == 1:
 		jobs[0].Warnings = d.Warned(l.conn)
 	case err != nil && l.conn.Broken() && l.key.Write && !twoSteps:
-		return Done, l.unknown(err)
+		return Done, sqlerr.CommitLost(l.pool.Name, "statement", err)
 	case err != nil || warned:
 		if !l.conn.Broken() && (twoSteps || l.conn.Status() != shard.Idle) && shard.Exec(l.conn, "ROLLBACK") != nil {
 			l.conn.Close()
@@ -58,7 +58,7 @@ func (l *Lane) runBatch(jobs []*Job) (Outcome, error) {
 	case twoSteps:
 		if err := cmp.Or(l.conn.Send(commit), shard.Drain(l.conn)); err != nil {
 			l.conn.Close()
-			return Done, l.unknown(err)
+			return Done, sqlerr.CommitLost(l.pool.Name, "statement", err)
 		}
 	}
 	return Done, nil
@@ -79,9 +79,4 @@ func (l *Lane) exchange(opening int) (warned bool, err error) {
 		warned = warned || some
 	}
 	return warned, cmp.Or(err, shard.Drain(c))
-}
-
-func (l *Lane) unknown(cause error) error {
-	return sqlerr.New(sqlerr.OutcomeUnknown, "the connection to shard %q was lost during the commit, whose outcome is unknown: %v", l.pool.Name, cause).
-		WithHint("The statement took effect either whole or not at all. Look before you repeat it.")
 }

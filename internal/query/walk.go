@@ -26,5 +26,10 @@ func (e *Expr) Any(match func(*Expr) bool) (found bool) {
 	return found
 }
 
+// DependsOnRow reports whether e holds a column or a subquery.
+func (e *Expr) DependsOnRow() bool {
+	return e.Any(func(e *Expr) bool { return e.Kind == Column || e.Kind == Subquery })
+}
+
 // Contains reports whether inner lies within s.
 func (s Span) Contains(inner Span) bool { return s.From <= inner.From && inner.To <= s.To }

@@ -64,6 +64,21 @@ func Refuse(remedy, format string, args ...any) *Error {
 	return New(Unsupported, format, args...).WithHint(remedy)
 }
 
+// InFailedBlock returns PostgreSQL's answer to a statement in a failed transaction.
+func InFailedBlock() *Error {
+	return New(FailedBlock, "current transaction is aborted, commands ignored until end of transaction block")
+}
+
+// Interrupted returns the error of a statement that its client cancelled.
+func Interrupted() *Error { return New(Canceled, "canceling statement due to user request") }
+
+// CommitLost returns the error of a commit that may or may not have reached a shard. what is
+// "statement" or "transaction".
+func CommitLost(shard, what string, cause error) *Error {
+	return New(OutcomeUnknown, "the connection to shard %q was lost during the commit, whose outcome is unknown: %v", shard, cause).
+		WithHint("The " + what + " took effect either whole or not at all. Look before you repeat it.")
+}
+
 // WithHint sets the remedy and returns e.
 func (e *Error) WithHint(hint string) *Error {
 	e.Hint = hint

@@ -63,7 +63,7 @@ func (s *Session) commit() error {
 	writers := room[:0]
 	for _, l := range s.branches {
 		if l != nil && l.Status() == shard.Failed {
-			return errFailedBlock() // the server would answer COMMIT by rolling back
+			return sqlerr.InFailedBlock() // the server would answer COMMIT by rolling back
 		}
 		if s.writes(l) {
 			l.stale, writers = "", append(writers, l)

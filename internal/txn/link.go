@@ -138,8 +138,7 @@ func (l *link) lose(cause error) error {
 	case shard.IsServerError(cause):
 		l.lost = cause // the connection closed itself over it
 	case l.commits:
-		l.lost = sqlerr.New(sqlerr.OutcomeUnknown, "the connection to shard %q was lost during the commit, whose outcome is unknown: %v", l.pool.Name, cause).
-			WithHint("The transaction took effect either whole or not at all. Look before you repeat it.")
+		l.lost = sqlerr.CommitLost(l.pool.Name, "transaction", cause)
 	default:
 		l.lost = l.pool.Down(cause)
 	}

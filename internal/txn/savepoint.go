@@ -131,7 +131,7 @@ func (s *Session) returnTo(k int) error {
 	}, func(_ *link, err error) { t.abort(err) })
 	for _, l := range s.branches {
 		if l != nil && l.Status() == shard.Failed {
-			t.abort(errFailedBlock()) // it failed before it reached the savepoint
+			t.abort(sqlerr.InFailedBlock()) // it failed before it reached the savepoint
 		}
 	}
 	if s.m.traits.Blocks {

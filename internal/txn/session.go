@@ -148,7 +148,7 @@ func (s *Session) context() context.Context {
 // orCanceled returns err, unless it only came about because ctx ended.
 func orCanceled(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() != nil {
-		return sqlerr.New(sqlerr.Canceled, "canceling statement due to user request")
+		return sqlerr.Interrupted()
 	}
 	return err
 }

@@ -273,13 +273,9 @@ func (s *Session) Fail(err error) {
 // usable returns why the transaction takes no requests, if that is so.
 func (s *Session) usable() error {
 	if s.tx.failed {
-		return errFailedBlock()
+		return sqlerr.InFailedBlock()
 	}
 	return s.tx.aborted
-}
-
-func errFailedBlock() error {
-	return sqlerr.New(sqlerr.FailedBlock, "current transaction is aborted, commands ignored until end of transaction block")
 }
 
 // Atomically runs the steps of one statement so that they take effect together or not at all:

@@ -70,7 +70,7 @@ func (w *Writer) freezeCalls(calls []*query.Expr) error {
 func (w *Writer) clockCalls() (calls []*query.Expr) {
 	for _, call := range w.plan.Tree.Calls {
 		f := w.plan.Catalog.Functions[call.Name]
-		if !f.Clock || f.Volatile || call.Any(func(e *query.Expr) bool { return e.Kind == query.Column || e.Kind == query.Subquery }) {
+		if !f.Clock || f.Volatile || call.DependsOnRow() {
 			continue
 		}
 		inner := len(calls) > 0 && calls[len(calls)-1].Span.Contains(call.Span)

@@ -177,7 +177,7 @@ func columnCount(h shard.Header) int { return int(binary.BigEndian.Uint16(h)) }
 // checkNotFailed refuses work in a failed transaction, if it clearly does not end it.
 func (c *client) checkNotFailed(working bool) error {
 	if working && c.session.Status() == shard.Failed {
-		return sqlerr.New(sqlerr.FailedBlock, "current transaction is aborted, commands ignored until end of transaction block")
+		return sqlerr.InFailedBlock()
 	}
 	return nil
 }
