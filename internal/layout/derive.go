@@ -24,14 +24,13 @@ func (r *resolver) derive(t *schema.Table, spec Spec) (err error) {
 	if p.Key, err = r.named(t, spec.Key, "key"); err != nil {
 		return err
 	}
-	replication, err := r.named(t, spec.ReplicationKey, "replication_key")
-	if err != nil {
+	if p.ReplicationKey, err = r.named(t, spec.ReplicationKey, "replication_key"); err != nil {
 		return err
 	}
 	switch p.Strategy {
 	case partition.Hash:
 		if p.Key == nil {
-			p.Key = replicationKey(t, replication)
+			p.Key = hashKey(t)
 		}
 	case partition.RoundRobin:
 		if p.Key == nil {
@@ -98,23 +97,16 @@ func primaryKey(t *schema.Table) []*schema.Column {
 	return nil
 }
 
-// replicationKey returns the columns that identify a row: the setting, the primary key, the
-// shortest unique key without NULLs, or else all that can be hashed.
-func replicationKey(t *schema.Table, setting []*schema.Column) (best []*schema.Column) {
-	if len(setting) > 0 {
+// hashKey returns the replication key among the columns that can be hashed.
+func hashKey(t *schema.Table) []*schema.Column {
+	if setting := t.Placement.ReplicationKey; len(setting) > 0 {
 		return setting
 	}
-	for _, k := range t.Keys {
-		switch {
-		case k.Primary && len(k.Columns) > 0:
-			return k.Columns
-		case k.Inexact || slices.ContainsFunc(k.Columns, func(c *schema.Column) bool { return c.Nullable || !keyable(c) }):
-		case best == nil || len(k.Columns) < len(best):
-			best = k.Columns
-		}
-	}
+	best := t.BestKey(func(k *schema.Key) bool {
+		return !slices.ContainsFunc(k.Columns, func(c *schema.Column) bool { return c.Nullable || !keyable(c) })
+	})
 	if best != nil {
-		return best
+		return best.Columns
 	}
 	return slices.DeleteFunc(slices.Clone(t.Columns), func(c *schema.Column) bool {
 		return c == t.Placement.Column || c.Type.Large || !keyable(c)

@@ -143,6 +143,12 @@ func (r *resolver) place(label string) *schema.Table {
 	if t.Sharded() && r.resolveKey(t, entry) {
 		r.resolveDirectory(t, entry)
 	}
+	if t.Replicated() {
+		var err error
+		if p.ReplicationKey, err = r.named(t, entry.Spec.ReplicationKey, "replication_key"); err != nil {
+			r.Lacking = append(r.Lacking, Problem{Table: t, Err: sqlerr.New(sqlerr.Unsupported, "%v", err)})
+		}
+	}
 	entry.Edited = false
 	return t
 }

@@ -161,6 +161,8 @@ type Placement struct {
 	Children  []*Table // the tables placed by key affinity to this one
 	// Column is the partition column, or nil.
 	Column *Column
+	// ReplicationKey is the columns of the replication_key setting, if there is one.
+	ReplicationKey []*Column
 	// Unresolved, if set, is why no row can be placed yet, with the remedy. The table is empty.
 	Unresolved string
 }
