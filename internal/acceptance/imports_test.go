@@ -19,6 +19,8 @@ var layers = [][]string{
 	{"internal/testdb"},
 	{"internal/localdb"},
 	{"internal/postgres", "internal/mysql"},
+	{"internal/refresh", "internal/advise"},
+	{"internal/replicate", "internal/blueprint"},
 	{"proxy"},
 	{"internal/write", "internal/exec", "internal/endpoint"},
 	{"internal/cluster", "internal/lane"},

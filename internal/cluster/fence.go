@@ -140,7 +140,7 @@ func (p *peers) fence(other peer) error {
 	ctx, cancel := context.WithTimeout(c.life, c.options.Patience)
 	defer cancel()
 	for _, pool := range c.Pools {
-		err := borrow(ctx, pool, func(conn shard.Conn) error {
+		err := Borrow(ctx, pool, func(conn shard.Conn) error {
 			err := shard.Exec(conn, s.InsertNew(s.Table("fenced"), fmt.Sprintf("(%d)", other.id)))
 			for left := 1; left > 0 && err == nil; {
 				if left, err = s.Evict(conn, other.id); left > 0 && err == nil {

@@ -318,7 +318,7 @@ func (p *peers) leave() {
 
 // Proxies returns the proxies that are running, the oldest first.
 func (c *Cluster) Proxies(ctx context.Context) (proxies []Proxy, err error) {
-	err = borrow(ctx, c.Pools[0], func(conn shard.Conn) error {
+	err = Borrow(ctx, c.Pools[0], func(conn shard.Conn) error {
 		rows, err := c.store.query(conn, "%s", c.store.proxiesSQL())
 		for _, row := range rows {
 			other, err := readPeer(row)

@@ -15,11 +15,11 @@ import (
 func (c *Cluster) with(at int, f func(shard.Conn) error) error { return c.use(c.Pools[at], f) }
 
 func (c *Cluster) use(pool *shard.Pool, f func(shard.Conn) error) error {
-	return borrow(c.life, pool, f)
+	return Borrow(c.life, pool, f)
 }
 
-// borrow lends f a connection that is closed if ctx ends.
-func borrow(ctx context.Context, pool *shard.Pool, f func(shard.Conn) error) error {
+// Borrow lends f a connection that is closed if ctx ends.
+func Borrow(ctx context.Context, pool *shard.Pool, f func(shard.Conn) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ type outside struct {
 func (c *Cluster) outside() outside { return outside{c, c.life} }
 
 func (o outside) With(at int, f func(shard.Conn) error) error {
-	return borrow(o.ctx, o.cluster.Pools[at], f)
+	return Borrow(o.ctx, o.cluster.Pools[at], f)
 }
 
 func (o outside) Scan(at int, sql string, each func([][][]byte) error) error {

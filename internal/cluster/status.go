@@ -85,7 +85,7 @@ func (c *Cluster) states(ctx context.Context, pools []*shard.Pool) ([]*state, []
 	var group sync.WaitGroup
 	for i, pool := range pools {
 		group.Go(func() {
-			err := borrow(ctx, pool, func(conn shard.Conn) (err error) {
+			err := Borrow(ctx, pool, func(conn shard.Conn) (err error) {
 				states[i], err = c.store.state(conn)
 				return err
 			})

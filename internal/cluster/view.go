@@ -178,7 +178,7 @@ func (c *Cluster) learn(mine *snapshot) error {
 		return err
 	}
 	var st *state
-	err := borrow(ctx, c.Pools[0], func(conn shard.Conn) (err error) {
+	err := Borrow(ctx, c.Pools[0], func(conn shard.Conn) (err error) {
 		st, err = c.store.mustState(conn)
 		return err
 	})

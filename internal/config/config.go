@@ -14,7 +14,9 @@ type Config struct {
 	Tables      []Table           // parents before their children
 	Partitions  partition.Range
 	TLS         *TLS
-	GatherLimit int64 // bytes
+	GatherLimit int64  // bytes
+	Source      string // the URL of the database that feeds the shards, or empty
+	Spool       string // the directory of captured changes
 }
 
 // Shard is one entry of "shards".

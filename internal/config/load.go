@@ -29,7 +29,7 @@ const (
 func Load(path string) (*Config, error) {
 	c := &Config{
 		Path: path, Listen: "127.0.0.1:6432", Users: map[string]string{},
-		Partitions: partition.Range{Count: 256}, GatherLimit: 256 << 20,
+		Partitions: partition.Range{Count: 256}, GatherLimit: 256 << 20, Spool: filepath.Join(filepath.Dir(path), "spool"),
 	}
 	data, err := readFile(path)
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
@@ -69,11 +69,11 @@ func readFile(path string) ([]byte, error) {
 func (l *loader) file(root *yaml.Node) {
 	const what = "the file"
 	for _, e := range l.entries(root, what) {
-		if e.name == "admin" || e.name == "source" || e.name == "spool" {
+		if e.name == "admin" {
 			l.fail(e.line, "this version of shardway does not have %q. Remove the key", e.name)
 		}
 	}
-	keys := l.fields(root, what, "listen", "database", "users", "shards", "tables", "partitions", "tls", "gather_limit")
+	keys := l.fields(root, what, "listen", "database", "users", "shards", "tables", "partitions", "tls", "gather_limit", "source", "spool")
 	required := func(name, example string) *yaml.Node {
 		if keys[name] == nil {
 			l.fail(root.Line, "%q is missing. Add it, as in %s: %s", name, name, example)
@@ -83,7 +83,13 @@ func (l *loader) file(root *yaml.Node) {
 	}
 	l.Database = l.name(required("database", "shop"), `"database"`)
 	l.users(required("users", "{app: ${APP_PASSWORD}}"))
-	l.shards(required("shards", "{a: postgres://owner:secret@db-a/shop}"))
+	owners := l.shards(required("shards", "{a: postgres://owner:secret@db-a/shop}"))
+	if n := keys["source"]; n != nil && l.err == nil {
+		l.source(n, owners)
+	}
+	if n := keys["spool"]; n != nil {
+		l.Spool = l.path(n, `"spool"`)
+	}
 	if n := keys["listen"]; n != nil {
 		l.listen(n)
 	}
@@ -131,13 +137,18 @@ func (l *loader) tls(n *yaml.Node) {
 			l.fail(n.Line, `"tls" lacks %q. Write tls: {cert: FILE, key: FILE}`, name)
 			return ""
 		}
-		path := l.name(keys[name], strconv.Quote(name))
-		if filepath.IsAbs(path) {
-			return path
-		}
-		return filepath.Join(filepath.Dir(l.Path), path)
+		return l.path(keys[name], strconv.Quote(name))
 	}
 	l.TLS = &TLS{Cert: path("cert"), Key: path("key")}
+}
+
+// path reads a path, which may be relative to the file.
+func (l *loader) path(n *yaml.Node, what string) string {
+	path := l.name(n, what)
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(l.Path), path)
 }
 
 // partitions reads a range that must lie within outer. What is left out is taken from r.

@@ -16,14 +16,15 @@ var (
 	defaultPorts = map[string]string{"postgres": "5432", "mysql": "3306"}
 )
 
-func (l *loader) shards(n *yaml.Node) {
-	owners := map[string]string{} // shards by database
+// shards returns the shards' names by database.
+func (l *loader) shards(n *yaml.Node) map[string]string {
+	owners := map[string]string{}
 	for _, e := range l.entries(n, `"shards"`) {
 		if !shardName.MatchString(e.name) {
 			l.fail(e.line, `a shard's name is not valid. Use 1 to 32 letters, digits, "_", "." and "-"`)
 		}
 		s := Shard{Name: e.name, Line: e.line, URL: l.expand(e.value, fmt.Sprintf("the URL of shard %q", e.name), escapeInURL)}
-		database := l.checkURL(s)
+		database := l.checkURL(fmt.Sprintf("shard %q", s.Name), s.URL, s.Line)
 		if owner, taken := owners[database]; taken {
 			l.fail(s.Line, "shards %q and %q are the same database. Give each a database of its own", owner, s.Name)
 		}
@@ -32,6 +33,14 @@ func (l *loader) shards(n *yaml.Node) {
 	}
 	if len(l.Shards) == 0 {
 		l.fail(n.Line, `"shards" is empty. Add NAME: URL`)
+	}
+	return owners
+}
+
+func (l *loader) source(n *yaml.Node, owners map[string]string) {
+	l.Source = l.expand(n, `the URL of "source"`, escapeInURL)
+	if owner, taken := owners[l.checkURL(`"source"`, l.Source, n.Line)]; taken {
+		l.fail(n.Line, `"source" and shard %q are the same database. Give the shard an empty database of its own`, owner)
 	}
 }
 
@@ -51,21 +60,21 @@ func escapeInURL(before, after, value string) string {
 }
 
 // checkURL sets the dialect, and returns a text that is equal for URLs of the same database.
-func (l *loader) checkURL(s Shard) string {
-	scheme, _, _ := strings.Cut(s.URL, "://")
+func (l *loader) checkURL(what, address string, line int) string {
+	scheme, _, _ := strings.Cut(address, "://")
 	dialect := dialects[scheme]
 	l.Dialect = cmp.Or(l.Dialect, dialect)
-	u, err := url.Parse(s.URL)
+	u, err := url.Parse(address)
 	switch {
 	case dialect == "":
-		l.fail(s.Line, "the URL of shard %q has no known scheme. Start it with postgres://, or with mysql:// for MySQL and MariaDB", s.Name)
+		l.fail(line, "the URL of %s has no known scheme. Start it with postgres://, or with mysql:// for MySQL and MariaDB", what)
 	case dialect != l.Dialect:
-		l.fail(s.Line, "shard %q is %s, but shard %q is %s. Use one kind of database for all", s.Name, dialect, l.Shards[0].Name, l.Dialect)
-	case err != nil || strings.Contains(s.URL, "#") || strings.Contains(u.EscapedPath(), "@") || u.Path == "" && strings.Contains(u.RawQuery, "@"):
-		l.fail(s.Line, "the URL of shard %q is not valid. Write %s://USER:PASSWORD@HOST:PORT/DATABASE, "+
-			"and percent-encode special characters in the password, or give it as ${NAME}", s.Name, dialect)
+		l.fail(line, "%s is %s, but shard %q is %s. Use one kind of database for all", what, dialect, l.Shards[0].Name, l.Dialect)
+	case err != nil || strings.Contains(address, "#") || strings.Contains(u.EscapedPath(), "@") || u.Path == "" && strings.Contains(u.RawQuery, "@"):
+		l.fail(line, "the URL of %s is not valid. Write %s://USER:PASSWORD@HOST:PORT/DATABASE, "+
+			"and percent-encode special characters in the password, or give it as ${NAME}", what, dialect)
 	case len(u.Path) < 2:
-		l.fail(s.Line, "the URL of shard %q names no database. End it with /DATABASE", s.Name)
+		l.fail(line, "the URL of %s names no database. End it with /DATABASE", what)
 	default:
 		host := strings.ToLower(cmp.Or(u.Query().Get("socket"), u.Query().Get("host"), u.Hostname()))
 		if host == "localhost" || host == "::1" {

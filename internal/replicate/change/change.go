@@ -1,0 +1,71 @@
+// Package change describes a source's tables and the changes to them, without dialect.
+//
+// A value is nil for NULL, and otherwise the text that the server prints for it in a session with
+// the dialect's canonical settings: UTF-8, in UTC, with floats in full. MySQL's binary strings,
+// BIT and geometry are raw bytes. A copy and the stream spell a value alike.
+package change
+
+import (
+	"time"
+
+	"github.com/shardway/shardway/internal/schema"
+)
+
+// Position is a point in the source's log; later ones are greater, and 0 is before all. A
+// transaction's position is the end of its commit, so a snapshot at p holds exactly the
+// transactions at or before p.
+type Position int64
+
+// Mark is a position, with the source's time there.
+type Mark struct {
+	Position Position
+	Time     time.Time
+}
+
+// Kind is what a change does.
+type Kind uint8
+
+// The kinds. Their numbers are part of the spool's format.
+const (
+	Insert Kind = iota + 1
+	Update
+	Delete
+	Truncate
+	// Redefine says that the table's definition may have changed.
+	Redefine
+	// Recopy says that its rows may have changed too, in ways that the log does not show.
+	Recopy
+	// Halt says that it has changed in a way that cannot be followed.
+	Halt
+)
+
+// Relation is the form of a table's rows at one point of the log. It never changes.
+type Relation struct {
+	Name    schema.Name
+	Columns []string
+	// Types is each column's Column.Type, where the log has it.
+	Types []string
+}
+
+// Change is one change to one table. Its values are borrowed.
+type Change struct {
+	Kind     Kind
+	Relation *Relation
+	// Old and New are whole rows.
+	Old, New [][]byte
+	// Unchecked says that the source ran no foreign key's action for it.
+	Unchecked bool
+	// Cause describes a Recopy or a Halt.
+	Cause string
+}
+
+// Sink takes committed transactions, in order.
+type Sink interface {
+	// Add adds a change to the current transaction, which lies at or before position before if
+	// that is not 0.
+	Add(c *Change, before Position) error
+	// Commit ends the current transaction. Without one, it says that the log has come this far.
+	Commit(m Mark) error
+	// Durable returns the position up to which the source need not keep its log.
+	Durable() Position
+}

@@ -1,0 +1,109 @@
+// Package replicate keeps the shards equal to a live source.
+//
+// Capture reads the source's log into the spool. Integrate applies the spool to the shards in
+// bursts, and stores its position in the same transaction as the rows. Whoever else wants to work on
+// the shards' copy, such as a refresh, takes a Turn, which suspends integrate.
+//
+// The jobs share nothing but the spool and a few rows on the first shard, so each may run in a
+// process of its own, and be killed at any time.
+package replicate
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/shardway/shardway/internal/config"
+	"github.com/shardway/shardway/internal/replicate/change"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/proxy"
+)
+
+// Dialect is what replication needs of one database.
+type Dialect interface {
+	// Source returns the database at a URL. It does no I/O.
+	Source(url string) (Source, error)
+	// Format returns a position as the database spells it.
+	Format(p change.Position) string
+
+	// Install runs statements that create shardway's own tables, in which BYTES is a type.
+	Install(c shard.Conn, statements ...string) error
+	// LockSQL returns a query that tries to take a lock of its database for as long as the
+	// connection lasts, and returns whether it could. LockedSQL returns one for whether it is taken.
+	LockSQL(name string) string
+	LockedSQL(name string) string
+}
+
+// Source is the database that feeds the shards. It is safe for concurrent use. name identifies one
+// replication among all those of the server.
+type Source interface {
+	// Check returns the settings and rights that keep it from being captured, with their remedies.
+	Check(ctx context.Context) error
+	// Identity returns a text that differs for a database with another log.
+	Identity(ctx context.Context) (string, error)
+	// Tables returns the application's tables.
+	Tables(ctx context.Context) ([]change.Table, error)
+	// Attach makes sure that all its tables' changes are logged and kept from now on.
+	Attach(ctx context.Context, name string) error
+	// Detach undoes that.
+	Detach(ctx context.Context, name string) error
+	// Now returns a position that all committed transactions are at or before, and that a stream will
+	// reach. Head is a cheap estimate of it.
+	Now(ctx context.Context) (change.Position, error)
+	Head(ctx context.Context) (change.Position, error)
+	// Oldest returns the first position that Stream can start from.
+	Oldest(ctx context.Context, name string) (change.Position, error)
+	// Seek returns the position before the first transaction that committed at or after a time.
+	Seek(ctx context.Context, name string, at time.Time) (change.Position, error)
+	// Stream passes what comes after a position to sink, until it fails or ctx ends.
+	Stream(ctx context.Context, name string, after change.Position, sink change.Sink) error
+}
+
+// Copier brings the source's tables to the shards, in a Turn that is prepared.
+type Copier interface {
+	// Refresh gives the shards' tables the source's definitions and all its rows, as under SkipBoth.
+	Refresh(ctx context.Context, turn *Turn, tables []schema.Name) error
+	// Reshape only drops the columns that the source no longer has, and adds and drops keys and
+	// indexes.
+	Reshape(ctx context.Context, turn *Turn, tables []schema.Name) error
+}
+
+// Replication is one source and the shards that it feeds.
+type Replication struct {
+	Config  *config.Config
+	Dialect Dialect
+	Source  Source
+	// Server is open, and its cluster is running.
+	Server *proxy.Server
+	Copier Copier
+	Log    *slog.Logger
+
+	sql   proxy.Dialect
+	store store
+}
+
+// New returns the replication that a file describes. It does no I/O.
+func New(o proxy.Options, dialect Dialect, server *proxy.Server) (*Replication, error) {
+	if o.Config.Source == "" {
+		return nil, o.Config.Errorf(0, `"source" is missing. Add the URL of the database to copy, as in source: %s://owner:secret@db/shop`, o.Config.Dialect)
+	}
+	source, err := dialect.Source(o.Config.Source)
+	if err != nil {
+		return nil, o.Config.Errorf(0, `"source": %w`, err)
+	}
+	return &Replication{
+		Config: o.Config, Dialect: dialect, Source: source, Server: server, Log: o.Log,
+		sql: o.Dialect, store: newStore(o, dialect, server.Cluster().Pools[0]),
+	}, nil
+}
+
+// pause waits, unless ctx ends first.
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}
