@@ -143,7 +143,7 @@ func sameResult(s Step, want, got *Outcome) bool {
 var (
 	innermostGroup = regexp.MustCompile(`\([^()]*\)`)
 	orderBy        = regexp.MustCompile(`(?i)\border\s+by\b`)
-	write          = regexp.MustCompile(`(?i)^(insert|update|delete|replace)\b`)
+	writing        = regexp.MustCompile(`(?i)^(insert|update|delete|replace)\b`)
 	read           = regexp.MustCompile(`(?i)^\(*(select|with)\b`)
 	sideEffect     = regexp.MustCompile(`(?i);|:=|\b(insert|update|delete|into|nextval|setval|next\s+value|set_config|found_rows|row_count|last_insert_id|\w*_lock\w*|\w*_unlock\w*|release_\w+|\w*sleep|pg_notify|\w*_count)\b`)
 )
@@ -153,7 +153,7 @@ func isOrdered(sql string) bool {
 	for innermostGroup.MatchString(sql) {
 		sql = innermostGroup.ReplaceAllString(sql, " ")
 	}
-	return orderBy.MatchString(sql) && !write.MatchString(sql)
+	return orderBy.MatchString(sql) && !writing.MatchString(sql)
 }
 
 func repeatable(s Step) bool {

@@ -44,6 +44,7 @@ type Statement struct {
 	Insert *InsertStmt
 	Change *Change // Update, Delete
 	DDL    *DDL
+	Copy   *CopyStmt
 	Inner  *Statement
 	Span   Span
 

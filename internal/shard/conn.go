@@ -7,6 +7,7 @@ package shard
 import (
 	"context"
 	"errors"
+	"io"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/sqlerr"
@@ -40,6 +41,13 @@ type Request struct {
 	Formats []int16
 	// Prompt makes PostgreSQL send the header as soon as the statement has its snapshot.
 	Prompt bool
+	// Input is the data of COPY FROM STDIN or LOAD DATA LOCAL, which must be last in its group. It
+	// is read in the background, from the reply's InputEvent until its end. If it fails, so does
+	// the statement, on MySQL with its connection.
+	Input io.Reader
+	// Output allows COPY TO STDOUT. Its header is then the body of the CopyOutResponse, and each
+	// row that of a CopyData.
+	Output bool
 }
 
 // Text returns a request for plain SQL.
@@ -66,6 +74,7 @@ const (
 	RowEvent
 	NoticeEvent // at any point: a whole PostgreSQL NoticeResponse or NotificationResponse
 	DoneEvent
+	InputEvent // the server takes the request's Input: PostgreSQL's CopyInResponse, or the file's name
 )
 
 // Event is one step of a reply. Data is valid until the next call on the Conn.
@@ -99,6 +108,7 @@ const (
 	NoInfo      InfoKind = iota
 	RecordsInfo          // Records: A  Duplicates: B  Warnings: n
 	MatchedInfo          // Rows matched: A  Changed: B  Warnings: n
+	LoadedInfo           // Records: A  Deleted: B  Skipped: A+B-Rows  Warnings: n
 )
 
 // Info is the text of an OK packet, as numbers.
@@ -265,7 +275,22 @@ func Relay(c Conn, sink Sink) (Result, error) {
 			failed = sink.Row(event.Data)
 		case event.Kind == HeaderEvent:
 			failed = sink.Header(event.Data)
-		default:
+		case event.Kind == NoticeEvent:
+			sink.Notice(event.Data)
+		}
+	}
+}
+
+// AwaitInput reads the reply to a request with Input up to its InputEvent, whose data it returns.
+// Notices go to sink, which may be nil.
+func AwaitInput(c Conn, sink Sink) ([]byte, error) {
+	for {
+		switch event, err := c.Next(); {
+		case err != nil || event.Kind == InputEvent:
+			return event.Data, err
+		case event.Kind == DoneEvent:
+			return nil, sqlerr.New(sqlerr.Internal, "the server did not ask for the statement's data")
+		case event.Kind == NoticeEvent && sink != nil:
 			sink.Notice(event.Data)
 		}
 	}

@@ -49,6 +49,8 @@ type insertion struct {
 	action     query.Span
 	// affected is the keys of the rows that a stepwise upsert has written, which it may not meet again.
 	affected map[string]bool
+	// carrier, if set, writes placed rows in place of an INSERT.
+	carrier func([]row) (shard.Result, error)
 
 	cells  []cell // backs the rows
 	arena  value.Key

@@ -206,6 +206,9 @@ func (in *insertion) sendInRuns(rows []row, sink shard.Sink) (total shard.Result
 
 // sendTo inserts a part of the statement's rows on one shard.
 func (in *insertion) sendTo(at int, rows []row, sink shard.Sink) (shard.Result, error) {
+	if in.carrier != nil {
+		return in.carrier(rows)
+	}
 	if err := in.shareClock(at); err != nil {
 		return shard.Result{}, err
 	}

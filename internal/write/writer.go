@@ -47,6 +47,8 @@ type Dialect struct {
 	// nothing. Where its count would not tell, the reply then has the given insert id.
 	IdleAction func(column string, id int64) string
 
+	Bulk BulkDialect
+
 	// Errors makes the errors of kept foreign keys.
 	Errors cluster.ForeignKeys
 	// MaxCascades, if set, is how many levels of actions there may be, and TooDeep the error for more.

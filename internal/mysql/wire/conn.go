@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"errors"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -60,7 +61,8 @@ type conn struct {
 type reply struct {
 	err       error // set if the server will not answer it
 	binary    bool
-	continues bool // the next request is in the same packet
+	continues bool      // the next request is in the same packet
+	input     io.Reader // until the server has asked for it
 }
 
 // Send implements shard.Conn.
@@ -132,10 +134,10 @@ func (c *conn) encode(group []*shard.Request) (commands int, err error) {
 func (c *conn) encodeRun(group []*shard.Request) []*shard.Request {
 	c.out.command(mysql.COM_QUERY)
 	for {
-		sql := group[0].SQL
+		sql, input := group[0].SQL, group[0].Input
 		group = group[1:]
 		continues := len(group) > 0 && !group[0].Prepared
-		c.replies = append(c.replies, reply{continues: continues})
+		c.replies = append(c.replies, reply{continues: continues, input: input})
 		if !continues {
 			c.out.b = append(c.out.b, sql...)
 			return group

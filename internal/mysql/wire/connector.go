@@ -185,7 +185,8 @@ func (c *conn) configure(session *client.Conn, offered uint32) error {
 	if k := c.connector; !k.tlsOptional || offered&mysql.CLIENT_SSL != 0 {
 		session.SetTLSConfig(k.tls)
 	}
-	wanted := mysql.CLIENT_MULTI_STATEMENTS | mysql.CLIENT_MULTI_RESULTS | mysql.CLIENT_PS_MULTI_RESULTS | c.login.Flags&resultFlags
+	wanted := mysql.CLIENT_MULTI_STATEMENTS | mysql.CLIENT_MULTI_RESULTS | mysql.CLIENT_PS_MULTI_RESULTS | mysql.CLIENT_LOCAL_FILES |
+		c.login.Flags&resultFlags
 	for ; wanted != 0; wanted &= wanted - 1 {
 		if err := session.SetCapability(wanted & -wanted); err != nil {
 			return err

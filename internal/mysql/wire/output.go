@@ -166,6 +166,9 @@ func appendInfo(dst []byte, r shard.Result) []byte {
 	dst = append(dst, 0)
 	for i, count := range [...]uint64{r.Info.A, r.Info.B, uint64(r.Warnings)} {
 		dst = strconv.AppendUint(append(dst, infoLabels[r.Info.Kind][i]...), count, 10)
+		if i == 1 && r.Info.Kind == shard.LoadedInfo {
+			dst = strconv.AppendUint(append(dst, "  Skipped: "...), r.Info.A+r.Info.B-r.Rows, 10)
+		}
 	}
 	dst[start] = byte(len(dst) - start - 1)
 	return dst

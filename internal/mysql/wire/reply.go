@@ -54,6 +54,8 @@ func (c *conn) event(r reply) (shard.Event, error) {
 		return shard.Event{Kind: shard.RowEvent, Data: packet}, nil
 	case c.inRows || packet[0] == mysql.OK_HEADER:
 		return c.done(r, packet)
+	case packet[0] == mysql.LocalInFile_HEADER:
+		return c.startInput(packet[1:])
 	}
 	f := fields{rest: packet}
 	columns := f.number()
@@ -130,10 +132,11 @@ func (c *conn) done(r reply, packet []byte) (shard.Event, error) {
 var infoLabels = [...][3]string{
 	shard.RecordsInfo: {"Records: ", "  Duplicates: ", "  Warnings: "},
 	shard.MatchedInfo: {"Rows matched: ", "  Changed: ", "  Warnings: "},
+	shard.LoadedInfo:  {"Records: ", "  Deleted: ", "  Warnings: "},
 }
 
 func parseInfo(text []byte) shard.Info {
-	for _, kind := range [...]shard.InfoKind{shard.RecordsInfo, shard.MatchedInfo} {
+	for _, kind := range [...]shard.InfoKind{shard.RecordsInfo, shard.MatchedInfo, shard.LoadedInfo} {
 		if a, rest, ok := cutCount(text, infoLabels[kind][0]); ok {
 			if b, _, ok := cutCount(rest, infoLabels[kind][1]); ok {
 				return shard.Info{Kind: kind, A: a, B: b}

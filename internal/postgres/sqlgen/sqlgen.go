@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/shardway/shardway/internal/lane"
+	"github.com/shardway/shardway/internal/postgres/copyfmt"
 	"github.com/shardway/shardway/internal/postgres/store"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
@@ -34,6 +35,7 @@ func Write() write.Dialect {
 		Typed:      func(t *value.Type) value.Template { return value.Template("CAST(" + value.Hole + " AS " + t.SQL + ")") },
 		RowList:    "VALUES ",
 		IdleAction: func(column string, _ int64) string { return "SET " + column + " = DEFAULT WHERE false" },
+		Bulk:       copyfmt.Bulk(),
 		Errors:     new(store.Store),
 		Unseen: write.Unseen{
 			Secured: "pg_catalog.row_security_active(" + value.Hole + "::pg_catalog.text)",

@@ -44,6 +44,7 @@ type conn struct {
 	commands map[string]string // the tags seen, so that a result allocates nothing
 	status   shard.TxStatus
 
+	stream     stream
 	statements statementCache
 	sessionState
 }

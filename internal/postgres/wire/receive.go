@@ -12,10 +12,11 @@ import (
 
 // reply is what a connection has to remember of a request until it is answered.
 type reply struct {
-	statement   *statement         // nil unless it is in the cache
-	layout      *layout            // nil unless its header may be kept
-	cached      bool               // the header comes from layout, not from the server
-	description *shard.Description // for Describe to fill
+	statement     *statement         // nil unless it is in the cache
+	layout        *layout            // nil unless its header may be kept
+	cached        bool               // the header comes from layout, not from the server
+	description   *shard.Description // for Describe to fill
+	input, output bool               // as in its request
 }
 
 // Next implements shard.Conn.
@@ -28,6 +29,10 @@ func (c *conn) Next() (shard.Event, error) {
 		c.forgetFailed(c.replies[c.current].statement, err)
 	}
 	if err != nil || event.Kind == shard.DoneEvent {
+		if c.replies[c.current].input {
+			c.stream.input = nil
+			c.writing.Wait()
+		}
 		c.current++
 	}
 	return event, err
@@ -80,6 +85,9 @@ func (c *conn) handle(message []byte) (event shard.Event, err error) {
 		if c.Pending() > 1 {
 			return c.endReply()
 		}
+		if r.input {
+			c.dropInput()
+		}
 	case 'Z': // ReadyForQuery
 		return c.endGroup(body)
 	case 'E':
@@ -88,16 +96,28 @@ func (c *conn) handle(message []byte) (event shard.Event, err error) {
 			return event, c.fail(e)
 		}
 		c.failure = e
+		c.dropInput()
 	case 'N', 'A':
 		event = shard.Event{Kind: shard.NoticeEvent, Data: message}
 	case 'S': // ParameterStatus
 		f := fields{rest: body}
 		c.noteReported(string(f.text()), string(f.text()))
 	case 'G': // CopyInResponse
-		return event, c.refuseCopyIn()
+		if !r.input || c.stream.input == nil {
+			return event, c.refuseCopyIn()
+		}
+		event = c.startInput(body)
 	case 'H': // CopyOutResponse
-		c.failure = refuseCopy()
-	case '3', 'd', 'c': // CloseComplete, CopyData, CopyDone
+		if r.output {
+			event = shard.Event{Kind: shard.HeaderEvent, Data: body}
+		} else {
+			c.failure = refuseCopy()
+		}
+	case 'd': // CopyData
+		if r.output {
+			event = shard.Event{Kind: shard.RowEvent, Data: body}
+		}
+	case '3', 'c': // CloseComplete, CopyDone
 	default:
 		err = c.fail(fmt.Errorf("unexpected message %q from the server", kind))
 	}
@@ -169,7 +189,7 @@ func (c *conn) forgetFailed(s *statement, err error) {
 }
 
 func refuseCopy() error {
-	return sqlerr.Refuse("Use INSERT or SELECT instead.", "COPY from or to the client is not supported here")
+	return sqlerr.Refuse("Send it as a statement of its own.", "COPY from or to the client is not supported here")
 }
 
 // refuseCopyIn fails a COPY that waits for data, and ends the group.

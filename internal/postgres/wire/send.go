@@ -23,17 +23,21 @@ func (c *conn) Send(group ...*shard.Request) error {
 		}
 	}
 	c.beginGroup()
-	if first := group[0]; len(group) == 1 && !first.Prepared && !first.Prompt && len(first.Params)+len(first.Formats) == 0 {
+	if first := group[0]; len(group) == 1 && !first.Prepared && !first.Prompt && first.Input == nil && len(first.Params)+len(first.Formats) == 0 {
 		c.out.begin('Q')
 		c.out.text(first.SQL)
 		c.out.end()
-		c.replies = append(c.replies, reply{})
+		c.replies = append(c.replies, reply{output: first.Output})
 		return c.flush()
 	}
 	for _, request := range group {
 		c.replies = append(c.replies, c.appendRequest(request))
 	}
-	c.out.message('S', nil)
+	if c.stream.input = group[len(group)-1].Input; c.stream.input != nil {
+		c.out.message('H', nil)
+	} else {
+		c.out.message('S', nil)
+	}
 	return c.flush()
 }
 
@@ -72,7 +76,7 @@ func (c *conn) appendClose(name string) {
 }
 
 func (c *conn) appendRequest(request *shard.Request) reply {
-	var r reply
+	r := reply{input: request.Input != nil, output: request.Output}
 	name, fresh := "", true
 	if request.Prepared {
 		r.statement, fresh = c.statements.get(c.scope, request)

@@ -1,0 +1,249 @@
+// Package copyfmt is PostgreSQL's COPY: its options, its formats and its errors.
+//
+// Text and CSV from a client both become rows of the plain text format, so that a shard sees exactly
+// the fields that shardway saw. Binary rows stay as they are.
+package copyfmt
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/shardway/shardway/internal/postgres/wire"
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/internal/write"
+)
+
+// Bulk returns the writer's dialect for rows in bulk.
+func Bulk() write.BulkDialect {
+	return write.BulkDialect{
+		Text: textFormat{}, Raw: textFormat{}, Entries: binaryFormat{},
+		Series: func(n int) string { return "FROM pg_catalog.generate_series(1, " + strconv.Itoa(n) + ") shardway_rows" },
+		Locate: locate, Renumber: renumber,
+		Missing: func(column string, _ int64) error { return badFormat("missing data for column %q", column) },
+	}
+}
+
+var syntax query.Syntax
+
+func statement(table string, targets []string, options string, freeze bool) string {
+	if freeze {
+		options += ", FREEZE"
+	}
+	return "COPY " + table + " (" + strings.Join(targets, ", ") + ") FROM STDIN (" + options + ")"
+}
+
+func cast(x string, t *value.Type) string { return "CAST(" + x + " AS " + t.SQL + ")" }
+
+// textFormat is the text format with its default options.
+type textFormat struct {
+	write.TextRows
+	encoding string // if it is not the client's
+	freeze   bool
+}
+
+func (f textFormat) Statement(table string, targets []string) string {
+	options := "FORMAT text"
+	if f.encoding != "" {
+		options += ", ENCODING " + syntax.QuoteString(f.encoding)
+	}
+	return statement(table, targets, options, f.freeze)
+}
+
+func (f textFormat) Datum(t *value.Type, field, scratch []byte) (value.Datum, []byte) {
+	return f.Decode(t, field, scratch, unescape)
+}
+
+func (f textFormat) Mode(session value.Mode) value.Mode {
+	if f.encoding != "" {
+		session.UTF8 = f.encoding == "UTF8"
+	}
+	return session
+}
+
+func (f textFormat) Constant(t *value.Type, field []byte) (string, []byte) {
+	if string(field) == write.NullField {
+		return "NULL", nil
+	}
+	text := unescape(nil, field)
+	if f.encoding != "" && !(value.Mode{}).Readable(text) {
+		x := "pg_catalog.convert_from(" + string(syntax.AppendBytes(nil, text)) + ", " + syntax.QuoteString(f.encoding) + ")"
+		if t.Family != value.Text {
+			x = cast(x, t)
+		}
+		return x, nil
+	}
+	// A byte that the field gives by its number is in the server's encoding, as in this constant.
+	sql := []byte("E'")
+	for len(field) > 0 {
+		c, size := field[0], 1
+		if c == '\\' {
+			c, size = escaped(field)
+		}
+		switch {
+		case size == 0:
+			size = 1
+		case c == '\\' || c == '\'':
+			sql = append(sql, c, c)
+		case c == 0 || size > 2:
+			sql = append(sql, '\\', '0'+c>>6, '0'+c>>3&7, '0'+c&7)
+		default:
+			sql = append(sql, c)
+		}
+		field = field[size:]
+	}
+	return string(append(sql, '\'')), nil
+}
+
+func (f textFormat) Result(t *value.Type) (value.Template, []int16) {
+	if f.encoding == "" {
+		return value.Template(cast(value.Hole, t)), nil
+	}
+	return value.Template("pg_catalog.convert_to(CAST(" + cast(value.Hole, t) + " AS pg_catalog.text), " + syntax.QuoteString(f.encoding) + ")"), []int16{1}
+}
+
+// unescape appends the value of a field of the text format.
+func unescape(dst, field []byte) []byte {
+	for {
+		at := bytes.IndexByte(field, '\\')
+		if at < 0 {
+			return append(dst, field...)
+		}
+		c, size := escaped(field[at:])
+		if dst = append(dst, field[:at]...); size == 0 {
+			return dst
+		}
+		dst, field = append(dst, c), field[at+size:]
+	}
+}
+
+// escaped returns the byte that a backslash and what follows it stand for, and their length. That
+// is 0 if nothing follows.
+func escaped(text []byte) (c byte, size int) {
+	if len(text) < 2 {
+		return 0, 0
+	}
+	digits := func(from, most int, base byte) (n byte, end int) {
+		for end = from; end < min(len(text), from+most) && digit(text[end]) < base; end++ {
+			n = n*base + digit(text[end])
+		}
+		return n, end
+	}
+	switch c = text[1]; {
+	case digit(c) < 8:
+		return digits(1, 3, 8)
+	case c == 'x' && len(text) > 2 && digit(text[2]) < 16:
+		return digits(2, 2, 16)
+	}
+	if at := strings.IndexByte("bfnrtv", c); at >= 0 {
+		c = "\b\f\n\r\t\v"[at]
+	}
+	return c, 2
+}
+
+// digit returns the value of a hex digit, or 16.
+func digit(c byte) byte {
+	switch lower := c | 0x20; {
+	case '0' <= c && c <= '9':
+		return c - '0'
+	case 'a' <= lower && lower <= 'f':
+		return lower - 'a' + 10
+	}
+	return 16
+}
+
+const (
+	signature  = "PGCOPY\n\xff\r\n\x00"
+	binaryHead = signature + "\x00\x00\x00\x00" + "\x00\x00\x00\x00" // no flags, no extension
+	binaryTail = "\xff\xff"
+)
+
+// binaryFormat is the binary format. A field has its length, and a row lacks its count.
+type binaryFormat struct{ freeze bool }
+
+func (f binaryFormat) Statement(table string, targets []string) string {
+	return statement(table, targets, "FORMAT binary", f.freeze)
+}
+
+func (binaryFormat) Frame() (head, tail string) { return binaryHead, binaryTail }
+
+func (binaryFormat) AppendRow(dst []byte, width int, parts [][]byte) []byte {
+	dst = binary.BigEndian.AppendUint16(dst, uint16(width))
+	for _, part := range parts {
+		dst = append(dst, part...)
+	}
+	return dst
+}
+
+func (binaryFormat) Cut(row []byte) (field, rest []byte) {
+	size := 4 + max(int(int32(binary.BigEndian.Uint32(row))), 0)
+	if size == len(row) {
+		return row, nil
+	}
+	return row[:size], row[size:]
+}
+
+func (binaryFormat) AppendField(dst, value []byte) []byte {
+	if value == nil {
+		return append(dst, "\xff\xff\xff\xff"...)
+	}
+	return append(binary.BigEndian.AppendUint32(dst, uint32(len(value))), value...)
+}
+
+func (f binaryFormat) AppendNumber(dst []byte, t *value.Type, n int64) []byte {
+	var room [8]byte
+	switch size := t.Bits / 8; {
+	case size > 0 && n>>(t.Bits-1) == n>>63:
+		binary.BigEndian.PutUint64(room[:], uint64(n))
+		return append(binary.BigEndian.AppendUint32(dst, uint32(size)), room[8-size:]...)
+	case t.Family == value.Text:
+		return f.AppendField(dst, strconv.AppendInt(nil, n, 10))
+	}
+	// A number that does not fit its type has no bytes, which the server rejects.
+	data, _ := pgtype.NewMap().Encode(oids[t.Name], pgtype.BinaryFormatCode, n, []byte{})
+	return f.AppendField(dst, append([]byte{}, data...))
+}
+
+// oids has the types whose binary values the keys can read.
+var oids = map[string]uint32{
+	"bool": pgtype.BoolOID, "bytea": pgtype.ByteaOID, "int2": pgtype.Int2OID, "int4": pgtype.Int4OID, "int8": pgtype.Int8OID,
+	"float4": pgtype.Float4OID, "float8": pgtype.Float8OID, "numeric": pgtype.NumericOID, "uuid": pgtype.UUIDOID,
+	"date": pgtype.DateOID, "time": pgtype.TimeOID, "timestamp": pgtype.TimestampOID, "timestamptz": pgtype.TimestamptzOID,
+}
+
+func binaryValue(field []byte) []byte {
+	if field[0] == 0xff {
+		return nil
+	}
+	return field[4:]
+}
+
+func (binaryFormat) Datum(t *value.Type, field, scratch []byte) (value.Datum, []byte) {
+	data := binaryValue(field)
+	if data != nil && (t.Family == value.Text || t.Family == value.Enum) {
+		return value.Datum{Kind: value.String, Data: data}, scratch
+	}
+	return wire.Codec{}.Datum(shard.Param{Type: oids[t.Name], Binary: true, Data: data}, scratch)
+}
+
+func (binaryFormat) Mode(session value.Mode) value.Mode { return session }
+
+func (binaryFormat) Constant(t *value.Type, field []byte) (string, []byte) {
+	switch data := binaryValue(field); {
+	case data == nil:
+		return "NULL", nil
+	case t.Family == value.Text || t.Family == value.Enum:
+		return textFormat{}.Constant(t, textFormat{}.AppendField(nil, data))
+	default:
+		return "", data
+	}
+}
+
+func (binaryFormat) Result(t *value.Type) (value.Template, []int16) {
+	return value.Template(cast(value.Hole, t)), []int16{1}
+}

@@ -1,0 +1,448 @@
+package write
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/value"
+)
+
+// source is where a bulk write gets the values of a column that shardway fills or must know.
+type source struct {
+	column *schema.Column
+	field  int // in the input's rows, or -1
+	keyed  bool
+	// written says that shardway gives the shards its values, before the input's fields and in
+	// place of field.
+	written bool
+
+	assigned *query.Expr // by LOAD DATA's SET
+	varies   bool        // its default is evaluated for each row
+	constant []byte      // the field that all rows have
+}
+
+// start decides on the source of each column, and on the statement for the shards.
+func (b *Bulk) start() error {
+	needed, keyed := b.shape.columns, b.shape.keyed
+	b.shape.columns, b.shape.keyed = nil, nil
+	for at, c := range needed {
+		s := source{column: c, field: slices.Index(b.Columns, c), keyed: slices.Contains(keyed, at)}
+		if err := b.chooseSource(&s); err != nil {
+			return err
+		}
+		b.addSource(s)
+	}
+	if err := b.addAssigned(); err != nil {
+		return err
+	}
+	b.Host = mayDraw{b.Host}
+	b.loading.targets = b.targets()
+	if len(b.load.Set) > 0 || b.load.Where != nil {
+		b.loading.tail = b.tail
+	}
+	// New ids then come from the stored counter, which is past those that other proxies were given.
+	if t := b.Table; b.loading.lenient && t.Placement != nil && t.Identity != nil {
+		return b.View.Discard(t.Identity.Sequence)
+	}
+	return nil
+}
+
+// mayDraw is a Host whose client is known to have the use of the table's sequences.
+type mayDraw struct{ Host }
+
+func (mayDraw) MayDraw(*schema.Sequence) error { return nil }
+
+func (b *Bulk) addSource(s source) {
+	if s.keyed {
+		b.shape.keyed = append(b.shape.keyed, len(b.sources))
+	}
+	if s.keyed || s.written {
+		b.shape.columns, b.sources, b.reach = append(b.shape.columns, s.column), append(b.sources, s), max(b.reach, s.field+1)
+	}
+}
+
+func (b *Bulk) chooseSource(s *source) (err error) {
+	c, t := s.column, b.Table
+	given := s.field >= 0
+	switch s.assigned = b.assignment(c); {
+	case s.assigned != nil:
+		s.written = s.keyed
+	case t.Sharded() && c == t.Placement.Column:
+		s.written = true
+	case c.Sequence != nil && b.Dialect.AutoIncrement:
+		s.written = t.Placement != nil
+	case given, c.Generated:
+	case c.Sequence != nil:
+		if s.written = true; c.Default != "" {
+			return b.Host.MayDraw(c.Sequence)
+		}
+	case b.readsClock(c) && (s.keyed || b.Dialect.SetClock == ""), !c.Varies && c.Default != "":
+		s.written = true
+		return b.evaluateDefault(c, 1, func(_ int, v []byte) { s.constant = b.loading.format.AppendField([]byte{}, v) })
+	case c.Varies && !b.readsClock(c):
+		s.varies = s.keyed || t.Replicated() || c.First && t.Placement != nil
+		s.written = s.varies
+	}
+	return nil
+}
+
+// targets returns the columns and variables that the fields of the shards' rows go to.
+func (b *Bulk) targets() (targets []string) {
+	for _, s := range b.sources {
+		if s.written {
+			targets = append(targets, s.column.SQL)
+		}
+	}
+	for field, c := range b.Columns {
+		switch {
+		case c == nil:
+			targets = append(targets, string(b.stmt().Text.Bytes(b.load.Fields[field].Span)))
+		case !b.replaces(field):
+			targets = append(targets, c.SQL)
+		}
+	}
+	return targets
+}
+
+func (b *Bulk) replaces(field int) bool {
+	return slices.ContainsFunc(b.sources, func(s source) bool { return s.written && s.field == field })
+}
+
+// evaluateDefault passes on n values of a column's default.
+func (b *Bulk) evaluateDefault(c *schema.Column, n int, take func(i int, value []byte)) error {
+	template, formats := b.loading.format.Result(c.Type)
+	sql := b.logical().SQL("SELECT ")
+	sql.Fill(template, func() { sql.SQL(c.Default) }).SQL(" AS v ", b.Dialect.Bulk.Series(n))
+	r := sql.Internal()
+	r.Formats = formats
+	_, err := b.Host.Run(r, &valueSink{Rows: shard.Rows{Codec: b.Codec}, take: take})
+	return err
+}
+
+// valueSink passes on the values of a result, one after the other.
+type valueSink struct {
+	shard.Rows
+	take   func(i int, value []byte)
+	count  int
+	values [][]byte
+}
+
+func (s *valueSink) Row(row []byte) (err error) {
+	s.values, err = s.Codec.Split(s.values[:0], s.Columns, row)
+	for _, v := range s.values {
+		s.take(s.count, v)
+		s.count++
+	}
+	return err
+}
+
+// prepare works out the keys and ids of a batch. Unless it needs a shard for that, it does so while
+// the batch before is on its way. After an error the batch has the rows that should still be sent.
+func (b *Bulk) prepare(t *bulkBatch) error {
+	bad := b.layOut(t)
+	if err := b.makeFields(t); err != nil {
+		t.cut(0)
+		return err
+	}
+	bad = cmp.Or(b.readKeys(t), bad)
+	bad = cmp.Or(b.checkIDs(t), bad)
+	if err := b.drawIDs(t); err != nil {
+		t.cut(0)
+		return err
+	}
+	return bad
+}
+
+// cut drops the rows from the nth on.
+func (t *bulkBatch) cut(n int) {
+	t.rows, t.cells = t.rows[:n], t.cells[:n*len(t.columns)]
+}
+
+// layOut gives each row its cells, and finds their fields.
+func (b *Bulk) layOut(t *bulkBatch) error {
+	n, width, format := t.len(), len(b.sources), b.loading.format
+	old := t.insertion
+	t.insertion = b.shape
+	t.rows, t.cells, t.arena, t.ids, t.open = resize(old.rows, n), resize(old.cells, n*width), old.arena[:0], old.ids, old.open
+	t.fields, t.text = resize(t.fields, n*width), t.text[:0]
+	found := make([][]byte, b.reach)
+	for i := range n {
+		rest := t.row(i)
+		for field := range found {
+			if found[field] = nil; rest != nil {
+				found[field], rest = format.Cut(rest)
+			}
+		}
+		cells := t.cells[i*width : (i+1)*width : (i+1)*width]
+		t.rows[i] = row{cells: cells, span: query.Span{From: int32(i)}}
+		for at := range b.sources {
+			s := &b.sources[at]
+			field := s.constant
+			if s.field >= 0 {
+				if field = found[s.field]; field == nil && !b.loading.lenient {
+					t.cut(i)
+					return &RowError{Line: t.lines[i], Column: s.column.Name, Err: b.Dialect.Bulk.Missing(s.column.Name, t.lines[i])}
+				}
+			}
+			cells[at], t.fields[i*width+at] = cell{column: s.column}, field
+		}
+	}
+	return nil
+}
+
+func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// number returns a row's place in its batch, which stands in for its place in a statement.
+func number(r *row) int { return int(r.span.From) }
+
+// makeFields has a shard evaluate the defaults and assignments that shardway must know.
+func (b *Bulk) makeFields(t *bulkBatch) error {
+	for at, s := range b.sources {
+		if !s.varies && (s.assigned == nil || !s.written) || len(t.rows) == 0 {
+			continue
+		}
+		take := func(i int, v []byte) {
+			start := len(t.text)
+			t.text = b.loading.format.AppendField(slices.Grow(t.text, 1), v)
+			t.fields[i*len(b.sources)+at] = t.text[start:]
+		}
+		err := b.wait()
+		if err == nil && s.varies {
+			err = b.evaluateDefault(s.column, len(t.rows), take)
+		} else if err == nil {
+			err = b.evaluateAssigned(t, s, take)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readKeys works out the keys of the keyed columns, asking a shard for those it cannot.
+func (b *Bulk) readKeys(t *bulkBatch) error {
+	var asked []int
+	var scratch []byte
+	var d value.Datum
+	format, width := b.loading.format, len(b.sources)
+	for first := 0; first < len(t.cells); first += width {
+		for _, at := range t.keyed {
+			c, field := &t.cells[first+at], t.fields[first+at]
+			start, verdict := len(t.arena), value.Known
+			switch column := c.column; {
+			case field != nil:
+				d, scratch = format.Datum(column.Type, field, scratch[:0])
+				t.arena, verdict = b.Keys.Stored(t.arena, column.Type, d, b.mode)
+			case b.sources[at].field >= 0 && !t.isFilled(column) && column.Default != "" && column.Default != "NULL":
+				// MySQL gives a field that a row lacks the type's zero, unless the default is NULL.
+				if t.arena, verdict = b.Keys.Zero(t.arena, column.Type); verdict == value.Many {
+					t.cut(0)
+					return unknownKey(column)
+				}
+			default:
+				t.arena = value.AppendNull(t.arena)
+			}
+			if c.key = t.arena[start:len(t.arena):len(t.arena)]; verdict != value.Known && verdict != value.IsNull {
+				asked = append(asked, first+at)
+			}
+		}
+	}
+	bad := b.askBatch(t, asked)
+	if err := t.zeroNulls(); err != nil {
+		t.cut(0)
+		return err
+	}
+	return bad
+}
+
+// askBatch has a shard work out the keys of some cells. A value that the shard rejects is the
+// error of its row, at which the batch is cut.
+func (b *Bulk) askBatch(t *bulkBatch, asked []int) error {
+	if len(asked) == 0 {
+		return nil
+	}
+	if err := b.wait(); err != nil {
+		t.cut(0)
+		return err
+	}
+	defer b.muteWarnings()() // the rows' own shards raise them again
+	for size := 8 * maxItems; len(asked) > 0; {
+		some := asked[:min(size, len(asked))]
+		err := b.Tx.Try(func() error { return b.askSome(t, some) })
+		i := some[0] / len(b.sources)
+		switch {
+		case err == nil:
+			asked = asked[len(some):]
+		case !isAboutValue(err):
+			t.cut(0)
+			return err
+		case len(some) > 1:
+			size = len(some) / 2
+		default:
+			t.cut(i)
+			name := t.columns[some[0]%len(b.sources)].Name
+			return &RowError{Line: t.lines[i], Column: name, Err: err}
+		}
+	}
+	return nil
+}
+
+func (b *Bulk) askSome(t *bulkBatch, asked []int) error {
+	if err := b.spell(t, asked); err != nil {
+		return err
+	}
+	// Equal values are asked about once.
+	var cells []*cell
+	first := map[cellValue]*cell{}
+	for _, at := range asked {
+		if c := &t.cells[at]; first[cellValue{c.column, c.sql}] == nil {
+			first[cellValue{c.column, c.sql}], cells = c, append(cells, c)
+		}
+	}
+	spelled := make([]string, len(asked))
+	for i, at := range asked {
+		spelled[i] = t.cells[at].sql
+	}
+	if err := b.askKeys(cells); err != nil {
+		return err
+	}
+	for i, at := range asked {
+		c := &t.cells[at]
+		if *c = *first[cellValue{c.column, spelled[i]}]; c.sql != spelled[i] && !b.sources[at%len(b.sources)].written {
+			return unknownKey(c.column) // such as 'now', which its shard would read anew
+		}
+	}
+	return nil
+}
+
+type cellValue struct {
+	column *schema.Column
+	sql    string
+}
+
+// spell makes constants of some cells, by their place in the batch.
+func (b *Bulk) spell(t *bulkBatch, places []int) error {
+	var bound []int
+	for _, at := range places {
+		c := &t.cells[at]
+		switch n, isInteger := c.key.Int(); {
+		case c.form != omitted:
+		case t.fields[at] == nil && isInteger:
+			t.setNumber(c, n)
+		case t.fields[at] == nil:
+			c.form, c.sql = spelled, "NULL"
+		default:
+			if c.sql, _ = b.loading.format.Constant(c.column.Type, t.fields[at]); c.sql == "" {
+				bound = append(bound, at)
+			} else {
+				c.form = spelled
+			}
+		}
+	}
+	return chunks(bound, maxItems, func(bound []int) error {
+		shardIndex := b.Host.AnyShard()
+		sql := b.on(shardIndex).SQL("SELECT ")
+		for i, at := range bound {
+			kind := t.cells[at].column.Type
+			_, data := b.loading.format.Constant(kind, t.fields[at])
+			sql.Comma(i).Fill(b.Keys.LiteralSQL(kind), func() {
+				sql.Fill(b.Dialect.Typed(kind), func() { sql.Param(shard.Param{Binary: true, Data: data}) })
+			})
+		}
+		r := sql.Internal()
+		r.Prepared = false
+		return b.Tx.Peek(shardIndex, r, &valueSink{Rows: shard.Rows{Codec: b.Codec}, take: func(i int, v []byte) {
+			c := &t.cells[bound[i]]
+			c.form, c.sql = spelled, string(v)
+		}})
+	})
+}
+
+// comparable returns the values of some rows in some columns, as constants that "=" finds.
+func (b *Bulk) comparable(t *bulkBatch, rows []*row, columns []*schema.Column) ([]tuple, error) {
+	var places []int
+	for _, r := range rows {
+		for _, c := range columns {
+			places = append(places, number(r)*len(b.sources)+slices.Index(t.columns, c))
+		}
+	}
+	var unsure []*cell
+	for _, at := range places {
+		c := &t.cells[at]
+		if n, ok := c.key.Int(); ok && c.column.Type.Bits > 0 && c.form == omitted {
+			c.form, c.sql = spelled, strconv.FormatInt(n, 10)
+		} else if c.form != numbered && !c.key.HasNull() && !b.fieldComparesAsStored(c, t.fields[at]) {
+			unsure = append(unsure, c)
+		}
+	}
+	if err := cmp.Or(b.spell(t, places), b.freeze(unsure)); err != nil {
+		return nil, err
+	}
+	tuples := make([]tuple, len(rows))
+	for i, r := range rows {
+		tuples[i] = pick(r.cells, columns)
+	}
+	return tuples, nil
+}
+
+func (b *Bulk) fieldComparesAsStored(c *cell, field []byte) bool {
+	if field == nil {
+		return true
+	}
+	d, _ := b.loading.format.Datum(c.column.Type, field, nil)
+	key, verdict := b.Keys.Compared(nil, c.column.Type, d, b.mode)
+	return verdict == value.Known && bytes.Equal(key, c.key)
+}
+
+// checkIDs finds the text that is no number in an AUTO_INCREMENT column. Only a shard can have made
+// a key of it. It will get an id in its place, so no shard will complain.
+func (b *Bulk) checkIDs(t *bulkBatch) error {
+	at := slices.IndexFunc(b.sources, func(s source) bool { return s.column == b.Table.Identity && s.written && s.field >= 0 })
+	for i := 0; at >= 0 && i < len(t.rows); i++ {
+		if c := &t.rows[i].cells[at]; c.form == spelled && t.asksForID(t.rows[i]) {
+			err := b.Dialect.Bulk.NotAnID(c.column.Name, t.fields[i*len(b.sources)+at], t.lines[i])
+			if !b.loading.lenient {
+				t.cut(i)
+				return &RowError{Line: t.lines[i], Column: c.column.Name, Err: err}
+			}
+			b.warn(err)
+		}
+	}
+	return nil
+}
+
+// drawIDs gives ids to the rows that need one, in their order.
+func (b *Bulk) drawIDs(t *bulkBatch) error {
+	for at, s := range b.sources {
+		if s.column.Sequence == nil || len(t.rows) == 0 {
+			continue
+		}
+		if b.View.DrawsInside(s.column.Sequence) {
+			if err := b.wait(); err != nil {
+				return err
+			}
+		}
+		var err error
+		switch {
+		case b.Dialect.AutoIncrement && b.Table.Placement == nil:
+			err = t.leaveIDs()
+		case b.Dialect.AutoIncrement:
+			err = t.autoIncrement(at)
+		case s.field < 0:
+			t.open = resize(t.open, len(t.rows))
+			for i := range t.open {
+				t.open[i] = i
+			}
+			err = t.generate(at, t.open)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
