@@ -100,7 +100,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	for _, pool := range c.Pools {
 		s.writes.Databases = append(s.writes.Databases, quote(pool.Database()))
 	}
-	s.executor = exec.New(d.Merge, d.Codec, s.writes.Databases, s.writes.Limit)
+	s.executor = exec.New(d.Merge, d.Keys, d.Codec, s.writes.Databases, s.writes.Limit)
 	return s, nil
 }
 

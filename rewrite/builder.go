@@ -21,6 +21,8 @@ type Edit struct {
 	SQL  string
 	// Numbers fill the holes in SQL, as by Builder.Number.
 	Numbers []int64
+	// Write, if set, writes the replacement in place of SQL.
+	Write func(*Builder)
 
 	test bool // it only tests partition columns
 }
@@ -40,6 +42,11 @@ type Statement struct {
 
 // Replace adds an edit, in place of those that lie inside its span.
 func (s *Statement) Replace(span query.Span, sql string) { s.put(Edit{Span: span, SQL: sql}) }
+
+// Substitute is Replace for a replacement that has parameters or copies text.
+func (s *Statement) Substitute(span query.Span, write func(*Builder)) {
+	s.put(Edit{Span: span, Write: write})
+}
 
 func (s *Statement) put(edit Edit) {
 	span := edit.Span
@@ -188,13 +195,24 @@ func (b *Builder) Copy(span query.Span) *Builder {
 
 func (b *Builder) apply(edit Edit) {
 	rest := edit.SQL
-	b.SQL(" ")
+	if b.SQL(" "); edit.Write != nil {
+		edit.Write(b)
+	}
 	for _, n := range edit.Numbers {
 		before, after, _ := strings.Cut(rest, value.Hole)
 		b.SQL(before).Number(n)
 		rest = after
 	}
 	b.SQL(rest, " ")
+}
+
+// Under calls write with the edits of s, which must have the same text and parameters.
+func (b *Builder) Under(s *Statement, write func(*Builder)) *Builder {
+	own := b.stmt
+	b.stmt = s
+	write(b)
+	b.stmt = own
+	return b
 }
 
 // EndsWith reports whether the SQL so far ends in suffix.

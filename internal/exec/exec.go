@@ -19,6 +19,7 @@ import (
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/rewrite"
 )
 
@@ -31,6 +32,7 @@ const oneShard = "Restrict the query to one value of the shard key."
 // Executor runs queries that span shards. It is safe for concurrent use.
 type Executor struct {
 	dialect   Dialect
+	keys      value.Keys
 	codec     shard.Codec
 	databases []string
 	limit     func() int64
@@ -38,8 +40,8 @@ type Executor struct {
 
 // New returns an executor. databases is the quoted name of each shard's database, and limit gives
 // the most bytes that one statement may bring together.
-func New(dialect Dialect, codec shard.Codec, databases []string, limit func() int64) *Executor {
-	return &Executor{dialect: dialect, codec: codec, databases: databases, limit: limit}
+func New(dialect Dialect, keys value.Keys, codec shard.Codec, databases []string, limit func() int64) *Executor {
+	return &Executor{dialect: dialect, keys: keys, codec: codec, databases: databases, limit: limit}
 }
 
 // Select is one execution of a query.

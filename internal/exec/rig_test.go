@@ -12,11 +12,13 @@ import (
 	"github.com/shardway/shardway/internal/exec"
 	mycatalog "github.com/shardway/shardway/internal/mysql/catalog"
 	mycommit "github.com/shardway/shardway/internal/mysql/commit"
+	mykeys "github.com/shardway/shardway/internal/mysql/keys"
 	mymerge "github.com/shardway/shardway/internal/mysql/merge"
 	mywire "github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/parse"
 	pgcatalog "github.com/shardway/shardway/internal/postgres/catalog"
 	pgcommit "github.com/shardway/shardway/internal/postgres/commit"
+	pgkeys "github.com/shardway/shardway/internal/postgres/keys"
 	pgmerge "github.com/shardway/shardway/internal/postgres/merge"
 	pgwire "github.com/shardway/shardway/internal/postgres/wire"
 	"github.com/shardway/shardway/internal/query"
@@ -25,6 +27,7 @@ import (
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/testdb"
 	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/partition"
 	"github.com/shardway/shardway/rewrite"
 )
@@ -68,7 +71,9 @@ func newRig(t *testing.T, dialect string) *rig {
 	connect, read := pgwire.NewConnector, pgcatalog.NewReader(r.codec).Read
 	var commit txn.Dialect = pgcommit.Dialect{}
 	var merge exec.Dialect = pgmerge.Dialect{}
+	var keys value.Keys = pgkeys.Keys{}
 	if r.mysql {
+		keys = mykeys.Keys{}
 		r.codec, connect, commit, merge = mywire.Codec{}, mywire.NewConnector, mycommit.Dialect{}, mymerge.Dialect{}
 		read = mycatalog.NewReader(r.codec).Read
 	}
@@ -101,7 +106,7 @@ func newRig(t *testing.T, dialect string) *rig {
 	check(t, manager.Install(t.Context()))
 	r.tx = manager.Open(shard.Login{}, r.plain.Settings())
 	t.Cleanup(r.tx.Close)
-	r.executor = exec.New(merge, r.codec, names, func() int64 { return r.limit })
+	r.executor = exec.New(merge, keys, r.codec, names, func() int64 { return r.limit })
 	return r
 }
 
