@@ -5,7 +5,7 @@ LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shardway/golangci-lint-$(LINT_VER
 TEST ?= ./...
 ARGS ?=
 
-.PHONY: build servers peers test lint demo bench faults faults-mutants
+.PHONY: build servers peers test lint demo bench fuzz faults faults-mutants
 
 build:
 	go build -o bin/shardway ./cmd/shardway
@@ -29,6 +29,10 @@ demo: servers build
 
 bench: servers peers build
 	go run ./bench --shardway bin/shardway $(ARGS)
+
+# For example: make fuzz ARGS='-seed 5000 -statements 10000'
+fuzz: servers
+	go run ./internal/testdb/withservers go test ./internal/acceptance -run TestGenerated -count 1 -timeout 0 -v -statements 100000 $(ARGS)
 
 # For example: make faults ARGS='-seed 7 -kills 300'
 faults: servers

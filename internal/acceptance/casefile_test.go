@@ -8,6 +8,7 @@ import (
 )
 
 type caseFile struct {
+	shards int
 	tables []tableEntry
 	cases  []testCase
 }
@@ -33,7 +34,7 @@ func readCaseFile(path string) (*caseFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	var r caseReader
+	r := caseReader{file: caseFile{shards: usualShards}}
 	for i, line := range strings.Split(string(text), "\n") {
 		if err := r.read(i+1, line); err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
@@ -75,6 +76,11 @@ func (r *caseReader) directive(text string) error {
 		r.file.tables = append(r.file.tables, tableEntry{name, value})
 	case word == "case":
 		r.file.cases = append(r.file.cases, testCase{title: value})
+	case word == "shards":
+		_, err := fmt.Sscan(value, &r.file.shards)
+		return err
+	case word == "binary":
+		r.next.Binary = true
 	case word == "on":
 		r.next.Connection = value
 	case word == "keep":

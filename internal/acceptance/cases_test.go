@@ -27,7 +27,7 @@ func runFile(t *testing.T, dialect, path string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := Start(t, dialect, file.settings())
+	r := StartOn(t, dialect, file.shards, file.settings())
 	pair := r.Pair()
 	for _, c := range file.cases {
 		// A case runs on past a difference, so that later cases find their tables.

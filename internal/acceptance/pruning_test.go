@@ -31,7 +31,9 @@ func TestRandomQueries(t *testing.T) {
 	eachSeedGroup(t, func(t *testing.T, dialect string, seeds []uint64) {
 		settings := "partitions: {start: 100, count: 16}\ntables:\n"
 		for _, table := range pruningTables {
-			settings += (&randomTable{name: table.name, placement: table.placement}).entry()
+			if table.placement != "" {
+				settings += fmt.Sprintf("  %s: {strategy: %s}\n", table.name, table.placement)
+			}
 		}
 		r := Start(t, dialect, settings)
 		pair := r.Pair()

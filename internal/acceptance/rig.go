@@ -25,6 +25,8 @@ import (
 // logicalName is the database that clients of the proxy name.
 const logicalName = "app"
 
+const usualShards = 3
+
 var dialects = map[string]func() proxy.Dialect{"postgres": postgres.Dialect, "mysql": mysql.Dialect}
 
 // Rig is the databases and the proxy that one test runs on.
@@ -61,7 +63,13 @@ func EachDialect(t *testing.T, test func(t *testing.T, dialect string)) {
 // and any key but listen, database, users and shards.
 func Start(t testing.TB, dialect, settings string) *Rig {
 	t.Helper()
-	r := Prepare(t, dialect, settings)
+	return StartOn(t, dialect, usualShards, settings)
+}
+
+// StartOn is Start with any number of shards.
+func StartOn(t testing.TB, dialect string, shards int, settings string) *Rig {
+	t.Helper()
+	r := prepareOn(t, dialect, shards, settings)
 	r.Oracle = testdb.Create(t, dialect, 0)
 	r.Proxy = r.StartProxy()
 	return r
@@ -70,9 +78,14 @@ func Start(t testing.TB, dialect, settings string) *Rig {
 // Prepare returns a rig that has only its shards and its file.
 func Prepare(t testing.TB, dialect, settings string) *Rig {
 	t.Helper()
+	return prepareOn(t, dialect, usualShards, settings)
+}
+
+func prepareOn(t testing.TB, dialect string, shards int, settings string) *Rig {
+	t.Helper()
 	r := &Rig{Dialect: dialect, Path: filepath.Join(t.TempDir(), "shardway.yaml"), t: t}
-	for _, server := range []int{1, 2, 1} {
-		r.Shards = append(r.Shards, testdb.Create(t, dialect, server))
+	for i := range shards {
+		r.Shards = append(r.Shards, testdb.Create(t, dialect, 1+i%2))
 	}
 	r.Configure(settings)
 	return r

@@ -1,0 +1,146 @@
+package acceptance
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/shardway/shardway/internal/acceptance/generate"
+)
+
+var (
+	statementCount = flag.Int("statements", 1200, "how many generated statements the plain database must accept, on each dialect")
+	shrinkCount    = flag.Int("shrinks", 3, "how many differences to shrink, on each dialect")
+	foundDir       = flag.String("found", "testdata", "the folder for the case files of differences")
+)
+
+const (
+	episodesPerScript = 50
+	scriptsPerSchema  = 6
+	shrinkTries       = 400
+)
+
+// TestGenerated compares generated statements with the plain database. "make fuzz" is the long run.
+func TestGenerated(t *testing.T) {
+	EachDialect(t, func(t *testing.T, dialect string) {
+		total, start := &tally{refusals: map[string][]string{}}, time.Now()
+		for seed := *firstSeed; total.accepted < *statementCount; seed++ {
+			before := total.accepted
+			t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { runSchema(t, dialect, seed, total) })
+			if total.accepted == before {
+				t.Fatal("no statement ran")
+			}
+		}
+		fmt.Printf("%s, %s: %s", dialect, time.Since(start).Round(time.Second), total)
+		if total.refused*100 > total.accepted*maxRefusedPercent || total.rejected*100 > total.accepted*maxRejectedPercent {
+			t.Error("too many statements were refused or rejected")
+		}
+	})
+}
+
+const maxRefusedPercent, maxRejectedPercent = 25, 8
+
+func runSchema(t *testing.T, dialect string, seed uint64, total *tally) {
+	schema := generate.NewSchema(dialect, seed)
+	b := newBench(t, dialect, schema)
+	for number := range scriptsPerSchema {
+		script := schema.Script(number, episodesPerScript)
+		for _, d := range b.run(script, total) {
+			total.differences++
+			t.Errorf("script %d: %s", number, d)
+			if total.differences <= *shrinkCount {
+				path := filepath.Join(*foundDir, dialect, fmt.Sprintf("seed%d_%d_%d.sql", seed, number, len(d.script.Episodes)))
+				saveCase(t, path, b.shrink(d))
+			}
+		}
+	}
+}
+
+// shrink returns the smallest script that it finds to differ in the same way.
+func (b *bench) shrink(d difference) difference {
+	same := func(on *bench, script generate.Script) bool {
+		found := on.run(script, nil)
+		at := slices.IndexFunc(found, func(other difference) bool { return other.class == d.class })
+		if at >= 0 {
+			d = found[at]
+		}
+		return at >= 0
+	}
+	small := d.script.Shrink(shrinkTries, func(script generate.Script) bool { return same(b, script) }).Narrow()
+	same(newBench(b.t, b.rig.Dialect, small.Schema), small)
+	return d
+}
+
+func saveCase(t *testing.T, path string, d difference) {
+	text := d.caseFile()
+	t.Logf("shrunk to %s:\n%s", path, text)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// tally counts the generated queries and writes, without what sets them up and verifies them.
+type tally struct {
+	accepted    int // by the plain database
+	writes      int // of those accepted
+	empty       int // of those accepted: no row was returned or changed
+	refused     int // of those accepted
+	rejected    int
+	differences int
+	refusals    map[string][]string // the statements, by cause
+	rejections  map[string][]string
+}
+
+var particulars = regexp.MustCompile("\"[^\"]*\"|'[^']*'|`[^`]*`")
+
+func (c *tally) count(s generate.Statement, want, got Outcome) {
+	if c == nil || s.Role != generate.Read && s.Role != generate.Write {
+		return
+	}
+	if want.Err != nil {
+		if c.rejected++; c.rejections == nil {
+			c.rejections = map[string][]string{}
+		}
+		c.rejections[want.Code] = append(c.rejections[want.Code], s.SQL+" -- "+want.Err.Error())
+		return
+	}
+	if c.accepted++; s.Role == generate.Write {
+		c.writes++
+	}
+	if len(want.Rows) == 0 && want.Affected == 0 {
+		c.empty++
+	}
+	if got.Refused() {
+		cause := particulars.ReplaceAllString(got.Err.Error(), "X")
+		c.refused, c.refusals[cause] = c.refused+1, append(c.refusals[cause], s.SQL)
+	}
+}
+
+func (c *tally) String() string {
+	return fmt.Sprintf("%d statements that the plain database accepted (%d writes; %d that met no row), %d differences\n", c.accepted, c.writes, c.empty, c.differences) +
+		fmt.Sprintf("  %d of them refused (%.2f%%)\n", c.refused, 100*float64(c.refused)/float64(c.accepted)) + byCause(c.refusals) +
+		fmt.Sprintf("  %d more that it rejected\n", c.rejected) + byCause(c.rejections)
+}
+
+// byCause lists the causes, the commonest first, each with its shortest statement.
+func byCause(statements map[string][]string) string {
+	var text strings.Builder
+	for _, cause := range slices.SortedFunc(maps.Keys(statements), func(a, b string) int {
+		return cmp.Or(len(statements[b])-len(statements[a]), strings.Compare(a, b))
+	}) {
+		shortest := slices.MinFunc(statements[cause], func(a, b string) int { return len(a) - len(b) })
+		fmt.Fprintf(&text, "  %7d %s\n            %s\n", len(statements[cause]), cause, clip(shortest))
+	}
+	return text.String()
+}

@@ -1,0 +1,133 @@
+package generate
+
+import (
+	"slices"
+	"strings"
+)
+
+// aggregates returns the forms of a kind that work both on groups and on windows.
+func (g *generator) aggregates(rows *scope, k *kind) []string {
+	found := g.usable(aggregateForms, rows, k)
+	if k != report && k.hasExtremes() {
+		found = append(found, "min({same})", "max({same})")
+	}
+	return found
+}
+
+func (g *generator) canAggregate(rows *scope, k *kind) bool { return len(g.aggregates(rows, k)) > 0 }
+
+func (g *generator) aggregate(rows *scope, k *kind) string {
+	forms := g.aggregates(rows, k)
+	if others := g.usable(groupForms, rows, k); g.oneIn(4) && len(others) > 0 {
+		forms = others
+	}
+	return g.fill(g.form(forms), rows, k, 1) + g.aggregateFilter(rows)
+}
+
+func (g *generator) aggregateFilter(rows *scope) string {
+	return maybe(g.dice, "filter", when(!g.mysql && rows.rows == nil, 12), func() string { return " FILTER (WHERE " + g.predicate(rows, 0) + ")" })
+}
+
+// window returns a call of a window function. Only rows with a key get one that tells peers apart.
+func (g *generator) window(outer *scope, k *kind) string {
+	s := &scope{columns: outer.columns, rows: outer.rows, closed: true}
+	aggregates, ranks, positions := g.aggregates(s, k), rankForms.of(k, g.mysql), positionForms.of(k, g.mysql)
+	keyed := len(outer.key) > 0
+	total := func() []string { return slices.Concat(g.sortKeys(s, 0, 1), g.directions(outer.key)) }
+	call := func(forms []string) string { return g.fill(g.form(forms), s, k, 0) }
+	switch g.weighted(when(len(aggregates) > 0, 30), when(len(ranks) > 0, 20), when(keyed && len(positions) > 0, 30),
+		when(keyed && k != report, 15), when(keyed && len(aggregates) > 0, 15), when(k != report, 1)) {
+	case 0:
+		return call(aggregates) + g.aggregateFilter(s) + g.over(s, g.sortKeys(s, 0, 2), "")
+	case 1:
+		return call(ranks) + g.over(s, g.sortKeys(s, 1, 2), "")
+	case 2:
+		return call(positions) + g.over(s, total(), "")
+	case 3:
+		return call(neighbours) + g.over(s, total(), "")
+	case 4:
+		return call(aggregates) + g.over(s, total(), pick(g.dice, " ROWS UNBOUNDED PRECEDING", " ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING",
+			" ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING"))
+	}
+	return g.expr(s, k, 0)
+}
+
+func (g *generator) over(s *scope, order []string, frame string) string {
+	partition := several(g.dice, "partition", 0, 1, func() string { return g.expr(s, g.kindIn(s, hasEquality), 0) })
+	return " OVER (" + strings.TrimSpace(clause(" PARTITION BY ", partition, ", ")+clause(" ORDER BY ", order, ", ")+frame) + ")"
+}
+
+// clause joins items after a keyword, or returns nothing if there are none.
+func clause(keyword string, items []string, separator string) string {
+	if items = filter(items, func(item string) bool { return item != "" }); len(items) == 0 {
+		return ""
+	}
+	return keyword + strings.Join(items, separator)
+}
+
+// grouping is a GROUP BY, and the scope of the clauses after it.
+type grouping struct {
+	scope  *scope
+	keys   []string
+	hidden []string // the keys whose values have twins, and so cannot be shown
+	sets   string   // a template for ROLLUP and the like
+}
+
+func (g *generator) group(from *scope, least int) grouping {
+	rows := &scope{columns: from.columns, closed: from.closed}
+	by := grouping{scope: &scope{rows: rows, outer: from.outer, closed: from.closed}}
+	for _, c := range several(g.dice, "group key", least, max(least, 2), func() column { return g.groupKey(rows) }) {
+		if slices.Contains(by.keys, c.sql) {
+			continue
+		}
+		if by.keys = append(by.keys, c.sql); c.kind.plain() {
+			by.scope.columns = append(by.scope.columns, c)
+		} else {
+			by.hidden = append(by.hidden, c.sql)
+		}
+	}
+	by.sets = maybe(g.dice, "sets", when(len(by.keys) > 0, 10), func() string {
+		return g.either(pick(g.dice, "ROLLUP (%s)", "CUBE (%s)", "GROUPING SETS ((%s), ())", "GROUPING SETS (%s)"), "%s WITH ROLLUP")
+	})
+	if by.sets == "" {
+		by.scope.key = by.keys
+	} else if !g.mysql {
+		by.scope.columns = append(by.scope.columns, column{sql: "GROUPING(" + by.keys[0] + ")", kind: g.integer()})
+	}
+	return by
+}
+
+func (g *generator) groupKey(rows *scope) column {
+	if columns := filter(rows.columns, func(c column) bool { return hasEquality(c.kind) }); !g.oneIn(4) && len(columns) > 0 {
+		return g.column(columns)
+	}
+	// A parameter or a subquery would not be seen to be the same in the select list.
+	defer func(prepared bool) { g.prepared = prepared }(g.prepared)
+	g.prepared = false
+	k := g.kindIn(rows, hasEquality)
+	return column{sql: operand(g.expr(&scope{columns: rows.columns, closed: true}, k, 2)), kind: k}
+}
+
+// sql returns the GROUP BY, which may name outputs by position or alias.
+func (by grouping) sql(g *generator, outputs []output) string {
+	keys := slices.Clone(by.keys)
+	if by.sets != "" {
+		return " GROUP BY " + strings.Replace(by.sets, "%s", strings.Join(keys, ", "), 1)
+	}
+	for i, key := range keys {
+		if at := slices.IndexFunc(outputs, func(o output) bool { return o.sql == key }); at >= 0 {
+			keys[i] = g.reference(outputs, at)
+		}
+	}
+	return clause(" GROUP BY ", keys, ", ")
+}
+
+func (g *generator) having(by grouping) string {
+	return maybe(g.dice, "having", 25, func() string {
+		s := *by.scope
+		if s.windows = false; g.mysql { // whose HAVING cannot see the columns within a key
+			s.columns = filter(s.columns, func(c column) bool { return c.name != "" && by.sets == "" })
+		}
+		return " HAVING " + g.predicate(&s, 1)
+	})
+}
