@@ -128,6 +128,8 @@ func mysqlType(field *mysql.Field) string {
 			return "bytes"
 		}
 		return "text"
+	case mysql.MYSQL_TYPE_TIMESTAMP: // which is "unsigned" if the plan has a temporary table
+		return fmt.Sprint(field.Type)
 	}
 	if field.Flag&mysql.UNSIGNED_FLAG != 0 {
 		return fmt.Sprint(field.Type, "u")

@@ -113,7 +113,7 @@ func (g *generator) selection(r request) relation {
 			return relation{sql: "SELECT *" + body + g.tail(r, func() []string { return g.byKey(s, nil) })}
 		}
 	}
-	s.windows = g.oneIn(7) && !r.locking
+	s.windows = g.oneIn(7) && !r.locking && g.trustsWindows(r)
 	return g.project(r, s, func([]output) string { return body })
 }
 
@@ -126,7 +126,7 @@ func (g *generator) grouped(r request, from *scope, body string) relation {
 			r.unordered = true
 		}
 	}
-	by.scope.windows = g.oneIn(10) && by.sets == ""
+	by.scope.windows = g.oneIn(10) && by.sets == "" && g.trustsWindows(r)
 	return g.project(r, by.scope, func(outputs []output) string { return body + by.sql(g, outputs) + g.having(by) })
 }
 

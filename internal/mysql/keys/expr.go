@@ -21,7 +21,7 @@ const (
 const (
 	// isScalar holds for numbers, dates, times, and MariaDB's UUID and INET types.
 	isScalar = "(COERCIBILITY" + hole + " = COERCIBILITY(1) OR CHARSET" + hole + " = 'binary'" +
-		" AND CHARSET(CONCAT(" + hole + ", _ascii'x')) <> 'binary')"
+		" AND CHARSET(CONCAT(" + hole + ", 1)) <> 'binary')"
 	// isExact holds for integers and decimals: anything else makes the sum a double.
 	isExact = "IF(0, " + hole + ", 1) + 0.00000000000000000001 <> 1"
 	// isTemporal holds for dates and times, which become text beside a number.
