@@ -180,6 +180,10 @@ func (b *bench) both(s Step) (want, got Outcome) {
 		if slices.Contains(integrityErrors, want.Code) && slices.Contains(integrityErrors, got.Code) {
 			want.Code = got.Code
 		}
+		// MariaDB leaves out the columns of DELETE ... RETURNING if its plan shows that no row can match.
+		if strings.Contains(s.SQL, " RETURNING ") && want.Shape == "affected 0;" && len(got.Rows) == 0 && got.Affected == 0 {
+			want.Shape = got.Shape
+		}
 		return want, got
 	}
 	run := func(sql string) Outcome { return b.oracle.run(Step{SQL: sql, Connection: s.Connection}) }

@@ -36,6 +36,8 @@ func (w *Writer) Change(plan *router.Plan, route *router.Route, sink shard.Sink)
 
 func (w *Writer) changeInSteps(route *router.Route, sink shard.Sink) (result shard.Result, err error) {
 	t, change := w.plan.Target, w.plan.Tree.Change
+	once := &headerOnce{Sink: sink}
+	sink = once
 	shards, run := w.allShards(), func() (shard.Result, error) { return w.changeRowByRow(sink) }
 	switch {
 	case t.Replicated() && !w.plan.Guarded && (rowKey(t) == nil || !isSingleTable(change)):
@@ -53,11 +55,22 @@ func (w *Writer) changeInSteps(route *router.Route, sink shard.Sink) (result sha
 	}
 	err = w.Tx.Atomically(func() error {
 		return w.withOneClock(shards, w.plan.Tree.Kind == query.Update && updatesClock(t), func() (err error) {
-			result, err = run()
+			if result, err = run(); err == nil && !once.sent && !change.ReturningSpan.Empty() {
+				err = w.describeReturning(sink)
+			}
 			return err
 		})
 	})
 	return result, err
+}
+
+// describeReturning sends the columns of RETURNING, which MariaDB leaves out if it can tell that a
+// condition is false, as ours is when no rows were found.
+func (w *Writer) describeReturning(sink shard.Sink) error {
+	at, returning := w.anyHolder(), w.plan.Tree.Change.ReturningSpan
+	b := w.on(at).SQL("SELECT ").Between(returning.From+1, returning.To).SQL(" FROM ").Copy(w.plan.Written.Span).SQL(" LIMIT 0")
+	_, err := w.Tx.Run(at, txn.Write, b.Request(), sink)
+	return err
 }
 
 func isSingleTable(change *query.Change) bool {
