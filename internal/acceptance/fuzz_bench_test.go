@@ -91,7 +91,7 @@ func (b *bench) run(script generate.Script, counts *tally) (found []difference) 
 			upTo := script
 			upTo.Episodes = script.Episodes[:i+1]
 			found = append(found, difference{upTo, slices.Concat(history, steps), class, err})
-			if b.abandon(); e.Writes() {
+			if b.abandon(e); e.Writes() {
 				return found
 			}
 		}
@@ -107,13 +107,24 @@ func (b *bench) run(script generate.Script, counts *tally) (found []difference) 
 	return found
 }
 
-// abandon ends the transactions of an episode that was cut short.
-func (b *bench) abandon() {
-	for _, connection := range []string{"", "second"} {
-		if _, err := b.Compare(Step{SQL: "ROLLBACK", Connection: connection}); err != nil {
+// abandon ends an episode that was cut short, on both sides, also if the proxy has hung up.
+func (b *bench) abandon(e generate.Episode) {
+	ends := []string{"ROLLBACK"}
+	if last := e.Statements[len(e.Statements)-1]; last.Role == generate.Control {
+		ends = append(ends, last.SQL)
+	}
+	for _, sql := range ends {
+		if _, err := b.Compare(Step{SQL: sql, Connection: connectionOf(e)}); err != nil {
 			b.connect()
 		}
 	}
+}
+
+func connectionOf(e generate.Episode) string {
+	if e.SecondProxy {
+		return "second"
+	}
+	return ""
 }
 
 func (b *bench) load(script generate.Script) error {
@@ -148,10 +159,7 @@ func (b *bench) audit(schema *generate.Schema) ([]Step, error) {
 
 // play runs an episode up to its first difference, and returns the steps that both sides ran.
 func (b *bench) play(e generate.Episode, counts *tally) (steps []Step, class string, err error) {
-	connection := ""
-	if e.SecondProxy {
-		connection = "second"
-	}
+	connection := connectionOf(e)
 	b.dirty = b.dirty || e.Writes() && e.Statements[len(e.Statements)-1].SQL != "ROLLBACK"
 	for _, statement := range e.Statements {
 		if b.subject.status[connection] == "E" && (statement.Role != generate.Control || strings.HasPrefix(statement.SQL, "SAVEPOINT")) {
@@ -181,7 +189,7 @@ func (b *bench) both(s Step) (want, got Outcome) {
 			want.Code = got.Code
 		}
 		// MariaDB leaves out the columns of DELETE ... RETURNING if its plan shows that no row can match.
-		if strings.Contains(s.SQL, " RETURNING ") && want.Shape == "affected 0;" && len(got.Rows) == 0 && got.Affected == 0 {
+		if strings.Contains(strings.ToUpper(s.SQL), " RETURNING ") && want.Shape == "affected 0;" && len(got.Rows) == 0 && got.Affected == 0 {
 			want.Shape = got.Shape
 		}
 		return want, got

@@ -67,10 +67,9 @@ func clause(keyword string, items []string, separator string) string {
 
 // grouping is a GROUP BY, and the scope of the clauses after it.
 type grouping struct {
-	scope  *scope
-	keys   []string
-	hidden []string // the keys whose values have twins, and so cannot be shown
-	sets   string   // a template for ROLLUP and the like
+	scope *scope
+	keys  []string
+	sets  string // a template for ROLLUP and the like
 }
 
 func (g *generator) group(from *scope, least int) grouping {
@@ -80,24 +79,34 @@ func (g *generator) group(from *scope, least int) grouping {
 		if slices.Contains(by.keys, c.sql) {
 			continue
 		}
-		if by.keys = append(by.keys, c.sql); c.kind.plain() {
+		if by.keys = append(by.keys, c.sql); c.kind.plain() { // a key with twins cannot be shown
 			by.scope.columns = append(by.scope.columns, c)
-		} else {
-			by.hidden = append(by.hidden, c.sql)
 		}
 	}
 	by.sets = maybe(g.dice, "sets", when(len(by.keys) > 0, 10), func() string {
 		return g.either(pick(g.dice, "ROLLUP (%s)", "CUBE (%s)", "GROUPING SETS ((%s), ())", "GROUPING SETS (%s)"), "%s WITH ROLLUP")
 	})
 	if by.sets == "" {
-		by.scope.key = by.keys
+		by.scope.key, by.scope.columns = by.keys, append(by.scope.columns, dependents(by.scope.columns, rows.columns)...)
 	} else if !g.mysql {
 		by.scope.columns = append(by.scope.columns, column{sql: "GROUPING(" + by.keys[0] + ")", kind: g.integer()})
 	}
 	return by
 }
 
+// dependents returns the other columns of the tables whose primary keys are among keys.
+func dependents(keys, columns []column) []column {
+	return filter(columns, func(c column) bool {
+		return slices.ContainsFunc(keys, func(key column) bool {
+			return key.direct && key.name == "id" && !key.origin.table.hasPart && key.source == c.source && c.name != "id"
+		})
+	})
+}
+
 func (g *generator) groupKey(rows *scope) column {
+	if keys := filter(rows.columns, func(c column) bool { return c.origin != nil && c.origin.locates }); g.oneIn(3) && len(keys) > 0 {
+		return g.column(keys)
+	}
 	if columns := filter(rows.columns, func(c column) bool { return hasEquality(c.kind) }); !g.oneIn(4) && len(columns) > 0 {
 		return g.column(columns)
 	}
@@ -122,11 +131,16 @@ func (by grouping) sql(g *generator, outputs []output) string {
 	return clause(" GROUP BY ", keys, ", ")
 }
 
-func (g *generator) having(by grouping) string {
+func (g *generator) having(by grouping, outputs []output) string {
 	return maybe(g.dice, "having", 25, func() string {
 		s := *by.scope
-		if s.windows = false; g.mysql { // whose HAVING cannot see the columns within a key
-			s.columns = filter(s.columns, func(c column) bool { return c.name != "" && by.sets == "" })
+		if s.windows = false; g.mysql { // whose HAVING sees only plain keys and aliases
+			s.columns = filter(s.columns, func(c column) bool { return c.name != "" && slices.Contains(by.keys, c.sql) && by.sets == "" })
+			for _, o := range outputs {
+				if o.alias != "" && o.kind != report && !by.scope.windows && by.sets == "" {
+					s.columns = append(s.columns, column{sql: o.alias, kind: o.kind})
+				}
+			}
 		}
 		return " HAVING " + g.predicate(&s, 1)
 	})

@@ -14,7 +14,7 @@ type Episode struct {
 func (g *generator) episode() Episode {
 	var e Episode
 	e.SecondProxy = g.oneIn(6)
-	switch g.weighted(70, 10, 14, 3, when(!g.mysql, 2)) {
+	switch g.weighted(70, 10, 14, 3, when(!g.mysql, 2), 2) {
 	case 0:
 		e.Statements = g.read()
 	case 1:
@@ -27,6 +27,9 @@ func (g *generator) episode() Episode {
 			"START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")), reads, "COMMIT")
 	case 4:
 		e.Statements = between("BEGIN", g.cursor(), "COMMIT")
+	case 5:
+		zone := g.either("SET timezone = ", "SET time_zone = ")
+		e.Statements = between(zone+g.either("'America/New_York'", "'+05:30'"), slices.Concat(g.change(), g.read()), zone+"DEFAULT")
 	}
 	e.choices = g.record
 	return e
@@ -65,7 +68,8 @@ func (g *generator) transaction() []Statement {
 		}
 		return between("SAVEPOINT s", g.change(), "ROLLBACK TO SAVEPOINT s")
 	})
-	return between("BEGIN", slices.Concat(steps...), pick(g.dice, "ROLLBACK", "COMMIT"))
+	start := pick(g.dice, "BEGIN", "BEGIN", g.either("BEGIN ISOLATION LEVEL REPEATABLE READ", "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN"))
+	return between(start, slices.Concat(steps...), pick(g.dice, "ROLLBACK", "COMMIT"))
 }
 
 // cursor returns a cursor's life, with a write that it must not see.

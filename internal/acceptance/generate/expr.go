@@ -11,6 +11,8 @@ type column struct {
 	name      string
 	sql       string
 	qualified string // how a subquery names it; empty if it cannot
+	source    string // the alias of its table or query
+	direct    bool   // that is a table
 	kind      *kind
 	origin    *field // nil if it is computed
 }
@@ -34,6 +36,11 @@ func (s *scope) visible() []column {
 		}
 	}
 	return found
+}
+
+// qualifies reports whether all columns are named with their tables.
+func (s *scope) qualifies() bool {
+	return !slices.ContainsFunc(s.columns, func(c column) bool { return c.sql != c.qualified })
 }
 
 // kinds returns the kind of each column that passes a test, also of those that only aggregates see.
@@ -97,6 +104,9 @@ func (g *generator) expr(s *scope, k *kind, depth int) string {
 		case 6:
 			return g.conditional(s, k, depth-1)
 		case 7:
+			if k.name == "nums" && g.oneIn(2) {
+				return "CAST(ARRAY(" + g.query(request{outer: s.visible(), kinds: []*kind{g.integer()}, ordered: true}).sql + ") AS int[])"
+			}
 			return "(" + g.query(request{outer: s.visible(), kinds: []*kind{k}, single: true}).sql + ")"
 		}
 		return g.window(s, k)
@@ -197,7 +207,14 @@ func operand(sql string) string {
 
 // sortKeys returns items of an ORDER BY, which may leave ties.
 func (g *generator) sortKeys(s *scope, least, most int) []string {
-	return several(g.dice, "sort key", least, most, func() string { return g.direction(g.expr(s, g.kindIn(s, hasEquality), 1)) })
+	return several(g.dice, "sort key", least, most, func() string {
+		k := g.kindIn(s, hasEquality)
+		sql := g.expr(s, k, 1)
+		if g.oneIn(6) && k.family == "text" {
+			sql = apply(g.either(`%s COLLATE "en-x-icu"`, "CONVERT(%s USING utf8mb4) COLLATE utf8mb4_unicode_ci"), sql)
+		}
+		return g.direction(sql)
+	})
 }
 
 func (g *generator) direction(sql string) string {

@@ -25,7 +25,7 @@ func (r relation) as(alias string) relation {
 	}
 	for _, c := range r.columns {
 		c.sql = alias + "." + c.name
-		c.qualified = c.sql
+		c.qualified, c.source = c.sql, alias
 		named.columns, named.names = append(named.columns, c), append(named.names, c.name)
 	}
 	for _, name := range r.key {
@@ -64,7 +64,7 @@ func (g *generator) source(r request, left []column) relation {
 		switch g.weighted(100, when(free && len(g.ctes) > 0, 150), when(free && len(g.schema.views) > 0 && g.barred == nil, 10),
 			when(free && g.room > 0, 14), when(free && g.room > 0 && len(left) > 0 && !g.mysql, 10), when(free, 3)) {
 		case 0:
-			return g.table(slices.Concat(left, r.outer)).relation().as(alias)
+			return g.mention(g.table(slices.Concat(left, r.outer)), alias, r.top)
 		case 1:
 			return named(g.ctes)
 		case 2:
@@ -79,6 +79,25 @@ func (g *generator) source(r request, left []column) relation {
 		}
 		return g.series(alias)
 	})
+}
+
+// mention returns a table in one of the ways to name it. MySQL puts a subquery's text into the
+// name of its column, so only the outermost query names the database, which differs between sides.
+func (g *generator) mention(t *table, alias string, top bool) relation {
+	r := t.relation()
+	switch g.weighted(20, when(top && !slices.Contains(g.unaliased, t), 8), when(top || !g.mysql, 1), 2, 1) {
+	case 1:
+		alias, g.unaliased = t.name, append(g.unaliased, t)
+	case 2:
+		r.sql = g.either("public.", "{{db}}.") + r.sql
+	case 3:
+		r.sql += " AS"
+	case 4:
+		r = r.as(alias)
+		r.sql = g.either("ONLY "+r.sql, r.sql+" IGNORE INDEX (PRIMARY)")
+		return r
+	}
+	return r.as(alias)
 }
 
 func (g *generator) derived(prefix string, outer []column) relation {

@@ -22,7 +22,7 @@ type Role int
 const (
 	Read    Role = iota
 	Write        // may change rows
-	Control      // starts or ends a transaction, a savepoint or a cursor
+	Control      // starts or ends a transaction, a savepoint or a setting
 	Verify       // reads what a write has left
 )
 
@@ -41,11 +41,12 @@ type generator struct {
 	mysql  bool
 
 	// The rest is about the current statement.
-	prepared bool
-	args     []any
-	room     int // for how many more tables
-	ctes     []relation
-	barred   []*table
+	prepared  bool
+	args      []any
+	room      int // for how many more tables
+	ctes      []relation
+	barred    []*table
+	unaliased []*table
 }
 
 func (s *Schema) generator(random *rand.Rand, replay *choices) *generator {
@@ -96,14 +97,34 @@ func (g *generator) typedConstant(k *kind) string {
 
 var mark = regexp.MustCompile("\x00[0-9]+\x00")
 
+var spellable = regexp.MustCompile(`'[^']*'|"[^"]*"|\b[A-Z]{2,}\b|\bt[0-9]+\.[a-z]\w*`)
+
+// respell may write a statement as people do, in lower case, or as ORMs do, with a comment and quotes.
+func (g *generator) respell(sql string) string {
+	style, quote := g.weighted(6, 1, 1), g.either(`"`, "`")
+	sql = spellable.ReplaceAllStringFunc(sql, func(token string) string {
+		switch {
+		case style == 1 && token[0] >= 'A':
+			return strings.ToLower(token)
+		case style == 2 && token[0] == 't':
+			return quote + strings.Replace(token, ".", quote+"."+quote, 1) + quote
+		}
+		return token
+	})
+	if style == 2 {
+		return sql + " /* action='list' */"
+	}
+	return sql
+}
+
 // statement builds a statement, which is prepared one time in three.
 func (g *generator) statement(role Role, build func() string) Statement {
 	return part(g.dice, "statement", func() Statement {
-		g.prepared, g.args, g.ctes, g.barred = g.oneIn(3), nil, nil, nil
+		g.prepared, g.args, g.ctes, g.barred, g.unaliased = g.oneIn(3), nil, nil, nil, nil
 		g.room = pick(g.dice, 6, 1, 2, 2, 3, 3, 4)
 		s := Statement{Role: role, Prepared: g.prepared}
 		var marks []string
-		s.SQL = mark.ReplaceAllStringFunc(build(), func(m string) string {
+		s.SQL = mark.ReplaceAllStringFunc(g.respell(build()), func(m string) string {
 			if g.mysql || !slices.Contains(marks, m) {
 				n, _ := strconv.Atoi(m[1 : len(m)-1])
 				marks, s.Args = append(marks, m), append(s.Args, g.args[n])

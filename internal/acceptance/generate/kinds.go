@@ -80,6 +80,9 @@ var postgresKinds = []*kind{
 	{name: "mood", types: list("feeling"), cast: "CAST(%s AS feeling)", values: moods},
 	{name: "token", types: list("uuid"), cast: "CAST(%s AS uuid)", values: uuids, noExtremes: true},
 	{name: "host", types: list("inet"), cast: "CAST(%s AS inet)", values: quoted("10.0.0.2|10.0.0.10|9.1.1.1/8|::1")},
+	{name: "mask", types: list("varbit(9)"), cast: "CAST(%s AS varbit)", values: quoted("1|01|10|111111111|"), noExtremes: true, noKey: true},
+	{name: "rating", types: list("stars"), cast: "CAST(%s AS stars)", values: list("1|2|3|5")},
+	{name: "spot", types: list("place"), cast: "CAST(%s AS place)", values: quoted(`(1,a)|(1,)|(,)|(2,"x, y")`), exact: postgresExact, noEquality: true, noKey: true},
 	{name: "bytes", types: list("bytea"), cast: "CAST(%s AS bytea)", values: quoted(`\x00|\x|\x0000|\xff27|\x5c|abc`), noExtremes: true},
 	{name: "doc", family: "json", types: list("jsonb"), cast: "CAST(%s AS jsonb)", values: documents, noExtremes: true, noKey: true},
 	{name: "raw", family: "json", types: list("json"), cast: "CAST(%s AS json)", values: documents, exact: postgresExact, noEquality: true, noKey: true},
@@ -90,8 +93,10 @@ var postgresKinds = []*kind{
 
 // postgresTypes creates what the kinds' names stand for.
 var postgresTypes = map[string]string{
-	"mood": "CREATE TYPE feeling AS ENUM (" + strings.Join(moods, ", ") + ")",
-	"nick": "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false)",
+	"mood":   "CREATE TYPE feeling AS ENUM (" + strings.Join(moods, ", ") + ")",
+	"rating": "CREATE DOMAIN stars AS int CHECK (VALUE BETWEEN 1 AND 5)",
+	"spot":   "CREATE TYPE place AS (floor int, room text)",
+	"nick":   "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false)",
 }
 
 func postgresText(name, collation string, values []string) *kind {
@@ -128,6 +133,9 @@ var mysqlKinds = []*kind{
 	{name: "mood", types: list("enum(" + strings.Join(moods, ", ") + ")"), cast: "CAST(%s AS char)", values: moods},
 	{name: "perks", types: list("set('x', 'b', 'm')"), cast: "CAST(%s AS char)", values: quoted("x|b|x,b|b,m|"), noKey: true},
 	{name: "token", types: list("uuid"), cast: "CAST(%s AS uuid)", values: uuids},
+	{name: "vintage", types: list("year"), cast: "CAST(%s AS SIGNED)", values: list("2024|1999|1901|2155")},
+	{name: "mask", types: list("bit(9)"), cast: "CAST(%s AS UNSIGNED)", values: list("1|0|65|256|511"), exact: "%s + 0", noEquality: true, noKey: true},
+	{name: "fixed", types: list("binary(3)"), cast: "CAST(%s AS BINARY)", values: list("x'000000'|x'610000'|x'612020'|x'ff275c'")},
 	{name: "bytes", types: list("varbinary(8)|blob"), cast: "CAST(%s AS BINARY)", values: list("x'00'|x''|x'0000'|x'ff27'|x'5c'|'abc'|'abc '"), noKey: true},
 	{name: "doc", family: "json", types: list("json"), cast: "json_compact(%s)", values: documents, exact: mysqlExact, noEquality: true, noKey: true},
 }

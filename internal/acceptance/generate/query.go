@@ -35,7 +35,7 @@ func (o output) exact() string { return apply(o.kind.exact, o.sql) }
 func (g *generator) query(r request) relation {
 	return part(g.dice, "query", func() relation {
 		defer func(ctes []relation) { g.ctes = ctes }(g.ctes)
-		with := maybe(g.dice, "with", when(g.room > 1 && !r.locking, 2+when(r.top, 12)), g.with)
+		with := maybe(g.dice, "with", when(g.room > 1 && !r.locking && g.trustsWith(r), 2+when(r.top, 12)), g.with)
 		build := g.selection
 		if g.oneIn(12) && g.room > 1 && !r.single && !r.locking && !slices.ContainsFunc(r.kinds, func(k *kind) bool { return !k.plain() }) {
 			build = g.setOperation
@@ -103,18 +103,32 @@ func (g *generator) selection(r request) relation {
 	correlation := maybe(g.dice, "correlation", when(len(r.outer) > 0, 75), func() string { return g.tie(s.columns, r.outer) })
 	body := " FROM " + from.sql + g.where(s, 0, from.filter, correlation)
 	total := len(r.kinds) == 0 || g.canAggregate(s, r.kinds[0])
-	switch g.weighted(50, when(!r.locking, 22), when(total && !r.locking, 10+when(r.single, 100)), when(r.top && !from.hasPart, 6)) {
+	switch g.weighted(50, when(!r.locking, 22), when(total && !r.locking, 10+when(r.single, 100)), when(r.top && !from.hasPart, 10)) {
 	case 1:
 		return g.grouped(r, s, body)
 	case 2:
 		return g.total(r, s, body)
 	case 3:
 		if s.key != nil {
-			return relation{sql: "SELECT *" + body + g.tail(r, func() []string { return g.byKey(s, nil) })}
+			return relation{sql: "SELECT " + g.star(from) + body + g.tail(r, func() []string { return g.byKey(s, nil) })}
 		}
 	}
 	s.windows = g.oneIn(7) && !r.locking && g.trustsWindows(r)
 	return g.project(r, s, func([]output) string { return body })
+}
+
+// star returns a select list of whole rows.
+func (g *generator) star(from relation) string {
+	c, other := g.column(from.columns), g.column(from.columns)
+	switch g.weighted(4, 3, 3, when(!g.mysql && c.direct, 2)) {
+	case 1:
+		return c.source + ".*"
+	case 2:
+		return fmt.Sprint(c.source, ".*, ", other.sql, " AS c", g.number())
+	case 3:
+		return apply(pick(g.dice, "to_jsonb(%s)", "row_to_json(%s)", "CAST(%s AS text)"), c.source) + " AS whole"
+	}
+	return "*"
 }
 
 func (g *generator) grouped(r request, from *scope, body string) relation {
@@ -127,7 +141,7 @@ func (g *generator) grouped(r request, from *scope, body string) relation {
 		}
 	}
 	by.scope.windows = g.oneIn(10) && by.sets == "" && g.trustsWindows(r)
-	return g.project(r, by.scope, func(outputs []output) string { return body + by.sql(g, outputs) + g.having(by) })
+	return g.project(r, by.scope, func(outputs []output) string { return body + by.sql(g, outputs) + g.having(by, outputs) })
 }
 
 // total returns a SELECT of aggregates without groups.
@@ -138,7 +152,7 @@ func (g *generator) total(r request, from *scope, body string) relation {
 		outputs[0].kind = g.integer()
 	}
 	outputs[0].sql = part(g.dice, "total", func() string { return g.aggregate(by.scope.rows, outputs[0].kind) })
-	return result("SELECT ", outputs, body+g.having(by), nil)
+	return result("SELECT ", outputs, body+g.having(by, outputs), nil)
 }
 
 // project adds the select list and the clauses that depend on it. body returns those from FROM to HAVING.
@@ -167,6 +181,9 @@ func (g *generator) outputs(r request, s *scope) (outputs []output) {
 			o.source = s.columns[at]
 		}
 		alias, clear := fmt.Sprint("c", g.number()), o.source.name != "" && !slices.Contains(names, o.source.name)
+		if g.oneIn(8) && r.top && s.rows == nil && s.qualifies() && !slices.Contains(names, "n") && k == g.integer() {
+			alias, names = "n", append(names, "n") // which hides a column
+		}
 		if wanted := g.oneIn(3); wanted || r.named && !clear {
 			o.alias = alias
 		} else {

@@ -35,14 +35,15 @@ type table struct {
 }
 
 type field struct {
-	table   *table
-	name    string
-	kind    *kind
-	sqlType string
-	values  []string
-	notNull bool
-	refers  *field
-	locates bool // a condition on it can narrow the shards
+	table    *table
+	name     string
+	kind     *kind
+	sqlType  string
+	values   []string
+	notNull  bool
+	fallback string // its default, if it has one
+	refers   *field
+	locates  bool // a condition on it can narrow the shards
 }
 
 // NewSchema returns the schema of a seed, for "postgres" or "mysql".
@@ -93,6 +94,9 @@ func (g *generator) newTable(i int, code *kind, kinds []*kind) *table {
 	g.constrain(t)
 	for _, f := range t.fields {
 		f.table, f.locates = t, slices.Contains(t.key, f.name) || slices.Contains([]string{"id", "up", "code"}, f.name)
+		if g.oneIn(3) && !f.constrained() {
+			f.fallback = f.values[1]
+		}
 	}
 	return t
 }
@@ -181,7 +185,7 @@ func (f *field) constrained() bool { return f.unique() || f.refers != nil && f.t
 func (t *table) relation() relation {
 	r := relation{sql: t.name, key: []string{"id"}, hasPart: t.hasPart}
 	for _, f := range t.fields {
-		r.columns = append(r.columns, column{name: f.name, kind: f.kind, origin: f})
+		r.columns = append(r.columns, column{name: f.name, kind: f.kind, origin: f, direct: true})
 	}
 	return r
 }
@@ -210,6 +214,9 @@ func (t *table) create() string {
 	for _, f := range t.fields {
 		if parts = append(parts, f.name+" "+f.sqlType); f.notNull {
 			parts[len(parts)-1] += " NOT NULL"
+		}
+		if f.fallback != "" {
+			parts[len(parts)-1] += " DEFAULT " + f.fallback
 		}
 	}
 	if parts = append(parts, "PRIMARY KEY ("+t.primaryKey()+")"); t.unique != "" {

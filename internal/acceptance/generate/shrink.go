@@ -65,7 +65,10 @@ func (s *Schema) simplify(e Episode, take func(Episode) bool) {
 	}
 }
 
-var word = regexp.MustCompile(`\w+`)
+var (
+	word      = regexp.MustCompile(`\w+`)
+	wholeRows = regexp.MustCompile(`(?i)select \*|\.\*|natural|whole`)
+)
 
 // Narrow returns the script on a schema without the views, tables and fields that it does not name.
 // The result cannot be shrunk further.
@@ -79,7 +82,7 @@ func (s Script) Narrow() Script {
 			text += " " + s.Schema.bodies[i]
 		}
 	}
-	all := strings.Contains(text, "SELECT *") || named("NATURAL")
+	all := wholeRows.MatchString(text)
 	for _, t := range slices.Backward(s.Schema.tables) {
 		if !named(t.name) {
 			continue

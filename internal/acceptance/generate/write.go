@@ -9,9 +9,8 @@ import (
 // write returns a statement that changes t, in the same way in whatever order it meets the rows.
 func (g *generator) write(t *table) string {
 	return part(g.dice, "write", func() string {
-		own := !g.mysql && len(g.ctes) == 0
-		return []func(*table) string{g.update, g.delete, g.insert, g.insertQuery, g.joinedWrite, g.limitedWrite, g.merge, g.writingCTE}[g.weighted(
-			22, 8, 22, 14, 16, 7, when(own, 8), when(own, 7))](t)
+		kinds := []func(*table) string{g.update, g.delete, g.insert, g.insertQuery, g.joinedWrite, g.limitedWrite, g.merge, g.writingCTE, g.readingCTE, g.twoTargets}
+		return kinds[g.weighted(22, 8, 22, 14, 16, 7, when(!g.mysql, 8), when(!g.mysql, 7), when(!g.mysql, 4), when(g.mysql, 4))](t)
 	})
 }
 
@@ -24,11 +23,13 @@ func (g *generator) returning(t *table, qualifier string, possible bool) string 
 
 // value returns a constant for a field. Most values of a unique one are new.
 func (g *generator) value(f *field) string {
-	switch g.weighted(6, when(!f.notNull, 1+when(f.constrained(), 6)), when(f.name == "id", 14)) {
+	switch g.weighted(6, when(!f.notNull, 1+when(f.constrained(), 6)), when(f.name == "id", 14), when(f.fallback != "", 2)) {
 	case 1:
 		return g.constant("NULL")
 	case 2:
 		return g.constant(fmt.Sprint(idPool + 1 + g.below(80)))
+	case 3:
+		return "DEFAULT"
 	}
 	return g.constant(pick(g.dice, f.values...))
 }
@@ -93,10 +94,17 @@ func (g *generator) limitedWrite(t *table) string {
 	return sql + " WHERE id IN (SELECT id FROM " + t.name + rows + pick(g.dice, "", " FOR UPDATE", " FOR UPDATE SKIP LOCKED") + ")" + g.returning(t, t.name, true)
 }
 
+// given returns the fields that an INSERT names: the id first, and all that have no default.
+func (g *generator) given(t *table) []*field {
+	few := g.oneIn(3)
+	return filter(t.fields, func(f *field) bool { return !few || f.notNull && f.fallback == "" || f == t.up() })
+}
+
 func (g *generator) insert(t *table) string {
+	fields := g.given(t)
 	rows := several(g.dice, "row", 1, pick(g.dice, 3, 1, 1), func() string {
 		var cells []string
-		for _, f := range t.fields {
+		for _, f := range fields {
 			cells = append(cells, part(g.dice, f.name, func() string {
 				if g.oneIn(25) && !f.constrained() {
 					return g.computed(f, &scope{})
@@ -106,12 +114,12 @@ func (g *generator) insert(t *table) string {
 		}
 		return "(" + strings.Join(cells, ", ") + ")"
 	})
-	return g.insertion(t, "VALUES "+strings.Join(rows, ", "), 55)
+	return g.insertion(t, fields, "VALUES "+strings.Join(rows, ", "), 55)
 }
 
 // insertion returns an INSERT of rows that come in a determined order, in percent of all an upsert.
-func (g *generator) insertion(t *table, rows string, percent int) string {
-	sql := " INTO " + t.name + " (" + names(t.fields) + ") " + rows
+func (g *generator) insertion(t *table, fields []*field, rows string, percent int) string {
+	sql := " INTO " + t.name + " (" + names(fields) + ") " + rows
 	upsert := maybe(g.dice, "upsert", percent, func() string {
 		f := pick(g.dice, t.fields...)
 		if g.mysql {
@@ -144,7 +152,7 @@ func (g *generator) keyed(near []column) relation {
 	return part(g.dice, "keyed", func() relation {
 		g.room--
 		alias := g.alias()
-		switch g.weighted(10, when(len(g.ctes) > 0, 1000), 2, 4) {
+		switch g.weighted(10, when(len(g.ctes) > 0 && len(g.ctes[0].key) == 1, 1000), 2, 4) {
 		case 1:
 			return g.ctes[0].as(alias)
 		case 2:
@@ -167,10 +175,10 @@ func (g *generator) summary() relation {
 	return q
 }
 
-// newRow returns the cells of a row of t that is made of a row of a source.
-func (g *generator) newRow(t *table, s *scope, id string) string {
+// newRow returns the cells of a new row that is made of a row of a source.
+func (g *generator) newRow(fields []*field, s *scope, id string) string {
 	cells := []string{id}
-	for _, f := range t.fields[1:] {
+	for _, f := range fields[1:] {
 		cells = append(cells, part(g.dice, f.name, func() string {
 			parents := filter(s.columns, func(c column) bool { return f.refers != nil && c.origin == f.refers })
 			switch {
@@ -194,84 +202,8 @@ func (g *generator) insertQuery(t *table) string {
 		id, upserts = id+" + "+g.offset(), 10
 	}
 	s.windows = g.oneIn(8)
-	cells := g.newRow(t, s, id)
+	fields := g.given(t)
+	cells := g.newRow(fields, s, id)
 	s.windows = false
-	return g.insertion(t, "SELECT "+cells+" FROM "+source.sql+g.where(s, 0)+g.tail(request{}, func() []string { return g.byKey(s, nil) }), upserts)
-}
-
-// joinedWrite returns an UPDATE or DELETE with a join. A row takes values only from a source that has one match for it.
-func (g *generator) joinedWrite(t *table) string {
-	if g.mysql { // which lets a join see rows that it has already changed
-		g.barred = t.family(g.schema)
-		if len(g.barred) == len(g.schema.tables) {
-			g.barred = nil
-			return g.update(t)
-		}
-	}
-	alias := g.alias()
-	target := t.relation().as(alias)
-	source := g.keyed(target.columns)
-	both := &scope{columns: slices.Concat(target.columns, source.columns), key: target.key}
-	values, on := &scope{columns: target.columns, key: target.key}, g.tie(target.columns, source.columns)
-	if !g.oneIn(3) {
-		values, on = both, g.column(ofKind(target.columns, g.integer())).sql+" = "+source.key[0]
-	}
-	join := target.sql + pick(g.dice, " JOIN ", " JOIN ", " LEFT JOIN ") + source.sql + " ON " + on
-	switch deletes := g.oneIn(3); {
-	case g.mysql && deletes:
-		return pick(g.dice, "DELETE "+alias+" FROM ", "DELETE FROM "+alias+" USING ") + join + g.where(both, 0)
-	case g.mysql:
-		return "UPDATE " + join + " SET " + g.assignments(t, values, alias+".", 1) + g.where(both, 0)
-	case deletes:
-		return "DELETE FROM " + target.sql + " USING " + source.sql + g.where(both, 0, on) + g.returning(t, alias, true)
-	}
-	return "UPDATE " + target.sql + " SET " + g.assignments(t, values, "", 2) + " FROM " + source.sql + g.where(both, 0, on) + g.returning(t, alias, true)
-}
-
-// family returns t and the tables that foreign keys tie to it.
-func (t *table) family(s *Schema) []*table {
-	root := func(t *table) *table {
-		for t.foreignKey != "" {
-			t = t.parent
-		}
-		return t
-	}
-	return filter(s.tables, func(other *table) bool { return root(other) == root(t) })
-}
-
-func (g *generator) merge(t *table) string {
-	target := t.relation().as(g.alias())
-	source := g.keyed(target.columns)
-	both := &scope{columns: slices.Concat(target.columns, source.columns), key: target.key}
-	unmatched := &scope{columns: source.columns}
-	on, id := target.key[0], source.key[0]
-	if g.oneIn(3) {
-		on, id = g.column(ofKind(target.columns, g.integer())).sql, id+" + "+g.offset()
-	}
-	condition := func(s *scope) string { return " AND " + g.predicate(s, 1) }
-	actions := maybe(g.dice, "delete", 30, func() string { return " WHEN MATCHED" + condition(both) + " THEN DELETE" })
-	actions += maybe(g.dice, "update", 75, func() string { return " WHEN MATCHED THEN UPDATE SET " + g.assignments(t, both, "", 2) })
-	actions += maybe(g.dice, "skip", 15, func() string { return " WHEN NOT MATCHED" + condition(unmatched) + " THEN DO NOTHING" })
-	insert := func() string {
-		return " WHEN NOT MATCHED THEN INSERT (" + names(t.fields) + ") VALUES (" + g.newRow(t, unmatched, id) + ")"
-	}
-	if actions += maybe(g.dice, "insert", 60, insert); actions == "" {
-		actions = part(g.dice, "insert", insert)
-	}
-	return "MERGE INTO " + target.sql + " USING " + source.sql + " ON " + on + " = " + source.key[0] + actions
-}
-
-// writingCTE returns a write to t in WITH, whose rows a query reads or a write to an unrelated table uses.
-func (g *generator) writingCTE(t *table) string {
-	first := part(g.dice, "first", func() string { return pick(g.dice, g.delete, g.update, g.insert)(t) })
-	first, _, _ = strings.Cut(first, " RETURNING ")
-	changed := t.relation()
-	changed.sql, changed.hasPart = "changed", false
-	g.ctes = []relation{changed}
-	sql := "WITH changed AS (" + first + " RETURNING " + names(t.fields) + ") "
-	others := filter(g.schema.tables, func(other *table) bool { return !slices.Contains(t.family(g.schema), other) })
-	if g.oneIn(2) && len(others) > 0 {
-		return sql + pick(g.dice, g.insertQuery, g.joinedWrite)(pick(g.dice, others...))
-	}
-	return sql + g.selection(request{top: true}).sql
+	return g.insertion(t, fields, "SELECT "+cells+" FROM "+source.sql+g.where(s, 0)+g.tail(request{}, func() []string { return g.byKey(s, nil) }), upserts)
 }
