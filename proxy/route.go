@@ -43,6 +43,9 @@ func (f *frame) queryOn(route *router.Route, out shard.Sink) (shard.Result, erro
 		return f.readFrom(at, out)
 	}
 	p := f.plan
+	if p.Unfolding != nil {
+		return f.runUnfolded(out)
+	}
 	if names := p.Assigns(); len(names) > 0 || p.SetsID {
 		return shard.Result{}, errSetsState()
 	}

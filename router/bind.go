@@ -7,6 +7,7 @@ import (
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/partition"
+	"github.com/shardway/shardway/rewrite"
 )
 
 // Question asks for the only key of a type that can equal an expression.
@@ -172,7 +173,10 @@ func (b *Binder) spell(r *route) (bool, error) {
 		for i, o := range operands {
 			q := Question{Expr: o.expr, Type: r.locator.Columns[i].Type}
 			var d = value.Datum{Kind: value.Null}
-			if o.expr != nil {
+			if o.view != nil && o.expr != nil {
+				stored := Constants{Stmt: &rewrite.Statement{Text: o.view}}
+				d, q.Expr = stored.Datum(o.expr, q.Type), nil
+			} else if o.expr != nil {
 				d = b.Datum(o.expr, q.Type)
 			}
 			q.Key, q.Verdict = b.compared(q.Type, d)
@@ -259,7 +263,7 @@ func (b *Binder) conclude() {
 		r.Reach = Apart
 		return
 	case len(r.Shards) > 1:
-		r.Shards = b.appendShards(r.Shards[:0], p.anchor)
+		r.Shards = b.appendAnchors(r.Shards[:0], p.anchor)
 	}
 	if r.Reach = Single; len(r.Shards) > 1 {
 		r.Reach = Union
@@ -284,17 +288,28 @@ func (b *Binder) appendShards(shards []int, s *source) []int {
 	return shards
 }
 
+// appendAnchors adds the shards on which the rows of a source are made.
+func (b *Binder) appendAnchors(shards []int, s *source) []int {
+	for _, anchor := range s.anchors {
+		shards = b.appendShards(shards, anchor)
+	}
+	return shards
+}
+
 // Shards returns the shards, at least one, that hold the rows that matter of a mention of a
 // sharded table.
 func (b *Binder) Shards(mention *query.Source) []int {
 	var shards []int
-	for _, s := range b.plan.sources {
+	found := false
+	for _, s := range slices.Concat(b.plan.sources, b.plan.parts) {
 		if s.mention == mention {
-			if shards = b.appendShards(nil, s); len(shards) == 0 {
-				return []int{0}
-			}
-			return shards
+			shards, found = b.appendAnchors(shards, s), true
 		}
+	}
+	if found && len(shards) == 0 {
+		return []int{0}
+	} else if found {
+		return shards
 	}
 	for i := range b.plan.Catalog.Shards {
 		shards = append(shards, i)

@@ -5,8 +5,6 @@ import (
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
-	"github.com/shardway/shardway/internal/value"
-	"github.com/shardway/shardway/partition"
 )
 
 // filter is a condition on one source: its columns equal one of some tuples of constants or, if
@@ -22,57 +20,55 @@ type operand struct {
 	expr     *query.Expr // nil for IS NULL
 	nullSafe bool        // NULL matches NULL
 	array    bool        // any of its elements
+	// view is the text that expr is in, unless that is the statement's.
+	view *query.Text
 }
 
-// equality is a condition between columns of two sources.
-type equality struct{ left, right reference }
-
-// restrict applies a condition to those sources whose rows have no effect where it is not true.
-func (b *builder) restrict(restricted []*source, condition *query.Expr, sc *scope) {
-	var equalities []equality
+// restrict applies a condition to those sources whose rows have no effect where it is not true, and
+// returns its equalities.
+func (b *builder) restrict(restricted []*source, condition *query.Expr, sc *scope) (equalities []equality) {
 	for _, conjunct := range conjuncts(nil, condition) {
-		if b.semiJoin(restricted, conjunct, sc) {
+		if b.semiJoin(restricted, conjunct, sc) || b.exists(restricted, conjunct, sc) {
 			continue
 		}
 		b.subqueries(conjunct, sc)
-		equalities = appendEqualities(equalities, conjunct, sc)
+		equalities = b.appendEqualities(equalities, conjunct, sc)
 		for _, s := range restricted {
-			if s.sharded() {
+			if s.columns != nil {
 				s.filters = b.appendFilters(s.filters, s, conjunct, sc)
 			}
 		}
 	}
 	tie(restricted, equalities)
+	return equalities
 }
 
-func (b *builder) restrictUsing(restricted []*source, names []string, left, right *scope) {
-	left.outer, right.outer = nil, nil
-	var equalities []equality
-	for _, name := range names {
-		column := &query.Expr{Kind: query.Column, Name: name}
-		l, okLeft := left.resolve(column)
-		r, okRight := right.resolve(column)
-		if okLeft && okRight {
-			equalities = append(equalities, equality{l, r})
+// semiJoin ties the two sides of "columns IN (SELECT ...)", if conjunct is that.
+func (b *builder) semiJoin(restricted []*source, conjunct *query.Expr, sc *scope) bool {
+	if conjunct.Kind != query.In || len(conjunct.Args) != 2 || conjunct.Args[1].Query == nil || conjunct.Args[1].Name != "rows" {
+		return false
+	}
+	b.subqueries(conjunct.Args[0], sc)
+	rows, first := b.newSource(&query.Source{Kind: query.QuerySource}), len(b.sources)
+	r := b.derive(conjunct.Args[1].Query, sc)
+	b.adopt(rows, r, nil, first)
+	left := members(conjunct.Args[0])
+	for i := 0; i < len(left) && len(left) == len(rows.columns) && !r.partial; i++ {
+		if outer, ok := b.resolve(left[i], sc); ok {
+			tie(append([]*source{rows}, restricted...), []equality{{outer, reference{rows, rows.columns[i]}}})
 		}
 	}
-	tie(restricted, equalities)
+	return true
 }
 
-// semiJoin ties the two sides of "column IN (SELECT column ...)", if conjunct is that.
-func (b *builder) semiJoin(restricted []*source, conjunct *query.Expr, sc *scope) bool {
-	if conjunct.Kind != query.In || len(conjunct.Args) != 2 || conjunct.Args[1].Query == nil {
+// exists ties the restricted sources to the rows that EXISTS looks for, if conjunct is that.
+func (b *builder) exists(restricted []*source, conjunct *query.Expr, sc *scope) bool {
+	if conjunct.Kind != query.Subquery || conjunct.Name != "exists" {
 		return false
 	}
-	q := conjunct.Args[1].Query
-	outer, ok := sc.resolve(conjunct.Args[0])
-	if !ok || q.Block == nil || len(q.Block.Items) != 1 || len(q.Block.GroupBy) > 0 || q.Block.Having != nil ||
-		!q.Limit.Span.Empty() || len(q.Block.DistinctOn) > 0 {
-		return false
-	}
-	inside := b.query(q, sc)
-	if inner, ok := inside.resolve(q.Block.Items[0].Expr); ok && slices.Contains(inside.sources, inner.source) {
-		tie(append([]*source{inner.source}, restricted...), []equality{{outer, inner}})
+	q := conjunct.Query
+	if inner := b.query(q, sc); inner != nil && !inner.aggregated && q.Block.Having == nil && !q.Block.Rollup {
+		tie(restricted, inner.equalities)
 	}
 	return true
 }
@@ -108,13 +104,13 @@ func pairs(e *query.Expr, f func(left, right *query.Expr)) {
 	}
 }
 
-func appendEqualities(dst []equality, e *query.Expr, sc *scope) []equality {
+func (b *builder) appendEqualities(dst []equality, e *query.Expr, sc *scope) []equality {
 	if e.Kind != query.Equal {
 		return dst
 	}
 	pairs(e, func(left, right *query.Expr) {
-		l, okLeft := sc.resolve(left)
-		r, okRight := sc.resolve(right)
+		l, okLeft := b.resolve(left, sc)
+		r, okRight := b.resolve(right, sc)
 		if okLeft && okRight && l.source != r.source && !slices.Contains(dst, equality{l, r}) {
 			dst = append(dst, equality{l, r})
 		}
@@ -122,54 +118,10 @@ func appendEqualities(dst []equality, e *query.Expr, sc *scope) []equality {
 	return dst
 }
 
-// tie makes each restricted source follow those whose partition the equalities give it.
-func tie(restricted []*source, equalities []equality) {
-	for _, e := range equalities {
-		for _, ends := range [][2]*source{{e.left.source, e.right.source}, {e.right.source, e.left.source}} {
-			leader, follower := ends[0], ends[1]
-			if slices.Contains(restricted, follower) && !slices.Contains(leader.followers, follower) &&
-				together(leader, follower, equalities) {
-				leader.followers = append(leader.followers, follower)
-			}
-		}
-	}
-}
-
-// together reports whether rows of a and b that satisfy the equalities share their partition.
-func together(a, b *source, equalities []equality) bool {
-	if !a.sharded() || !b.sharded() {
-		return false
-	}
-	equated := func(x, y *schema.Column) bool {
-		l, r := reference{a, x}, reference{b, y}
-		return value.Alike(x.Type, y.Type) &&
-			(slices.Contains(equalities, equality{l, r}) || slices.Contains(equalities, equality{r, l}))
-	}
-	if x, y := a.table.Placement.Column, b.table.Placement.Column; x != nil && y != nil && equated(x, y) {
-		return true
-	}
-	for _, la := range a.table.Locators() {
-		for _, lb := range b.table.Locators() {
-			if sameRule(la, lb) && slices.EqualFunc(la.Columns, lb.Columns, equated) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func sameRule(a, b schema.Locator) bool {
-	if a.Key != nil || b.Key != nil {
-		return a.Key == b.Key
-	}
-	pa, pb := a.Table.Placement, b.Table.Placement
-	return pa.Range == pb.Range && (pa.Strategy == partition.Hash) == (pb.Strategy == partition.Hash)
-}
-
 // appendFilters appends what a true condition says of the columns of s.
 func (b *builder) appendFilters(dst []filter, s *source, e *query.Expr, sc *scope) []filter {
 	own := func(e *query.Expr) *schema.Column {
-		if r, ok := sc.resolve(e); ok && r.source == s {
+		if r, ok := b.resolve(e, sc); ok && r.source == s {
 			return r.column
 		}
 		return nil
@@ -177,6 +129,7 @@ func (b *builder) appendFilters(dst []filter, s *source, e *query.Expr, sc *scop
 	add := func(column *query.Expr, o operand) {
 		// Rows that an outer join makes up pass a test for NULL.
 		if c := own(column); c != nil && (o.expr == nil || b.isConstant(o.expr)) && (!o.nullSafe || !s.nullable) {
+			o.view = b.viewText()
 			dst = append(dst, filter{columns: []*schema.Column{c}, tuples: [][]operand{{o}}})
 		}
 	}
@@ -199,15 +152,31 @@ func (b *builder) appendFilters(dst []filter, s *source, e *query.Expr, sc *scop
 	case query.In:
 		dst = b.appendList(dst, members(e.Args[0]), e.Args[1:], own)
 	case query.EqualAny:
-		if list := e.Args[1]; list.Kind == query.Array && !slices.ContainsFunc(list.Args, isArray) {
+		if list := e.Args[1]; list.Kind == query.Array && !slices.ContainsFunc(list.Args, b.mayBeArray) {
 			return b.appendList(dst, e.Args[:1], list.Args, own)
 		}
-		add(e.Args[0], operand{expr: e.Args[1], array: true})
+		if !b.inView {
+			add(e.Args[0], operand{expr: e.Args[1], array: true})
+		}
 	}
 	return dst
 }
 
-func isArray(e *query.Expr) bool { return e.Kind != query.Literal && e.Kind != query.Param }
+func (b *builder) viewText() *query.Text {
+	if b.inView {
+		return b.text
+	}
+	return nil
+}
+
+// mayBeArray reports whether an element of ARRAY[...] may be an array itself.
+func (b *builder) mayBeArray(e *query.Expr) bool {
+	if e.Kind == query.Cast && e.Type.To-e.Type.From == 1 {
+		is := func(name string) bool { return b.text.Is(e.Type.From, name) }
+		return !is("text") && !is("uuid") && !slices.ContainsFunc(integerTypes, is)
+	}
+	return e.Kind != query.Literal && e.Kind != query.Param
+}
 
 // nullIsOnlyNull is false where MySQL's IS NULL also finds zero dates, or the last generated id.
 func nullIsOnlyNull(c *schema.Column, mysql bool) bool { return !mysql || c.Nullable }
@@ -235,7 +204,7 @@ func (b *builder) appendList(dst []filter, left, list []*query.Expr, own func(*q
 		}
 		f.columns = append(f.columns, c)
 		for i, e := range list {
-			f.tuples[i] = append(f.tuples[i], operand{expr: members(e)[at]})
+			f.tuples[i] = append(f.tuples[i], operand{expr: members(e)[at], view: b.viewText()})
 		}
 	}
 	if len(f.columns) == 0 {
@@ -253,6 +222,9 @@ func (b *builder) isConstant(e *query.Expr) bool {
 		case query.Variable:
 			return b.assigns
 		case query.Function:
+			if b.inView { // only the statement's own constants can be given to a shard to work out
+				return true
+			}
 			return b.Catalog.Functions[e.Name] != (schema.Function{}) && !b.isStateful(e)
 		}
 		return false

@@ -31,7 +31,8 @@ type Plan struct {
 	Catalog *schema.Catalog
 	// Refusal, if set, is why the statement cannot run.
 	Refusal error
-	// Tables resolves the statement's mentions of tables. Listed is the listed ones, each once.
+	// Tables resolves the statement's mentions of tables. A view that can be read like a listed table
+	// has a Placement here. Listed is the listed tables, those under views too, each once.
 	Tables map[*query.Source]*schema.Table
 	Listed []*schema.Table
 	// Held is the tables that must not change while it runs: its own, and those that kept keys tie to them.
@@ -77,9 +78,13 @@ type Plan struct {
 	// rows, or a value that IsDetached.
 	Rekeys bool
 
+	// Unfolding is set if it writes through a view, or reads one that no shard has its own part of.
+	Unfolding *Unfolding
+
 	mysql   bool
 	sources []*source
-	anchor  *source // if set, the result is the union of the results on its shards
+	parts   []*source // the views of which each shard has its part
+	anchor  *source   // if set, the result is the union of the results on its shards
 }
 
 // Sharded reports whether the statement reads or changes existing rows of a sharded table.
@@ -88,10 +93,17 @@ func (p *Plan) Sharded() bool { return len(p.sources) > 0 }
 // Build plans a statement.
 func Build(ctx Context, text *query.Text, tree *query.Statement) *Plan {
 	p := &Plan{Tree: tree, Catalog: ctx.Catalog, Tables: map[*query.Source]*schema.Table{}, mysql: text.Syntax.MySQL}
-	b := builder{Plan: p, ctx: ctx, text: text}
+	b := builder{
+		Plan: p, ctx: ctx, text: text,
+		resolved: map[*query.Source]*schema.Table{}, uses: map[*query.CTE][]*source{}, unbounded: map[*query.CTE]bool{},
+	}
 	b.findDatabases()
 	b.findTables()
 	b.findCalls()
+	if mention := b.writtenView(); mention != nil {
+		b.planThrough(mention)
+		return p
+	}
 	switch tree.Kind {
 	case query.Select:
 		b.planSelect()
@@ -101,6 +113,9 @@ func Build(ctx Context, text *query.Text, tree *query.Statement) *Plan {
 		b.planChange()
 	case query.Other, query.Call:
 		b.planOpaque()
+	}
+	if tree.Kind != query.Select {
+		b.settle()
 	}
 	b.checkAssigned()
 	b.checkNumbered()
@@ -117,6 +132,22 @@ type builder struct {
 	special bool
 	// aggregates says that it calls an aggregate, which can make a row out of none.
 	aggregates bool
+
+	// resolved holds the tables of all mentions, those in views too.
+	resolved map[*query.Source]*schema.Table
+	all      []*source
+	// needsFirst says of each view that is open whether it needs the first shard.
+	needsFirst map[*schema.Table]bool
+	// uses holds the sharded sources of each CTE's first use. unbounded marks the CTEs that were
+	// analysed once for all uses.
+	uses      map[*query.CTE][]*source
+	unbounded map[*query.CTE]bool
+	inlined   int
+	depth     int // of subqueries whose rows are read
+	// seesColumn, if set, is given each column and star in the statement's own text.
+	seesColumn func(*query.Expr, *scope)
+	// inView says that text is a view's. again says that it must not be edited.
+	inView, again bool
 }
 
 func (b *builder) refuse(remedy, format string, args ...any) {
@@ -150,25 +181,35 @@ func (b *builder) table(name query.Name) *schema.Table {
 func (b *builder) findTables() {
 	for _, mention := range b.Tree.Tables {
 		t := b.table(mention.Table)
-		if t == nil {
-			b.First, b.special = true, true
-			b.checkForeign(mention.Table)
-			continue
+		if b.findTable(mention, t); t != nil {
+			b.Tables[mention] = t
 		}
-		b.Tables[mention] = t
-		b.checkReadable(t)
-		b.runsCode(t.ReadPins)
-		b.hold(t)
-		switch {
-		case t.Absent:
-			b.Absent = t
-		case t.Placement == nil:
-			b.First = true
-			continue
-		}
-		if !slices.Contains(b.Listed, t) {
-			b.Listed = append(b.Listed, t)
-		}
+	}
+}
+
+// findTable notes a mention of t, which is nil if the catalog lacks it.
+func (b *builder) findTable(mention *query.Source, t *schema.Table) {
+	if t == nil {
+		b.First, b.special = true, true
+		b.checkForeign(mention.Table)
+		return
+	}
+	b.resolved[mention] = t
+	b.runsCode(t.ReadPins)
+	if b.hold(t); b.opens(t) {
+		b.open(t)
+		return
+	}
+	b.checkReadable(t)
+	switch {
+	case t.Absent:
+		b.Absent = t
+	case t.Placement == nil:
+		b.First = true
+		return
+	}
+	if !slices.Contains(b.Listed, t) {
+		b.Listed = append(b.Listed, t)
 	}
 }
 
@@ -183,28 +224,33 @@ func (b *builder) hold(tables ...*schema.Table) {
 // runsCode notes stored code that sets state, if there is any.
 func (b *builder) runsCode(sets bool) { b.Pins, b.Sets = b.Pins || sets, b.Sets || sets }
 
+// noteCall notes what calling a function does to the statement, wherever it is called.
+func (b *builder) noteCall(name string) {
+	f := b.Catalog.Functions[name]
+	if f.Unsafe != "" {
+		b.refuse("Send its statements from the application instead.", "%s", f.Unsafe)
+	}
+	b.special = b.special || f.Volatile || f.Session || f.Local || f.Rows || name == "current_setting"
+	// MariaDB keeps a sequence's last value on the connection.
+	b.Pins = b.Pins || f.Pins || b.mysql && (name == "nextval" || name == "lastval")
+	b.runsCode(f.Pins && b.Catalog.HasRoutine(name))
+	b.Writes = b.Writes || f.Local || f.Session && f.Volatile && !b.mysql
+	b.Varies = b.Varies || f.Volatile || f.Clock
+}
+
 func (b *builder) findCalls() {
 	for _, call := range b.Tree.Calls {
 		if undoesItself(call) {
 			continue
 		}
-		f := b.Catalog.Functions[call.Name]
-		if f.Unsafe != "" {
-			b.refuse("Send its statements from the application instead.", "%s", f.Unsafe)
-		}
-		b.special = b.special || f.Volatile || f.Session || f.Local || f.Rows || call.Name == "current_setting"
 		if b.isStateful(call) {
 			b.Stateful, b.special = append(b.Stateful, call), true
 			continue
 		}
+		b.noteCall(call.Name)
 		b.SetsID = b.SetsID || b.setsID(call)
 		b.First = b.First || b.NeedsFirst(call)
-		// MariaDB keeps a sequence's last value on the connection.
-		b.Pins = b.Pins || f.Pins || b.mysql && (call.Name == "nextval" || call.Name == "lastval")
-		b.runsCode(f.Pins && b.Catalog.HasRoutine(call.Name))
-		b.Writes = b.Writes || f.Local || f.Session && f.Volatile && !b.mysql
-		b.Varies = b.Varies || f.Volatile || f.Clock
-		b.aggregates = b.aggregates || f.Aggregate
+		b.aggregates = b.aggregates || b.Catalog.Functions[call.Name].Aggregate
 	}
 	for _, variable := range b.Tree.Variables {
 		b.special = true
@@ -218,6 +264,7 @@ func (b *builder) findCalls() {
 func (b *builder) planSelect() {
 	q := b.Tree.Query
 	top := b.query(q, nil)
+	b.settle()
 	if top != nil && !b.aggregates && q.Block.Having == nil && !q.Block.Rollup {
 		top.witness()
 	}
@@ -227,7 +274,8 @@ func (b *builder) planSelect() {
 	if top != nil && !b.First && !b.assigns {
 		b.anchor = b.findAnchor(top.sources)
 	}
-	if b.anchor != nil && b.groups(q.Block) && b.shardedOutside(q.Block) {
+	// A subquery on a group would see the rows of one of its shards.
+	if b.anchor != nil && (top.aggregated || len(q.Block.GroupBy) > 0 || q.Block.Having != nil) && top.reads < len(b.sources) {
 		b.anchor = nil
 	}
 	b.Short = b.isPoint() && !b.Locks && q.With == nil && q.Into.Empty() && q.Block != nil && !q.Block.FoundRows
@@ -235,30 +283,6 @@ func (b *builder) planSelect() {
 	if b.Locks && len(b.sources) == 0 {
 		b.First = true // every writer of a reference table locks there first
 	}
-}
-
-// groups reports whether a block folds its rows into groups.
-func (b *builder) groups(block *query.Block) bool {
-	return len(block.GroupBy) > 0 || block.Having != nil ||
-		slices.ContainsFunc(b.Tree.Calls, func(call *query.Expr) bool {
-			return b.Catalog.Functions[call.Name].Aggregate && !b.inSubquery(block, call)
-		})
-}
-
-func (b *builder) inSubquery(block *query.Block, call *query.Expr) bool {
-	for _, item := range block.Items {
-		if item.Expr.Any(func(e *query.Expr) bool { return e == call }) {
-			return false
-		}
-	}
-	return true
-}
-
-// shardedOutside reports whether a sharded table is read outside a block's FROM and WHERE.
-func (b *builder) shardedOutside(block *query.Block) bool {
-	return slices.ContainsFunc(b.sources, func(s *source) bool {
-		return !block.FromSpan.Contains(s.mention.Span) && !block.WhereSpan.Contains(s.mention.Span)
-	})
 }
 
 func (b *builder) planInto(q *query.Query) {
@@ -302,23 +326,9 @@ func (b *builder) isListing(q *query.Query) bool {
 // on their own shard.
 func (b *builder) findAnchor(candidates []*source) *source {
 	for _, s := range candidates {
-		if s.sharded() && !s.nullable && b.reach(s) == len(b.sources) {
+		if s.covers(b.sources) {
 			return s
 		}
 	}
 	return nil
-}
-
-// reach counts the sources whose rows are known to lie with those of s.
-func (b *builder) reach(s *source) int {
-	found, seen := []*source{s}, make([]bool, len(b.sources))
-	seen[s.index] = true
-	for i := 0; i < len(found); i++ {
-		for _, next := range found[i].followers {
-			if !seen[next.index] {
-				found, seen[next.index] = append(found, next), true
-			}
-		}
-	}
-	return len(found)
 }

@@ -28,9 +28,9 @@ type route struct {
 	lookups bool
 }
 
-// chooseRoutes works out the routes of a source, once all its filters are known.
-func (b *builder) chooseRoutes(s *source) {
-	s.routes = routes(s.table, s.filters)
+// chooseRoutes works out the routes of a source, from its own filters and those carried to it.
+func (s *source) chooseRoutes(carried []filter) {
+	s.routes = routes(s.table, slices.Concat(s.filters, carried))
 	for _, k := range s.table.Keys {
 		if keys, ok := combine(k.Columns, s.filters); ok && !k.Inexact && len(k.Columns) > 0 && len(keys) > 0 && !matchesNull(keys) {
 			s.listed = s.listed || len(keys) <= maxFew

@@ -11,17 +11,28 @@ import (
 // source is one item of a FROM clause.
 type source struct {
 	mention *query.Source
-	table   *schema.Table // nil if its columns are unknown
+	table   *schema.Table // nil unless it is a table or a view of the catalog
+	columns []*schema.Column
+	unknown bool // it may have other columns
+	// shadowed is the columns whose names, without a qualifier, mean those of another source.
+	shadowed []*schema.Column
 	// nullable says that an outer join can replace its row by NULLs.
 	nullable bool
-
-	// The rest is for sharded tables only.
-	index int // in Plan.sources
 	// filters hold for every row that can change the result.
 	filters []filter
-	routes  []*route
-	unique  bool // at most one row passes its filters
-	listed  bool // at most one does for each of a few keys, or of an array's
+	links   []link
+
+	// anchors and needs are as in a relation. A sharded table is its own anchor.
+	anchors, needs []*source
+	locators       []schema.Locator
+	// within is the sharded sources in a subquery, a CTE or a view.
+	within []*source
+
+	// The rest is for sharded tables only.
+	index  int // in Plan.sources
+	routes []*route
+	unique bool // at most one row passes its filters
+	listed bool // at most one does for each of a few keys, or of an array's
 	// witness says that the statement returns or changes a row only if it found one of this source.
 	witness bool
 	// followers are the sources whose rows matter only in the partitions where this one's do.
@@ -32,83 +43,29 @@ type source struct {
 
 func (s *source) sharded() bool { return s.table != nil && s.table.Sharded() }
 
-// column returns the column that the statement calls name, or nil.
-func (s *source) column(name string) *schema.Column {
-	renamed := s.mention.Columns
-	if at := slices.Index(renamed, name); at >= 0 && at < len(s.table.Columns) {
-		return s.table.Columns[at]
-	}
-	if c := s.table.Column(name); c != nil && c.Index >= len(renamed) {
-		return c
-	}
-	return nil
-}
-
-// scope is the sources that an expression can name.
-type scope struct {
-	outer   *scope
-	sources []*source
-	aliases []string // of the select list, which MySQL's subqueries see too
-	merged  bool     // USING or NATURAL merges columns
-	opaque  bool     // it has a source whose columns are unknown
-	hidden  bool     // a join has an alias, which hides the names in it
-}
-
 // witness marks the sources of the statement's own scope that every row of its result needs.
-func (sc *scope) witness() {
-	for _, s := range sc.sources {
-		s.witness = !s.nullable
-	}
-}
+func (sc *scope) witness() { markWitnesses(sc.sources) }
 
-// reference is a column of a source.
-type reference struct {
-	source *source
-	column *schema.Column
-}
-
-// resolve returns the table column that e certainly names.
-func (sc *scope) resolve(e *query.Expr) (reference, bool) {
-	hasSchema := e.Span.To-e.Span.From > 3
-	if e.Kind != query.Column || hasSchema && sc.outer != nil {
-		return reference{}, false
-	}
-	for at := sc; at != nil && !at.hidden; at = at.outer {
-		if at != sc && e.Table == "" && slices.Contains(at.aliases, e.Name) {
-			break
-		}
-		if found, ends := at.lookUp(e); ends {
-			return found, found.column != nil
+func markWitnesses(sources []*source) {
+	for _, s := range sources {
+		if s.witness = !s.nullable; s.witness {
+			markWitnesses(s.needs)
 		}
 	}
-	return reference{}, false
-}
-
-// lookUp searches one scope, and reports whether the search ends there.
-func (sc *scope) lookUp(e *query.Expr) (found reference, ends bool) {
-	matches := 0
-	for _, s := range sc.sources {
-		var c *schema.Column
-		if s.table != nil {
-			c = s.column(e.Name)
-		}
-		if e.Table == "" && c != nil || e.Table != "" && e.Table == s.mention.Label() {
-			found, matches = reference{s, c}, matches+1
-		}
-	}
-	unsure := e.Table == "" && sc.opaque
-	if matches > 1 || unsure && sc.merged {
-		return reference{}, true
-	}
-	return found, matches > 0 || unsure
 }
 
 // query analyses q, and returns the scope of its block if it is a single one.
 func (b *builder) query(q *query.Query, outer *scope) *scope {
+	sc, _ := b.analyse(q, outer)
+	return sc
+}
+
+// analyse returns the scope of a query's block, or else the relations of its operands.
+func (b *builder) analyse(q *query.Query, outer *scope) (_ *scope, operands []relation) {
 	b.with(q.With, outer)
 	b.Locks = b.Locks || !q.Locking.Empty()
 	for _, operand := range q.Operands {
-		b.query(operand, outer)
+		operands = append(operands, b.derive(operand, outer))
 	}
 	sc := &scope{outer: outer, opaque: true}
 	if q.Block != nil {
@@ -118,20 +75,25 @@ func (b *builder) query(q *query.Query, outer *scope) *scope {
 	b.subqueries(q.Limit.Count, &scope{outer: outer})
 	b.subqueries(q.Limit.Offset, &scope{outer: outer})
 	if q.Block == nil {
-		return nil
+		return nil, operands
 	}
-	return sc
+	return sc, nil
 }
 
-// with analyses common table expressions. Where they are used is not tracked, so they are not
-// tied to the tables around them.
+// with analyses recursive common table expressions, which are not tied to the tables around them.
+// Others are analysed at each of their uses.
 func (b *builder) with(with *query.With, outer *scope) {
 	if with == nil {
 		return
 	}
 	for _, cte := range with.CTEs {
+		b.unbounded[cte] = with.Recursive
+	}
+	for _, cte := range with.CTEs {
 		if cte.Query != nil {
-			b.query(cte.Query, &scope{outer: outer, hidden: true})
+			if with.Recursive {
+				b.query(cte.Query, &scope{outer: outer, hidden: true})
+			}
 			continue
 		}
 		b.Writes = true
@@ -143,8 +105,32 @@ func (b *builder) with(with *query.With, outer *scope) {
 	}
 }
 
+// cte analyses one use of a common table expression.
+func (b *builder) cte(s *source) {
+	cte, first := s.mention.CTE, len(b.sources)
+	earlier, used := b.uses[cte]
+	if cte.Query == nil || b.unbounded[cte] {
+		return
+	}
+	for _, other := range earlier {
+		other.tests = nil // the text serves all uses
+	}
+	again := b.again
+	b.again = again || used
+	r := b.derive(cte.Query, &scope{hidden: true})
+	if b.again = again; !used {
+		b.uses[cte] = slices.Clip(b.sources[first:])
+	}
+	// This use is left without bounds, and so stands for all that follow.
+	if b.inlined++; b.inlined > maxInlined {
+		b.unbounded[cte] = true
+		return
+	}
+	b.adopt(s, r, cte.Columns, first)
+}
+
 func (b *builder) block(block *query.Block, outer *scope) *scope {
-	sc := b.from(block.From, block.Where, block.WhereSpan, outer)
+	sc := b.tables(block.From, block.Where, block.WhereSpan, outer)
 	for _, item := range block.Items {
 		if b.mysql && item.Alias != "" {
 			sc.aliases = append(sc.aliases, lower(item.Alias))
@@ -159,16 +145,24 @@ func (b *builder) block(block *query.Block, outer *scope) *scope {
 	return sc
 }
 
-// from analyses a FROM clause with its WHERE.
+// from analyses the FROM and WHERE of a write, and chooses their routes.
 func (b *builder) from(from []*query.Source, where *query.Expr, whereSpan query.Span, outer *scope) *scope {
+	sc := b.tables(from, where, whereSpan, outer)
+	b.settle()
+	return sc
+}
+
+// tables analyses a FROM clause with its WHERE.
+func (b *builder) tables(from []*query.Source, where *query.Expr, whereSpan query.Span, outer *scope) *scope {
 	sc := &scope{outer: outer}
 	for _, mention := range from {
 		b.source(mention, sc)
 	}
-	b.restrict(sc.sources, where, sc)
+	sc.equalities = b.restrict(sc.sources, where, sc)
+	sc.reads = len(b.sources)
 	for _, s := range sc.sources {
-		if s.sharded() {
-			b.chooseRoutes(s)
+		if s.sharded() && !b.again {
+			s.chooseRoutes(nil)
 			b.prepareTests(s, sc, where, whereSpan.From)
 			b.checkPosition(s, where)
 		}
@@ -182,26 +176,42 @@ func (b *builder) source(mention *query.Source, sc *scope) {
 		b.join(mention, sc)
 		return
 	}
-	s := &source{mention: mention}
-	before := *sc
-	switch mention.Kind {
+	s, first := b.newSource(mention), len(b.sources)
+	switch before := *sc; mention.Kind {
 	case query.TableSource:
-		if t := b.Tables[mention]; t != nil && !t.Absent {
-			s.table = t
-		}
+		b.stored(s)
+	case query.CTESource:
+		b.cte(s)
 	case query.FunctionSource:
 		b.subqueries(mention.Call, &before)
 	case query.QuerySource:
+		outer := sc.outer
 		if mention.Lateral {
-			b.query(mention.Query, &before)
-		} else {
-			b.query(mention.Query, sc.outer)
+			outer = &before
 		}
+		b.adopt(s, b.derive(mention.Query, outer), nil, first)
 	}
-	sc.opaque = sc.opaque || s.table == nil
+	sc.opaque = sc.opaque || s.unknown
 	sc.sources = append(sc.sources, s)
-	if s.sharded() {
-		s.index = len(b.sources)
+}
+
+func (b *builder) newSource(mention *query.Source) *source {
+	s := &source{mention: mention, unknown: true}
+	b.all = append(b.all, s)
+	return s
+}
+
+// stored makes s the table or the view that it names.
+func (b *builder) stored(s *source) {
+	t := b.resolved[s.mention]
+	if t == nil || t.Absent {
+		return
+	}
+	s.table, s.columns, s.unknown = t, t.Columns, false
+	if b.opens(t) {
+		b.view(s)
+	} else if t.Sharded() {
+		s.index, s.anchors, s.locators = len(b.sources), []*source{s}, groupable(t)
 		b.sources = append(b.sources, s)
 	}
 }
@@ -223,7 +233,7 @@ func (b *builder) join(join *query.Source, sc *scope) {
 		restricted = left
 	}
 	b.restrict(restricted, join.On, sc.part(both))
-	b.restrictUsing(restricted, join.Using, sc.part(left), sc.part(right))
+	tie(restricted, merge(join, sc.side(left), sc.side(right)))
 
 	for i, s := range both {
 		isLeft := i < len(left)
@@ -233,17 +243,14 @@ func (b *builder) join(join *query.Source, sc *scope) {
 	sc.hidden = sc.hidden || join.Alias != ""
 }
 
-// part returns the scope of some of sc's sources.
-func (sc *scope) part(sources []*source) *scope {
-	part := *sc
-	part.sources = sources
-	return &part
-}
-
 func (b *builder) subqueries(e *query.Expr, sc *scope) {
 	e.Walk(func(e *query.Expr) bool {
 		if e.Query != nil {
 			b.query(e.Query, sc)
+		} else if e.Kind == query.Function {
+			b.noteFold(e, sc)
+		} else if b.seesColumn != nil && !b.inView && (e.Kind == query.Column || e.Kind == query.Star) {
+			b.seesColumn(e, sc)
 		}
 		return true
 	})
@@ -251,7 +258,9 @@ func (b *builder) subqueries(e *query.Expr, sc *scope) {
 
 func (b *builder) items(items []query.Item, sc *scope) {
 	for _, item := range items {
-		b.subqueries(item.Expr, sc)
+		if b.subqueries(item.Expr, sc); b.again {
+			continue
+		}
 		named := item.Expr
 		for named.Kind == query.Cast {
 			named = named.Args[0]

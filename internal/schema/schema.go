@@ -70,6 +70,8 @@ type Table struct {
 	ReadPins, WritePins bool
 	// UsesSession says that the code that a write runs uses sequences or other state of the connection.
 	UsesSession bool
+	// Definition is set for a view, other than a materialized one, whose query is understood.
+	Definition *Definition
 	// Reaches is the tables under a view, at any depth, which a write through it may change.
 	Reaches []*Table
 	// NonTransactional is set where a rollback would not undo a write: MyISAM, a foreign table.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/shardway/shardway/internal/mysql/keys"
+	"github.com/shardway/shardway/internal/parse"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -163,6 +164,10 @@ func (b *builder) addForeignKeyPart(row shard.Record) {
 func (b *builder) addView(row shard.Record) {
 	if t := b.table(row); t != nil {
 		t.Code = append(t.Code, newCode(schema.ViewCode, t.Label, row.Text(1), ""))
+		d := &schema.Definition{Owner: row.Text(2), Invoker: row.Text(3) == "INVOKER", Checked: row.Text(4) != "NONE"}
+		if b.catalog.Define(d, row.Text(1), b.syntax, parse.Parse) {
+			t.Definition = d
+		}
 	}
 }
 

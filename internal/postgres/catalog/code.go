@@ -2,8 +2,11 @@ package catalog
 
 import (
 	"encoding/hex"
+	"slices"
 	"strings"
 
+	"github.com/shardway/shardway/internal/parse"
+	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 )
@@ -17,6 +20,33 @@ func (b *builder) addCode(row shard.Record) {
 	if kind == schema.RuleCode {
 		t.Triggers, t.SeesMoves = true, true
 	}
+}
+
+// addView completes a view whose code is known.
+func (b *builder) addView(row shard.Record) {
+	t := b.tables[row.Int(0)]
+	if t == nil {
+		return
+	}
+	at := slices.IndexFunc(t.Code, func(c schema.Code) bool { return c.Kind == schema.ViewCode })
+	if at < 0 {
+		return
+	}
+	d := &schema.Definition{Owner: row.Text(1), Invoker: row.Bool(2), Checked: row.Bool(3), Calls: calledIn(row.Text(4))}
+	if b.catalog.Define(d, t.Code[at].Text, syntax, parse.Parse) {
+		t.Definition = d
+	}
+	t.Code[at].Text += row.Text(4)
+}
+
+// calledIn returns the functions in a result of callsOf.
+func calledIn(calls string) (names []string) {
+	if text, err := query.Lex(strings.ReplaceAll(calls, "();", "()"), syntax); err == nil {
+		for i := 0; i < len(text.Tokens); i += 3 {
+			names = append(names, strings.ToLower(text.Name(int32(i))))
+		}
+	}
+	return names
 }
 
 func (b *builder) addTrigger(row shard.Record) {

@@ -85,6 +85,14 @@ var codeSQL = `SELECT r.ev_class, 'view', c.relname, pg_get_viewdef(r.ev_class)
 	FROM pg_constraint k WHERE k.contype = 'c' AND k.conrelid >= ` + firstOID + `
 	ORDER BY 1, 2, 3`
 
+var viewsSQL = `SELECT c.oid, pg_get_userbyid(c.relowner), ` + viewOption("security_invoker") + `::bool,
+	` + viewOption("check_option") + ` IS NOT NULL, ` + callsOf("pg_rewrite", "r.oid") + `
+	FROM pg_class c JOIN pg_rewrite r ON r.ev_class = c.oid AND r.ev_type = '1' WHERE c.oid >= ` + firstOID + ` AND c.relkind = 'v'`
+
+func viewOption(name string) string {
+	return `(SELECT option_value FROM pg_options_to_table(c.reloptions) WHERE option_name = '` + name + `')`
+}
+
 // hasSource holds for a function p, in language l, that is judged by its text.
 const hasSource = `l.lanname NOT IN ('c', 'internal') AND NOT EXISTS (
 	SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = p.oid AND deptype = 'e')`
