@@ -36,9 +36,7 @@ type frame struct {
 
 	first  bool // it starts the client's text
 	nested bool // it is shardway's own
-	// unfolding says that it stands for the client's, with tables in the place of views.
-	unfolding bool
-	large     bool
+	large  bool
 }
 
 func (s *Session) frame() *frame {
@@ -49,7 +47,7 @@ func (s *Session) frame() *frame {
 		f.binder.Stmt, f.binder.Codec, f.binder.Keys, f.binder.Oracle = &f.stmt, d.Codec, d.Keys, f
 		f.writer.Binder, f.writer.Host = &f.binder, f
 	}
-	f.Session, f.writer.Session, f.first, f.nested, f.unfolding = s, &s.writes, true, false, false
+	f.Session, f.writer.Session, f.first, f.nested = s, &s.writes, true, false
 	return f
 }
 
@@ -116,9 +114,6 @@ func (f *frame) run(out shard.Sink) (shard.Result, error) {
 		return f.define(out)
 	case query.Explain, query.Route:
 		return f.explain(out)
-	}
-	if p.Unfolding != nil && p.Unfolding.Write {
-		return f.runUnfolded(out)
 	}
 	if err := f.check(); err != nil {
 		return shard.Result{}, err

@@ -147,7 +147,7 @@ func (f *frame) lockedNames() map[lockedName]bool {
 // checkLocks keeps a session that has locked tables to those, with the server's errors.
 func (f *frame) checkLocks() error {
 	p := f.plan
-	if f.locks.writable == nil || f.nested || f.unfolding || p.Tree.Kind == query.Lock || p.Tree.Kind == query.Show {
+	if f.locks.writable == nil || f.nested || p.Tree.Kind == query.Lock || p.Tree.Kind == query.Show {
 		return nil
 	}
 	for _, mention := range p.Tree.Tables {

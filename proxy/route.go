@@ -88,6 +88,9 @@ func (f *frame) access() txn.Access {
 // write runs an INSERT, an UPDATE or a DELETE.
 func (f *frame) write(out shard.Sink) (result shard.Result, err error) {
 	p := f.plan
+	if p.Unfolding != nil && p.Unfolding.Write {
+		return f.runUnfolded(out)
+	}
 	if p.Target == nil && p.Sharded() {
 		return result, f.Judge(sqlerr.Refuse("Read the rows first, and insert them as VALUES.", "a write to a view or a temporary table cannot read a sharded table"))
 	}

@@ -28,8 +28,8 @@ func (f *frame) unfolded(use func(*frame) error) error {
 	if err := f.admit(); err != nil {
 		return err
 	}
-	if f.plan.Refusal != nil {
-		return f.plan.Refusal
+	if u.Refusal != nil {
+		return u.Refusal
 	}
 	for _, view := range u.Views {
 		if err := f.vetUnfolding(view); err != nil {
@@ -44,14 +44,16 @@ func (f *frame) unfolded(use func(*frame) error) error {
 	}
 	inner := f.frame()
 	defer inner.free()
-	inner.nested, inner.unfolding, f.first = f.nested, true, false
+	f.first = false
 	r := new(rewrite.Builder).Start(&stmt, "").Copy(f.plan.Tree.Span).Request()
 	text, err := query.Lex(string(r.SQL), stmt.Text.Syntax)
 	if err != nil {
 		return err
 	}
 	inner.start(text, r)
+	inner.nested = true // LOCK TABLES of a view covers its tables
 	if err = inner.hold(nil); err == nil {
+		inner.nested = f.nested
 		err = use(inner)
 	}
 	if e, ok := err.(*sqlerr.Error); ok && deniesAccess(e) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/rewrite"
 )
 
@@ -53,7 +54,9 @@ func (b *builder) planThrough(mention *query.Source) {
 }
 
 func (p *passage) refuseBecause(why string) {
-	p.refuse("Write to the table itself.", "a write through view %q is not supported, because %s", p.view.Label, why)
+	if u := p.Unfolding; u.Refusal == nil {
+		u.Refusal = sqlerr.Refuse("Write to the table itself.", "a write through view %q is not supported, because %s", p.view.Label, why)
+	}
 }
 
 // isSimple reports whether the view's rows are some of those of one table, and refuses it if not.

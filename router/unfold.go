@@ -17,6 +17,8 @@ type Unfolding struct {
 	// Write says that the statement writes through a view. Otherwise it needs the edits only if it
 	// spans shards.
 	Write bool
+	// Refusal, if set, is why the write is not possible, should the server accept it.
+	Refusal error
 }
 
 func (u *Unfolding) replace(from, to int32, sql string) {
