@@ -55,8 +55,8 @@ func (w *Writer) changeInSteps(route *router.Route, sink shard.Sink) (result sha
 	}
 	err = w.Tx.Atomically(func() error {
 		return w.withOneClock(shards, w.plan.Tree.Kind == query.Update && updatesClock(t), func() (err error) {
-			if result, err = run(); err == nil && !once.sent && !change.ReturningSpan.Empty() {
-				err = w.describeReturning(sink)
+			if result, err = run(); err == nil {
+				err = w.describeReturning(w.plan.Written, change.ReturningSpan, once)
 			}
 			return err
 		})
@@ -64,11 +64,14 @@ func (w *Writer) changeInSteps(route *router.Route, sink shard.Sink) (result sha
 	return result, err
 }
 
-// describeReturning sends the columns of RETURNING, which MariaDB leaves out if it can tell that a
-// condition is false, as ours is when no rows were found.
-func (w *Writer) describeReturning(sink shard.Sink) error {
-	at, returning := w.anyHolder(), w.plan.Tree.Change.ReturningSpan
-	b := w.on(at).SQL("SELECT ").Between(returning.From+1, returning.To).SQL(" FROM ").Copy(w.plan.Written.Span).SQL(" LIMIT 0")
+// describeReturning sends the columns of RETURNING if no shard has. MariaDB leaves them out if it
+// can tell that a condition is false, as ours is when no rows were found.
+func (w *Writer) describeReturning(target *query.Source, returning query.Span, sink *headerOnce) error {
+	if sink.sent || returning.Empty() {
+		return nil
+	}
+	at := w.anyHolder()
+	b := w.on(at).SQL("SELECT ").Between(returning.From+1, returning.To).SQL(" FROM ").Copy(target.Span).SQL(" LIMIT 0")
 	_, err := w.Tx.Run(at, txn.Write, b.Request(), sink)
 	return err
 }

@@ -105,6 +105,9 @@ func (in *insertion) resolveRowByRow(sink shard.Sink) (total shard.Result, err e
 		o.Info, duplicates = shard.Info{}, duplicates+o.duplicates
 		total.Add(o.Result)
 	}
+	if err := in.describeReturning(in.Target, in.ReturningSpan, once); err != nil {
+		return total, err
+	}
 	if firstID != 0 {
 		total.InsertID = firstID
 		in.Host.Generated(in.table.Identity.Sequence, int64(firstID))

@@ -61,7 +61,7 @@ func (g *generator) source(r request, left []column) relation {
 		named := func(items []relation) relation {
 			return pickNamed(g.dice, items, func(r relation) string { return r.sql }).as(alias)
 		}
-		switch g.weighted(100, when(free && len(g.ctes) > 0, 150), when(free && len(g.schema.views) > 0 && g.barred == nil, 10),
+		switch g.weighted(100, when(free && len(g.ctes) > 0, 150), when(free && len(g.schema.views) > 0 && len(g.barred) == 0, 10),
 			when(free && g.room > 0, 14), when(free && g.room > 0 && len(left) > 0 && !g.mysql, 10), when(free, 3)) {
 		case 0:
 			return g.mention(g.table(slices.Concat(left, r.outer)), alias, r.top)

@@ -41,6 +41,7 @@ type generator struct {
 	mysql  bool
 
 	// The rest is about the current statement.
+	role      Role
 	prepared  bool
 	args      []any
 	room      int // for how many more tables
@@ -121,7 +122,7 @@ func (g *generator) respell(sql string) string {
 func (g *generator) statement(role Role, build func() string) Statement {
 	return part(g.dice, "statement", func() Statement {
 		g.prepared, g.args, g.ctes, g.barred, g.unaliased = g.oneIn(3), nil, nil, nil, nil
-		g.room = pick(g.dice, 6, 1, 2, 2, 3, 3, 4)
+		g.role, g.room = role, pick(g.dice, 6, 1, 2, 2, 3, 3, 4)
 		s := Statement{Role: role, Prepared: g.prepared}
 		var marks []string
 		s.SQL = mark.ReplaceAllStringFunc(g.respell(build()), func(m string) string {

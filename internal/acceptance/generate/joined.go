@@ -50,14 +50,20 @@ func (g *generator) twoTargets(t *table) string {
 // bar keeps the rest of a statement from the tables that a write to t can change, if any others are
 // left. MySQL lets a join see the rows that it has already changed.
 func (g *generator) bar(t *table) bool {
-	if family := t.family(g.schema); len(family) < len(g.schema.tables) {
+	family := t.family(g.schema)
+	if len(family) < len(g.schema.tables) {
 		g.barred = family
 	}
-	return g.barred != nil
+	return len(family) < len(g.schema.tables)
 }
 
 func (g *generator) readingCTE(t *table) string {
 	return part(g.dice, "with", g.with) + pick(g.dice, g.update, g.delete, g.insertQuery, g.joinedWrite)(t)
+}
+
+// descends reports whether foreign keys lead from t to an ancestor.
+func (t *table) descends(ancestor *table) bool {
+	return t.foreignKey != "" && (t.parent == ancestor || t.parent.descends(ancestor))
 }
 
 // family returns t and the tables that foreign keys tie to it.

@@ -35,7 +35,7 @@ func (o output) exact() string { return apply(o.kind.exact, o.sql) }
 func (g *generator) query(r request) relation {
 	return part(g.dice, "query", func() relation {
 		defer func(ctes []relation) { g.ctes = ctes }(g.ctes)
-		with := maybe(g.dice, "with", when(g.room > 1 && !r.locking && g.trustsWith(r), 2+when(r.top, 12)), g.with)
+		with := maybe(g.dice, "with", when(g.room > 1 && !r.locking && g.trustsWith(), 2+when(r.top, 12)), g.with)
 		build := g.selection
 		if g.oneIn(12) && g.room > 1 && !r.single && !r.locking && !slices.ContainsFunc(r.kinds, func(k *kind) bool { return !k.plain() }) {
 			build = g.setOperation
