@@ -40,7 +40,7 @@ func (f *frame) command(out shard.Sink) (shard.Result, error) {
 	case query.Kill:
 		return shard.Result{}, f.kill()
 	case query.Copy:
-		return shard.Result{}, sqlerr.Refuse("Use multi-row INSERT statements, and SELECT.", "%s is not supported", tree.Verb)
+		return f.copyIn(out)
 	case query.Call:
 		return f.call(out)
 	case query.Other:

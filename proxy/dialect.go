@@ -26,6 +26,10 @@ type Dialect struct {
 	Merge   exec.Dialect
 	Write   write.Dialect
 	Lanes   lane.Dialect
+	// Split and Join read the options of a statement by which a client sends or takes rows in bulk.
+	// Join is nil where there is none.
+	Split func(*write.Transfer) (write.Splitter, error)
+	Join  func(*write.Transfer) (write.Joiner, error)
 
 	// Blocks selects PostgreSQL's transactions over MySQL's: statements sent together share one,
 	// an error fails it, and nothing commits it by the way.

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"errors"
 	"maps"
 	"strconv"
 
@@ -114,6 +115,10 @@ func (f *frame) run(out shard.Sink) (shard.Result, error) {
 		return f.define(out)
 	case query.Explain, query.Route:
 		return f.explain(out)
+	case query.Copy:
+		if c := p.Tree.Copy; c != nil && !c.In {
+			return f.copyOut(out)
+		}
 	}
 	if err := f.check(); err != nil {
 		return shard.Result{}, err
@@ -206,8 +211,11 @@ func (f *frame) Judge(refusal error) error {
 
 // Warn implements write.Host.
 func (f *frame) Warn(warning error) {
-	e := sqlerr.From(warning)
-	f.warn([]shard.Record{{[]byte("Warning"), strconv.AppendInt(nil, int64(e.Number), 10), []byte(e.Message)}})
+	e, level := sqlerr.From(warning), "Warning"
+	if _, mild := errors.AsType[write.Note](warning); mild {
+		level = "Note"
+	}
+	f.warn([]shard.Record{{[]byte(level), strconv.AppendInt(nil, int64(e.Number), 10), []byte(e.Message)}})
 }
 
 // checkPostponed does the checks of foreign keys that have waited for the commit.

@@ -70,8 +70,12 @@ func (f *frame) sequencesUsed() (used []*schema.Sequence, draws bool) {
 			all = all || function.Volatile && (function.Local || function.Session && p.Catalog.HasRoutine(call.Name))
 		}
 	}
-	if insert := tree.Insert; insert != nil && p.Target == nil {
-		t := p.Tables[insert.Target]
+	target := insertTarget(tree.Insert)
+	if tree.Copy != nil {
+		target = tree.Copy.Table
+	}
+	if target != nil && p.Target == nil {
+		t := p.Tables[target]
 		if draws = t == nil; t != nil && t.Identity != nil {
 			used = append(used, t.Identity.Sequence)
 		}

@@ -57,6 +57,8 @@ func writes(p *router.Plan, mention *query.Source) bool {
 	switch tree := p.Tree; {
 	case tree.Insert != nil:
 		return mention == tree.Insert.Target
+	case tree.Copy != nil:
+		return tree.Copy.In && mention == tree.Copy.Table
 	case tree.Change != nil:
 		first := slices.IndexFunc(tree.Tables, func(m *query.Source) bool { return p.Target != nil && p.Tables[m] == p.Target })
 		return len(tree.Tables) == 1 || first >= 0 && mention == tree.Tables[first]

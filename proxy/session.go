@@ -1,6 +1,8 @@
 package proxy
 
 import (
+	"sync/atomic"
+
 	"github.com/shardway/shardway/internal/cluster"
 	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/lane"
@@ -29,6 +31,8 @@ type Session struct {
 	configured bool
 	locks      tableLocks
 	deallocate func(name string) bool
+	// cancels counts the client's requests to stop, for a statement that is waiting for its data.
+	cancels atomic.Uint32
 
 	cached struct {
 		catalog  *schema.Catalog
@@ -165,6 +169,7 @@ func (s *Session) Close() {
 
 // cancel stops the running statement. It is safe from any goroutine.
 func (s *Session) cancel() {
+	s.cancels.Add(1)
 	s.view.Cancel()
 	s.tx.Cancel()
 }

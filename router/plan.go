@@ -111,6 +111,8 @@ func Build(ctx Context, text *query.Text, tree *query.Statement) *Plan {
 		b.planInsert()
 	case query.Update, query.Delete:
 		b.planChange()
+	case query.Copy:
+		b.planCopy()
 	case query.Other, query.Call:
 		b.planOpaque()
 	}

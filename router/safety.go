@@ -58,6 +58,8 @@ func (b *builder) checkAssigned() {
 	case b.Target == nil || b.Target.Placement == nil:
 	case tree.Change != nil:
 		set = tree.Change.Set
+	case tree.Copy != nil:
+		set = tree.Copy.Set
 	case tree.Insert.Conflict != nil:
 		set = tree.Insert.Conflict.Set
 	}

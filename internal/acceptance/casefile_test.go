@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 )
 
@@ -93,6 +94,10 @@ func (r *caseReader) directive(text string) error {
 		r.next.OrRefused = true
 	case word == "more warnings":
 		r.next.MoreWarnings = true
+	case word == "input":
+		data, err := strconv.Unquote(value)
+		r.next.Input = Text(data)
+		return err
 	case word == "bind":
 		decoder := json.NewDecoder(strings.NewReader(value))
 		decoder.UseNumber()

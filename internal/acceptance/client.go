@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -20,6 +21,8 @@ type Step struct {
 	Prepared bool  // run it as a server-side prepared statement, even without Args
 	Args     []any // nil, numbers, strings, or on PostgreSQL []any for an array
 	Binary   bool  // prepare it, and ask for rows in binary
+	// Input returns the data for COPY FROM STDIN or LOAD DATA LOCAL.
+	Input func() io.Reader
 
 	Connection string // which of a Pair's connections runs it
 	Keep       string // the name under which a Pair keeps its first value
@@ -78,6 +81,7 @@ func clip(text string) string { return fmt.Sprintf("%.600s", strings.Join(string
 // driver is a connection in one protocol.
 type driver interface {
 	run(Step) Outcome
+	stream(Step) Outcome
 	close()
 }
 
@@ -102,8 +106,11 @@ func Connect(t testing.TB, at testdb.Database) *Client {
 	return &Client{t, d}
 }
 
-// Run runs a step. It looks only at SQL, Prepared, Args and Binary.
+// Run runs a step. It looks only at SQL, Prepared, Args, Binary and Input.
 func (c *Client) Run(s Step) Outcome {
+	if s.streams() {
+		return c.driver.stream(s)
+	}
 	s.Prepared = s.Prepared || s.Binary || len(s.Args) > 0
 	return c.driver.run(s)
 }

@@ -26,7 +26,7 @@ func connectMySQL(at testdb.Database) (driver, error) {
 		c.ReadTimeout = statementTimeout
 		c.UnsetCapability(mysql.CLIENT_DEPRECATE_EOF)
 		return errors.Join(c.SetCollation("utf8mb4_general_ci"), c.SetCapability(mysql.CLIENT_MULTI_STATEMENTS),
-			c.SetCapability(mysql.CLIENT_MULTI_RESULTS), c.SetCapability(mysql.CLIENT_PS_MULTI_RESULTS))
+			c.SetCapability(mysql.CLIENT_MULTI_RESULTS), c.SetCapability(mysql.CLIENT_PS_MULTI_RESULTS), c.SetCapability(mysql.CLIENT_LOCAL_FILES))
 	})
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/mysql/commit"
 	"github.com/shardway/shardway/internal/mysql/keys"
+	"github.com/shardway/shardway/internal/mysql/loadfmt"
 	"github.com/shardway/shardway/internal/mysql/merge"
 	"github.com/shardway/shardway/internal/mysql/sqlgen"
 	"github.com/shardway/shardway/internal/mysql/store"
@@ -19,7 +20,7 @@ func Dialect() proxy.Dialect {
 		Connect: wire.NewConnector,
 		Listen:  func(s endpoint.Server) proxy.Protocol { return wire.NewListener(s) },
 		Codec:   codec, Keys: keys.Keys{}, Commit: commit.Dialect{}, Store: store.New(codec), Merge: merge.Dialect{},
-		Write: sqlgen.Write(), Lanes: sqlgen.Lanes(codec),
+		Write: sqlgen.Write(), Lanes: sqlgen.Lanes(codec), Split: loadfmt.Split,
 		CatalogView: sqlgen.CatalogView,
 	}
 }

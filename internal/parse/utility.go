@@ -139,23 +139,3 @@ func (p *parser) procedure(s *query.Statement) {
 		}
 	}
 }
-
-func (p *parser) copy(s *query.Statement) {
-	switch {
-	case p.mysql && (p.sees("LOAD", "DATA") || p.sees("LOAD", "XML")):
-		s.Kind = query.Copy
-		p.scanRest()
-	case !p.mysql && p.accept("COPY"):
-		s.Kind = query.Copy
-		if p.accept("BINARY"); p.accept("(") {
-			s.Inner = new(query.Statement)
-			p.queryOrWrite(s.Inner)
-			p.expect(")")
-		} else {
-			p.table()
-		}
-		p.pos = p.end
-	default:
-		p.scanRest()
-	}
-}

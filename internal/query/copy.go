@@ -7,15 +7,14 @@ import (
 
 // CopyStmt is COPY, or LOAD DATA.
 type CopyStmt struct {
-	// In says that rows go into Table. Otherwise they come out of it, or of the query in QuerySpan.
-	In        bool
-	Table     *Source
-	QuerySpan Span // without its parentheses
+	// In says that rows go into Table. Otherwise they come out of it, or of Statement.Inner.
+	In    bool
+	Table *Source
 	// Client says that the rows come from or go to the client, not a file or a program on the server.
 	Client bool
-	// Fields is the list of columns and, on MySQL, variables. FieldsSpan has its parentheses.
-	Fields     []*Expr
-	FieldsSpan Span
+	File   int32 // the token of LOAD DATA's file name
+	// Fields is the list of columns and, on MySQL, variables.
+	Fields []*Expr
 	// Options is the clauses that say how rows are spelled. Only the dialect reads them.
 	Options Span
 

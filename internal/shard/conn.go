@@ -220,6 +220,16 @@ type Settings struct {
 	Timed bool
 }
 
+// Report returns the value of a setting that the server reports, or "".
+func (s *Settings) Report(name string) string {
+	for _, setting := range s.Reported {
+		if setting.Name == name {
+			return setting.Value
+		}
+	}
+	return ""
+}
+
 // Setting is one variable and its value.
 type Setting struct{ Name, Value string }
 
@@ -277,9 +287,16 @@ func Relay(c Conn, sink Sink) (Result, error) {
 			failed = sink.Header(event.Data)
 		case event.Kind == NoticeEvent:
 			sink.Notice(event.Data)
+		default:
+			if told, ok := sink.(InputSink); ok {
+				told.Input(event.Data)
+			}
 		}
 	}
 }
+
+// InputSink is a Sink that hears of an InputEvent.
+type InputSink interface{ Input(data []byte) }
 
 // AwaitInput reads the reply to a request with Input up to its InputEvent, whose data it returns.
 // Notices go to sink, which may be nil.

@@ -68,6 +68,8 @@ type bulkBatch struct {
 	fields [][]byte  // by cell: nil if the row has none
 	groups [][]int32 // the rows of each shard
 	text   []byte    // backs the fields that shardway made
+	// warnings is those that no shard will raise.
+	warnings []*RowError
 }
 
 // Bulk inserts the rows that fill adds, all or none. They are placed as those of an INSERT are.
@@ -119,7 +121,7 @@ func (w *Writer) newBulk(o BulkOptions) (*Bulk, error) {
 		b.loading.format = w.Dialect.Bulk.Raw
 	}
 	if c := o.Client; c != nil {
-		b.plan, b.load = c.Plan, *c.Plan.Tree.Copy
+		b.plan, b.load, b.loading.general = c.Plan, *c.Plan.Tree.Copy, map[string]bool{}
 		b.loading.format, b.loading.sink, b.loading.lenient = c.Format, c.Sink, w.Dialect.Bulk.Lenient
 	} else {
 		b.plan = &router.Plan{Catalog: w.View.Catalog(), Tree: new(query.Statement), Target: t, Guarded: len(t.KeptKeys) > 0}
@@ -146,6 +148,13 @@ func (w *Writer) newBulk(o BulkOptions) (*Bulk, error) {
 func (b *Bulk) Add(line int64, values [][]byte) error {
 	b.filling.data = appendValues(b.filling.data, values)
 	return b.added(line)
+}
+
+// AddWarning implements RowTaker.
+func (b *Bulk) AddWarning(line int64, warning error) { b.filling.warn(line, warning) }
+
+func (t *bulkBatch) warn(line int64, warning error) {
+	t.warnings = append(t.warnings, &RowError{Line: line, Err: warning})
 }
 
 // AddRow is like Add, for a row in the client's Format.

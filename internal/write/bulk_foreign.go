@@ -105,7 +105,7 @@ func (b *Bulk) dropOrphans(t *bulkBatch) error {
 		} else if err := b.Dialect.Errors.NoParent(fk, nil, b.DatabaseName); t.Replace {
 			return err
 		} else {
-			b.warn(err)
+			t.warn(t.lines[number(&r)], err)
 			b.result.Add(shard.Result{Info: shard.Info{Kind: shard.LoadedInfo, A: 1}})
 		}
 	}

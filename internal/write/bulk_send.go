@@ -1,6 +1,7 @@
 package write
 
 import (
+	"math"
 	"slices"
 
 	"github.com/shardway/shardway/internal/shard"
@@ -9,6 +10,7 @@ import (
 
 // deliver places the rows of a batch, and writes them.
 func (b *Bulk) deliver(t *bulkBatch) error {
+	defer b.reportWarnings(t)
 	if err := b.dropOrphans(t); err != nil || len(t.rows) == 0 {
 		return err
 	}
@@ -137,15 +139,16 @@ func (b *Bulk) warnOfShortRows(t *bulkBatch) {
 		}
 		for i := range t.rows {
 			if n := number(&t.rows[i]); t.fields[n*len(b.sources)+at] == nil {
-				b.warn(b.Dialect.Bulk.Missing(s.column.Name, t.lines[n]))
+				t.warn(t.lines[n], b.Dialect.Bulk.Missing(s.column.Name, t.lines[n]))
 			}
 		}
 	}
 }
 
-func (b *Bulk) warn(warning error) {
-	b.Host.Warn(warning)
-	b.result.Add(shard.Result{Warnings: 1})
+func (b *Bulk) reportWarnings(t *bulkBatch) {
+	b.result.Warnings = uint16(min(int(b.result.Warnings)+len(t.warnings), math.MaxUint16))
+	b.loading.warnings, t.warnings = append(b.loading.warnings, t.warnings...), nil
+	b.loading.report()
 }
 
 // noteFirstID notes MySQL's first generated id that was really inserted.

@@ -410,7 +410,7 @@ func (b *Bulk) checkIDs(t *bulkBatch) error {
 				t.cut(i)
 				return &RowError{Line: t.lines[i], Column: c.column.Name, Err: err}
 			}
-			b.warn(err)
+			t.warn(t.lines[i], err)
 		}
 	}
 	return nil

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
@@ -21,8 +20,7 @@ const (
 	MaxRow = 64 << 20
 )
 
-// RowTooLarge returns the error of a row that exceeds MaxRow.
-func RowTooLarge(line int64) error {
+func rowTooLarge(line int64) error {
 	return &RowError{Line: line, Err: sqlerr.New(sqlerr.LimitExceeded, "the row at line %d is larger than %d MB", line, MaxRow>>20).
 		WithHint("Check the input's quotes and line ends, or write this row with INSERT.")}
 }
@@ -130,8 +128,11 @@ type loading struct {
 	verb    string
 	sink    shard.Sink
 
-	buffers  [][]byte // by shard
-	disabled bool     // a shard does not load streams
+	buffers  [][]byte    // by shard
+	disabled bool        // a shard does not load streams
+	warnings []*RowError // yet to be reported
+	// general has the warnings that are about the statement, which the client gets once.
+	general map[string]bool
 }
 
 // send loads portions, on all their shards at once, and returns the result of each.
@@ -201,19 +202,17 @@ func (l *loading) await(conns []shard.Conn, portions []portion, results []shard.
 	for i, c := range conns {
 		_, errs[i] = shard.AwaitInput(c, l.sink)
 	}
-	var warnings []*RowError
 	for i, c := range conns {
 		if errs[i] == nil {
 			results[i], errs[i] = shard.Relay(c, l.sink)
 		}
 		if errs[i] == nil && results[i].Warnings > 0 && l.lenient && l.sink != nil {
-			warnings, errs[i] = l.appendWarnings(warnings, c, portions[i])
+			errs[i] = l.readWarnings(c, portions[i], &results[i])
 		}
 		if errs[i] != nil {
 			failure = earlier(failure, l.located(errs[i], portions[i]))
 		}
 	}
-	l.report(warnings)
 	return failure
 }
 
@@ -236,30 +235,39 @@ func (l *loading) located(err error, p portion) error {
 	return &RowError{Line: line, Column: column, Err: l.Dialect.Bulk.Renumber(err, line)}
 }
 
-// appendWarnings appends those of the statement that loaded a portion. One that names no row gets
-// the line of the one before it.
-func (l *loading) appendWarnings(dst []*RowError, c shard.Conn, p portion) ([]*RowError, error) {
+// readWarnings notes those of the statement that loaded a portion. One that names no row gets the
+// line of the one before it.
+func (l *loading) readWarnings(c shard.Conn, p portion, result *shard.Result) error {
+	const noDefault = 1364
 	rows, err := shard.Query(c, l.Codec, "SHOW WARNINGS")
 	line := p.line(0)
 	for _, row := range rows {
-		number, _ := strconv.ParseUint(string(row[1]), 10, 16)
-		var warning error = &sqlerr.Error{Condition: sqlerr.Condition{Number: uint16(number)}, Message: string(row[2])}
+		number, message := uint16(shard.Record(row).Int(1)), string(row[2])
+		if l.general[message] {
+			result.Warnings--
+			continue
+		} else if number == noDefault {
+			l.general[message] = true
+		}
+		var warning error = &sqlerr.Error{Condition: sqlerr.Condition{Number: number}, Message: message}
 		if located, ok := errors.AsType[*RowError](l.located(warning, p)); ok {
 			warning, line = located.Err, located.Line
 		}
 		if string(row[0]) == "Note" {
 			warning = Note{warning}
 		}
-		dst = append(dst, &RowError{Line: line, Err: warning})
+		l.warnings = append(l.warnings, &RowError{Line: line, Err: warning})
 	}
-	return dst, err
+	return err
 }
 
-func (l *loading) report(warnings []*RowError) {
-	slices.SortStableFunc(warnings, func(a, b *RowError) int { return cmp.Compare(a.Line, b.Line) })
-	for _, warning := range warnings {
+// report gives the client the warnings, in the order of their lines.
+func (l *loading) report() {
+	slices.SortStableFunc(l.warnings, func(a, b *RowError) int { return cmp.Compare(a.Line, b.Line) })
+	for _, warning := range l.warnings {
 		l.Host.Warn(warning.Err)
 	}
+	l.warnings = nil
 }
 
 // Note is a warning of MySQL's lowest level.

@@ -28,10 +28,12 @@ func Bulk() write.BulkDialect {
 		NotAnID: func(column string, text []byte, line int64) error {
 			return sqlerr.New(sqlerr.Condition{Number: 1366, State: "22007"}, "Incorrect integer value: '%.128s' for column '%s' at row %d", text, column, line)
 		},
-		Missing: func(_ string, line int64) error {
-			return sqlerr.New(sqlerr.Condition{Number: 1261, State: "01000"}, "Row %d doesn't contain data for all columns", line)
-		},
+		Missing: func(_ string, line int64) error { return tooFewFields(line) },
 	}
+}
+
+func tooFewFields(line int64) error {
+	return sqlerr.New(sqlerr.Condition{Number: 1261, State: "01000"}, "Row %d doesn't contain data for all columns", line)
 }
 
 func series(n int) string {
@@ -105,14 +107,18 @@ func (f format) Datum(t *value.Type, field, scratch []byte) (d value.Datum, _ []
 	d, scratch = f.Decode(t, field, scratch, unescape)
 	if d.Kind == value.String && (t.Family == value.Binary || t.Family == value.Text && f.charset == "binary") {
 		d.Kind = value.Bytes
+	} else if f.lacksSupplementary() && slices.ContainsFunc(d.Data, func(c byte) bool { return c >= 0xf0 }) {
+		d.Kind = value.Unknown
 	}
 	return d, scratch
 }
 
 func (f format) Mode(session value.Mode) value.Mode {
-	session.UTF8 = f.charset == "utf8mb4"
+	session.UTF8 = f.charset == "utf8mb4" || f.lacksSupplementary()
 	return session
 }
+
+func (f format) lacksSupplementary() bool { return f.charset == "utf8" || f.charset == "utf8mb3" }
 
 func (f format) Constant(t *value.Type, field []byte) (string, []byte) {
 	if string(field) == write.NullField {

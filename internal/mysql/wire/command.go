@@ -63,7 +63,7 @@ func (p *peer) query(sql []byte) error {
 			return err
 		}
 	}
-	return p.finish(p.session.Query(sql, &p.output))
+	return p.finish(p.session.Query(sql, p))
 }
 
 // checkSingle fails if sql holds a second statement, before the first has run.

@@ -9,8 +9,8 @@ import (
 	"github.com/shardway/shardway/internal/sqlerr"
 )
 
-// whereField is the field of an error that has its context.
-const whereField = 'W'
+// The fields of an error that have its context, and its place in the statement.
+const whereField, positionField = 'W', 'P'
 
 var badCopyFormat = sqlerr.Condition{Code: "22P04"}
 

@@ -7,6 +7,7 @@ package copyfmt
 import (
 	"bytes"
 	"encoding/binary"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -55,8 +56,14 @@ func (f textFormat) Statement(table string, targets []string) string {
 	return statement(table, targets, options, f.freeze)
 }
 
+var numberedByte = regexp.MustCompile(`\\[2367x]`)
+
 func (f textFormat) Datum(t *value.Type, field, scratch []byte) (value.Datum, []byte) {
-	return f.Decode(t, field, scratch, unescape)
+	d, scratch := f.Decode(t, field, scratch, unescape)
+	if len(scratch) > 0 && !(value.Mode{}).Readable(d.Data) && numberedByte.Match(field) {
+		d.Kind = value.Unknown // it is in the server's encoding
+	}
+	return d, scratch
 }
 
 func (f textFormat) Mode(session value.Mode) value.Mode {
@@ -70,9 +77,8 @@ func (f textFormat) Constant(t *value.Type, field []byte) (string, []byte) {
 	if string(field) == write.NullField {
 		return "NULL", nil
 	}
-	text := unescape(nil, field)
-	if f.encoding != "" && !(value.Mode{}).Readable(text) {
-		x := "pg_catalog.convert_from(" + string(syntax.AppendBytes(nil, text)) + ", " + syntax.QuoteString(f.encoding) + ")"
+	if f.encoding != "" && !(value.Mode{}).Readable(field) {
+		x := "pg_catalog.convert_from(" + string(syntax.AppendBytes(nil, unescape(nil, field))) + ", " + syntax.QuoteString(f.encoding) + ")"
 		if t.Family != value.Text {
 			x = cast(x, t)
 		}
@@ -91,7 +97,7 @@ func (f textFormat) Constant(t *value.Type, field []byte) (string, []byte) {
 		case c == '\\' || c == '\'':
 			sql = append(sql, c, c)
 		case c == 0 || size > 2:
-			sql = append(sql, '\\', '0'+c>>6, '0'+c>>3&7, '0'+c&7)
+			sql = appendOctal(sql, c)
 		default:
 			sql = append(sql, c)
 		}
