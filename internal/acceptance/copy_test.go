@@ -57,7 +57,13 @@ func TestInterruptedLoadWritesNothing(t *testing.T) {
 			"disconnect": func(c *Client) func() { return c.Close },
 			"cancel": func(c *Client) func() {
 				if d, ok := c.driver.(*postgresDriver); ok {
-					return func() { _ = d.conn.CancelRequest(context.Background()) }
+					first := Connect(t, r.Shards[0])
+					return func() { // the driver sends data before the statement has begun
+						for first.Try("SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND state <> 'idle' AND query LIKE 'COPY%'").Affected == 0 && t.Context().Err() == nil {
+							time.Sleep(time.Millisecond)
+						}
+						_ = d.conn.CancelRequest(context.Background())
+					}
 				}
 				kill := "KILL QUERY " + c.Must("SELECT CONNECTION_ID()").First()
 				return func() { observer.Try(kill) }

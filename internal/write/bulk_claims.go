@@ -1,7 +1,6 @@
 package write
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"slices"
 
@@ -215,16 +214,7 @@ func (r *contestedRun) fail(i int, e *entry) error {
 	if err := r.send(t, t.rows[r.from:i+1]); err != nil {
 		return err
 	}
-	return r.duplicate(&t.rows[i], e.key) // the key is deferred
-}
-
-func (r *contestedRun) duplicate(of *row, k *schema.Key) error {
-	tuples, err := r.comparable(r.batch, []*row{of}, k.Columns)
-	if err != nil {
-		return err
-	}
-	values, err := r.printed(tuples[0])
-	return cmp.Or(err, error(&RowError{Line: r.batch.lines[number(of)], Err: r.Dialect.Duplicate(r.Table, k, values)}))
+	return &RowError{Line: t.lines[number(&t.rows[i])], Err: r.Dialect.Duplicate(r.Table, e.key, nil)} // a trigger has skipped it
 }
 
 // sendAlone sends the rows before one, and then that one as an upsert would.
@@ -234,7 +224,7 @@ func (r *contestedRun) sendAlone(i int) error {
 	}
 	t := r.batch
 	r.from = i + 1
-	rows, own := t.rows[i:i+1], t.rows[i].part
+	rows := t.rows[i:i+1]
 	if _, err := r.comparable(t, []*row{&rows[0]}, t.columns); err != nil {
 		return err
 	}
@@ -257,8 +247,5 @@ func (r *contestedRun) sendAlone(i int) error {
 	}
 	r.result = before
 	r.result.Add(result)
-	if err == nil && rows[0].part != own && result.Rows > 0 {
-		return r.duplicate(&rows[0], collisions[slices.IndexFunc(collisions, func(c collision) bool { return c.holder != nil })].key)
-	}
 	return err
 }

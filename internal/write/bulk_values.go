@@ -184,7 +184,7 @@ func (b *Bulk) layOut(t *bulkBatch) error {
 			s := &b.sources[at]
 			field := s.constant
 			if s.field >= 0 {
-				if field = found[s.field]; field == nil && !b.loading.lenient {
+				if field = found[s.field]; field == nil && s.written && !b.loading.lenient { // its shard would not miss it
 					t.cut(i)
 					return &RowError{Line: t.lines[i], Column: s.column.Name, Err: b.Dialect.Bulk.Missing(s.column.Name, t.lines[i])}
 				}

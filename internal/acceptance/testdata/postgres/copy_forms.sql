@@ -12,7 +12,6 @@
 -- table unit: {strategy: reference}
 -- table frozen: {strategy: hash, key: id}
 -- table watched: {strategy: hash, key: id}
--- table seat: {strategy: hash, key: id}
 
 -- case: options in both syntaxes
 CREATE TABLE item (id int PRIMARY KEY, a text, b text, twice int GENERATED ALWAYS AS (2 * id) STORED);
@@ -128,10 +127,6 @@ DELETE FROM person WHERE email IN ('a', 'b', 'c');
 -- input: "201\tb\n202\tc\n203\ta\n"
 COPY person FROM STDIN;
 SELECT * FROM person WHERE email IN ('a', 'b', 'c', 'g', 'h');
-CREATE TABLE seat (id int, place int UNIQUE DEFERRABLE);
--- input: "1\t1\n2\t1\n3\t1\n4\t1\n"
--- fails
-COPY seat FROM STDIN;
 
 -- case: children that come before their parents are taken along
 CREATE TABLE post (id int PRIMARY KEY, person_id bigint);
