@@ -15,7 +15,7 @@
 CREATE TABLE item (id int PRIMARY KEY, a varchar(10), b int NOT NULL, twice int AS (2 * id) VIRTUAL);
 -- input: "title\nhead\nxx>1::one::1;;junk;;>2::t::wo::2;;>3::\\N::\\N;;"
 LOAD DATA LOCAL INFILE 'f' INTO TABLE item FIELDS TERMINATED BY '::' LINES STARTING BY '>' TERMINATED BY ';;' (id, a, b);
-SHOW COUNT(*) WARNINGS;
+SELECT @@warning_count;
 -- input: "title\nhead\n4,a^,b,4\n5,\\n,5\n"
 LOAD DATA LOW_PRIORITY LOCAL INFILE 'f' INTO TABLE {{db}}.item COLUMNS TERMINATED BY 0x2c ESCAPED BY '^' IGNORE 2 ROWS (id, a, b);
 -- input: "6\tsix\n7\tseven\n8\teight\n9\tnine\n"
