@@ -17,6 +17,7 @@ type reader struct {
 	special [256]bool
 
 	number    int64 // of the row
+	started   bool  // the line's prefix is not looked for, as after an ignored row
 	lineEnded bool
 	fileEnded bool
 	row, data []byte
@@ -53,7 +54,7 @@ func (s *splitter) Split(in *write.Input, to write.RowTaker) error {
 			return err
 		}
 		if s.ignored > 0 {
-			s.ignored--
+			s.ignored, r.started = s.ignored-1, true
 		} else if err := to.AddRow(r.number, row); err != nil {
 			return err
 		} else {
@@ -133,13 +134,13 @@ func (r *reader) skipLine() (cut bool) {
 // readRow returns the next row, or nil at the end of the file.
 func (r *reader) readRow() []byte {
 	r.lineEnded = false
-	for r.lineStart != "" && !r.accept(r.lineStart) {
+	for r.lineStart != "" && !r.started && !r.accept(r.lineStart) {
 		if r.get() == none {
 			return nil
 		}
 		r.consume()
 	}
-	if !r.in.Has(r.pos + 1) {
+	if r.started = false; !r.in.Has(r.pos + 1) {
 		return nil
 	}
 	if r.row = r.row[:0]; r.widths != nil {
