@@ -97,7 +97,7 @@ func (m *move) take(t *schema.Table, where func(*rewrite.Builder), above []*sche
 		return err
 	}
 	// Row security could hide some of the rows, and triggers would see a DELETE and an INSERT.
-	if t.RowSecurity && len(above) > 0 || t.SeesMoves && m.physical && len(rows) > 0 {
+	if t.RowSecurity && len(above) > 0 || t.SeesMoves && !m.untriggered && m.physical && len(rows) > 0 {
 		return sqlerr.Refuse(moveRemedy, "rows of table %q cannot move to another partition, because it has row security, or a trigger on INSERT or DELETE", t.Label)
 	}
 	if len(rows) == 0 {

@@ -188,7 +188,7 @@ func (r *rowwise) move(f *found, cells, overrides []cell) error {
 // runs the statement there.
 func (r *rowwise) moveThenUpdate(f *found) error {
 	t := r.table
-	if t.ReadsOld {
+	if t.ReadsOld && !r.untriggered {
 		return sqlerr.Refuse(moveRemedy, "a row of table %q cannot move to its new parent, because a trigger may read its old values", t.Label)
 	}
 	var overrides []cell

@@ -47,7 +47,8 @@ type Dialect struct {
 	// nothing. Where its count would not tell, the reply then has the given insert id.
 	IdleAction func(column string, id int64) string
 
-	Bulk BulkDialect
+	Bulk    BulkDialect
+	Staging StagingDialect
 
 	// Errors makes the errors of kept foreign keys.
 	Errors cluster.ForeignKeys
@@ -141,6 +142,9 @@ type Session struct {
 	View *cluster.View
 	// latest is the partition of the row that the open transaction last inserted, by table.
 	latest map[schema.Name]partition.ID
+
+	// untriggered says that the tables' triggers do not fire, so that they cannot see a row move.
+	untriggered bool
 
 	// current is the duty that is being carried out, and duties those that wait for it.
 	current *duty

@@ -11,6 +11,7 @@ import (
 
 	"github.com/shardway/shardway/internal/lane"
 	"github.com/shardway/shardway/internal/mysql/loadfmt"
+	"github.com/shardway/shardway/internal/mysql/staging"
 	"github.com/shardway/shardway/internal/mysql/store"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
@@ -37,6 +38,7 @@ func Write() write.Dialect {
 		Errors: new(store.Store), AwaitsInserts: true, MaxCascades: 14,
 		TooDeep: sqlerr.New(sqlerr.Condition{Number: 1296, State: "HY000"}, "Got error 193 'Foreign key cascade delete/update exceeds max depth of 15' from InnoDB"),
 		Bulk:    loadfmt.Bulk(),
+		Staging: staging.Dialect(),
 		Stored:  stored,
 		Zone: &write.Zone{
 			Twice: "COALESCE(UNIX_TIMESTAMP" + value.Hole + " <> UNIX_TIMESTAMP(CONCAT" + value.Hole + "), 0)",

@@ -10,6 +10,7 @@ import (
 
 	"github.com/shardway/shardway/internal/lane"
 	"github.com/shardway/shardway/internal/postgres/copyfmt"
+	"github.com/shardway/shardway/internal/postgres/staging"
 	"github.com/shardway/shardway/internal/postgres/store"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
@@ -36,6 +37,7 @@ func Write() write.Dialect {
 		RowList:    "VALUES ",
 		IdleAction: func(column string, _ int64) string { return "SET " + column + " = DEFAULT WHERE false" },
 		Bulk:       copyfmt.Bulk(),
+		Staging:    staging.Dialect(),
 		Errors:     new(store.Store),
 		Unseen: write.Unseen{
 			Secured: "pg_catalog.row_security_active(" + value.Hole + "::pg_catalog.text)",

@@ -1,0 +1,287 @@
+package write
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/router"
+)
+
+// Op is what a change does to its row.
+type Op uint8
+
+// The operations.
+const (
+	InsertRow Op = iota
+	UpdateRow
+	UpsertRow
+	DeleteRow
+)
+
+// RowChange is a change of one row. Its values are text as the server prints it, nil for NULL, one
+// for each column of its Burst.
+type RowChange struct {
+	Op   Op
+	Line int64 // for errors
+	// Old is the row that a replica deletes or updates. An update may leave it out if its key stays.
+	Old, New [][]byte
+}
+
+// Burst says how changes apply to a table.
+type Burst struct {
+	Table   *schema.Table
+	Columns []*schema.Column
+	// Key finds a change's row. Plain inserts need none.
+	Key schema.RowKey
+	// Duplicates allows identical rows under an implicit key. A change then hits one of them.
+	Duplicates bool
+
+	// Replica says that another database has made these changes, so that they may delete rows and
+	// change keys, and that a missing row is an error. The session must have the Replica settings.
+	Replica bool
+	// Resilient is for a replica that may already hold the changes, or later ones. An insert of a row
+	// that exists becomes an update, an update of a missing row an insert, a delete of one is ignored,
+	// and a row that is in the way of a unique value is deleted.
+	Resilient bool
+
+	// Reject, if set, is given each change that fails, by its index, and the others still apply.
+	Reject func(index int, cause *RowError) error
+}
+
+// Counts is how many changes did what.
+type Counts struct{ Inserted, Updated, Deleted, Unmatched int64 }
+
+// Add adds other counts.
+func (c *Counts) Add(o Counts) {
+	*c = Counts{c.Inserted + o.Inserted, c.Updated + o.Updated, c.Deleted + o.Deleted, c.Unmatched + o.Unmatched}
+}
+
+// burst is a Burst at work. Places of columns are those in Columns.
+type burst struct {
+	*Writer
+	Burst
+	staging *Staging
+	// key is the places of the columns that are matched, and set those of the others that are written.
+	key, set []int
+	// delicate is the columns of set that are unique, place the row or matter to a kept key. A
+	// change of one cannot be made set-wise.
+	delicate []int
+	// exact says that a row is only matched by its very values, not by others that compare equal.
+	exact bool
+
+	// Of the current attempt.
+	counts Counts
+	single bool // it has one change
+}
+
+// errOvertaken says that another transaction changed a row between two steps of an attempt.
+var errOvertaken = sqlerr.New(sqlerr.Retry, "rows kept changing while a burst was applied to them").WithHint("Run the command again.")
+
+// Burst applies changes inside the open transaction, with the result of applying them in order.
+// It borrows them. A change that fails gives a RowError, and leaves those before it applied.
+//
+// The changes to each row are coalesced and staged on the shard that holds it, and applied with one
+// statement for each operation. If that fails, they are applied in ever smaller runs, which finds
+// the bad change, or else the order that the others need.
+func (w *Writer) Burst(staging *Staging, o Burst, changes []RowChange) (total Counts, err error) {
+	b, err := w.newBurst(staging, o)
+	if err != nil {
+		return total, err
+	}
+	w.untriggered = o.Replica
+	defer func() { w.untriggered = false }()
+	for done, size := 0, len(changes); done < len(changes); {
+		run := changes[done:min(done+size, len(changes))]
+		switch err := b.attempt(run); {
+		case err == nil:
+			total.Add(b.counts)
+			done, size = done+len(run), 2*len(run)
+		case len(run) > 1 && (blamesRow(err) || errors.Is(err, errOvertaken)):
+			size = len(run) / 2
+		case !blamesRow(err):
+			return total, err
+		case o.Reject == nil:
+			return total, b.blame(run[0], err)
+		default:
+			if err := o.Reject(done, b.blame(run[0], err)); err != nil {
+				return total, err
+			}
+			done, size = done+1, 1
+		}
+	}
+	return total, nil
+}
+
+func (w *Writer) newBurst(staging *Staging, o Burst) (*burst, error) {
+	t := o.Table
+	switch {
+	case t.Placement != nil && t.Placement.Unresolved != "":
+		return nil, sqlerr.Refuse("", "%s", t.Placement.Unresolved)
+	case t.Unsafe != "" && !o.Replica:
+		return nil, sqlerr.Refuse("", "table %q cannot be written: %s", t.Label, t.Unsafe)
+	case !covers(o.Columns, o.Key.Columns):
+		return nil, sqlerr.Refuse("Give all columns of its key.", "the changes to table %q do not name their rows", t.Label)
+	}
+	w.plan = &router.Plan{Catalog: w.View.Catalog(), Tree: new(query.Statement), Target: t}
+	o.Duplicates = o.Duplicates && o.Key.Implicit
+	b := &burst{Writer: w, Burst: o, staging: staging, exact: o.Replica && o.Key.Implicit}
+	for _, c := range o.Key.Columns {
+		b.key = append(b.key, slices.Index(o.Columns, c))
+	}
+	for at, c := range o.Columns {
+		switch {
+		case slices.Contains(b.key, at) || t.IsPartitionColumn(c):
+		case b.exact:
+			b.key = append(b.key, at)
+		default:
+			if b.set = append(b.set, at); b.isDelicate(c) {
+				b.delicate = append(b.delicate, at)
+			}
+		}
+	}
+	return b, nil
+}
+
+func (b *burst) isDelicate(c *schema.Column) bool {
+	t := b.Table
+	// A replica's changes cannot fail, so any order that a shard accepts will do for its own keys.
+	unique := !b.Replica && slices.ContainsFunc(t.Keys, func(k *schema.Key) bool { return slices.Contains(k.Columns, c) })
+	return unique || c.Always || router.IsTracked(t, c) || !b.Replica && t.Guards(c)
+}
+
+// attempt applies a run of changes, or leaves nothing of them.
+func (b *burst) attempt(run []RowChange) (err error) {
+	try := func(steps func([]RowChange) error) error {
+		b.counts, b.single = Counts{}, len(run) == 1
+		before := b.deferral
+		err := b.Tx.Try(func() error { return b.withEmptyLabels(run, steps) })
+		if err != nil {
+			b.deferral = before
+			b.staging.rolledBack()
+		}
+		return err
+	}
+	const tries = 8
+	for range tries {
+		if err = try(b.apply); len(run) > 1 || !errors.Is(err, errOvertaken) {
+			break
+		}
+	}
+	if b.Resilient && len(run) == 1 && sqlerr.Is(err, sqlerr.Duplicate) {
+		return try(b.displace)
+	}
+	return err
+}
+
+// withEmptyLabels runs steps so that an enum takes the empty value that stands for a wrong label,
+// if a replica's changes have one.
+func (b *burst) withEmptyLabels(run []RowChange, steps func([]RowChange) error) (err error) {
+	d, needed := &b.Dialect.Staging, false
+	for at, c := range b.Columns {
+		needed = needed || b.Replica && d.Lax.Setup != "" && c.Type.Name == "enum" && !slices.Contains(c.Type.Labels, "") &&
+			slices.ContainsFunc(run, func(c RowChange) bool { return c.New != nil && sameValue(c.New[at], []byte{}) })
+	}
+	if !needed {
+		return steps(run)
+	}
+	set := func(at int, s JobSettings) error {
+		return b.Tx.With(at, txn.Lock, func(c shard.Conn) error {
+			c.Taint(s.Names)
+			return shard.Exec(c, s.Setup)
+		})
+	}
+	for _, at := range b.allShards() {
+		defer func() { err = cmp.Or(err, set(at, d.Strict)) }()
+		if err := set(at, d.Lax); err != nil {
+			return err
+		}
+	}
+	return steps(run)
+}
+
+// blamesRow reports whether other rows could succeed where one failed with err.
+func blamesRow(err error) bool {
+	e, ok := errors.AsType[*sqlerr.Error](err)
+	if !ok {
+		return false
+	}
+	const (
+		noIDLeft, raised, badView, tooLarge              = "2200H", "P0001", "44000", "54000"
+		badGeometry, rowTooLarge, noPartition, signalled = 1416, 1118, 1526, 1644
+	)
+	return isAboutValue(err) && e.Code != noIDLeft || sqlerr.Is(err, sqlerr.Unsupported) || sqlerr.Is(err, generatedAlways) ||
+		sqlerr.Is(err, ambiguous) || sqlerr.Is(err, mismatch) ||
+		slices.Contains([]string{raised, badView, tooLarge}, e.Code) ||
+		slices.Contains([]uint16{badGeometry, rowTooLarge, noPartition, signalled}, e.Number)
+}
+
+var (
+	generatedAlways = sqlerr.Condition{Code: "428C9", Number: 3105, State: "HY000"}
+	ambiguous       = sqlerr.Condition{Code: "21000", Number: 1242, State: "21000"}
+	mismatch        = sqlerr.Condition{Code: "P0002", Number: 1032, State: "HY000"}
+)
+
+// blame returns the error of a change. A replica's has no line that a user could look up, so it names the row.
+func (b *burst) blame(c RowChange, err error) *RowError {
+	blamed := &RowError{Line: c.Line, Err: err}
+	if located, ok := errors.AsType[*RowError](err); ok {
+		blamed.Column, blamed.Err = located.Column, located.Err
+	} else {
+		_, blamed.Column = b.Dialect.Bulk.Locate(err)
+	}
+	blamed.Column = b.staging.columnName(b.Table, blamed.Column)
+	if b.Replica {
+		blamed.Err = fmt.Errorf("row %s of table %q: %w", b.describe(c.named()), b.Table.Label, blamed.Err)
+	}
+	return blamed
+}
+
+// named returns the values that find a change's row.
+func (c RowChange) named() [][]byte {
+	if c.Old != nil {
+		return c.Old
+	}
+	return c.New
+}
+
+func (b *burst) describe(row [][]byte) string {
+	var names, values []string
+	for _, c := range b.Key.Columns {
+		value := "NULL"
+		if v := row[slices.Index(b.Columns, c)]; v != nil {
+			value = strings.Trim(fmt.Sprintf("%.60q", v), `"`)
+		}
+		names, values = append(names, c.Name), append(values, value)
+	}
+	return "(" + strings.Join(names, ", ") + ")=(" + strings.Join(values, ", ") + ")"
+}
+
+func (b *burst) errAmbiguous() error {
+	remedy := "Set `replication_key` to columns that tell its rows apart."
+	if b.Key.Implicit {
+		remedy = "Set `duplicate_rows: true` for the table to change one of them, or give it a key."
+	}
+	return sqlerr.New(ambiguous, "the change would hit more than one row of table %q", b.Table.Label).WithHint(remedy)
+}
+
+func errMismatch(op Op) error {
+	cause := map[Op]string{
+		InsertRow: "the row to insert exists on the shards", UpdateRow: "the row to update is missing on the shards",
+		DeleteRow: "the row to delete is missing on the shards",
+	}
+	return sqlerr.New(mismatch, "%s", cause[op]).WithHint("Refresh the table.")
+}
+
+// PassID makes the ids that are generated for a column from now on go past one that was supplied.
+// Running proxies may first use up those that they have in hand.
+func (w *Writer) PassID(c *schema.Column, id int64) error {
+	return w.View.Pass(c.Sequence, id, w.Dialect.Staging.Raise)
+}

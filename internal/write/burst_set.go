@@ -1,0 +1,308 @@
+package write
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/txn"
+)
+
+// What a staged row is for.
+const (
+	stagedUpdate = iota
+	stagedDelete
+)
+
+// applyStaged stages the chains, learns which rows they match, and deletes and updates those.
+func (r *round) applyStaged() error {
+	groups := r.groups()
+	var shards []int
+	for at, group := range groups {
+		if len(group) > 0 {
+			shards = append(shards, at)
+		}
+	}
+	var join Join
+	if len(shards) > 0 {
+		table, err := r.staging.fill(r.Writer, r.Table, r.stagedColumns(), r.portions(groups))
+		if err != nil {
+			return err
+		}
+		join = r.join(table)
+		if r.knowsRows() {
+			r.assumeRows()
+		} else if err := r.probe(join, shards); err != nil {
+			return err
+		}
+	}
+	if err := r.confirmMisses(); err != nil {
+		return err
+	}
+	for at := range r.chains {
+		if err := r.settle(int32(at)); err != nil {
+			return err
+		}
+	}
+	d := &r.Dialect.Staging
+	if slices.ContainsFunc(r.chains, func(c chain) bool { return c.staged && c.deletes }) {
+		if err := r.runSetwise(shards, d.Delete(r.only(join, stagedDelete)), r.expected[stagedDelete]); err != nil {
+			return err
+		}
+		r.Cluster.Deleted(r.Table, uint64(r.expected[stagedDelete]))
+	}
+	assignments := r.assignments()
+	if len(assignments) == 0 || r.expected[stagedUpdate] == 0 {
+		return nil
+	}
+	return r.withOneClock(shards, r.Table.Replicated() && updatesClock(r.Table), func() error {
+		return r.runSetwise(shards, d.Update(r.only(join, stagedUpdate), assignments), r.expected[stagedUpdate])
+	})
+}
+
+// groups returns the chains to stage on each shard.
+func (r *round) groups() [][]int32 {
+	groups := make([][]int32, len(r.Databases))
+	for i := range r.chains {
+		switch c := &r.chains[i]; {
+		case !c.staged:
+		case c.shard != anyShard:
+			groups[c.shard] = append(groups[c.shard], int32(i))
+		case r.Table.Placement == nil:
+			groups[0] = append(groups[0], int32(i))
+		default:
+			for at := range groups {
+				groups[at] = append(groups[at], int32(i))
+			}
+		}
+	}
+	return groups
+}
+
+// The columns that a staging table has before those of its table.
+const (
+	stagedChain = "n"
+	stagedOp    = "op"
+)
+
+// joinsPartition reports whether the staged rows know their partition column, which may lead an index.
+func (r *round) joinsPartition() bool {
+	return r.Table.Sharded() && r.Table.Placement.Column != nil &&
+		!slices.ContainsFunc(r.chains, func(c chain) bool { return c.staged && c.shard == anyShard })
+}
+
+func (r *round) stagedColumns() []string {
+	names := []string{stagedChain, stagedOp}
+	if r.joinsPartition() {
+		names = append(names, stagedName(r.Table.Placement.Column))
+	}
+	for _, at := range slices.Concat(r.key, r.set) {
+		names = append(names, stagedName(r.Columns[at]))
+	}
+	return names
+}
+
+func (r *round) portions(groups [][]int32) (portions []portion) {
+	withPartition := r.joinsPartition()
+	for at, group := range groups {
+		var row []byte
+		parts := func(dst [][]byte, i int) [][]byte {
+			row = r.appendStaged(row[:0], group[i], withPartition)
+			return append(dst, row)
+		}
+		if len(group) > 0 {
+			line := func(i int) int64 { return r.steps[r.chains[group[i]].first].change.Line }
+			portions = append(portions, portion{shard: at, count: len(group), parts: parts, line: line})
+		}
+	}
+	return portions
+}
+
+func (r *round) appendStaged(row []byte, at int32, withPartition bool) []byte {
+	c := &r.chains[at]
+	op := stagedUpdate
+	if c.deletes {
+		op = stagedDelete
+	}
+	row = append(strconv.AppendInt(row, int64(at), 10), '\t', byte('0'+op))
+	if withPartition {
+		row = strconv.AppendInt(append(row, '\t'), int64(c.part), 10)
+	}
+	for _, at := range r.key {
+		row = TextRows{}.AppendField(append(row, '\t'), c.values[at])
+	}
+	for _, at := range r.set {
+		if row = append(row, '\t'); c.deletes {
+			row = append(row, NullField...)
+		} else {
+			row = TextRows{}.AppendField(row, c.values[at])
+		}
+	}
+	return row
+}
+
+// join pairs the staged rows with those that they name.
+func (r *round) join(staging string) Join {
+	var tests []string
+	if r.joinsPartition() {
+		c := r.Table.Placement.Column
+		tests = append(tests, "t."+c.SQL+" = b."+stagedName(c))
+	}
+	for _, at := range r.key {
+		c := r.Columns[at]
+		nulls := c.Nullable && slices.ContainsFunc(r.chains, func(c chain) bool { return c.staged && c.values[at] == nil })
+		tests = append(tests, r.Dialect.Staging.Equal(c.Type, "t."+c.SQL, "b."+stagedName(c), r.comparison(nulls)))
+	}
+	if len(tests) == 0 {
+		tests = append(tests, "1 = 1")
+	}
+	return Join{Table: r.Table.SQL, Staging: staging, On: strings.Join(tests, " AND "), Indexed: len(r.Key.Unique) > 0}
+}
+
+func (b *burst) comparison(nulls bool) Comparison {
+	return Comparison{Nulls: nulls, Exact: b.exact, Unique: len(b.Key.Unique) > 0}
+}
+
+// only narrows a join to the staged rows of one operation. It says what the others are, since a
+// planner without statistics takes "=" to leave few rows.
+func (r *round) only(join Join, op int) Join {
+	sql := fmt.Appendf([]byte(join.On), " AND b.%s <> %d", stagedOp, stagedUpdate+stagedDelete-op)
+	for i, at := range r.unsettled {
+		sql = strconv.AppendInt(append(sql, pickWord(i, " AND b."+stagedChain+" NOT IN (", ", ")...), int64(at), 10)
+	}
+	if len(r.unsettled) > 0 {
+		sql = append(sql, ')')
+	}
+	join.On = string(sql)
+	return join
+}
+
+func (r *round) assignments() (all []Assignment) {
+	for _, at := range r.set {
+		if c := r.Columns[at]; !c.Always {
+			all = append(all, Assignment{Column: c.SQL, Value: "b." + stagedName(c)})
+		}
+	}
+	return all
+}
+
+// driftSQL returns an expression for the drift between a row and its staged values.
+func (r *round) driftSQL() string {
+	sql := ""
+	for _, level := range []drift{renumbers, drifts} {
+		for _, at := range r.delicate {
+			if c := r.Columns[at]; driftOf(c) == level {
+				same := r.Dialect.Staging.Equal(c.Type, "t."+c.SQL, "b."+stagedName(c), Comparison{Nulls: true})
+				sql += fmt.Sprintf(" WHEN NOT (%s) THEN %d", same, level)
+			}
+		}
+	}
+	if sql == "" {
+		return "0"
+	}
+	return "CASE" + sql + " ELSE 0 END"
+}
+
+// knowsRows reports whether the changes themselves say which rows exist, and that no delicate column
+// changes. If they are wrong, the counts show it, and the change that is to blame gets a probe.
+func (r *round) knowsRows() bool {
+	return r.Replica && !r.Resilient && !r.single && len(r.Key.Unique) > 0 && !slices.ContainsFunc(r.steps, func(s step) bool {
+		return s.op == UpsertRow || s.op == UpdateRow && len(r.delicate) > 0 && (s.change.Old == nil || differ(r.delicate, s.change.Old, s.values))
+	})
+}
+
+func (r *round) assumeRows() {
+	for i := range r.chains {
+		if c := &r.chains[i]; c.staged && r.steps[c.first].op != InsertRow {
+			c.found = 1
+		}
+	}
+}
+
+// probe finds out how many rows each chain matches, and whether it changes their delicate columns.
+// Only then does it lock them: other changes by others show in the counts of the statements after it.
+func (r *round) probe(join Join, shards []int) error {
+	if r.Table.Replicated() {
+		shards = shards[:1]
+	}
+	if len(r.Key.Unique) == 0 {
+		r.holders = map[int32][]int{}
+	}
+	sql := r.Dialect.Staging.Select(join, "b."+stagedChain+", "+r.driftSQL(), len(r.delicate) > 0)
+	return r.Tx.RunAll(txn.Write, partsOf(shards, sql), func(conns []shard.Conn) error {
+		for i, c := range conns {
+			if _, err := shard.Relay(c, &matches{Rows: shard.Rows{Codec: r.Codec}, round: r, shard: shards[i]}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// matches takes one shard's answer to a probe.
+type matches struct {
+	shard.Rows
+	round  *round
+	shard  int
+	values [][]byte
+}
+
+func (m *matches) Row(row []byte) (err error) {
+	if m.values, err = m.Codec.Split(m.values[:0], m.Columns, row); err != nil {
+		return err
+	}
+	record, r := shard.Record(m.values), m.round
+	at := int32(record.Int(0))
+	c := &r.chains[at]
+	c.found, c.drift = c.found+1, max(c.drift, drift(record.Int(1)))
+	// No chain needs more rows than it has steps.
+	if r.holders != nil && len(r.holders[at]) <= int(c.last-c.first) {
+		r.holders[at] = append(r.holders[at], m.shard)
+	}
+	return nil
+}
+
+func partsOf(shards []int, sql string) []txn.Part {
+	parts := make([]txn.Part, len(shards))
+	for i, at := range shards {
+		parts[i] = txn.Part{Shard: at, Request: shard.Text(sql)}
+	}
+	return parts
+}
+
+// runSetwise runs a statement on the shards, which together must match the expected number of rows.
+// The first copy of a reference table goes first, so that its locks put concurrent writers in one order.
+func (b *burst) runSetwise(shards []int, sql string, expected int) error {
+	if !b.Table.Replicated() {
+		return b.runCounted(shards, sql, expected)
+	}
+	if err := b.runCounted([]int{0}, sql, expected); err != nil {
+		return err
+	}
+	others := b.allShards()[1:]
+	for _, at := range others {
+		if err := b.Cluster.Manager.Settle(context.Background(), at); err != nil {
+			return err
+		}
+	}
+	return b.runCounted(others, sql, expected*len(others))
+}
+
+func (b *burst) runCounted(shards []int, sql string, expected int) error {
+	return b.Tx.RunAll(txn.Write, partsOf(shards, sql), func(conns []shard.Conn) error {
+		for _, c := range conns {
+			result, err := shard.Relay(c, nil)
+			if err != nil {
+				return err
+			}
+			expected -= int(matched(result))
+		}
+		if expected != 0 {
+			return errOvertaken
+		}
+		return nil
+	})
+}
