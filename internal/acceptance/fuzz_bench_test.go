@@ -15,14 +15,16 @@ import (
 type bench struct {
 	*Pair
 	rig    *Rig
+	schema *generate.Schema
 	second *Proxy
+	copies string   // see unindexed
 	loaded []string // what filled the tables, if no write has been committed since
 	dirty  bool
 }
 
 func newBench(t testing.TB, dialect string, schema *generate.Schema) *bench {
 	r := StartOn(t, dialect, schema.Shards, "tables:\n  "+strings.Join(schema.Placements(), "\n  ")+"\n")
-	b := &bench{Pair: r.Pair(), rig: r}
+	b := &bench{Pair: r.Pair(), rig: r, schema: schema}
 	for _, sql := range schema.Create() {
 		if _, err := b.Compare(Step{SQL: sql, Expect: Either}); err != nil {
 			t.Fatalf("%s\n%s\n%v", schema.Placements(), sql, err)
@@ -170,7 +172,11 @@ func (b *bench) play(e generate.Episode, counts *tally) (steps []Step, class str
 		if counts.count(statement, want, got); got.Refused() {
 			continue
 		}
-		if err = differ(s, want, got); want.Err != nil {
+		if err = differ(s, want, got); err != nil && statement.Role == generate.Read && b.givesBoth(s, want, got) {
+			counts.countUnsettled(statement)
+			continue
+		}
+		if want.Err != nil {
 			s.Expect = Fails
 		}
 		if steps = append(steps, s); err != nil {

@@ -73,7 +73,7 @@ type grouping struct {
 }
 
 func (g *generator) group(from *scope, least int) grouping {
-	rows := &scope{columns: from.columns, closed: from.closed}
+	rows := g.aggregated(from)
 	by := grouping{scope: &scope{rows: rows, outer: from.outer, closed: from.closed}}
 	for _, c := range several(g.dice, "group key", least, max(least, 2), func() column { return g.groupKey(rows) }) {
 		if slices.Contains(by.keys, c.sql) {
@@ -142,6 +142,7 @@ func (g *generator) having(by grouping, outputs []output) string {
 				}
 			}
 		}
+		s.columns = g.uncorrelated(s.columns)
 		return " HAVING " + g.predicate(&s, 1)
 	})
 }

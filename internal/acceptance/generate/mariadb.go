@@ -1,5 +1,7 @@
 package generate
 
+import "slices"
+
 // MariaDB answers some statements wrongly under some plans, so it cannot judge them.
 
 // trustsWindows is false in a subquery, whose window functions keep values of an earlier evaluation.
@@ -7,3 +9,17 @@ func (g *generator) trustsWindows(r request) bool { return !g.mysql || len(r.out
 
 // trustsWith is false in a write, where a recursive CTE can crash the server.
 func (g *generator) trustsWith() bool { return !g.mysql || g.role != Write }
+
+// aggregated returns what aggregates see. They get no subqueries, in which a view's own aggregates are errors.
+func (g *generator) aggregated(from *scope) *scope {
+	return &scope{columns: from.columns, closed: from.closed || g.mysql}
+}
+
+// uncorrelated returns the columns of a HAVING, which its subqueries cannot name without the risk of a crash.
+func (g *generator) uncorrelated(keys []column) []column {
+	keys = slices.Clone(keys)
+	for i := 0; i < len(keys) && g.mysql; i++ {
+		keys[i].qualified = ""
+	}
+	return keys
+}

@@ -146,7 +146,7 @@ func (g *generator) grouped(r request, from *scope, body string) relation {
 
 // total returns a SELECT of aggregates without groups.
 func (g *generator) total(r request, from *scope, body string) relation {
-	by := grouping{scope: &scope{rows: &scope{columns: from.columns}, outer: from.outer}}
+	by := grouping{scope: &scope{rows: g.aggregated(from), outer: from.outer}}
 	outputs := g.outputs(r, by.scope)
 	if !g.canAggregate(by.scope.rows, outputs[0].kind) {
 		outputs[0].kind = g.integer()

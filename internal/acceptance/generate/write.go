@@ -172,7 +172,7 @@ func (g *generator) summary() relation {
 	from := g.from(request{locking: true})
 	s := g.scope(from, nil)
 	key, k := g.column(ofKind(s.columns, g.integer())), g.kindIn(s, (*kind).hasExtremes)
-	outputs := []output{{sql: key.sql, alias: "k", kind: key.kind, source: key}, {sql: g.aggregate(s, k), alias: "total", kind: k}}
+	outputs := []output{{sql: key.sql, alias: "k", kind: key.kind, source: key}, {sql: g.aggregate(g.aggregated(s), k), alias: "total", kind: k}}
 	q := result("(SELECT ", outputs, " FROM "+from.sql+g.where(s, 0, from.filter, key.sql+" IS NOT NULL")+" GROUP BY 1)", nil)
 	q.key = []string{"k"}
 	return q
