@@ -17,7 +17,7 @@ func (s *Store) NextValues(c shard.Conn, sequence *schema.Sequence, need, want i
 			- last_value::numeric) / seqincrement / 16))::bigint FROM pg_sequence, %s WHERE seqrelid = %d)`,
 			need, want, sequence.Max, sequence.SQL, sequence.ID)
 	}
-	statements := []string{fmt.Sprintf("SELECT pg_catalog.string_agg(pg_catalog.nextval(%d)::pg_catalog.text, ' ') FROM pg_catalog.generate_series(1, %s)",
+	statements := []string{fmt.Sprintf("SELECT pg_catalog.string_agg(pg_catalog.nextval(%d)::pg_catalog.text, ' ') FROM (SELECT pg_catalog.generate_series(1, %s)) ids",
 		sequence.ID, count)}
 	if c.Status() == shard.Idle {
 		// nextval may rely on a log record that another session has not flushed. Locking a row makes
