@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"bytes"
-	"cmp"
 	"strings"
 
 	"github.com/shardway/shardway/internal/endpoint"
@@ -82,8 +81,12 @@ func (f *frame) copyQuery(transfer *write.Transfer, out sentData) (result shard.
 	if err != nil {
 		return result, err
 	}
+	trial, err := joiner.Trial()
+	if err != nil {
+		return result, err
+	}
 	rows := joinedRows{sentData: out, joiner: joiner, codec: codec}
-	if err := f.tx.Peek(f.anyShard(), &shard.Request{SQL: []byte(joiner.Trial()), Output: true}, &rows.frame); err != nil {
+	if err := f.tx.Peek(f.anyShard(), &shard.Request{SQL: []byte(trial), Output: true}, &rows.frame); err != nil {
 		return result, err
 	}
 	var encoding string
@@ -94,7 +97,10 @@ func (f *frame) copyQuery(transfer *write.Transfer, out sentData) (result shard.
 		_, err := f.Run(r, &rows)
 		return err
 	})
-	return shard.Result{Command: "COPY", Counted: true, Rows: rows.count}, cmp.Or(err, rows.finish(err))
+	if err != nil {
+		return result, err
+	}
+	return shard.Result{Command: "COPY", Counted: true, Rows: rows.count}, rows.finish()
 }
 
 // inEncoding runs a query under another client encoding, unless that is empty.
@@ -186,11 +192,8 @@ func (j *joinedRows) Row(row []byte) (err error) {
 	return j.client.Data(data)
 }
 
-// finish sends what comes after the rows, unless the query has failed.
-func (j *joinedRows) finish(failure error) error {
-	if failure != nil {
-		return nil
-	}
+// finish sends what comes after the rows.
+func (j *joinedRows) finish() error {
 	if err := j.begin(); err != nil || j.trailing == 0 {
 		return err
 	}

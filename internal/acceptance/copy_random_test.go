@@ -104,3 +104,44 @@ func TestRandomData(t *testing.T) {
 		}
 	})
 }
+
+// Loads of few distinct keys meet every kind of collision: with rows, with each other, with entries
+// that no row has, and with children that wait for their parent.
+func TestRandomCollisions(t *testing.T) {
+	EachDialect(t, func(t *testing.T, dialect string) {
+		rig := Start(t, dialect, `tables:
+  parent: {strategy: hash, key: k}
+  child: {strategy: key_affinity, parent: parent, key: id}
+  guest: {strategy: round_robin, key: k}
+`)
+		pair := rig.Pair()
+		pair.Must("CREATE TABLE parent (k int NOT NULL, id int PRIMARY KEY, code int UNIQUE)", "CREATE TABLE child (k int PRIMARY KEY, id int, code int UNIQUE)",
+			"CREATE TABLE guest (k int PRIMARY KEY, id int, code int, FOREIGN KEY (id) REFERENCES guest (k))")
+		for seed := *firstSeed; seed < *firstSeed+uint64(*seedCount); seed++ {
+			r := rand.New(rand.NewPCG(seed, 0))
+			for range 20 {
+				table, data := oneOf(r, "parent", "parent", "child", "guest"), ""
+				sql, rows := loadInto(dialect, table)+oneOf(r, "", " WHERE code % 3 = 0"), 1+r.IntN(4)
+				if dialect == "mysql" {
+					sql, rows = loadInto(dialect, table), 1+r.IntN(12)
+				}
+				if dialect == "mysql" && table != "guest" && r.IntN(2) == 0 {
+					sql = strings.Replace(sql, "INTO", "REPLACE INTO", 1)
+				}
+				for range rows {
+					data += fmt.Sprintf("%d\t%d\t%s\n", r.IntN(20), r.IntN(20), oneOf(r, `\N`, fmt.Sprint(r.IntN(20)), fmt.Sprint(r.IntN(20))))
+				}
+				for _, step := range []Step{
+					{SQL: sql, Input: Text(data), Expect: Either},
+					{SQL: "SELECT * FROM " + table},
+					{SQL: fmt.Sprintf("DELETE FROM %s WHERE k %% 2 = %d", oneOf(r, "parent", "child"), r.IntN(4))},
+				} {
+					if _, err := pair.Compare(step); err != nil {
+						t.Fatalf("seed %d: %s, after %s with %q\n%v", seed, step.SQL, sql, data, err)
+					}
+				}
+			}
+			rig.Check()
+		}
+	})
+}

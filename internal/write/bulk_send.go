@@ -35,7 +35,12 @@ func (b *Bulk) write(t *bulkBatch) error {
 	case !b.Table.Sharded():
 		return b.send(t, t.rows)
 	}
-	if err := t.place(); err != nil {
+	t.chasing = t.mayMissParent() // a stream cannot be sent again, so the parents must stay
+	if err := t.place(); sqlerr.Is(err, sqlerr.CheckFailed) {
+		column := b.Table.Placement.Column
+		bad := slices.IndexFunc(t.rows, func(r row) bool { return cellOf(r.cells, column).form != numbered })
+		return &RowError{Line: t.lines[number(&t.rows[bad])], Column: column.Name, Err: err}
+	} else if err != nil {
 		return err
 	}
 	if hasDirectory(b.Table) {

@@ -49,7 +49,11 @@ func (l *loading) insertAll(portions []portion) (results []shard.Result, failure
 // insertSome inserts some of the rows in a range, and returns where it stopped. It finds the line
 // of a bad row by halving, since a failed statement leaves nothing behind.
 func (l *loading) insertSome(p portion, from, to int) (result shard.Result, next int, err error) {
-	sql, next := l.insertOf(p, from, to)
+	sql, next, whole := l.insertOf(p, from, to)
+	if !whole {
+		return result, next, &RowError{Line: p.line(next), Err: sqlerr.Refuse("Turn local_infile on at the shards, or give each row all its fields.",
+			"row %d lacks fields, which a shard without LOAD DATA LOCAL cannot make up for", p.line(next))}
+	}
 	result, err = l.Tx.Run(p.shard, txn.Write, &shard.Request{SQL: sql}, nil)
 	if err == nil {
 		count := uint64(next - from)
@@ -65,7 +69,8 @@ func (l *loading) insertSome(p portion, from, to int) (result shard.Result, next
 	return result, next, &RowError{Line: p.line(from), Column: column, Err: l.Dialect.Bulk.Renumber(err, p.line(from))}
 }
 
-func (l *loading) insertOf(p portion, from, to int) (sql []byte, next int) {
+// insertOf returns an INSERT of rows up to next, unless that row is not whole.
+func (l *loading) insertOf(p portion, from, to int) (sql []byte, next int, whole bool) {
 	isVariable := func(target string) bool { return target[0] == '@' }
 	columns := strings.Join(slices.DeleteFunc(slices.Clone(l.targets), isVariable), ", ")
 	sql = []byte(l.verb + " INTO " + l.table + " (" + columns + ") VALUES ")
@@ -77,19 +82,18 @@ func (l *loading) insertOf(p portion, from, to int) (sql []byte, next int) {
 		sql = append(sql, '(')
 		rest, separator := row[:len(row)-1], ""
 		for _, target := range l.targets {
-			constant := "DEFAULT"
-			if rest != nil {
-				var field []byte
-				field, rest = l.format.Cut(rest)
-				constant, _ = l.format.Constant(&anyType, field)
+			if rest == nil {
+				return nil, next, false
 			}
-			if !isVariable(target) {
+			var field []byte
+			if field, rest = l.format.Cut(rest); !isVariable(target) {
+				constant, _ := l.format.Constant(&anyType, field)
 				sql, separator = append(append(sql, separator...), constant...), ","
 			}
 		}
 		sql = append(sql, ')', ',')
 	}
-	return sql[:len(sql)-1], next
+	return sql[:len(sql)-1], next, true
 }
 
 var anyType value.Type

@@ -47,7 +47,7 @@ type RowTaker interface {
 type Joiner interface {
 	// Trial returns a statement with the client's options and no rows. The server checks it, and
 	// its data is what comes before and after the rows.
-	Trial() string
+	Trial() (string, error)
 	// Start is called once the server has accepted that. It returns the result formats of the
 	// query, how many bytes of the trial's data follow the rows, and the client encoding that the
 	// query needs, if that is another.

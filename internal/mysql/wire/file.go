@@ -19,7 +19,11 @@ var errFileCut = errors.New("the client's connection ended in the middle of its 
 // Receive implements endpoint.Receiver.
 func (p *peer) Receive(name []byte) (io.ReadCloser, error) {
 	if !p.has(mysql.CLIENT_LOCAL_FILES) {
-		return nil, sqlerr.New(sqlerr.Condition{Number: mysql.ER_NOT_ALLOWED_COMMAND, State: "42000"}, "The client does not allow LOAD DATA LOCAL").
+		disabled := sqlerr.Condition{Number: 3948, State: "42000"}
+		if p.version.mariaDB {
+			disabled = sqlerr.Condition{Number: 4166, State: "HY000"}
+		}
+		return nil, sqlerr.New(disabled, "The client does not allow LOAD DATA LOCAL").
 			WithHint("Turn local_infile on in the client or its driver.")
 	}
 	p.continueAfterHeld()

@@ -107,6 +107,9 @@ func (f textFormat) Constant(t *value.Type, field []byte) (string, []byte) {
 }
 
 func (f textFormat) Result(t *value.Type) (value.Template, []int16) {
+	if t.Family == value.Instant { // under some DateStyle, its zone would not be read back
+		return value.Template("pg_catalog.to_json(" + cast(value.Hole, t) + ") #>> '{}'"), nil
+	}
 	if f.encoding == "" {
 		return value.Template(cast(value.Hole, t)), nil
 	}

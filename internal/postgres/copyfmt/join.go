@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/write"
 )
 
@@ -25,7 +26,25 @@ func Join(t *write.Transfer) (write.Joiner, error) {
 	return &joiner{Transfer: t, options: o, binary: o.isBinary()}, err
 }
 
-func (j *joiner) Trial() string {
+// checkTable returns the server's errors for what a query can read, but COPY cannot.
+func (j *joiner) checkTable() error {
+	for i, c := range j.Columns {
+		if c == nil { // a system column
+			return sqlerr.New(sqlerr.Condition{Code: "42703"}, "column %q of relation %q does not exist", j.Names[i], j.Table.Name.Name)
+		} else if c.Generated {
+			return sqlerr.New(sqlerr.Condition{Code: "42P10"}, "column %q is a generated column", c.Name)
+		} else if slices.Contains(j.Columns[:i], c) {
+			return sqlerr.New(sqlerr.Condition{Code: "42701"}, "column %q specified more than once", c.Name)
+		}
+	}
+	rows, err := j.Ask("SELECT 1 FROM pg_catalog.pg_class WHERE relkind = 'p' AND oid = " + syntax.QuoteString(j.Table.SQL) + "::pg_catalog.regclass")
+	if err == nil && len(rows.Values) > 0 {
+		return sqlerr.New(sqlerr.Condition{Code: "42809"}, "cannot copy from partitioned table %q", j.Table.Name.Name).WithHint("Try the COPY (SELECT ...) TO variant.")
+	}
+	return err
+}
+
+func (j *joiner) Trial() (string, error) {
 	items := make([]string, len(j.Names))
 	for i, name := range j.Names {
 		items[i] = "NULL AS " + syntax.QuoteName(name)
@@ -34,10 +53,13 @@ func (j *joiner) Trial() string {
 	if j.Stmt.Text.Is(1, "BINARY") {
 		options += " BINARY"
 	}
-	if j.Copy.Table != nil { // only a table can have this older form
-		options = oldDelimiters.ReplaceAllString(options, "DELIMITER $1 ")
+	if j.Table != nil {
+		if err := j.checkTable(); err != nil {
+			return "", err
+		}
+		options = oldDelimiters.ReplaceAllString(options, "DELIMITER $1 ") // only a table can have that form
 	}
-	return "COPY (SELECT " + strings.Join(items, ", ") + " WHERE false) TO STDOUT " + options
+	return "COPY (SELECT " + strings.Join(items, ", ") + " WHERE false) TO STDOUT " + options, nil
 }
 
 var oldDelimiters = regexp.MustCompile(`(?is)^(?:USING\s+)?DELIMITERS\s*(E?'(?:''|\\.|[^'])*')\s*(?:WITH\b)?`)

@@ -97,13 +97,16 @@ func (r *lineReader) next() (line []byte, found bool, err error) {
 
 // nextPlain returns the next line, if that has arrived and has nothing that needs a closer look.
 func (r *lineReader) nextPlain() ([]byte, bool) {
+	if r.style != lineFeed && r.style != both {
+		return nil, false
+	}
 	data := r.in.Data
 	end := bytes.IndexByte(data, '\n')
 	length := end
 	if r.style == both {
 		length--
 	}
-	if length < 0 || r.style != lineFeed && (r.style != both || data[length] != '\r') {
+	if length < 0 || r.style == both && data[length] != '\r' {
 		return nil, false
 	}
 	line := data[:length]

@@ -60,7 +60,7 @@ func readOptions(t *write.Transfer) (options, error) {
 	switch o := r.options; {
 	case r.unsure:
 		return nil, sqlerr.Refuse("Spell them as plain strings.", "the options of this COPY cannot be read")
-	case o["default"] != nil:
+	case o["default"] != nil && t.Copy.In:
 		return nil, sqlerr.Refuse("Leave the column out of the list.", "the COPY option DEFAULT is not supported for table %q", t.Table.Label)
 	case !strings.EqualFold(o["on_error"].or("stop"), "stop") && t.Copy.In:
 		return nil, sqlerr.Refuse("Use `shardway load --rejects`.", "the COPY option ON_ERROR is not supported for table %q", t.Table.Label)

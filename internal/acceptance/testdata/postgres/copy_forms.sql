@@ -10,6 +10,7 @@
 -- table staff: {strategy: hash, key: id}
 -- table node: {strategy: hash, key: tenant}
 -- table unit: {strategy: reference}
+-- table ranged: {strategy: hash, key: id}
 -- table frozen: {strategy: hash, key: id}
 -- table watched: {strategy: hash, key: id}
 
@@ -63,6 +64,12 @@ COPY (UPDATE item SET b = 'newer') TO STDOUT;
 COPY (SELECT 1 / (id - 4) FROM item) TO STDOUT;
 -- fails
 COPY item (nothing) TO STDOUT;
+-- fails
+COPY item (ctid) TO STDOUT;
+-- fails
+COPY item (twice) TO STDOUT;
+-- fails
+COPY item (a, a) TO STDOUT;
 -- fails
 COPY item TO STDOUT (FORCE_QUOTE (a));
 SELECT * FROM item;
@@ -156,6 +163,15 @@ CREATE TABLE stock (part smallint NOT NULL DEFAULT 0, sku text, qty int, PRIMARY
 -- input: "a\t1\nb\t2\nc\t3\nd\t4\n"
 COPY stock (sku, qty) FROM STDIN;
 SELECT qty FROM stock WHERE sku = 'c';
+
+-- case: a table with partitions of its own
+CREATE TABLE ranged (id int, n int) PARTITION BY RANGE (n);
+CREATE TABLE ranged_all PARTITION OF ranged DEFAULT;
+-- input: "1\t1\n2\t2\n3\t3\n"
+COPY ranged FROM STDIN;
+-- fails
+COPY ranged TO STDOUT;
+COPY (TABLE ranged) TO STDOUT;
 
 -- case: foreign keys across shards, and to later rows
 CREATE TABLE staff (id int PRIMARY KEY, boss int REFERENCES staff, item_id int REFERENCES item);
