@@ -54,7 +54,14 @@ func compare(was, now *change.Table) (d difference) {
 			d.raise(halt, "the type of column %q has changed", c.Name)
 		case old.Generated != c.Generated, old.Stamp != c.Stamp && was.Storage != now.Storage:
 			d.raise(recopy, "column %q was rewritten", c.Name)
+		case !among(old.Labels, c.Labels):
+			d.raise(halt, "a label of the type of column %q was renamed", c.Name)
+		case len(old.Labels) < len(c.Labels):
+			d.raise(reshape, "the type of column %q has a new label", c.Name)
 		}
+	}
+	if was.Rest != now.Rest {
+		d.raise(reshape, "its indexes, checks or defaults have changed")
 	}
 	for _, old := range was.Columns {
 		if counterpart(old, now.Columns) == nil {
@@ -64,11 +71,20 @@ func compare(was, now *change.Table) (d difference) {
 	return d
 }
 
+func among(some, all map[string]string) bool {
+	for id, label := range some {
+		if all[id] != label {
+			return false
+		}
+	}
+	return true
+}
+
 // counterpart finds a column in another version of its table.
-func counterpart(c change.Column, among []change.Column) *change.Column {
-	for i, other := range among {
+func counterpart(c change.Column, columns []change.Column) *change.Column {
+	for i, other := range columns {
 		if other.ID == c.ID && (c.ID != 0 || other.Name == c.Name) {
-			return &among[i]
+			return &columns[i]
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ package replicate
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -23,7 +24,7 @@ import (
 // Dialect is what replication needs of one database.
 type Dialect interface {
 	// Source returns the database at a URL. It does no I/O.
-	Source(url string) (Source, error)
+	Source(url string, log *slog.Logger) (Source, error)
 	// Format returns a position as the database spells it.
 	Format(p change.Position) string
 
@@ -33,7 +34,19 @@ type Dialect interface {
 	// connection lasts, and returns whether it could. LockedSQL returns one for whether it is taken.
 	LockSQL(name string) string
 	LockedSQL(name string) string
+	// EmptySQL returns a statement that deletes a table's own rows.
+	EmptySQL(t *schema.Table) string
 }
+
+// Cascader is a Dialect whose sources have a change.Cascade.
+type Cascader interface {
+	// ChildrenSQL returns a query for the canonical values of some columns, in up to limit of the rows
+	// whose key is among the given ones. It leaves out those whose key is spelled exactly as except.
+	ChildrenSQL(t *schema.Table, columns, key []*schema.Column, among [][][]byte, except [][]byte, limit int) string
+}
+
+// ErrGone says that the source no longer has a part of its log.
+var ErrGone = errors.New("the source no longer has that part of its log")
 
 // Source is the database that feeds the shards. It is safe for concurrent use. name identifies one
 // replication among all those of the server.
@@ -52,12 +65,13 @@ type Source interface {
 	// reach. Head is a cheap estimate of it.
 	Now(ctx context.Context) (change.Position, error)
 	Head(ctx context.Context) (change.Position, error)
-	// Oldest returns the first position that Stream can start from.
-	Oldest(ctx context.Context, name string) (change.Position, error)
-	// Seek returns the position before the first transaction that committed at or after a time.
-	Seek(ctx context.Context, name string, at time.Time) (change.Position, error)
-	// Stream passes what comes after a position to sink, until it fails or ctx ends.
+	// Before returns the last position that Stream can start from and that is known to lie before a
+	// time, or 0.
+	Before(ctx context.Context, at time.Time) (change.Position, error)
+	// Stream passes what comes after a position to sink, until it fails or ctx ends. It gives ErrGone
+	// before anything else.
 	Stream(ctx context.Context, name string, after change.Position, sink change.Sink) error
+	Close()
 }
 
 // Copier brings the source's tables to the shards, in a Turn that is prepared.
@@ -88,7 +102,7 @@ func New(o proxy.Options, dialect Dialect, server *proxy.Server) (*Replication, 
 	if o.Config.Source == "" {
 		return nil, o.Config.Errorf(0, `"source" is missing. Add the URL of the database to copy, as in source: %s://owner:secret@db/shop`, o.Config.Dialect)
 	}
-	source, err := dialect.Source(o.Config.Source)
+	source, err := dialect.Source(o.Config.Source, o.Log)
 	if err != nil {
 		return nil, o.Config.Errorf(0, `"source": %w`, err)
 	}
@@ -98,8 +112,8 @@ func New(o proxy.Options, dialect Dialect, server *proxy.Server) (*Replication, 
 	}, nil
 }
 
-// pause waits, unless ctx ends first.
-func pause(ctx context.Context, d time.Duration) error {
+// Pause waits, unless ctx ends first.
+func Pause(ctx context.Context, d time.Duration) error {
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)

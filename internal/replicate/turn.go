@@ -54,7 +54,7 @@ func (r *Replication) Suspend(ctx context.Context) (*Turn, error) {
 		if waited == 20 {
 			r.Log.Info("waiting for another refresh or comparison to end")
 		}
-		if err := pause(ctx, 4*poll); err != nil {
+		if err := Pause(ctx, 4*poll); err != nil {
 			return nil, err
 		}
 	}
@@ -300,7 +300,7 @@ func (t *Turn) Advance(ctx context.Context, to change.Position) error {
 				return ErrNotRunning
 			}
 		}
-		if err := pause(ctx, poll); err != nil {
+		if err := Pause(ctx, poll); err != nil {
 			return err
 		}
 	}

@@ -35,7 +35,8 @@ const (
 	Redefine
 	// Recopy says that its rows may have changed too, in ways that the log does not show.
 	Recopy
-	// Halt says that it has changed in a way that cannot be followed.
+	// Halt says that it has changed in a way that cannot be followed. With no table's name, it is about
+	// all of them.
 	Halt
 )
 
@@ -61,10 +62,11 @@ type Change struct {
 
 // Sink takes committed transactions, in order.
 type Sink interface {
-	// Add adds a change to the current transaction, which lies at or before position before if
-	// that is not 0.
-	Add(c *Change, before Position) error
-	// Commit ends the current transaction. Without one, it says that the log has come this far.
+	// Add adds a change to the current transaction. at is before that one's position, and not before
+	// the last one's.
+	Add(c *Change, at Position) error
+	// Commit ends the current transaction. Without one, it says that the log has come this far, and
+	// may lack a time.
 	Commit(m Mark) error
 	// Durable returns the position up to which the source need not keep its log.
 	Durable() Position

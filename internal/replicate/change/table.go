@@ -11,6 +11,8 @@ type Table struct {
 	Keys []string `json:"keys,omitempty"`
 	// Cascades is its foreign keys whose actions the log leaves out.
 	Cascades []Cascade `json:"cascades,omitempty"`
+	// Rest changes with its other indexes, its checks and its defaults.
+	Rest string `json:"rest,omitempty"`
 	// Parts changes when the table is created anew, or gains or loses a partition.
 	Parts string `json:"parts,omitempty"`
 	// Storage changes when its rows are rewritten.
@@ -29,6 +31,8 @@ type Column struct {
 	// Stamp, where the source has one, changes with the column's definition.
 	Stamp     string `json:"stamp,omitempty"`
 	Generated bool   `json:"generated,omitempty"`
+	// Labels is those of an enum that is no part of Type, by their ids.
+	Labels map[string]string `json:"labels,omitempty"`
 }
 
 // Cascade is a foreign key with an action.

@@ -1,0 +1,127 @@
+// Package stream captures the changes of a MySQL or MariaDB database from its binary log. It
+// implements replicate.Dialect and replicate.Source, and changes nothing on the source.
+package stream
+
+import (
+	"fmt"
+	"log/slog"
+	"strconv"
+	"strings"
+
+	"github.com/shardway/shardway/internal/mysql/wire"
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/replicate"
+	"github.com/shardway/shardway/internal/replicate/change"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/value"
+)
+
+// offsetBits is the part of a position that is an offset in a file. The rest is the file's number.
+const offsetBits = 40
+
+var syntax = query.Syntax{MySQL: true}
+
+// Dialect implements replicate.Dialect and replicate.Cascader.
+type Dialect struct{}
+
+// Source implements replicate.Dialect.
+func (Dialect) Source(url string, _ *slog.Logger) (replicate.Source, error) {
+	named, err := wire.NewConnector(url, "")
+	if err != nil {
+		return nil, err
+	}
+	connector, err := wire.NewConnector(url, named.Database()) // so that it keeps its own name in results
+	const setup = "SET NAMES utf8mb4, sql_mode = '', autocommit = 1, sql_select_limit = 18446744073709551615, " +
+		"group_concat_max_len = 16777216, net_write_timeout = 3600"
+	return &source{Link: replicate.Link{Connector: connector, Codec: wire.Codec{}, Setup: setup}}, err
+}
+
+// PositionOf returns the position of an offset in a file of the binary log.
+func PositionOf(file string, offset int64) (change.Position, error) {
+	number, err := strconv.ParseUint(file[strings.LastIndexByte(file, '.')+1:], 10, 63-offsetBits)
+	if err != nil {
+		return 0, fmt.Errorf("the binary log's file %q has no number below %d", file, 1<<(63-offsetBits))
+	}
+	return change.Position(number)<<offsetBits | change.Position(offset), nil
+}
+
+func fileOf(p change.Position) change.Position   { return p &^ (1<<offsetBits - 1) }
+func offsetOf(p change.Position) change.Position { return p - fileOf(p) }
+
+// Format implements replicate.Dialect.
+func (Dialect) Format(p change.Position) string {
+	return fmt.Sprintf("%06d:%d", p>>offsetBits, offsetOf(p))
+}
+
+// Install implements replicate.Dialect.
+func (Dialect) Install(c shard.Conn, statements ...string) error {
+	for _, sql := range statements {
+		if err := shard.Exec(c, strings.ReplaceAll(sql, "BYTES", "longblob")+" ENGINE = InnoDB"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lockName is needed because a lock's name is the server's, and is short.
+func lockName(name string) string { return "CONCAT('shardway " + name + " ', MD5(DATABASE()))" }
+
+// LockSQL implements replicate.Dialect.
+func (Dialect) LockSQL(name string) string { return "SELECT GET_LOCK(" + lockName(name) + ", 0)" }
+
+// LockedSQL implements replicate.Dialect.
+func (Dialect) LockedSQL(name string) string {
+	return "SELECT IS_USED_LOCK(" + lockName(name) + ") IS NOT NULL"
+}
+
+// EmptySQL implements replicate.Dialect.
+func (Dialect) EmptySQL(t *schema.Table) string { return "DELETE FROM " + t.SQL }
+
+// ChildrenSQL implements replicate.Cascader.
+func (Dialect) ChildrenSQL(t *schema.Table, columns, key []*schema.Column, among [][][]byte, except [][]byte, limit int) string {
+	rows := make([]string, len(among))
+	for i, row := range among {
+		rows[i] = "(" + list(key, func(k int, c *schema.Column) string { return constant(c.Type, row[k]) }) + ")"
+	}
+	where := "(" + list(key, func(_ int, c *schema.Column) string { return c.SQL }) + ") IN (" + strings.Join(rows, ", ") + ")"
+	if except != nil {
+		same := make([]string, len(key))
+		for k, c := range key {
+			if same[k] = c.SQL + " <=> " + constant(c.Type, except[k]); c.Type.Charset != "" {
+				same[k] = "CAST(CONVERT(" + c.SQL + " USING utf8mb4) AS BINARY) <=> CAST(" + constant(c.Type, except[k]) + " AS BINARY)"
+			}
+		}
+		where += " AND NOT (" + strings.Join(same, " AND ") + ")"
+	}
+	values := list(columns, func(_ int, c *schema.Column) string {
+		if c.Type.Name == "float" { // printed in full
+			return c.SQL + " + 0e0"
+		}
+		return c.SQL
+	})
+	return fmt.Sprintf("SELECT %s FROM %s WHERE %s LIMIT %d", values, t.SQL, where, limit)
+}
+
+func list(columns []*schema.Column, spell func(int, *schema.Column) string) string {
+	items := make([]string, len(columns))
+	for i, c := range columns {
+		items[i] = spell(i, c)
+	}
+	return strings.Join(items, ", ")
+}
+
+// constant spells a canonical value so that it compares with its column exactly.
+func constant(t *value.Type, v []byte) string {
+	switch {
+	case v == nil:
+		return "NULL"
+	case t.Name == "bit":
+		return "CAST(" + string(syntax.AppendBytes(nil, v)) + " AS UNSIGNED)"
+	case t.Family == value.Binary:
+		return "_binary " + string(syntax.AppendBytes(nil, v))
+	case t.Family == value.Number && len(v) > 0 && len(strings.Trim(string(v), "0123456789.-")) == 0 && !strings.Contains(string(v), "--"):
+		return string(v)
+	}
+	return syntax.QuoteString(string(v))
+}
