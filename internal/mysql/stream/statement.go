@@ -39,7 +39,7 @@ func (d *decoder) statement(q *binlog.QueryEvent) error {
 		}
 	case tree.Verb == "ALTER" || tree.Verb == "TRUNCATE" || tree.Verb == "RENAME":
 		for i := range int32(len(text.Tokens)) { // not understood, so any word may be a table
-			if kind := text.Kind(i); kind == query.WordToken || kind == query.NameToken {
+			if kind := text.Kind(i); kind == query.WordToken || kind == query.QuotedToken {
 				if err := d.note(change.Recopy, text.Name(i), "it was altered"); err != nil {
 					return err
 				}
