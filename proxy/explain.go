@@ -99,6 +99,9 @@ func (f *frame) steps() (named []Step, err error) {
 	if err := f.check(); err != nil && f.plan.Tree.Kind != query.Define {
 		return nil, err
 	}
+	if f.plan.Tree.Kind == query.Copy {
+		return nil, sqlerr.Refuse("Explain an INSERT or a SELECT of the same rows.", "the route of %s cannot be shown", f.plan.Tree.Verb)
+	}
 	var steps []write.Step
 	if p := f.plan; p.Tree.Kind == query.Insert && p.Target != nil {
 		steps, err = f.writer.ExplainInsert(p.Plan)

@@ -83,7 +83,7 @@ func (w *Writer) Bulk(o BulkOptions, fill func(*Bulk) error) (result shard.Resul
 		if err := b.start(); err != nil {
 			return err
 		}
-		defer b.wait()
+		defer func() { _ = b.wait() }() // another error has come first
 		// A bad row before the one at which the input failed is the first error.
 		if err := fill(b); err != nil && !isAboutInput(err) {
 			return err

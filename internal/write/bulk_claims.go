@@ -284,7 +284,7 @@ func (r *contestedRun) sendAlone(i int) error {
 	}
 	t := r.batch
 	r.from = i + 1
-	rows := t.rows[i:i+1]
+	rows := t.rows[i : i+1]
 	if _, err := r.comparable(t, []*row{&rows[0]}, t.columns); err != nil {
 		return err
 	}

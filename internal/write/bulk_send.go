@@ -6,6 +6,7 @@ import (
 
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/txn"
 )
 
 // deliver places the rows of a batch, and writes them.
@@ -16,6 +17,11 @@ func (b *Bulk) deliver(t *bulkBatch) error {
 	}
 	b.warnOfShortRows(t)
 	before := b.result.Rows
+	if b.awaitsShardID() {
+		if _, err := b.Tx.Run(0, txn.Write, shard.Text("DO LAST_INSERT_ID(0)"), nil); err != nil {
+			return err
+		}
+	}
 	if err := b.write(t); err != nil {
 		return err
 	}
@@ -156,12 +162,22 @@ func (b *Bulk) reportWarnings(t *bulkBatch) {
 	b.loading.report()
 }
 
+// awaitsShardID reports whether the one shard of an unlisted table has yet to generate an id.
+func (b *Bulk) awaitsShardID() bool {
+	return b.Dialect.AutoIncrement && b.Client != nil && b.firstID == 0 && b.Table.Placement == nil && b.Table.Identity != nil
+}
+
 // noteFirstID notes MySQL's first generated id that was really inserted.
 func (b *Bulk) noteFirstID(t *bulkBatch, inserted uint64) (err error) {
 	if !b.Dialect.AutoIncrement || b.firstID != 0 || inserted == 0 {
 		return nil
 	}
 	switch at := slices.IndexFunc(t.rows, func(r row) bool { return r.id != 0 }); {
+	case b.awaitsShardID():
+		var rows [][][]byte
+		if rows, err = b.read(0, txn.Write, b.on(0).SQL("SELECT LAST_INSERT_ID() LIMIT 1")); err == nil {
+			b.firstID = shard.Record(rows[0]).Int(0)
+		}
 	case at < 0:
 	case inserted < uint64(len(t.rows)):
 		b.firstID, err = t.firstInserted(b.Table.Identity, t.rows[at].id)

@@ -34,6 +34,9 @@ func (b *Bulk) addAssigned() error {
 	}
 	for i, a := range b.load.Set {
 		c := b.Table.Column(a.Column)
+		if a.Value.Kind == query.Default && slices.ContainsFunc(b.sources, func(s source) bool { return s.column == c && (s.field >= 0 || s.assigned != nil) }) {
+			return b.refuseAssignment(c)
+		}
 		if c == nil || b.assignment(c) != a.Value {
 			continue
 		}
@@ -84,11 +87,18 @@ func (b *Bulk) tail(at int) string {
 // evaluateAssigned passes on what SET gives a column in each row.
 func (b *Bulk) evaluateAssigned(t *bulkBatch, s source, take func(i int, value []byte)) error {
 	template, _ := b.loading.format.Result(s.column.Type)
-	sink := valueSink{Rows: shard.Rows{Codec: b.Codec}, take: take}
-	for i := 0; i < len(t.rows); {
+	sink, n := valueSink{Rows: shard.Rows{Codec: b.Codec}, take: take}, len(t.rows)
+	if !b.isVolatile(s.assigned) && !s.assigned.Any(func(e *query.Expr) bool { return e.Kind == query.Column || e.Kind == query.Variable || isSubquery(e) }) {
+		n, sink.take = 1, func(_ int, v []byte) {
+			for i := range t.rows {
+				take(i, v)
+			}
+		}
+	}
+	for i := 0; i < n; {
 		var err error
 		sql := b.logical().SQL("SELECT ")
-		for first := i; i < min(first+maxItems, len(t.rows)) && sql.Len() < insertBytes && err == nil; i++ {
+		for first := i; i < min(first+maxItems, n) && sql.Len() < insertBytes && err == nil; i++ {
 			sql.Comma(i-first).Fill(template, func() { err = b.appendEvaluable(sql, s.column, s.assigned, t, i) }).SQL(" AS v")
 		}
 		if err != nil {

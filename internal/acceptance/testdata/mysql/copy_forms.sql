@@ -111,6 +111,9 @@ LOAD DATA LOCAL INFILE 'f' REPLACE INTO TABLE person;
 SELECT * FROM person;
 -- input: "a\nnew\n"
 LOAD DATA LOCAL INFILE 'f' INTO TABLE person (email);
+SELECT email FROM person WHERE id = LAST_INSERT_ID();
+-- input: "newer\nnewest\n"
+LOAD DATA LOCAL INFILE 'f' INTO TABLE person (email) SET id = NULL;
 SELECT email, id > 24 FROM person WHERE id = LAST_INSERT_ID();
 
 -- case: children that come before their parents are taken along
@@ -143,7 +146,7 @@ CREATE TABLE note (id int AUTO_INCREMENT PRIMARY KEY, body varchar(3));
 -- input: "a\nlong\n"
 LOAD DATA LOCAL INFILE 'f' INTO TABLE note (@b) SET body = @b;
 SELECT *, LAST_INSERT_ID(), @b FROM note;
-CREATE TABLE label (id int AUTO_INCREMENT PRIMARY KEY, item_id int, FOREIGN KEY (item_id) REFERENCES item (id));
+CREATE TABLE label (id int AUTO_INCREMENT PRIMARY KEY, item_id int, FOREIGN KEY (item_id) REFERENCES item (id)) AUTO_INCREMENT = 50;
 -- input: "1\n2\n999\n"
 LOAD DATA LOCAL INFILE 'f' INTO TABLE label (item_id);
 SELECT *, LAST_INSERT_ID() FROM label;
