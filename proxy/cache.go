@@ -147,7 +147,7 @@ func pinnedText(text *query.Text, tree *query.Statement) (pinned []byte) {
 // isReusable reports whether a statement's plan holds for any values of its literals.
 func isReusable(kind query.Kind) bool {
 	switch kind {
-	case query.Select, query.Insert, query.Update, query.Delete, query.Begin, query.Commit, query.Rollback:
+	case query.Select, query.Insert, query.Update, query.Delete, query.Merge, query.Begin, query.Commit, query.Rollback:
 		return true
 	}
 	return false

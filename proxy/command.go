@@ -79,7 +79,7 @@ func (f *frame) setStatement(out shard.Sink) (shard.Result, error) {
 		}
 		names = append(names, setting.Name)
 	}
-	if slices.ContainsFunc(p.Listed, (*schema.Table).Sharded) {
+	if !p.Composite && slices.ContainsFunc(p.Listed, (*schema.Table).Sharded) {
 		return shard.Result{}, errSetsState()
 	}
 	if p.SetsID {

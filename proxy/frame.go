@@ -48,7 +48,7 @@ func (s *Session) frame() *frame {
 		f.binder.Stmt, f.binder.Codec, f.binder.Keys, f.binder.Oracle = &f.stmt, d.Codec, d.Keys, f
 		f.writer.Binder, f.writer.Host = &f.binder, f
 	}
-	f.Session, f.writer.Session, f.first, f.nested = s, &s.writes, true, false
+	f.Session, f.writer.Session, f.first, f.nested, f.writer.Overlocks = s, &s.writes, true, false, false
 	return f
 }
 
@@ -110,6 +110,9 @@ func endsFailure(kind query.Kind) bool {
 // run runs any statement but those that control transactions.
 func (f *frame) run(out shard.Sink) (shard.Result, error) {
 	p := f.plan
+	if p.Stores {
+		return f.store(out)
+	}
 	switch p.Tree.Kind {
 	case query.Define:
 		return f.define(out)
@@ -142,11 +145,11 @@ func (f *frame) run(out shard.Sink) (shard.Result, error) {
 }
 
 func (f *frame) dispatch(out shard.Sink) (shard.Result, error) {
-	switch f.plan.Tree.Kind {
-	case query.Select:
-		return f.query(out)
-	case query.Insert, query.Update, query.Delete:
+	switch kind := f.plan.Tree.Kind; {
+	case f.plan.Composite, kind >= query.Insert && kind <= query.Merge:
 		return f.write(out)
+	case kind == query.Select:
+		return f.query(out)
 	}
 	return f.command(out)
 }
@@ -184,19 +187,25 @@ func (f *frame) request(at int) *shard.Request {
 
 // Run implements write.Host.
 func (f *frame) Run(r *shard.Request, sink shard.Sink) (shard.Result, error) {
-	inner := f.frame()
+	inner, err := f.nest(r)
 	defer inner.free()
-	inner.nested = true
-	text := &inner.texts[0]
-	inner.lexer.Start(r.SQL, f.stmt.Text.Syntax)
-	if _, err := inner.lexer.Next(text); err != nil {
-		return shard.Result{}, err
-	}
-	inner.start(text, r)
-	if err := inner.hold(nil); err != nil {
+	if err != nil {
 		return shard.Result{}, err
 	}
 	return inner.run(sink)
+}
+
+// nest plans a statement of shardway's own, in a frame that the caller must free even if that fails.
+func (f *frame) nest(r *shard.Request) (*frame, error) {
+	inner := f.frame()
+	inner.nested, inner.writer.Overlocks = true, true
+	text := &inner.texts[0]
+	inner.lexer.Start(r.SQL, f.stmt.Text.Syntax)
+	if _, err := inner.lexer.Next(text); err != nil {
+		return inner, err
+	}
+	inner.start(text, r)
+	return inner, inner.hold(nil)
 }
 
 // Judge implements write.Host.

@@ -49,14 +49,17 @@ func (f *frame) queryOn(route *router.Route, out shard.Sink) (shard.Result, erro
 	if names := p.Assigns(); len(names) > 0 || p.SetsID {
 		return shard.Result{}, errSetsState()
 	}
-	s := &exec.Select{Tx: f.tx, Catalog: p.Catalog, Stmt: &f.stmt, Tree: p.Tree, Tables: p.Tables, Memo: &p.memo, Overlocks: f.nested}
-	if route.Reach == router.Union {
+	s := &exec.Select{Tx: f.tx, Catalog: p.Catalog, Stmt: &f.stmt, Tree: p.Tree, Tables: p.Tables, Memo: &p.memo, Overlocks: f.writer.Overlocks}
+	if route.Reach == router.Union && !f.locksByKey() {
 		if result, ran, err := f.shareList(route.Shards, out); ran {
 			return result, err
 		}
 		if result, err := f.server.executor.Merge(s, route.Shards, out); !errors.Is(err, exec.ErrGather) {
 			return result, err
 		}
+	}
+	if p.Locks && !f.writer.Overlocks {
+		return f.writer.Compose(p.Plan, out)
 	}
 	f.stmt.DropPartitionTests()
 	return f.server.executor.Gather(s, f.binder.Shards, out)
@@ -91,13 +94,11 @@ func (f *frame) write(out shard.Sink) (result shard.Result, err error) {
 	if p.Unfolding != nil && p.Unfolding.Write {
 		return f.runUnfolded(out)
 	}
-	if p.Target == nil && p.Sharded() {
-		return result, f.Judge(sqlerr.Refuse("Read the rows first, and insert them as VALUES.", "a write to a view or a temporary table cannot read a sharded table"))
-	}
-	if p.Target == nil {
-		return f.passThrough(out)
-	}
 	switch {
+	case p.Composite:
+		result, err = f.writer.Compose(p.Plan, out)
+	case p.Target == nil:
+		return f.passThrough(out)
 	case p.Tree.Kind == query.Insert:
 		result, err = f.writer.Insert(p.Plan, out)
 	case p.Rekeys || p.Guarded || p.Target.Replicated():

@@ -53,7 +53,7 @@ func (f *frame) unfolded(use func(*frame) error) error {
 	inner.start(text, r)
 	inner.nested = true // LOCK TABLES of a view covers its tables
 	if err = inner.hold(nil); err == nil {
-		inner.nested = f.nested
+		inner.nested, inner.writer.Overlocks = f.nested, f.writer.Overlocks
 		err = use(inner)
 	}
 	if e, ok := err.(*sqlerr.Error); ok && deniesAccess(e) {

@@ -96,7 +96,7 @@ func (b *Builder) Start(s *Statement, database string) *Builder {
 
 // Request returns what was built, with rows in the client's format. It is valid until Start.
 func (b *Builder) Request() *shard.Request {
-	b.request.Prepared, b.request.Formats = b.stmt.Prepared, b.stmt.Formats
+	b.request.Prepared, b.request.Formats = b.stmt.Prepared || len(b.request.Params) > 0, b.stmt.Formats
 	return &b.request
 }
 
@@ -182,7 +182,7 @@ func (b *Builder) Copy(span query.Span) *Builder {
 		if edit.Span.From > span.To {
 			break
 		}
-		if edit.Span.To > span.To || edit.Span.To == span.From {
+		if edit.Span.To > span.To || edit.Span.To == span.From || edit.Span.From < at {
 			continue
 		}
 		b.copyTokens(at, edit.Span.From)

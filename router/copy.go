@@ -31,6 +31,6 @@ func (b *builder) planCopy() {
 		b.refuse("Give each column a plain value.", "a load into table %q cannot assign variables in SET", t.Label)
 	}
 	if c.Where != nil && b.Target != nil {
-		b.checkSelfContained(t, c.Where.Span)
+		b.checkCalls(t, c.Where.Span)
 	}
 }

@@ -48,6 +48,7 @@ type Plan struct {
 	Written *query.Source
 	// Guarded says that the write can matter to a foreign key that shardway enforces.
 	Guarded bool
+	Composition
 	// Point says that an UPDATE or DELETE names one row of a sharded table by a unique key.
 	Point bool
 	// First says that the statement needs something that only the first shard has.
@@ -113,6 +114,12 @@ func Build(ctx Context, text *query.Text, tree *query.Statement) *Plan {
 		b.planChange()
 	case query.Copy:
 		b.planCopy()
+	case query.Merge:
+		b.planMerge()
+	case query.Set:
+		b.planVariables()
+	case query.Define:
+		b.planDefine()
 	case query.Other, query.Call:
 		b.planOpaque()
 	}
@@ -280,19 +287,11 @@ func (b *builder) planSelect() {
 	if b.anchor != nil && (top.aggregated || len(q.Block.GroupBy) > 0 || q.Block.Having != nil) && top.reads < len(b.sources) {
 		b.anchor = nil
 	}
-	b.Short = b.isPoint() && !b.Locks && q.With == nil && q.Into.Empty() && q.Block != nil && !q.Block.FoundRows
+	b.Short = b.isPoint() && !b.Composite && !b.Locks && q.With == nil && q.Into.Empty() && q.Block != nil && !q.Block.FoundRows
 	b.Few = top != nil && len(top.sources) == 1 && b.isAlone() && b.sources[0].listed && b.isListing(q)
 	if b.Locks && len(b.sources) == 0 {
 		b.First = true // every writer of a reference table locks there first
 	}
-}
-
-func (b *builder) planInto(q *query.Query) {
-	toVariables := b.mysql && b.text.Tokens[q.Into.From+1].Kind == query.VariableToken
-	if !toVariables {
-		b.refuse("Use CREATE TABLE, or read the rows in the application.", "SELECT INTO a table or a file is not supported")
-	}
-	b.assigns = true
 }
 
 // Assigns returns the user variables that a MySQL statement sets.

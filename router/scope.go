@@ -96,12 +96,7 @@ func (b *builder) with(with *query.With, outer *scope) {
 			}
 			continue
 		}
-		b.Writes = true
-		if len(b.Listed) > 0 {
-			b.refuse("Run the write as a statement of its own.", "a write inside WITH is not supported beside table %q", b.Listed[0].Label)
-		} else if at := slices.IndexFunc(b.Held, isGuarded); at >= 0 {
-			b.refuse("Run the write as a statement of its own.", "a write inside WITH is not supported beside table %q", b.Held[at].Label)
-		}
+		b.planChain()
 	}
 }
 

@@ -27,7 +27,8 @@ func (b *builder) planInsert() {
 	}
 
 	t := b.Tables[insert.Target]
-	if !b.checkWritable(t) {
+	if b.Targets = []*query.Source{insert.Target}; !b.checkWritable(t) {
+		b.Composite = b.Composite || b.readsSharded()
 		return
 	}
 	// PostgreSQL keeps currval on the connection, which the client does not keep, but the table's code may read.
@@ -38,11 +39,12 @@ func (b *builder) planInsert() {
 		return
 	}
 	b.Target = t
-	if b.assigns || insert.Partial || insert.With != nil && insert.Query == nil {
+	if b.assigns || insert.Partial {
 		b.refuse("Give each column a plain value.", "this form of INSERT is not supported for table %q", t.Label)
 	}
-	b.checkSelfContained(t, insert.Tail)
-	b.Short = t.Sharded() && len(insert.Rows) == 1 && len(b.Tree.Tables) == 1 && !b.special && !b.Guarded && isQuiet(t, nil)
+	b.checkCalls(t, insert.Tail)
+	b.Composite = b.Composite || insert.Query != nil || insert.With != nil || b.readsElsewhere(t, insert.Tail)
+	b.Short = t.Sharded() && len(insert.Rows) == 1 && len(b.Tree.Tables) == 1 && !b.special && !b.Guarded && !b.Composite && isQuiet(t, nil)
 }
 
 // guard notes that a write to t matters to kept keys, if it does.
@@ -64,15 +66,16 @@ func (b *builder) assignsGuarded(t *schema.Table, mention *query.Source, set []q
 	})
 }
 
-// checkSelfContained refuses a part of a write that runs on t's shards but needs data elsewhere.
-func (b *builder) checkSelfContained(t *schema.Table, part query.Span) {
-	for _, mention := range b.Tree.Tables {
+// readsElsewhere reports whether a part of a write that runs on t's shards needs rows of others.
+func (b *builder) readsElsewhere(t *schema.Table, part query.Span) bool {
+	return slices.ContainsFunc(b.Tree.Tables, func(mention *query.Source) bool {
 		other := b.Tables[mention]
-		elsewhere := t.Placement != nil && (other == nil || !other.Replicated()) || other != nil && other.Sharded()
-		if part.Contains(mention.Span) && elsewhere {
-			b.refuse(splitRemedy, "this write to table %q reads table %q, whose rows are on other shards", t.Label, mention.Table.Name)
-		}
-	}
+		return part.Contains(mention.Span) && (t.Placement != nil && (other == nil || !other.Replicated()) || other != nil && other.Sharded())
+	})
+}
+
+// checkCalls refuses a part of a write that runs on t's shards but has a call for the first.
+func (b *builder) checkCalls(t *schema.Table, part query.Span) {
 	for _, call := range b.Tree.Calls {
 		if t.Placement != nil && part.Contains(call.Span) && b.NeedsFirst(call) {
 			b.refuse("Call it in a statement of its own.", "%s() cannot be called for each row of table %q", call.Name, t.Label)
@@ -108,9 +111,8 @@ func (b *builder) planChange() {
 	b.items(change.Returning, sc)
 
 	var target *source
-	targets := b.targets(change, sc)
-	for _, s := range targets {
-		if !b.checkWritable(s.table) {
+	for _, s := range b.targets(change, sc) {
+		if b.Targets = append(b.Targets, s.mention); !b.checkWritable(s.table) {
 			continue
 		}
 		guarded := b.guard(s.table, b.Tree.Kind == query.Delete && s.table.GuardsDelete || b.assignsGuarded(s.table, s.mention, change.Set))
@@ -119,13 +121,11 @@ func (b *builder) planChange() {
 		}
 	}
 	switch {
-	case (target == nil || target.table.Placement == nil) && b.Sharded():
-		b.refuse(splitRemedy, "a write to a table that is not listed cannot read sharded table %q", b.sources[0].table.Label)
-	case target == nil:
-	case len(targets) > 1:
-		b.refuse("Change one table in each statement, and qualify its columns.", "one statement cannot change table %q and others", target.table.Label)
+	case target == nil && !b.readsSharded():
 	case change.CurrentOf || b.assigns:
-		b.refuse(splitRemedy, "cursors and variable assignments are not supported in a write to table %q", target.table.Label)
+		b.refuse(splitRemedy, "cursors and variable assignments are not supported in a write to table %q", b.Targets[0].Table.Name)
+	case target == nil:
+		b.Composite = true
 	default:
 		b.planListedChange(target)
 	}
@@ -133,24 +133,25 @@ func (b *builder) planChange() {
 
 func (b *builder) planListedChange(target *source) {
 	change, t := b.Tree.Change, target.table
-	if b.Target, b.Written = t, target.mention; t.Placement == nil {
-		return
-	}
-	if t.Replicated() {
-		b.checkSelfContained(t, query.Span{From: change.From[0].Span.To, To: b.Tree.Span.To})
-		b.checkReferenceJoin(t)
-		return
-	}
-	detaches := b.First && b.detachesFirst(change)
-	if b.First && !detaches {
-		b.refuse(splitRemedy, "this write to sharded table %q needs a table, a sequence or a function that only the first shard has", t.Label)
-	}
-	b.anchor = b.findAnchor([]*source{target})
+	b.Target, b.Written = t, target.mention
+	detaches := t.Sharded() && b.First && b.detachesFirst(change)
 	b.Rekeys = detaches || slices.ContainsFunc(change.Set, func(a query.Assignment) bool {
 		return IsTracked(t, t.Column(a.Column)) && !KeepsValue(a, target.mention.Label())
 	})
+	b.Composite = b.Composite || len(b.Targets) > 1 || t.Placement != nil && b.First && !detaches || !t.Sharded() && b.Sharded() ||
+		(b.Rekeys || b.Guarded || !change.Limit.Span.Empty() || t.Replicated() && (b.Varies || b.Locks)) && !b.isPlain(change)
+	if !t.Sharded() {
+		return
+	}
+	b.anchor = b.findAnchor([]*source{target})
 	b.Point = len(b.sources) == 1 && target.unique
-	b.Short = b.isPoint() && !b.Rekeys && !b.Guarded && change.With == nil && isQuiet(t, nil)
+	b.Short = b.isPoint() && !b.Rekeys && !b.Guarded && !b.Composite && change.With == nil && isQuiet(t, nil)
+}
+
+// isPlain reports whether an UPDATE or DELETE reads nothing but each row that it changes.
+func (b *builder) isPlain(change *query.Change) bool {
+	return len(b.Tree.Tables) == 1 && change.With == nil && len(change.From) == 1 && change.From[0].Kind == query.TableSource && len(change.Targets) == 0 &&
+		!slices.ContainsFunc(change.Set, func(a query.Assignment) bool { return a.Partial && a.Value.Kind == query.Subquery })
 }
 
 // IsDetached reports whether an assignment takes from the first shard a value that does not depend
@@ -166,12 +167,6 @@ func (b *builder) detachesFirst(change *query.Change) bool {
 	})
 }
 
-func (b *builder) checkReferenceJoin(t *schema.Table) {
-	if b.First || b.Sharded() {
-		b.refuse(splitRemedy, "a write to reference table %q can read only reference tables", t.Label)
-	}
-}
-
 // targets returns the sources that an UPDATE or DELETE may change.
 func (b *builder) targets(change *query.Change, sc *scope) (targets []*source) {
 	if !b.mysql || len(sc.sources) == 1 {
@@ -180,7 +175,9 @@ func (b *builder) targets(change *query.Change, sc *scope) (targets []*source) {
 	for _, s := range sc.sources {
 		label := s.mention.Label()
 		assigned := slices.ContainsFunc(change.Set, func(a query.Assignment) bool {
-			return a.Table == label || a.Table == "" && s.table != nil && s.table.Column(a.Column) != nil
+			owns := func(s *source) bool { return s.table != nil && s.table.Column(a.Column) != nil }
+			temporary := s.table == nil && s.mention.Kind == query.TableSource
+			return a.Table == label || a.Table == "" && (owns(s) || temporary && !slices.ContainsFunc(sc.sources, owns))
 		})
 		if assigned || slices.Contains(change.Targets, label) {
 			targets = append(targets, s)

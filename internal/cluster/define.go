@@ -111,6 +111,7 @@ func (d *definition) vetQuery() error {
 		t := d.find(source.Table)
 		switch {
 		case t == nil || d.shadowed(source.Table) || d.Temporary && source.Table.Span == d.Tables[0].Span:
+		case d.Object == "TABLE" && d.StoresNothing(d.text):
 		case isListed(t) || slices.ContainsFunc(t.Reaches, isListed):
 			return refuse("listed tables, as %q does", t.Label)
 		case t.UnsafeReads:

@@ -49,7 +49,7 @@ func (p *parser) statement() *query.Statement {
 
 func (p *parser) dispatch(s *query.Statement) {
 	switch s.Verb {
-	case "SELECT", "VALUES", "TABLE", "WITH", "INSERT", "REPLACE", "UPDATE", "DELETE":
+	case "SELECT", "VALUES", "TABLE", "WITH", "INSERT", "REPLACE", "UPDATE", "DELETE", "MERGE":
 		p.queryOrWrite(s)
 		if s.Query != nil && !p.into.Empty() {
 			s.Query.Into = p.into
@@ -104,6 +104,8 @@ func (p *parser) queryOrWrite(s *query.Statement) {
 		s.Kind, s.Change = query.Update, p.update(with)
 	case "DELETE":
 		s.Kind, s.Change = query.Delete, p.delete(with)
+	case "MERGE":
+		s.Kind, s.Merge = query.Merge, p.merge(with)
 	default:
 		s.Kind, s.Query = query.Select, p.queryAfter(start, with)
 	}

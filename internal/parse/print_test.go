@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	kindNames = strings.Fields(`Other Select Insert Update Delete Define Set Show Explain Route Use Begin Commit
+	kindNames = strings.Fields(`Other Select Insert Update Delete Merge Define Set Show Explain Route Use Begin Commit
 		Rollback Savepoint RollbackTo Release SetTransaction SetConstraints Deallocate Discard Lock Unlock Call Copy Kill`)
 	exprNames = strings.Fields(`opaque literal param default column star variable call cast tuple array and or not
 		equal same isnull in equalany subquery`)

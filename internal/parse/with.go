@@ -15,7 +15,9 @@ func (p *parser) with() *query.With {
 	w := &query.With{Recursive: p.accept("RECURSIVE")}
 	var bodies []int32
 	p.each(func() { // names first, since a body may refer to those after it
+		from := p.pos
 		cte, body := p.cteHeader()
+		cte.Span = p.span(from)
 		w.CTEs, bodies = append(w.CTEs, cte), append(bodies, body)
 	})
 	w.Span = p.span(start)

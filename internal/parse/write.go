@@ -14,14 +14,7 @@ func (p *parser) insert(start int32, with *query.With) *query.InsertStmt {
 	}
 	s.Target.Span.To = p.pos
 	s.Head = p.span(start)
-	if p.is("(") && !p.atSubquery() {
-		p.insertColumns(s)
-	}
-	if p.accept("OVERRIDING") {
-		s.Overriding = p.upper(p.label())
-		p.expect("VALUE")
-	}
-	p.insertRows(s)
+	p.insertBody(s)
 	tail := p.pos
 	if p.mysql && s.Query == nil && p.accept("AS") {
 		if p.name(); p.is("(") {
@@ -32,6 +25,18 @@ func (p *parser) insert(start int32, with *query.With) *query.InsertStmt {
 	s.Returning, s.ReturningSpan = p.returning()
 	s.Tail = p.span(tail)
 	return s
+}
+
+// insertBody parses the columns and the rows.
+func (p *parser) insertBody(s *query.InsertStmt) {
+	if p.is("(") && !p.atSubquery() {
+		p.insertColumns(s)
+	}
+	if p.accept("OVERRIDING") {
+		s.Overriding = p.upper(p.label())
+		p.expect("VALUE")
+	}
+	p.insertRows(s)
 }
 
 // writeOptions takes MySQL's words after the verb, and reports whether IGNORE is one of them.

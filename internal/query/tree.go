@@ -10,6 +10,7 @@ const (
 	Insert // and REPLACE
 	Update
 	Delete
+	Merge
 	Define  // DDL, TRUNCATE, GRANT, COMMENT, VACUUM, ANALYZE: see Statement.DDL
 	Set     // SET and RESET: see Statement.Settings
 	Show    // SHOW, DESCRIBE
@@ -43,6 +44,7 @@ type Statement struct {
 	Query  *Query
 	Insert *InsertStmt
 	Change *Change // Update, Delete
+	Merge  *MergeStmt
 	DDL    *DDL
 	Copy   *CopyStmt
 	Inner  *Statement
@@ -128,6 +130,7 @@ type With struct {
 
 // CTE is one common table expression: a query, or else a write.
 type CTE struct {
+	Span    Span
 	Name    string
 	Columns []string
 	Query   *Query

@@ -61,7 +61,7 @@ func (s *Session) admit(shards []int, access Access, r *shard.Request) error {
 		if len(shards) > 1 || slices.ContainsFunc(s.branches, elsewhere) {
 			return errSerializable()
 		}
-	case t.isolation != query.RepeatableRead || len(s.m.pools) == 1:
+	case t.isolation != query.RepeatableRead || len(s.m.pools) == 1 || s.view.latest && access == Read:
 	case access == Read || !s.m.traits.LazySnapshot:
 		return s.needSnapshots(shards, r)
 	}

@@ -13,9 +13,10 @@ import (
 // released before the first request. A shard that only the session's own connection sees rightly is
 // read there, under a lease.
 type view struct {
-	open  bool
-	links []*link // by shard: the snapshots
-	lease *lease
+	open   bool
+	latest bool    // see Latest
+	links  []*link // by shard: the snapshots
+	lease  *lease
 }
 
 func (v *view) link(i int) *link {

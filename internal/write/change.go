@@ -16,7 +16,10 @@ import (
 // table, or if the plan Rekeys or is Guarded.
 func (w *Writer) Change(plan *router.Plan, route *router.Route, sink shard.Sink) (result shard.Result, err error) {
 	w.plan = plan
-	if route != nil && route.Reach != router.Union && route.Reach != router.Apart {
+	if route != nil && route.Reach == router.Apart {
+		return w.Compose(plan, sink)
+	}
+	if route != nil && route.Reach != router.Union {
 		at := w.Host.AnyShard()
 		if route.Reach == router.Single {
 			at = route.Shards[0]
@@ -45,9 +48,6 @@ func (w *Writer) changeInSteps(route *router.Route, sink shard.Sink) (result sha
 	case !t.Replicated() && route == nil:
 		shards = nil
 	case route == nil:
-	case route.Reach == router.Apart:
-		return result, sqlerr.Refuse("Join on the keys that place the tables, or read the rows first and write them by key.",
-			"this write to table %q needs rows that are on other shards", t.Label)
 	case !change.Limit.Span.Empty():
 		shards = route.Shards
 	default:
@@ -70,7 +70,7 @@ func (w *Writer) describeReturning(target *query.Source, returning query.Span, s
 	if sink.sent || returning.Empty() {
 		return nil
 	}
-	at := w.anyHolder()
+	at := w.holderOf(w.plan.Target)
 	b := w.on(at).SQL("SELECT ").Between(returning.From+1, returning.To).SQL(" FROM ").Copy(target.Span).SQL(" LIMIT 0")
 	_, err := w.Tx.Run(at, txn.Write, b.Request(), sink)
 	return err

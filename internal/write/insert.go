@@ -67,14 +67,11 @@ type row struct {
 	id    int64 // generated for the identity column, or 0
 }
 
-// Insert runs an INSERT whose plan has a Target.
+// Insert runs an INSERT of rows whose plan has a Target.
 func (w *Writer) Insert(plan *router.Plan, sink shard.Sink) (shard.Result, error) {
 	w.plan = plan
 	if p := plan.Target.Placement; p != nil && p.Unresolved != "" {
 		return shard.Result{}, sqlerr.Refuse("", "%s", p.Unresolved)
-	}
-	if plan.Tree.Insert.Query != nil {
-		return w.insertQuery(sink)
 	}
 	for redraws := 0; ; redraws++ {
 		in := &w.insert

@@ -2,17 +2,14 @@ package write
 
 import (
 	"bytes"
-	"math"
 	"slices"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
-	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/partition"
-	"github.com/shardway/shardway/rewrite"
 	"github.com/shardway/shardway/router"
 )
 
@@ -34,7 +31,7 @@ type rowwise struct {
 	read, keyed []*schema.Column
 	// watched is the assignments whose values must be known.
 	watched []query.Assignment
-	sink    shard.Sink
+	sink    *headerOnce
 	total   shard.Result
 }
 
@@ -60,15 +57,27 @@ func (f *found) changes(column *schema.Column) bool {
 	return c != nil && old != nil && !bytes.Equal(c.key, old.key)
 }
 
+// newRowwise works out what must be read of each row.
+func (w *Writer) newRowwise(sink shard.Sink) *rowwise {
+	t := w.plan.Target
+	r := &rowwise{Writer: w, Change: w.plan.Tree.Change, table: t, key: rowKey(t), sink: &headerOnce{Sink: sink}}
+	for _, c := range t.Columns {
+		if router.IsTracked(t, c) || slices.Contains(r.key, c) || r.enforces() && t.Guards(c) {
+			r.keyed = append(r.keyed, c)
+		}
+		if r.key == nil && !c.Generated || slices.Contains(r.keyed, c) {
+			r.read = append(r.read, c)
+		}
+	}
+	return r
+}
+
 func (w *Writer) changeRowByRow(sink shard.Sink) (shard.Result, error) {
-	r := rowwise{Writer: w, Change: w.plan.Tree.Change, table: w.plan.Target, sink: &headerOnce{Sink: sink}}
+	r := w.newRowwise(sink)
 	if err := r.prepare(); err != nil {
 		return shard.Result{}, w.Host.Judge(err)
 	}
 	rows, err := r.findAll()
-	if err == nil && len(rows) == 0 { // the shard still checks the statement, and describes its result
-		return r.total, r.apply(r.anyHolder(), nil, nil)
-	}
 	for i := 0; i < len(rows) && err == nil; i++ {
 		err = r.followOrder(rows[i])
 	}
@@ -76,18 +85,25 @@ func (w *Writer) changeRowByRow(sink shard.Sink) (shard.Result, error) {
 		err = r.drawDetached(rows)
 	}
 	if err == nil {
-		err = r.findNewKeys(rows)
-	}
-	switch {
-	case err != nil:
-	case !r.enforces():
-		err = r.perform(rows)
-	case r.goesInOrder():
-		err = chunks(rows, 1, r.guard)
-	default:
-		err = r.guard(rows)
+		err = r.act(rows)
 	}
 	return r.total, err
+}
+
+// act writes rows that are locked, and whose new values are known.
+func (r *rowwise) act(rows []*found) error {
+	if len(rows) == 0 { // the shard still checks the statement, and describes its result
+		return r.apply(r.holderOf(r.table), nil, slices.Repeat([]cell{{sql: "NULL"}}, len(r.watched)))
+	}
+	switch err := r.findNewKeys(rows); {
+	case err != nil:
+		return err
+	case !r.enforces():
+		return r.perform(rows)
+	case r.goesInOrder():
+		return chunks(rows, 1, r.guard)
+	}
+	return r.guard(rows)
 }
 
 // drawDetached gives each row its own value of the assignments that only the first shard can evaluate.
@@ -105,9 +121,9 @@ func (r *rowwise) drawDetached(rows []*found) error {
 
 func (r *rowwise) deletes() bool { return r.plan.Tree.Kind == query.Delete }
 
-// anyHolder returns a shard that has the statement's table.
-func (w *Writer) anyHolder() int {
-	if w.plan.Target.Placement == nil {
+// holderOf returns a shard that has a table.
+func (w *Writer) holderOf(t *schema.Table) int {
+	if t.Placement == nil {
 		return 0
 	}
 	return w.Host.AnyShard()
@@ -124,21 +140,18 @@ func (r *rowwise) perform(rows []*found) error {
 	return r.applyInPlace(rows)
 }
 
-// prepare works out what must be read of each row.
-func (r *rowwise) prepare() error {
-	t := r.table
-	r.key = rowKey(t)
-	for _, c := range t.Columns {
-		if router.IsTracked(t, c) || slices.Contains(r.key, c) || r.enforces() && t.Guards(c) {
-			r.keyed = append(r.keyed, c)
-		}
-		if r.key == nil && !c.Generated || slices.Contains(r.keyed, c) {
-			r.read = append(r.read, c)
-		}
+// checkIgnore refuses IGNORE where a row that the shard skips would leave the other steps wrong.
+func (r *rowwise) checkIgnore() error {
+	if r.Ignore && (r.plan.Rekeys || r.enforces()) {
+		return sqlerr.Refuse("Leave out IGNORE.", "this write concerns keys or rows of table %q on several shards, so it cannot have IGNORE", r.table.Label)
 	}
-	if !isSingleTable(r.Change) || r.Ignore && (r.plan.Rekeys || r.enforces()) {
-		return sqlerr.Refuse("Use a plain UPDATE or DELETE of that table alone.",
-			"this write concerns keys or rows of table %q on several shards, so it cannot have a join, WITH or IGNORE", t.Label)
+	return nil
+}
+
+// prepare works out which assignments are watched.
+func (r *rowwise) prepare() error {
+	if err := r.checkIgnore(); err != nil {
+		return err
 	}
 	watch := make([]bool, len(r.Set))
 	for i, a := range slices.Backward(r.Set) {
@@ -229,150 +242,37 @@ func (r *rowwise) find() ([]*found, error) {
 	if r.Limit.Span.Empty() {
 		b.SQL(r.unlimited())
 	}
-	lock := r.Dialect.UpdateLock
-	if r.enforces() && (r.deletes() || slices.ContainsFunc(r.watched, func(a query.Assignment) bool { return r.table.IsReferred(r.table.Column(a.Column)) })) {
-		lock = "FOR UPDATE" // no new child can then join those that are read beforehand
+	var rows []*found
+	_, err := r.Host.Run(b.SQL(" ", r.lockClause()).Internal(), r.eachRow(func(row [][]byte) error {
+		f, err := r.readRow(row)
+		rows = append(rows, f)
+		return err
+	}))
+	return rows, err
+}
+
+// lockClause returns how to lock the statement's rows.
+func (r *rowwise) lockClause() string {
+	if r.deletes() || r.enforces() && slices.ContainsFunc(r.Set, func(a query.Assignment) bool { return r.table.IsReferred(r.table.Column(a.Column)) }) {
+		return "FOR UPDATE" // no new child can then join those that are read beforehand
 	}
-	reply := shard.Rows{Codec: r.Codec}
-	if _, err := r.Host.Run(b.SQL(" ", lock).Internal(), &reply); err != nil {
+	return r.Dialect.UpdateLock
+}
+
+// readRow reads what appendRead wrote, and then the values of the first watched assignments.
+func (r *rowwise) readRow(row [][]byte) (f *found, err error) {
+	f = new(found)
+	if f.old, err = r.readCells(row, r.read, r.keyed); err != nil {
 		return nil, err
 	}
-	return r.readFound(reply.Values)
-}
-
-func (r *rowwise) readFound(values [][][]byte) ([]*found, error) {
-	rows := make([]*found, len(values))
-	for i, row := range values {
-		old, err := r.readCells(row, r.read, r.keyed)
-		if err != nil {
-			return nil, err
+	for i, sql := range row[len(r.read)+len(r.keyed):] {
+		column := r.table.Column(r.watched[i].Column)
+		if sql == nil {
+			return nil, tooLarge(column)
 		}
-		rows[i] = &found{old: old}
-		for j, a := range r.watched {
-			column, sql := r.table.Column(a.Column), row[len(r.read)+len(r.keyed)+j]
-			if sql == nil {
-				return nil, tooLarge(column)
-			}
-			rows[i].new = append(rows[i].new, literal(column, sql))
-		}
+		f.new = append(f.new, literal(column, sql))
 	}
-	return rows, nil
-}
-
-// appendRow appends a condition that finds the row with these cells.
-func (r *rowwise) appendRow(b *rewrite.Builder, cells []cell) {
-	if r.key != nil {
-		if p := r.table.Placement; p != nil && p.Column != nil {
-			appendEqual(b, []*schema.Column{p.Column}, []*schema.Column{p.Column}, cells)
-			b.SQL(" AND ")
-		}
-		appendEqual(b, r.key, r.key, cells)
-		return
-	}
-	// Not every type has "=", but each has a constant.
-	b.Fill(r.Dialect.OneOf(r.table.SQL), func() {
-		if appendEqual(b, r.keyed, r.keyed, cells); len(r.keyed) == 0 {
-			b.SQL("1 = 1")
-		}
-		for _, c := range cells {
-			if !slices.Contains(r.keyed, c.column) {
-				b.SQL(" AND ").Fill(r.Keys.LiteralSQL(c.column.Type), func() { b.SQL(c.column.SQL) })
-				b.SQL(" = ", r.stmt().Text.Syntax.QuoteString(c.sql))
-			}
-		}
-	})
-}
-
-// build appends the statement for the rows with the given cells, with frozen values in it.
-func (r *rowwise) build(b *rewrite.Builder, rows [][]cell, frozen []cell) {
-	for i, c := range frozen {
-		r.stmt().Replace(r.watched[i].Value.Span, c.sql)
-	}
-	b.Between(r.plan.Tree.Span.From, r.WhereSpan.From).SQL("WHERE ")
-	for i, cells := range rows {
-		if i > 0 {
-			b.SQL(" OR ")
-		}
-		r.appendRow(b, cells)
-	}
-	if len(rows) == 0 {
-		b.SQL("1 = 0")
-	}
-	b.Between(r.ReturningSpan.From, r.ReturningSpan.To)
-}
-
-// apply runs the statement on one shard, for the rows with the given cells.
-func (r *rowwise) apply(at int, rows [][]cell, frozen []cell) error {
-	b := r.on(at)
-	r.build(b, rows, frozen)
-	result, err := r.Tx.Run(at, txn.Write, b.Request(), r.sink)
-	r.total.Add(result)
-	return err
-}
-
-func oldCells(rows []*found) (cells [][]cell) {
-	for _, f := range rows {
-		cells = append(cells, f.old)
-	}
-	return cells
-}
-
-func (r *rowwise) applyToCopies(rows []*found) error {
-	size := maxNamed
-	if len(r.watched) > 0 || !r.OrderBySpan.Empty() || r.key == nil {
-		size = 1
-	}
-	return chunks(rows, size, func(rows []*found) error {
-		result, err := r.everywhere(func(b *rewrite.Builder) { r.build(b, oldCells(rows), rows[0].new) }, r.sink)
-		r.total.Add(result)
-		return err
-	})
-}
-
-// applyInPlace runs the statement where the rows are, at once for those that get the same values.
-func (r *rowwise) applyInPlace(rows []*found) error {
-	if r.table.Sharded() {
-		if err := r.findOrigins(rows); err != nil {
-			return err
-		}
-	}
-	type group struct {
-		at     int
-		values string
-		row    int // set where each row goes alone
-	}
-	var order []group
-	groups := map[group][]*found{}
-	for i, f := range rows {
-		var g group
-		if r.table.Sharded() {
-			g.at = r.shardOf(f.from)
-		}
-		for _, c := range f.new {
-			g.values += c.sql + ","
-		}
-		if r.key == nil || !r.OrderBySpan.Empty() && (!r.deletes() || !r.ReturningSpan.Empty() || len(r.table.Referrers) > 0) {
-			g.row = i
-		}
-		if groups[g] = append(groups[g], f); len(groups[g]) == 1 {
-			order = append(order, g)
-		}
-	}
-	for _, g := range order {
-		if err := chunks(groups[g], r.maxTogether(), func(rows []*found) error { return r.apply(g.at, oldCells(rows), rows[0].new) }); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// maxTogether returns how many rows one request may name. A shard's own key between rows of the
-// table is checked when the request ends, so it must have them all.
-func (r *rowwise) maxTogether() int {
-	if slices.ContainsFunc(r.table.ForeignKeys, func(fk *schema.ForeignKey) bool { return fk.Parent == r.table }) {
-		return math.MaxInt
-	}
-	return maxNamed
+	return f, nil
 }
 
 // findNewKeys works out the keys of the new values. A value that is spelled as before keeps its key.

@@ -221,9 +221,14 @@ func (in *insertion) counted(result shard.Result, rows int) shard.Result {
 	if !in.Dialect.AutoIncrement || rows > 1 || len(in.rows) == 1 {
 		return result
 	}
-	result.Info = shard.Info{Kind: shard.RecordsInfo, A: 1}
-	if result.Rows > 1 || in.Ignore && result.Rows == 0 {
-		result.Info.B = max(result.Rows, 2) - 1
-	}
+	result.Info = infoOfOne(result, in.Ignore)
 	return result
+}
+
+func infoOfOne(result shard.Result, ignore bool) shard.Info {
+	info := shard.Info{Kind: shard.RecordsInfo, A: 1}
+	if result.Rows > 1 || ignore && result.Rows == 0 {
+		info.B = max(result.Rows, 2) - 1
+	}
+	return info
 }

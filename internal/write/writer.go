@@ -43,6 +43,8 @@ type Dialect struct {
 	// before a list of rows after IN.
 	Typed   func(*value.Type) value.Template
 	RowList string
+	// Printed spells a value so that two differ if the values do. It is never NULL.
+	Printed func(*value.Type) value.Template
 	// IdleAction returns what follows UPDATE in a conflict clause that locks a row and changes
 	// nothing. Where its count would not tell, the reply then has the given insert id.
 	IdleAction func(column string, id int64) string
@@ -111,6 +113,7 @@ type Shared struct {
 
 // Host is the client's session.
 type Host interface {
+	Composer
 	// Run plans and runs a statement as part of the current one.
 	Run(r *shard.Request, sink shard.Sink) (shard.Result, error)
 	// Alone runs a statement that is nothing but one request, and so may join other clients'
@@ -165,6 +168,8 @@ type Writer struct {
 	Host Host
 	// Binder holds the statement and its constants.
 	Binder *router.Binder
+	// Overlocks says that the statement is shardway's own, and may lock more rows than it returns.
+	Overlocks bool
 	// Drawn holds the ids that the host has already drawn for the statement's rows.
 	Drawn map[*schema.Column][]int64
 

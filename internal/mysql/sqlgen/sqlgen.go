@@ -31,7 +31,8 @@ func Write() write.Dialect {
 		Duplicate: func(_ *schema.Table, k *schema.Key, values []string) error {
 			return sqlerr.New(sqlerr.Duplicate, "Duplicate entry '%s' for key '%s'", strings.Join(values, "-"), k.Name)
 		},
-		Typed: func(*value.Type) value.Template { return value.Hole },
+		Typed:   func(*value.Type) value.Template { return value.Hole },
+		Printed: printed,
 		IdleAction: func(column string, id int64) string {
 			return fmt.Sprintf("%s = IF(LAST_INSERT_ID(%d), %[1]s, %[1]s)", column, id)
 		},
@@ -50,6 +51,17 @@ func Write() write.Dialect {
 		AutoIncrement: true, InOrder: true,
 		Clock: "SELECT CAST(@@timestamp AS DECIMAL(20, 6)) LIMIT 1", SetClock: "SET timestamp = ",
 	}
+}
+
+func printed(t *value.Type) value.Template {
+	x := value.Hole
+	switch t.Name {
+	case "float", "double":
+		x += " + 0e0"
+	case "bit":
+		x += " + 0"
+	}
+	return value.Template("COALESCE(HEX(CAST(" + x + " AS BINARY)), 'N')")
 }
 
 func stored(t *value.Type, constant string) string {

@@ -8,11 +8,7 @@ import (
 
 // LiteralSQL implements value.Keys. The constant is untyped text, which takes the column's type.
 func (Keys) LiteralSQL(t *value.Type) value.Template {
-	x := cast(hole, t.SQL)
-	switch strings.TrimPrefix(t.Name, "_") { // arrays too
-	case "varchar", "bpchar", "bit", "varbit":
-		x = builtin(hole, t.Name) // a cast to a length would cut what an assignment rejects
-	}
+	x := string(Typed(t))
 	switch t.Family {
 	case value.Number, value.Binary, value.UUID, value.Boolean, value.Time:
 		return value.Template(quote(x))
@@ -22,6 +18,15 @@ func (Keys) LiteralSQL(t *value.Type) value.Template {
 		return value.Template("CASE" + when(sameEncoding, quote(x)) + " ELSE " + escape(quote(x)) + " END")
 	}
 	return value.Template("CASE" + when(sameEncoding+" AND "+exactOutput, quote(x)) + " ELSE " + escape(quoteExactly(x)) + " END")
+}
+
+// Typed gives a value a column's type, but not its length: a cast would cut what an assignment rejects.
+func Typed(t *value.Type) value.Template {
+	switch strings.TrimPrefix(t.Name, "_") { // arrays too
+	case "varchar", "bpchar", "bit", "varbit":
+		return value.Template(builtin(hole, t.Name))
+	}
+	return value.Template(cast(hole, t.SQL))
 }
 
 const (

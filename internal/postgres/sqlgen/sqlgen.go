@@ -10,6 +10,7 @@ import (
 
 	"github.com/shardway/shardway/internal/lane"
 	"github.com/shardway/shardway/internal/postgres/copyfmt"
+	"github.com/shardway/shardway/internal/postgres/keys"
 	"github.com/shardway/shardway/internal/postgres/staging"
 	"github.com/shardway/shardway/internal/postgres/store"
 	"github.com/shardway/shardway/internal/query"
@@ -33,7 +34,8 @@ func Write() write.Dialect {
 		},
 		Overriding: "OVERRIDING SYSTEM VALUE",
 		Duplicate:  duplicate,
-		Typed:      func(t *value.Type) value.Template { return value.Template("CAST(" + value.Hole + " AS " + t.SQL + ")") },
+		Typed:      keys.Typed,
+		Printed:    func(*value.Type) value.Template { return "pg_catalog.format('%L', " + value.Hole + ")" },
 		RowList:    "VALUES ",
 		IdleAction: func(column string, _ int64) string { return "SET " + column + " = DEFAULT WHERE false" },
 		Bulk:       copyfmt.Bulk(),

@@ -1,0 +1,34 @@
+package txn
+
+import (
+	"slices"
+
+	"github.com/shardway/shardway/internal/query"
+)
+
+// Latest runs steps whose Read requests must see the rows that a locking read would find, without
+// locking them. Where a transaction's locking reads see past its snapshot, they go to other
+// connections. Once it has written they then see uncommitted rows, those of others too, so the
+// caller must lock what it finds and check it again.
+func (s *Session) Latest(steps func() error) error {
+	if !s.repeatable() || !s.m.traits.LazySnapshot || s.view.open {
+		return steps()
+	}
+	isolation := query.ReadCommitted
+	if slices.ContainsFunc(s.branches, s.writes) {
+		isolation = query.ReadUncommitted
+	}
+	s.view = view{open: true, latest: true, links: make([]*link, len(s.m.pools))}
+	defer s.closeView()
+	for i := range s.view.links {
+		l, err := s.acquire(i)
+		if err != nil {
+			return err
+		}
+		l.Transaction, s.view.links[i] = query.Transaction{Isolation: isolation}, l
+	}
+	if err := s.beginView(); err != nil {
+		return err
+	}
+	return steps()
+}

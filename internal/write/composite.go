@@ -1,0 +1,344 @@
+package write
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/rewrite"
+	"github.com/shardway/shardway/router"
+)
+
+const (
+	splitRemedy = "Read the rows first, then write them by key."
+	// firstUserType is where PostgreSQL's types start to differ between shards.
+	firstUserType = 16384
+	// notPreparable is MySQL's error for a statement that it can run but not prepare.
+	notPreparable = 1295
+)
+
+// Composer is what a composite statement needs of the client's session.
+type Composer interface {
+	// Resume is like Host.Run for a part of the client's own text, whose locking reads lock only
+	// the rows that they return.
+	Resume(r *shard.Request, sink shard.Sink) (shard.Result, error)
+	// Open plans a write as part of the current statement, and lends its writer until release.
+	Open(r *shard.Request) (w *Writer, plan *router.Plan, release func(), err error)
+	// Keep returns a place for the rows of a query, which empty writes for no rows.
+	Keep(width int, empty func(*rewrite.Builder)) (Kept, error)
+	// First runs the current statement, as it is edited, on the first shard.
+	First(sink shard.Sink) (shard.Result, error)
+}
+
+// composite is a statement that no shard can run as it is. It is taken apart into queries, which
+// the executor answers, and into writes of rows that are named by their keys.
+type composite struct {
+	*Writer
+	*query.Parts
+	tree *query.Statement
+	text *query.Text
+	// header is the statement's own, for rows in text.
+	header shard.Header
+	// replaced is the spans whose tables and CTEs are no longer read.
+	replaced []query.Span
+	warnings shard.Result
+	size     int64
+	// inBlock says that the client has a transaction open.
+	inBlock bool
+}
+
+// fragment appends SQL.
+type fragment = func(b *rewrite.Builder)
+
+// Compose runs a statement whose plan is Composite, or that locks rows which one shard cannot choose.
+func (w *Writer) Compose(plan *router.Plan, sink shard.Sink) (result shard.Result, err error) {
+	c, err := w.newComposite(plan)
+	if err != nil {
+		return result, err
+	}
+	if sink == nil {
+		sink = discard{}
+	} else if c.header != nil && w.Dialect.Constant != "" && !slices.Contains(w.stmt().Formats, 1) {
+		sink = underHeader{sink, c.header}
+	}
+	err = w.Tx.Atomically(func() (err error) {
+		result, err = c.run(sink)
+		return err
+	})
+	return c.warned(result), err
+}
+
+// newComposite has a server check the statement. It gives each parameter the type that it has
+// there, since from a part of the statement the server might infer another.
+func (w *Writer) newComposite(plan *router.Plan) (*composite, error) {
+	w.plan = plan
+	stmt := w.stmt()
+	stmt.DropPartitionTests()
+	c := &composite{Writer: w, Parts: query.PartsOf(plan.Tree), tree: plan.Tree, text: stmt.Text, inBlock: w.Tx.Status() != shard.Idle}
+	plain := rewrite.Statement{Text: stmt.Text, Params: stmt.Params, Databases: stmt.Databases}
+	d, err := w.Host.Describe(new(rewrite.Builder).Start(&plain, w.Databases[w.Host.AnyShard()]).Whole().Request())
+	if err != nil && sqlerr.From(err).Number != notPreparable {
+		return nil, err
+	}
+	if err != nil || w.Dialect.AutoIncrement {
+		return c, nil
+	}
+	c.header, stmt.Params = d.Header, slices.Clone(stmt.Params)
+	for i, t := range d.Params[:min(len(d.Params), len(stmt.Params))] {
+		if stmt.Params[i].Type == 0 && t < firstUserType {
+			stmt.Params[i].Type = t
+		}
+	}
+	return c, nil
+}
+
+func (c *composite) run(sink shard.Sink) (shard.Result, error) {
+	switch {
+	case c.plan.Chained:
+		return c.runChain(sink)
+	case c.plan.Composite && c.staysOnFirst():
+		return c.runOnFirst(sink)
+	case c.plan.Locks && !c.Overlocks:
+		return c.runLocked(sink)
+	case c.tree.Insert != nil:
+		return c.runInsert(sink)
+	case c.tree.Merge != nil:
+		return c.runMerge()
+	}
+	return c.runJoined(sink)
+}
+
+// warned adds the warnings of the statement's queries to its result.
+func (c *composite) warned(result shard.Result) shard.Result {
+	c.warnings.Add(result)
+	result.Warnings = c.warnings.Warnings
+	return result
+}
+
+func (c *composite) quote(name string) string { return c.text.Syntax.QuoteName(name) }
+
+func (c *composite) copied(span query.Span) fragment {
+	return func(b *rewrite.Builder) { b.Copy(span) }
+}
+
+// column returns a column of the source called label.
+func (c *composite) column(label, quoted string) fragment {
+	return func(b *rewrite.Builder) { b.SQL(c.quote(label), ".", quoted) }
+}
+
+// pinned returns a fragment that copies the client's text as it is now, whatever is edited later.
+func (c *composite) pinned(write fragment) fragment {
+	stmt, replaced := *c.stmt(), c.replaced
+	stmt.Edits = slices.Clone(stmt.Edits)
+	return func(b *rewrite.Builder) {
+		later := c.replaced
+		c.replaced = replaced
+		b.Under(&stmt, write)
+		c.replaced = later
+	}
+}
+
+// replace puts a fragment in the place of a span, which the fragment may copy.
+func (c *composite) replace(span query.Span, write fragment) {
+	c.stmt().Substitute(span, c.pinned(write))
+	c.replaced = append(c.replaced, span)
+}
+
+// insertAt puts SQL before a token.
+func (c *composite) insertAt(token int32, write fragment) {
+	c.stmt().Substitute(query.Span{From: token, To: token}, write)
+}
+
+func (c *composite) isReplaced(span query.Span) bool { return within(span, c.replaced...) }
+
+func within(inner query.Span, spans ...query.Span) bool {
+	return slices.ContainsFunc(spans, func(s query.Span) bool { return s.Contains(inner) })
+}
+
+// body returns the statement without its WITH.
+func (c *composite) body() query.Span {
+	if with := c.tree.With(); with != nil {
+		return query.Span{From: with.Span.To, To: c.tree.Span.To}
+	}
+	return c.tree.Span
+}
+
+// needs returns the CTEs that spans read but do not define, with those that these read in turn.
+func (c *composite) needs(spans ...query.Span) (ctes []*query.CTE) {
+	spans = slices.Clone(spans)
+	for i := 0; i < len(spans); i++ {
+		for _, s := range c.Sources {
+			if s.CTE != nil && spans[i].Contains(s.Span) && !c.isReplaced(s.Span) && !within(s.CTE.Span, spans...) {
+				ctes, spans = append(ctes, s.CTE), append(spans, s.CTE.Span)
+			}
+		}
+	}
+	slices.SortFunc(ctes, func(a, b *query.CTE) int { return int(a.Span.From - b.Span.From) })
+	return ctes
+}
+
+// appendWith appends a WITH clause for spans, if they need one, and reports whether they do.
+func (c *composite) appendWith(b *rewrite.Builder, spans ...query.Span) bool {
+	ctes, word := c.needs(spans...), "WITH "
+	for _, with := range c.Withs {
+		if with.Recursive && slices.ContainsFunc(ctes, func(cte *query.CTE) bool { return slices.Contains(with.CTEs, cte) }) {
+			word = "WITH RECURSIVE "
+		}
+	}
+	for i, cte := range ctes {
+		b.SQL(pickWord(i, word, ", ")).Copy(cte.Span).SQL(" ")
+	}
+	return len(ctes) > 0
+}
+
+// appendRows appends a WITH clause that ends with shardway_rows, a query that copies spans.
+func (c *composite) appendRows(b *rewrite.Builder, width int, rows fragment, spans ...query.Span) *rewrite.Builder {
+	if c.appendWith(b, spans...) {
+		b.SQL(", ")
+	} else {
+		b.SQL("WITH ")
+	}
+	b.SQL("shardway_rows (")
+	for i := range width {
+		b.Comma(i).SQL(columnName(i))
+	}
+	rows(b.SQL(") AS ("))
+	return b.SQL(") ")
+}
+
+func columnName(i int) string { return "shardway_" + strconv.Itoa(i) }
+
+// output is a column of a query of the writer's own: a template, and the value for its holes.
+type output struct {
+	template value.Template
+	value    fragment
+}
+
+// selection is a query of the writer's own.
+type selection struct {
+	outputs []output
+	// from appends what follows the select list.
+	from fragment
+	// spans is the parts of the client's text that it copies.
+	spans []query.Span
+	// once says that a value must not be repeated for each hole of its template.
+	once bool
+}
+
+func (c *composite) appendSelection(b *rewrite.Builder, s *selection) *rewrite.Builder {
+	block := func(b *rewrite.Builder) {
+		for i, o := range s.outputs {
+			if s.once {
+				o.template = value.Hole
+			}
+			b.SQL(pickWord(i, "SELECT ", ", ")).Fill(o.template, func() { o.value(b) }).SQL(" AS ", columnName(i))
+		}
+		s.from(b)
+	}
+	if !s.once {
+		c.appendWith(b, s.spans...)
+		block(b)
+		return b
+	}
+	return c.appendOutputs(c.appendRows(b, len(s.outputs), block, s.spans...), len(s.outputs), func(i int) value.Template { return s.outputs[i].template })
+}
+
+// appendOutputs appends a query that applies a template to each column of shardway_rows.
+func (c *composite) appendOutputs(b *rewrite.Builder, width int, template func(int) value.Template) *rewrite.Builder {
+	for i := range width {
+		b.SQL(pickWord(i, "SELECT ", ", ")).Fill(template(i), func() { b.SQL(columnName(i)) }).SQL(" AS ", columnName(i))
+	}
+	return b.SQL(" FROM shardway_rows", c.unlimited())
+}
+
+// each runs a query of the writer's own, and lends each row to take.
+func (c *composite) each(b *rewrite.Builder, take func(row [][]byte) error) error {
+	result, err := c.Host.Run(b.Internal(), c.eachRow(take))
+	c.warnings.Add(shard.Result{Warnings: result.Warnings})
+	return err
+}
+
+// count notes that a row is held in memory.
+func (c *composite) count(row [][]byte) error {
+	for _, v := range row {
+		c.size += int64(len(v)) + 1
+	}
+	if limit := c.Limit(); c.size > limit {
+		return sqlerr.Refuse("Write the rows in smaller batches, or raise gather_limit.", "the rows of this %s exceed gather_limit (%d bytes)", c.tree.Verb, limit)
+	}
+	return nil
+}
+
+// mentioned returns a test of whether spans may read a column of the source called label.
+func (c *composite) mentioned(label string, spans ...query.Span) func(folded string) bool {
+	names, all := map[string]bool{}, false
+	for _, e := range c.Exprs {
+		if !within(e.Span, spans...) || e.Table != "" && e.Table != label && e.Name != label {
+			continue
+		}
+		all = all || e.Kind == query.Star || e.Kind == query.Column && e.Name == label
+		names[e.Name] = names[e.Name] || e.Kind == query.Column
+	}
+	for _, s := range c.Sources {
+		all = all || s.Natural && within(s.Span, spans...)
+		for _, name := range s.Using {
+			names[name] = true
+		}
+	}
+	return func(folded string) bool { return all || names[folded] }
+}
+
+// tablesIn returns the mentions in a span that are still read, and for whose table match holds.
+// That is nil if the catalog lacks it.
+func (c *composite) tablesIn(span query.Span, match func(*schema.Table) bool) (mentions []*query.Source) {
+	for _, s := range c.tree.Tables {
+		if span.Contains(s.Span) && !c.isReplaced(s.Span) && match(c.plan.Tables[s]) {
+			mentions = append(mentions, s)
+		}
+	}
+	return mentions
+}
+
+// isVolatile reports whether a span has a call that can give another value each time.
+func (c *composite) isVolatile(span query.Span) bool {
+	return slices.ContainsFunc(c.tree.Calls, func(call *query.Expr) bool {
+		return span.Contains(call.Span) && c.plan.Catalog.Functions[call.Name].Volatile
+	})
+}
+
+// discard is a sink that keeps nothing.
+type discard struct{}
+
+func (discard) Header(shard.Header) error { return nil }
+func (discard) Row([]byte) error          { return nil }
+func (discard) Notice([]byte)             {}
+
+// underHeader is a sink that describes a result as the client's own statement would.
+type underHeader struct {
+	shard.Sink
+	header shard.Header
+}
+
+func (u underHeader) Header(shard.Header) error { return u.Sink.Header(u.header) }
+
+// rowSink lends the values of each row to take.
+type rowSink struct {
+	shard.Rows
+	take   func(row [][]byte) error
+	values [][]byte
+}
+
+func (w *Writer) eachRow(take func(row [][]byte) error) *rowSink {
+	return &rowSink{Rows: shard.Rows{Codec: w.Codec}, take: take}
+}
+
+func (s *rowSink) Row(row []byte) (err error) {
+	if s.values, err = s.Codec.Split(s.values[:0], s.Columns, row); err != nil {
+		return err
+	}
+	return s.take(s.values)
+}

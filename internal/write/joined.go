@@ -1,0 +1,446 @@
+package write
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/rewrite"
+	"github.com/shardway/shardway/router"
+)
+
+// joined is an UPDATE or DELETE whose rows, or their new values, depend on rows elsewhere. A query
+// finds both. A statement on the table alone then writes those values to exactly those rows.
+//
+// On MySQL the query locks what it reads, as the write itself would. On PostgreSQL it reads at one
+// moment; the rows are locked afterwards, and if one has changed meanwhile the query runs again.
+type joined struct {
+	*composite
+	// from appends the query from FROM on.
+	from    fragment
+	targets []*target
+	// returning is set if RETURNING needs more than the written rows' own shards have.
+	returning *returning
+}
+
+// target is one table that a joined write changes.
+type target struct {
+	*naming
+	deletes bool
+	set     []query.Assignment
+	// writer runs the statement on the table alone; values is what it is given for each row.
+	writer *rowwise
+	values []output
+
+	rows  []*found
+	names []name
+	// extra holds, for each row, the values that RETURNING needs of other tables.
+	extra [][][]byte
+	// found counts how often the query gave each row.
+	found map[string]int
+	held  locks
+}
+
+func (c *composite) runJoined(sink shard.Sink) (result shard.Result, err error) {
+	change := c.tree.Change
+	j := &joined{composite: c, from: c.appendChanged}
+	if err := c.checkJoinable(); err != nil {
+		return result, err
+	}
+	c.lockSources(change.ReturningSpan.From)
+	if j.returning, err = c.planReturning(); err != nil {
+		return result, err
+	}
+	for _, mention := range c.plan.Targets {
+		t := &target{naming: c.newNaming(mention, c.body()), deletes: c.tree.Kind == query.Delete, set: c.assignmentsOf(mention)}
+		release, err := j.open(t, sink)
+		if err != nil {
+			return result, err
+		}
+		defer release()
+		j.targets = append(j.targets, t)
+	}
+	err = c.withOneClock(c.allShards(), slices.ContainsFunc(j.targets, (*target).readsClock), func() error {
+		if err := findAndLock(j.targets, j.find); err != nil {
+			return err
+		}
+		result, err = j.write()
+		return err
+	})
+	if err == nil && j.returning != nil {
+		err = j.returning.send(sink)
+	}
+	return result, err
+}
+
+func (t *target) readsClock() bool { return !t.deletes && updatesClock(t.table) }
+
+func (c *composite) checkJoinable() error {
+	for _, mention := range c.plan.Targets {
+		if t := c.plan.Tables[mention]; t == nil || t.View {
+			return sqlerr.Refuse("Change one table in each statement.", "one statement cannot change %q, a view or a temporary table, and other tables", mention.Table.Name)
+		}
+	}
+	if c.plan.SetsID {
+		return sqlerr.Refuse(splitRemedy, "LAST_INSERT_ID(n) cannot be called in a write that needs rows from other shards")
+	}
+	return nil
+}
+
+// appendChanged appends the clauses by which an UPDATE or DELETE chooses its rows.
+func (c *composite) appendChanged(b *rewrite.Builder) {
+	change := c.tree.Change
+	c.appendSources(b, change.From)
+	b.Between(change.WhereSpan.From, change.Limit.Span.To)
+	if change.Limit.Span.Empty() && (!change.OrderBySpan.Empty() || c.unlimited() != "") {
+		b.SQL(noLimit)
+	}
+	if c.Dialect.AwaitsInserts {
+		b.SQL(" ", c.Dialect.UpdateLock)
+	}
+}
+
+func (c *composite) appendSources(b *rewrite.Builder, from []*query.Source) {
+	for i, source := range from {
+		b.SQL(pickWord(i, " FROM ", ", ")).Copy(source.Span)
+	}
+}
+
+// lockSources makes the subqueries before a token read the latest rows and keep them, as those of
+// InnoDB's writes do.
+func (c *composite) lockSources(before int32) {
+	if !c.Dialect.AwaitsInserts || c.isReadCommitted() {
+		return
+	}
+	for _, q := range slices.Backward(c.Queries) {
+		if q.Block == nil || len(q.Block.From) == 0 || !q.Locking.Empty() || q.Span.To > before {
+			continue
+		}
+		lock := c.Dialect.ShareLock
+		if slices.ContainsFunc(c.Queries, func(outer *query.Query) bool { return slices.Contains(outer.Operands, q) }) {
+			c.stmt().Replace(query.Span{From: q.Span.From, To: q.Span.From + 1}, "("+string(c.text.Bytes(query.Span{From: q.Span.From, To: q.Span.From + 1})))
+			lock += ")"
+		}
+		c.stmt().Replace(q.Locking, lock)
+	}
+}
+
+// assignmentsOf returns the assignments to one of the statement's targets.
+func (c *composite) assignmentsOf(mention *query.Source) []query.Assignment {
+	return slices.DeleteFunc(slices.Clone(c.tree.Change.Set), func(a query.Assignment) bool {
+		return len(c.plan.Targets) > 1 && a.Table != mention.Label() && (a.Table != "" || c.plan.Tables[mention].Column(a.Column) == nil)
+	})
+}
+
+// open plans the statement on a target alone, in which 0 stands for each value that the query finds.
+func (j *joined) open(t *target, sink shard.Sink) (release func(), err error) {
+	b := new(rewrite.Builder).Start(j.stmt(), j.Database)
+	frozen, err := j.appendAlone(b, t)
+	if err != nil {
+		return nil, err
+	}
+	inner, plan, release, err := j.Host.Open(j.appendReturning(b))
+	if err != nil {
+		return nil, err
+	}
+	if inner.plan = plan; plan.Target == nil { // a table that is not listed needs no writer by itself
+		unlisted := *plan
+		unlisted.Target, inner.plan = t.table, &unlisted
+	}
+	t.writer = inner.newRowwise(sink)
+	for _, i := range frozen {
+		t.writer.watched = append(t.writer.watched, t.writer.Set[i])
+	}
+	if j.returning != nil {
+		t.writer.sink.Sink = j.returning.collector(t)
+		t.writer.watched = append(t.writer.watched, query.Assignment{Value: t.writer.Returning[0].Expr})
+	}
+	if err := t.writer.checkIgnore(); err != nil {
+		release()
+		return nil, err
+	}
+	return release, nil
+}
+
+// appendAlone sets t.values, and returns the positions of the assignments that they are for.
+func (j *joined) appendAlone(b *rewrite.Builder, t *target) (frozen []int, err error) {
+	change := j.tree.Change
+	if t.deletes {
+		b.SQL("DELETE ")
+	} else {
+		b.SQL("UPDATE ")
+	}
+	if change != nil && change.Ignore {
+		b.SQL("IGNORE ")
+	}
+	if t.deletes {
+		b.SQL("FROM ")
+	}
+	if j.Dialect.InOrder && !isSingleTable(change) {
+		b.SQL(t.table.SQL)
+	} else {
+		b.Copy(t.mention.Span)
+	}
+	for i, a := range t.set {
+		column := t.table.Column(a.Column)
+		if b.SQL(pickWord(i, " SET ", ", ")); column == nil {
+			return nil, sqlerr.Refuse("Use the column's own name.", "%s of table %q cannot be assigned", a.Column, t.table.Label)
+		}
+		v, err := j.newValue(t, i)
+		switch {
+		case err != nil:
+			return nil, err
+		case v != nil:
+			b.SQL(column.SQL, " = 0")
+			frozen, t.values = append(frozen, i), append(t.values, output{j.Keys.LiteralSQL(column.Type), v})
+		case a.Partial:
+			b.Copy(a.Span)
+		default:
+			b.SQL(column.SQL, " = DEFAULT")
+		}
+	}
+	if change != nil && !change.OrderBySpan.Empty() {
+		b.SQL(" ORDER BY NULL") // the rows come in order
+	}
+	return frozen, nil
+}
+
+// newValue returns the value of a target's assignment, or nil if the row's shard is to work it out.
+func (j *joined) newValue(t *target, i int) (fragment, error) {
+	a := t.set[i]
+	column := t.table.Column(a.Column)
+	needed := router.IsTracked(t.table, column) || t.table.Guards(column) || t.table.Replicated() && column.Varies
+	switch {
+	case a.Partial && a.Value.Kind == query.Subquery:
+		return j.rowValue(t.set, i), nil
+	case a.Partial && (needed || j.text.Is(a.Span.From, "(") || !j.isLocal(t.mention, a.Value) || j.isVolatile(a.Value.Span)),
+		a.Value.Kind == query.Default && column.Sequence != nil && t.table.Placement != nil:
+		return nil, sqlerr.Refuse("Read the value first, then assign it as a constant.",
+			"the new value of column %q of table %q cannot be worked out apart from its row", a.Column, t.table.Label)
+	case a.Partial, a.Value.Kind == query.Default && (column.Generated || !needed && !column.First):
+		return nil, nil
+	case a.Value.Kind == query.Default:
+		return (&cell{column: column}).appendTo, nil
+	case j.Dialect.InOrder && isSingleTable(j.tree.Change):
+		return j.copied(a.Value.Span), j.inlineEarlier(t, i)
+	}
+	return j.copied(a.Value.Span), nil
+}
+
+// rowValue returns one column of the subquery of SET (a, b) = (SELECT ...).
+func (j *joined) rowValue(set []query.Assignment, i int) fragment {
+	first := slices.IndexFunc(set, func(a query.Assignment) bool { return a.Value == set[i].Value })
+	return func(b *rewrite.Builder) {
+		b.SQL("(SELECT ", columnName(i), " FROM (").Copy(set[i].Value.Query.Span).SQL(") AS shardway_row (")
+		for k := first; k <= i; k++ {
+			b.Comma(k - first).SQL(columnName(k))
+		}
+		b.SQL("))")
+	}
+}
+
+// inlineEarlier makes an assignment of MySQL's read what those before it have assigned.
+func (j *joined) inlineEarlier(t *target, i int) (err error) {
+	for _, e := range j.Exprs {
+		at := len(t.set[:i]) - 1
+		for at >= 0 && t.set[at].Column != e.Name {
+			at--
+		}
+		if at < 0 || e.Kind != query.Column || !t.set[i].Value.Span.Contains(e.Span) || !j.isOwn(t.mention, e) {
+			continue
+		}
+		earlier, column := t.set[at].Value, t.table.Column(e.Name)
+		if !actsAsConstant(column.Type) || earlier.Kind == query.Default || j.isVolatile(earlier.Span) {
+			return sqlerr.Refuse("Repeat the value instead.", "the new value of column %q of table %q cannot be read by a later assignment", column.Name, t.table.Label)
+		}
+		j.stmt().Substitute(e.Span, func(b *rewrite.Builder) {
+			b.Fill(value.Template(j.Dialect.Stored(column.Type, value.Hole)), func() { b.Copy(earlier.Span) })
+		})
+	}
+	return nil
+}
+
+// isOwn reports whether e is a column of a write's target, and not of a subquery around e.
+func (c *composite) isOwn(mention *query.Source, e *query.Expr) bool {
+	return (e.Table == mention.Label() || e.Table == "" && c.plan.Tables[mention].Column(e.Name) != nil) &&
+		!slices.ContainsFunc(c.Queries, func(q *query.Query) bool { return q.Span.Contains(e.Span) && c.provides(q, e) })
+}
+
+// isLocal reports whether an expression needs nothing but the row of a write's target.
+func (c *composite) isLocal(mention *query.Source, e *query.Expr) bool {
+	alone := len(c.tree.From()) == 1
+	return !e.Any(func(e *query.Expr) bool {
+		isName := e.Kind == query.Column || e.Kind == query.Star
+		return e.Kind == query.Subquery || c.plan.NeedsFirst(e) || isName && !alone && !c.isOwn(mention, e)
+	})
+}
+
+// find runs the query, and gives each target its rows.
+func (j *joined) find() error {
+	s := &selection{from: j.from, spans: []query.Span{j.body()}}
+	starts := make([]int, len(j.targets))
+	for i, t := range j.targets {
+		starts[i], s.outputs = len(s.outputs), append(s.outputs, t.findOutputs()...)
+		t.rows, t.names, t.extra, t.found = nil, nil, nil, map[string]int{}
+		s.once = s.once || slices.ContainsFunc(t.set, func(a query.Assignment) bool {
+			return a.Value.Any(isSubquery) || j.Dialect.InOrder && j.isVolatile(a.Value.Span)
+		})
+	}
+	extra := len(s.outputs)
+	if j.returning != nil {
+		s.outputs = append(s.outputs, j.returning.foreign...)
+	}
+	return j.each(j.appendSelection(j.logical(), s), func(row [][]byte) error {
+		for i, t := range j.targets {
+			if err := t.add(row[starts[i]:], row[extra:]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// locksLater reports whether the rows must be locked, or counted, after the query.
+func (t *target) locksLater() bool { return !t.Dialect.AwaitsInserts || t.key == nil }
+
+// findOutputs returns what add reads.
+func (t *target) findOutputs() []output {
+	outputs := t.keyOutputs()
+	if t.locksLater() {
+		outputs = t.outputs()
+	}
+	for _, column := range t.writer.read {
+		outputs = append(outputs, output{t.Keys.LiteralSQL(column.Type), t.own(column)})
+	}
+	for _, column := range t.writer.keyed {
+		outputs = append(outputs, output{t.Keys.ColumnSQL(column.Type), t.own(column)})
+	}
+	return append(outputs, t.values...)
+}
+
+// add takes a row of the query. Of those for one row of the table, the first counts.
+func (t *target) add(row, extra [][]byte) error {
+	named, ok := t.readKey(row)
+	if row = row[len(t.key):]; t.locksLater() {
+		named.stamp, row = string(row[0]), row[1:]
+	}
+	if t.found[named.id()]++; !ok || t.found[named.id()] > 1 {
+		return nil
+	}
+	row = row[:len(t.writer.read)+len(t.writer.keyed)+len(t.values)]
+	f, err := t.writer.readRow(row)
+	if err != nil {
+		return err
+	}
+	t.rows, t.names, t.extra = append(t.rows, f), append(t.names, named), append(t.extra, cloneRow(extra))
+	if len(t.writer.watched) > len(t.values) {
+		f.new = append(f.new, literal(positionColumn, strconv.AppendInt(nil, int64(len(t.rows)-1), 10)))
+	}
+	if err := t.count(extra); err != nil {
+		return err
+	}
+	return t.count(row)
+}
+
+// positionColumn is the column of a cell that says which row of the query a written row is.
+var positionColumn = &schema.Column{Name: "position", Type: &value.Type{SQL: "integer", Bits: 32}}
+
+func cloneRow(row [][]byte) (clone [][]byte) {
+	for _, v := range row {
+		clone = append(clone, slices.Clone(v))
+	}
+	return clone
+}
+
+// findAndLock calls find until the rows that it gives the targets are locked as it saw them. In the
+// end it drops those that the client may not lock, or that came to match only after it had begun.
+func findAndLock(targets []*target, find func() error) error {
+	for round := 0; ; round++ {
+		if err := find(); err != nil {
+			return err
+		}
+		settled := true
+		for _, t := range targets {
+			unchanged, err := t.lockRows()
+			if settled = settled && unchanged; err != nil {
+				return err
+			}
+		}
+		if settled || round == maxChases {
+			break
+		}
+		targets[0].size = 0
+	}
+	for _, t := range targets {
+		if err := t.keepLocked(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lockRows locks the rows that have not been tried, and reports whether they were as found.
+func (t *target) lockRows() (unchanged bool, err error) {
+	if t.held == nil {
+		t.held = locks{}
+	}
+	fresh := slices.DeleteFunc(slices.Clone(t.names), func(n name) bool { return t.held[n.stamp] > 0 })
+	if !t.locksLater() || len(fresh) == 0 {
+		return true, nil
+	}
+	err = t.lock(fresh, t.writer.lockClause(), false, t.held)
+	return !slices.ContainsFunc(fresh, func(n name) bool { return t.held[n.stamp] == 0 }), err
+}
+
+// keepLocked leaves a target each row as often as it is locked, which without a key can be more than once.
+func (t *target) keepLocked() error {
+	if !t.locksLater() {
+		return nil
+	}
+	var rows []*found
+	for i, f := range t.rows {
+		copies := t.held[t.names[i].stamp]
+		if copies == 0 && !t.table.RowSecurity && t.key != nil {
+			return sqlerr.New(sqlerr.Retry, "rows of table %q kept changing while this statement looked for them", t.table.Label).
+				WithHint("Run the transaction again.")
+		}
+		if t.key != nil {
+			copies = min(copies, 1)
+		}
+		for range copies {
+			rows = append(rows, &found{old: f.old, new: slices.Clone(f.new)})
+		}
+	}
+	t.rows = rows
+	return nil
+}
+
+// write changes the targets' rows: where it deletes, children before their parents.
+func (j *joined) write() (total shard.Result, err error) {
+	for rest := slices.Clone(j.targets); len(rest) > 0; {
+		at := max(0, slices.IndexFunc(rest, func(t *target) bool {
+			return !t.deletes || !slices.ContainsFunc(rest, func(child *target) bool { return child.table != t.table && refersTo(child.table, t.table) })
+		}))
+		t := rest[at]
+		if err := t.writer.act(t.rows); err != nil {
+			return total, err
+		}
+		if err := t.writer.describeReturning(t.writer.From[0], t.writer.ReturningSpan, t.writer.sink); err != nil {
+			return total, err
+		}
+		if total.Add(t.writer.total); t.deletes {
+			j.Cluster.Deleted(t.table, t.writer.total.Rows)
+		}
+		rest = slices.Delete(rest, at, at+1)
+	}
+	return total, nil
+}
+
+// refersTo reports whether a table has a foreign key to another. Either may be nil.
+func refersTo(child, parent *schema.Table) bool {
+	return child != nil && slices.ContainsFunc(slices.Concat(child.ForeignKeys, child.KeptKeys), func(fk *schema.ForeignKey) bool { return fk.Parent == parent })
+}

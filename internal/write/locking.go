@@ -1,0 +1,371 @@
+package write
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/rewrite"
+)
+
+const (
+	lockRemedy = "Select the keys first, then lock those rows by key."
+	// spareRows is how many more rows than it needs a read with SKIP LOCKED looks at first.
+	spareRows = 32
+	// maxLooks bounds how often a locking read looks for rows.
+	maxLooks = 1000
+	// maxSingly is how many rows of a read are locked one by one, which takes no lock on a gap.
+	maxSingly = 200
+	// everyRow is the count of a read without a limit.
+	everyRow = math.MaxInt32
+)
+
+// locking is a query with a locking clause whose rows no single shard can choose. It reads their
+// keys without locks, and locks them in order, checking that each is as it was read, until it has
+// enough. The query is then restricted to those rows.
+type locking struct {
+	*composite
+	*query.Query
+	tables []*lockedTable
+	// want is how many rows it returns or skips by OFFSET; one server locks both.
+	want int
+}
+
+// lockedTable is a table whose rows a query locks.
+type lockedTable struct {
+	*naming
+	clause string
+	skips  bool
+	held   locks
+	// missed is the stamps that could not be locked.
+	missed map[string]bool
+}
+
+// candidate is a row of the query: the name of each table's part, which is empty if an outer join made it up.
+type candidate []name
+
+// runLocked locks the rows of the statement's locking queries, inner ones first, and runs what is left.
+func (c *composite) runLocked(sink shard.Sink) (result shard.Result, err error) {
+	queries := slices.DeleteFunc(slices.Clone(c.Queries), func(q *query.Query) bool { return q.Locking.Empty() })
+	slices.SortFunc(queries, func(a, b *query.Query) int { return cmp.Or(int(a.Span.To-b.Span.To), int(b.Span.From-a.Span.From)) })
+	settled := false
+	for _, q := range queries {
+		if settled, err = (&locking{composite: c, Query: q}).run(); err != nil {
+			return result, err
+		}
+	}
+	run := func() (err error) {
+		result, err = c.Host.Run(c.logical().Copy(c.tree.Span).Request(), sink)
+		return err
+	}
+	if settled {
+		err = c.Tx.Latest(run)
+	} else {
+		err = run()
+	}
+	return result, err
+}
+
+// run reports whether the statement now reads nothing but rows that it has locked.
+func (l *locking) run() (settled bool, err error) {
+	if obstacle := l.findTables(); obstacle != "" {
+		if l.Dialect.AwaitsInserts { // InnoDB too locks every row that it reads for such a query
+			return false, nil
+		}
+		return false, sqlerr.Refuse(lockRemedy, "a locking read that spans shards cannot %s", obstacle)
+	}
+	var rows []candidate
+	if len(l.tables) > 0 {
+		if err = l.findWant(); err == nil {
+			rows, err = l.lockRows()
+		}
+		if err != nil || l.listKeys(rows) {
+			return false, err
+		}
+		l.restrict(l.Block.WhereSpan, func(b *rewrite.Builder) { l.appendLocked(b, rows) })
+	}
+	settled = l.tree.Query == l.Query && len(l.Queries) == 1 && len(l.tables) == len(l.tree.Tables)
+	if settled || !l.Dialect.AwaitsInserts { // else only a locking read sees the rows as they are now
+		l.stmt().Replace(l.Locking, "")
+	}
+	return settled, nil
+}
+
+// findTables sets l.tables, or returns what keeps the rows from being named.
+func (l *locking) findTables() (obstacle string) {
+	b := l.Block
+	switch {
+	case b == nil:
+		return "have its locking clause outside brackets"
+	case l.Limit.WithTies:
+		return "have WITH TIES"
+	case l.mayBeCorrelated(l.Query):
+		return "be a correlated subquery"
+	case l.Dialect.AwaitsInserts && (l.foldsRows() || len(l.tablesIn(l.Span, func(t *schema.Table) bool { return t == nil })) > 0):
+		return "fold rows, or read a temporary table"
+	}
+	for _, s := range query.Leaves(b.From...) {
+		clause, skips := l.clauseFor(s.Label())
+		hasTables := len(l.tablesIn(s.Span, func(t *schema.Table) bool { return t != nil })) > 0
+		switch t := l.plan.Tables[s]; {
+		case clause == "" || !hasTables || s.Kind == query.FunctionSource || s.Kind == query.QuerySource && l.Dialect.AwaitsInserts:
+		case t == nil || t.View || len(s.Columns) > 0 || s.Sampled:
+			return "lock the rows of " + strconv.Quote(s.Label()) + ", which is not a plain table"
+		default:
+			deciding := []query.Span{b.FromSpan, b.WhereSpan, l.OrderBySpan}
+			if l.sortsByItems() {
+				deciding = append(deciding, b.ItemsSpan)
+			}
+			l.tables = append(l.tables, &lockedTable{naming: l.newNaming(s, deciding...), clause: clause, skips: skips, held: locks{}, missed: map[string]bool{}})
+		}
+	}
+	return ""
+}
+
+// foldsRows reports whether a row of the result can stand for several of the tables'.
+func (l *locking) foldsRows() bool {
+	b := l.Block
+	return !b.Distinct.Empty() || len(b.GroupBy) > 0 || b.Having != nil || slices.ContainsFunc(l.tree.Calls, func(call *query.Expr) bool {
+		return l.plan.Catalog.Functions[call.Name].Aggregate && within(call.Span, b.ItemsSpan, l.OrderBySpan) &&
+			!slices.ContainsFunc(l.Queries, func(q *query.Query) bool {
+				return q != l.Query && l.Span.Contains(q.Span) && q.Span.Contains(call.Span)
+			})
+	})
+}
+
+// clauseFor returns the locking clauses that apply to a source, without their OF.
+func (l *locking) clauseFor(label string) (clauses string, skips bool) {
+	for at := l.Locking.From; at < l.Locking.To; {
+		clause, applies, waits := "", true, true
+		for first := at; at < l.Locking.To && (at == first || !l.text.Is(at, "FOR")); at++ {
+			if !l.text.Is(at, "OF") {
+				clause += " " + string(l.text.Bytes(query.Span{From: at, To: at + 1}))
+				waits = waits && !l.text.Is(at, "SKIP")
+				continue
+			}
+			for applies = false; l.text.Is(at, "OF") || l.text.Is(at, ",") || l.text.Is(at, "."); at += 2 {
+				applies = applies || l.text.Name(at+1) == label
+			}
+			at--
+		}
+		if applies {
+			clauses, skips = clauses+clause, skips || !waits
+		}
+	}
+	return clauses, skips
+}
+
+// sortsByItems reports whether ORDER BY may name an item of the select list.
+func (l *locking) sortsByItems() bool {
+	return slices.ContainsFunc(l.OrderBy, func(o query.Order) bool {
+		return o.Ordinal > 0 || o.Expr.Any(func(e *query.Expr) bool {
+			if e.Kind != query.Column || e.Table != "" {
+				return false
+			}
+			from := l.Block.From
+			t := l.plan.Tables[from[0]]
+			return len(from) > 1 || t == nil || t.Column(e.Name) == nil || slices.ContainsFunc(l.Block.Items, func(item query.Item) bool { return item.Alias != "" })
+		})
+	})
+}
+
+func (l *locking) findWant() error {
+	count, err := l.number(l.Limit.Count, everyRow)
+	if err != nil {
+		return err
+	}
+	if l.Limit.One {
+		count = 1
+	}
+	if l.Limit.Span.Empty() && l.tree.Query == l.Query && l.Tx.Settings().SelectLimit {
+		if count, err = l.ask(l.logical().SQL("SELECT CONCAT(@@sql_select_limit) LIMIT 1"), everyRow); err != nil {
+			return err
+		}
+	}
+	offset, err := l.number(l.Limit.Offset, 0)
+	if count > 0 {
+		l.want = min(count+offset, everyRow)
+	}
+	return err
+}
+
+// number returns the value of a LIMIT or an OFFSET.
+func (l *locking) number(e *query.Expr, absent int) (int, error) {
+	if e == nil {
+		return absent, nil
+	}
+	if d := l.Binder.Datum(e, &value.Type{}); d.Kind == value.Integer || l.Dialect.AwaitsInserts {
+		return rowCount(d.Data, absent), nil
+	}
+	b := l.logical()
+	l.appendWith(b, e.Span)
+	return l.ask(b.SQL("SELECT CAST((").Copy(e.Span).SQL(") AS bigint)"), absent)
+}
+
+func (l *locking) ask(b *rewrite.Builder, absent int) (n int, err error) {
+	err = l.each(b, func(row [][]byte) error {
+		n = rowCount(row[0], absent)
+		return nil
+	})
+	return n, err
+}
+
+// rowCount takes a negative count for none; the query then raises the error.
+func rowCount(digits []byte, absent int) int {
+	if digits == nil {
+		return absent
+	}
+	n, _ := strconv.ParseInt(string(digits), 10, 32)
+	return int(max(n, 0))
+}
+
+// lockRows returns the rows that it has locked for the query.
+func (l *locking) lockRows() ([]candidate, error) {
+	limit := l.want
+	if slices.ContainsFunc(l.tables, func(t *lockedTable) bool { return t.skips || t.table.RowSecurity }) {
+		limit = min(2*limit+spareRows, everyRow)
+	}
+	for range maxLooks {
+		candidates, err := l.look(limit)
+		if err != nil {
+			return nil, err
+		}
+		rows, changed, err := l.lockAmong(candidates)
+		if err != nil || !changed && (len(rows) == l.want || len(candidates) < limit) {
+			return rows, err
+		}
+		if !changed {
+			limit = min(4*limit, everyRow)
+		}
+	}
+	return nil, sqlerr.New(sqlerr.Retry, "rows of table %q kept changing while this statement looked for them", l.tables[0].table.Label).
+		WithHint("Run the transaction again.")
+}
+
+// look returns the query's first rows, without locking them.
+func (l *locking) look(limit int) (candidates []candidate, err error) {
+	b, block, width := l.logical(), l.Block, 0
+	l.appendWith(b, block.Span, l.OrderBySpan)
+	if b.SQL("SELECT "); l.sortsByItems() {
+		b.Copy(block.ItemsSpan).SQL(", ")
+	}
+	for _, t := range l.tables {
+		for _, o := range t.outputs() {
+			b.Comma(width).Fill(o.template, func() { o.value(b) }).SQL(" AS ", columnName(width))
+			width++
+		}
+	}
+	b.SQL(" FROM ").Copy(block.FromSpan).Between(block.WhereSpan.From, block.WhereSpan.To).Between(l.OrderBySpan.From, l.OrderBySpan.To)
+	if limit < everyRow || l.unlimited() != "" {
+		b.SQL(" LIMIT ").Int(int64(limit))
+	}
+	l.size = 0
+	err = l.Tx.Latest(func() error {
+		return l.each(b, func(row [][]byte) error {
+			row = row[len(row)-width:]
+			parts, rest := make(candidate, len(l.tables)), row
+			for i, t := range l.tables {
+				if part, ok := t.readName(rest); ok {
+					parts[i] = part
+				}
+				rest = rest[len(t.key)+1:]
+			}
+			candidates = append(candidates, parts)
+			return l.count(row)
+		})
+	})
+	return candidates, err
+}
+
+// lockAmong locks candidates in order until it has enough. It stops early if one has changed that
+// it may not skip.
+func (l *locking) lockAmong(candidates []candidate) (rows []candidate, changed bool, err error) {
+	for len(candidates) > 0 && len(rows) < l.want {
+		n := min(l.want-len(rows), len(candidates))
+		if n <= maxSingly && l.Dialect.AwaitsInserts {
+			n = 1
+		}
+		next := slices.Clone(candidates[:n])
+		for i, t := range l.tables {
+			missed, err := t.lockParts(next, i)
+			if err != nil || missed && !t.skips {
+				return nil, true, err
+			}
+			next = slices.DeleteFunc(next, func(row candidate) bool { return !t.has(row[i]) })
+		}
+		rows, candidates = append(rows, next...), candidates[n:]
+	}
+	return rows, false, nil
+}
+
+func (t *lockedTable) has(part name) bool { return part.stamp == "" || t.held[part.stamp] > 0 }
+
+// lockParts locks the table's parts of rows, and reports whether one was not as it had been read.
+// One that it has missed before is locked by another client, or hidden by a policy.
+func (t *lockedTable) lockParts(rows []candidate, i int) (missed bool, err error) {
+	var parts []name
+	for _, row := range rows {
+		if part := row[i]; !t.has(part) && (!t.missed[part.stamp] || !t.skips && !t.table.RowSecurity) {
+			parts = append(parts, part)
+		}
+	}
+	if len(parts) == 0 {
+		return false, nil
+	}
+	err = t.lock(parts, t.clause, t.skips, t.held)
+	for _, part := range parts {
+		if !t.has(part) {
+			t.missed[part.stamp], missed = true, true
+		}
+	}
+	return missed, err
+}
+
+// namesOf returns a table's parts of rows, and whether an outer join made one up.
+func namesOf(rows []candidate, i int) (parts []name, padded bool) {
+	for _, row := range rows {
+		if padded = padded || row[i].stamp == ""; row[i].stamp != "" {
+			parts = append(parts, row[i])
+		}
+	}
+	return parts, padded
+}
+
+// appendLocked appends a condition that only the locked rows meet.
+func (l *locking) appendLocked(b *rewrite.Builder, rows []candidate) {
+	for i, t := range l.tables {
+		parts, padded := namesOf(rows, i)
+		if t.appendAmong(b.SQL(pickWord(i, "(", " AND (")), parts); padded {
+			t.own(t.key[0])(b.SQL(" OR "))
+			b.SQL(" IS NULL")
+		}
+		b.SQL(")")
+	}
+}
+
+// listKeys turns "x IN (SELECT key ... FOR UPDATE)" into a list of constants, by which the statement
+// can be routed. It reports whether the query is of that kind.
+func (l *locking) listKeys(rows []candidate) bool {
+	t, items := l.tables[0], l.Block.Items
+	if len(items) != 1 || len(l.tree.Tables) == 1 || l.Limit.Offset != nil || len(t.key) != 1 || len(l.Block.From) != 1 || l.Block.From[0] != t.mention {
+		return false
+	}
+	compared := slices.ContainsFunc(l.Exprs, func(e *query.Expr) bool {
+		return len(e.Args) == 2 && e.Args[1].Query == l.Query && (e.Kind == query.In && len(rows) > 0 && l.text.Is(e.Args[0].Span.To, "IN") || e.Kind == query.Equal && len(rows) == 1)
+	})
+	if e := items[0].Expr; !compared || e.Kind != query.Column || e.Name != t.key[0].Folded || t.key[0].Type.Bits == 0 && t.key[0].Type.Family != value.UUID {
+		return false
+	}
+	l.replace(l.Span, func(b *rewrite.Builder) {
+		for i, row := range rows {
+			b.Comma(i).SQL(row[0].key[0])
+		}
+	})
+	return true
+}

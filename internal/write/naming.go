@@ -1,0 +1,214 @@
+package write
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/rewrite"
+)
+
+// maxLocked is how many rows one request locks by key.
+const maxLocked = 5000
+
+// naming tells apart the rows of one mention of a table, and the versions of each.
+type naming struct {
+	*composite
+	mention *query.Source
+	table   *schema.Table
+	key     []*schema.Column // nil if only the stamp tells rows apart
+	stamped []*schema.Column
+}
+
+// name is one version of a row.
+type name struct {
+	key []string // as constants
+	// stamp is a digest of the key and of the columns that the statement reads. While it stays
+	// the same, so does what the statement makes of the row.
+	stamp string
+}
+
+// id is the same for all versions of a row that has a key.
+func (n name) id() string {
+	if n.key == nil {
+		return n.stamp
+	}
+	return strings.Join(n.key, ",")
+}
+
+// newNaming returns a naming whose stamps cover the columns that spans read.
+func (c *composite) newNaming(mention *query.Source, spans ...query.Span) *naming {
+	t := c.plan.Tables[mention]
+	n := &naming{composite: c, mention: mention, table: t, key: rowKey(t)}
+	if n.key != nil && t.Sharded() && t.Placement.Column != nil {
+		n.key = append([]*schema.Column{t.Placement.Column}, n.key...)
+	}
+	mentioned := c.mentioned(mention.Label(), spans...)
+	for _, column := range t.Columns {
+		if n.key == nil || slices.Contains(n.key, column) || mentioned(column.Folded) && !column.Invisible {
+			n.stamped = append(n.stamped, column)
+		}
+	}
+	return n
+}
+
+func (n *naming) own(column *schema.Column) fragment { return n.column(n.mention.Label(), column.SQL) }
+
+// constantOf returns a template for a column's own value, as a constant.
+func (w *Writer) constantOf(c *schema.Column) value.Template {
+	if c.Type.Bits > 0 {
+		return integerLiteral
+	}
+	return w.Keys.LiteralSQL(c.Type)
+}
+
+// keyOutputs returns what readKey reads.
+func (n *naming) keyOutputs() (outputs []output) {
+	for _, column := range n.key {
+		outputs = append(outputs, output{n.constantOf(column), n.own(column)})
+	}
+	return outputs
+}
+
+// outputs returns what readName reads.
+func (n *naming) outputs() []output { return append(n.keyOutputs(), output{value.Hole, n.appendStamp}) }
+
+// readKey reads the start of a row. It reports false for a row that an outer join made up.
+func (n *naming) readKey(row [][]byte) (found name, ok bool) {
+	for _, constant := range row[:len(n.key)] {
+		found.key = append(found.key, string(constant))
+	}
+	return found, !slices.Contains(found.key, "NULL")
+}
+
+func (n *naming) readName(row [][]byte) (found name, ok bool) {
+	found, ok = n.readKey(row)
+	found.stamp = string(row[len(n.key)])
+	return found, ok
+}
+
+func (n *naming) appendStamp(b *rewrite.Builder) {
+	b.SQL("MD5(CONCAT(")
+	for i, column := range n.stamped {
+		if b.SQL(pickWord(i, "", ", ',', ")); i%32 == 31 {
+			b.SQL("CONCAT(") // PostgreSQL's calls take 100 arguments
+		}
+		b.Fill(n.Dialect.Printed(column.Type), func() { n.own(column)(b) })
+	}
+	b.SQL(strings.Repeat(")", len(n.stamped)/32), "))")
+}
+
+// appendAmong appends a condition that finds the rows with the given names, in any version.
+func (n *naming) appendAmong(b *rewrite.Builder, names []name) {
+	if len(names) == 0 || n.key == nil {
+		n.appendStamps(b, names)
+		return
+	}
+	for i, column := range n.key {
+		n.own(column)(b.SQL(pickWord(i, "(", ", ")))
+	}
+	b.SQL(") IN (")
+	typed := len(n.key) > 1 && len(names) > maxNamed
+	if typed {
+		b.SQL(n.Dialect.RowList)
+	}
+	for i, row := range names {
+		if b.Comma(i); len(n.key) == 1 {
+			b.SQL(row.key[0])
+			continue
+		}
+		for j, constant := range row.key {
+			if b.SQL(pickWord(j, "(", ", ")); typed && i == 0 { // the first row gives the list its types
+				b.Fill(n.Dialect.Typed(n.key[j].Type), func() { b.SQL(constant) })
+			} else {
+				b.SQL(constant)
+			}
+		}
+		b.SQL(")")
+	}
+	b.SQL(")")
+}
+
+// appendStamps appends a condition that finds the rows with the given names, if they have not changed.
+func (n *naming) appendStamps(b *rewrite.Builder, names []name) {
+	if len(names) == 0 {
+		b.SQL("1 = 0")
+		return
+	}
+	n.appendStamp(b)
+	for i, row := range names {
+		b.SQL(pickWord(i, " IN ('", ", '"), row.stamp, "'")
+	}
+	b.SQL(")")
+}
+
+// locks counts the rows that are locked, by the stamps that they then had.
+type locks map[string]int
+
+// lock locks rows by a locking clause, shard after shard so that two such statements do not
+// deadlock. With unchanged, it leaves alone those that have another stamp by now.
+func (n *naming) lock(names []name, clause string, unchanged bool, held locks) error {
+	gone := map[string]bool{}
+	take := func(row [][]byte) error {
+		found, _ := n.readName(row)
+		gone[found.id()] = n.key != nil
+		held[found.stamp]++
+		return nil
+	}
+	if len(names) == 1 {
+		return n.each(n.appendLock(n.logical(), names, clause, unchanged), take)
+	}
+	shards, size := []int{0}, maxLocked
+	if n.table.Sharded() {
+		shards = n.allShards()
+	}
+	if n.key == nil { // each request reads the whole table
+		size = maxRequest
+	}
+	names = slices.SortedFunc(slices.Values(names), func(a, b name) int { return slices.Compare(a.key, b.key) })
+	for _, at := range shards {
+		if err := chunks(names, size, func(names []name) error {
+			_, err := n.Tx.Run(at, txn.Lock, n.appendLock(n.on(at), names, clause, unchanged).Internal(), n.eachRow(take))
+			return err
+		}); err != nil {
+			return err
+		}
+		names = slices.DeleteFunc(names, func(row name) bool { return gone[row.id()] })
+	}
+	return nil
+}
+
+func (n *naming) appendLock(b *rewrite.Builder, names []name, clause string, unchanged bool) *rewrite.Builder {
+	return n.appendSelection(b, &selection{outputs: n.outputs(), from: func(b *rewrite.Builder) {
+		n.appendTable(b.SQL(" FROM "))
+		if n.appendAmong(b.SQL(" WHERE "), names); unchanged && n.key != nil {
+			n.appendStamps(b.SQL(" AND "), names)
+		}
+		b.SQL(n.unlimited(), " ", clause)
+	}})
+}
+
+// appendTable appends the table. InnoDB must use its key, since it locks all rows that it reads.
+func (n *naming) appendTable(b *rewrite.Builder) {
+	if !n.Dialect.AwaitsInserts {
+		b.Copy(n.mention.Span)
+		return
+	}
+	b.SQL(n.table.SQL, " AS ", n.quote(n.mention.Label()))
+	if at := slices.IndexFunc(n.table.Keys, func(k *schema.Key) bool { return slices.Equal(k.Columns, rowKey(n.table)) }); at >= 0 && n.key != nil {
+		b.SQL(" FORCE INDEX (", n.quote(n.table.Keys[at].Name), ")")
+	}
+}
+
+// restrict adds a condition to a WHERE clause, which may be absent.
+func (c *composite) restrict(where query.Span, condition fragment) {
+	if where.Empty() {
+		c.insertAt(where.To, func(b *rewrite.Builder) { condition(b.SQL("WHERE ")) })
+		return
+	}
+	c.stmt().OpenWhere(where.From)
+	c.insertAt(where.To, func(b *rewrite.Builder) { condition(b.SQL(") AND ")) })
+}
