@@ -31,6 +31,7 @@ func (f *frame) control(out endpoint.Output) (shard.Result, error) {
 	result, err := f.savepoint(inBlock)
 	if err == nil && f.server.dialect.Blocks {
 		f.writes.Savepoint(tree.Kind, tree.Name)
+		f.cursors.follow(tree)
 	}
 	return result, err
 }
@@ -72,7 +73,7 @@ func (f *frame) end(inBlock bool, out endpoint.Output) (result shard.Result, err
 	}
 	options := f.tx.Options()
 	if result.Command == "COMMIT" {
-		err = f.tx.Commit()
+		err = f.commitWithCursors()
 	} else {
 		f.tx.Rollback()
 	}

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"context"
 	"encoding/binary"
 	"slices"
 
@@ -81,6 +80,9 @@ func (s *Session) prepareAnew(sql []byte, types []uint32, c *cache) (*prepared, 
 		p.Params = make([]uint32, text.Params)
 		return p, nil
 	}
+	if ours, err := s.describeOwn(p); ours {
+		return p, err
+	}
 	d, err := s.describe(&rewrite.Statement{Text: &text, Databases: p.plan.Databases}, types)
 	if err == nil {
 		p.Description = *d
@@ -101,17 +103,11 @@ func (s *Session) describeOn(at int, sql []byte, types []uint32) (d *shard.Descr
 		d, err = c.Describe(sql, types)
 		return err
 	}
-	if s.tx.Joined() >= 0 || s.tx.Pinned() {
+	if s.cursors.store(); s.tx.Joined() >= 0 || s.tx.Pinned() {
 		err = s.tx.With(at, txn.Read, describe)
 		return d, err
 	}
-	pool := s.server.cluster.Pools[at]
-	c, err := pool.Get(context.Background(), s.hello.Login, s.tx.Settings())
-	if err != nil {
-		return nil, err
-	}
-	defer pool.Put(s.hello.Login, c)
-	err = pool.Lost(describe(c))
+	err = s.withSpare(at, describe)
 	return d, err
 }
 
@@ -136,18 +132,23 @@ func (s *Session) Execute(statement *endpoint.Prepared, params []shard.Param, fo
 	if p.text == nil {
 		return out.Empty()
 	}
-	if c := s.cache(); c == nil || c != p.cache {
-		current, err := s.renew(p)
-		if err != nil {
-			s.fail(err)
-			return err
-		}
-		p = current
+	p, err := s.current(p)
+	if err != nil {
+		s.fail(err)
+		return err
 	}
 	f := s.frame()
 	defer f.free()
 	f.start(p.text, &shard.Request{Prepared: true, Params: params, Formats: formats})
 	return s.statement(f, p.plan, !last, out)
+}
+
+// current returns a statement as it is under the present catalog and settings.
+func (s *Session) current(p *prepared) (*prepared, error) {
+	if c := s.cache(); c != nil && c == p.cache {
+		return p, nil
+	}
+	return s.renew(p)
 }
 
 // renew prepares a statement again under the present catalog and settings. As on one PostgreSQL

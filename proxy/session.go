@@ -31,6 +31,10 @@ type Session struct {
 	configured bool
 	locks      tableLocks
 	deallocate func(name string) bool
+	cursors    cursors
+	named      map[string]*named
+	// executed says that the running statement is that of an EXECUTE.
+	executed bool
 	// cancels counts the client's requests to stop, for a statement that is waiting for its data.
 	cancels atomic.Uint32
 
@@ -77,7 +81,7 @@ func (s *Session) Query(sql []byte, out endpoint.Output) error {
 
 // statement runs a client's statement and ends its result. more says that others were sent with it.
 func (s *Session) statement(f *frame, known *plan, more bool, out endpoint.Output) error {
-	result, err := f.planAndRun(known, more, out)
+	result, err := f.serve(known, more, out)
 	if err == nil && s.implicit && !more {
 		err = s.commit()
 	}
@@ -95,6 +99,7 @@ func (s *Session) statement(f *frame, known *plan, more bool, out endpoint.Outpu
 func (s *Session) release() {
 	if s.tx.Status() == shard.Idle {
 		s.implicit = false
+		s.cursors.end()
 		s.view.Release()
 		s.writes.EndTransaction()
 		if !s.tx.Pinned() {
@@ -104,6 +109,7 @@ func (s *Session) release() {
 }
 
 func (s *Session) fail(err error) {
+	s.cursors.giveUp()
 	if s.tx.Fail(err); s.implicit {
 		s.tx.Rollback()
 	}
@@ -112,7 +118,7 @@ func (s *Session) fail(err error) {
 }
 
 func (s *Session) commit() error {
-	err := s.tx.Commit()
+	err := s.commitWithCursors()
 	s.release()
 	return err
 }
@@ -139,6 +145,8 @@ func (s *Session) Use(database string) error {
 
 // Reset implements endpoint.Session.
 func (s *Session) Reset() error {
+	s.cursors.closeAll()
+	s.named = nil
 	s.tx.Reset(s.initial)
 	s.release()
 	s.view.ForgetTemporary()
@@ -162,6 +170,7 @@ func (s *Session) Idle() bool { return !s.server.draining.Load() }
 // Close implements endpoint.Session.
 func (s *Session) Close() {
 	s.server.sessions.CompareAndDelete(s.hello.ID, s)
+	s.cursors.closeAll()
 	s.tx.Close()
 	s.release()
 	s.dropLocks()

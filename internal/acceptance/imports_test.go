@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"router", "internal/layout", "internal/parse"},
 	{"rewrite", "internal/config"},
 	{"internal/shard", "internal/schema"},
-	{"partition", "internal/query"},
+	{"partition", "internal/query", "internal/rowstore"},
 	{"internal/value", "internal/sqlerr", "internal/socket"},
 }
 

@@ -61,6 +61,10 @@ type Session interface {
 	// transaction that the statement starts by itself stays open until Sync or a last statement.
 	// If the result's columns are no longer those of p.Header, out.Header shows it.
 	Execute(p *Prepared, params []shard.Param, formats []int16, last bool, out Output) error
+	// Suspend starts a prepared query whose rows are taken piece by piece, as Execute would without
+	// last. It keeps params and formats until the portal is closed. It returns nil, and has done
+	// nothing, if the statement must run to its end at once.
+	Suspend(p *Prepared, params []shard.Param, formats []int16) (Portal, error)
 	// Sync commits the transaction that Execute left open, if there is one.
 	Sync() error
 	// Fail tells the session of an error that the protocol raised by itself, such as an unknown
@@ -89,4 +93,12 @@ type Prepared struct {
 	shard.Description
 	// State is the Session's own.
 	State any
+}
+
+// Portal is a query that runs as its rows are asked for. It ends with its transaction.
+type Portal interface {
+	// Fetch gives out the next rows, and first the header, and counts them. A limit of 0 is none.
+	Fetch(limit uint64, out shard.Sink) (uint64, error)
+	// Close may be called more than once.
+	Close()
 }

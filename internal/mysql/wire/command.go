@@ -29,13 +29,14 @@ func (p *peer) run(command byte, body []byte) error {
 		p.statements.close(body)
 	case mysql.COM_STMT_RESET:
 		return p.finish(p.statements.reset(body))
-	case mysql.COM_STMT_FETCH: // a request for a cursor was answered with all the rows
-		return sqlerr.New(noCursor, "The statement has no open cursor")
+	case mysql.COM_STMT_FETCH:
+		return p.fetch(body)
 	case mysql.COM_PING:
 		p.sendOK()
 	case mysql.COM_INIT_DB:
 		return p.finish(p.session.Use(string(body)))
 	case mysql.COM_RESET_CONNECTION:
+		p.statements.closeCursors()
 		p.statements = clientStatements{lastID: p.statements.lastID}
 		return p.finish(p.session.Reset())
 	case mysql.COM_FIELD_LIST:

@@ -27,6 +27,7 @@ type clientStatement struct {
 	typed    bool
 	longData map[int][]byte // by parameter, for the next execution
 	failure  error          // of long data, which has no reply of its own
+	cursor   *cursor
 }
 
 // clientStatements holds one client's prepared statements.
@@ -60,6 +61,7 @@ func unknownStatementError(id uint32, function string) *sqlerr.Error {
 func (s *clientStatements) close(body []byte) {
 	if id, statement := s.find(&fields{rest: body}); statement != nil {
 		s.clearValues(statement)
+		statement.closeCursor()
 		delete(s.byID, id)
 	}
 }
@@ -70,6 +72,7 @@ func (s *clientStatements) reset(body []byte) error {
 		return unknownStatementError(id, "mysqld_stmt_reset")
 	}
 	s.clearValues(statement)
+	statement.closeCursor()
 	return nil
 }
 
@@ -140,13 +143,15 @@ func (p *peer) prepare(sql []byte) error {
 func (p *peer) execute(body []byte) error {
 	f := fields{rest: body}
 	id, statement := p.statements.find(&f)
-	f.take(1 + 4) // the cursor flags, which a server may ignore, and the iteration count
+	flags := f.fixed(1)
+	f.take(4) // the iteration count
 	if f.bad {
 		return malformedError()
 	}
 	if statement == nil {
 		return unknownStatementError(id, "mysqld_stmt_execute")
 	}
+	statement.closeCursor()
 	defer p.statements.clearValues(statement)
 	bound := statement.bind(&f) // even after a failure, since the client will not send the types again
 	if statement.failure != nil {
@@ -154,6 +159,9 @@ func (p *peer) execute(body []byte) error {
 	}
 	if !bound {
 		return executeArgumentsError()
+	}
+	if flags&readOnlyCursor != 0 && statement.prepared.Header != nil {
+		return p.openCursor(statement)
 	}
 	return p.finish(p.session.Execute(statement.prepared, statement.params, nil, true, &p.output))
 }

@@ -80,6 +80,7 @@ func (p *peer) closeSession() {
 	if p.session != nil {
 		p.session.Close()
 	}
+	p.statements.closeCursors()
 	p.session, p.statements = nil, clientStatements{}
 }
 

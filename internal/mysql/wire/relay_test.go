@@ -174,3 +174,7 @@ func (s *relaySession) Close()                         { s.c.Close() }
 func dsn(d testdb.Database, options ...string) string {
 	return d.User + ":" + d.Password + "@tcp(" + d.Host + ")/" + d.Name + "?" + strings.Join(options, "&")
 }
+
+func (s *relaySession) Suspend(*endpoint.Prepared, []shard.Param, []int16) (endpoint.Portal, error) {
+	return nil, nil
+}

@@ -105,3 +105,7 @@ func TestIdleClientsAreSmall(t *testing.T) {
 	t.Logf("%d bytes for each client", each)
 	equal(t, each < 30000, true)
 }
+
+func (s *inert) Suspend(*endpoint.Prepared, []shard.Param, []int16) (endpoint.Portal, error) {
+	return nil, nil
+}

@@ -243,6 +243,7 @@ func (c *client) close(target byte, name []byte) {
 	case len(name) == 0:
 		c.unnamedPortal.drop()
 	default:
+		c.portals[string(name)].release()
 		delete(c.portals, string(name))
 	}
 	c.output().message('3', nil)

@@ -47,6 +47,7 @@ func (l *Listener) Serve(ctx context.Context, conn net.Conn) error {
 	err := c.login(ctx)
 	if err == nil {
 		defer c.session.Close()
+		defer c.dropPortals()
 		err = c.serve()
 	}
 	if e, ok := errors.AsType[*sqlerr.Error](err); ok {

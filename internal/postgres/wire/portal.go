@@ -1,18 +1,14 @@
 package wire
 
 import (
-	"encoding/binary"
-
 	"github.com/shardway/shardway/internal/endpoint"
+	"github.com/shardway/shardway/internal/rowstore"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 )
 
-// maxSuspended is the most that a portal holds back past its row limit.
-const maxSuspended = 256 << 20
-
-// portal is a statement with its parameters. It runs to its end at the first Execute, and keeps
-// the rows past the limit for later ones.
+// portal is a statement with its parameters. Under a row limit, a query runs as its rows are asked
+// for. Any other statement runs to its end at the first Execute, and its rows are kept.
 type portal struct {
 	statement *endpoint.Prepared // nil once it is dropped
 	data      []byte             // a copy of the Bind, which params point into
@@ -22,12 +18,25 @@ type portal struct {
 	started bool
 	result  shard.Result // without a Command unless it has run well
 	empty   bool         // it has no statement
-	held    writer       // DataRow messages
+
+	query endpoint.Portal
+	held  *rowstore.Store // the rows past the first limit
+	next  int64           // of those
+}
+
+// release frees what p has of its result. p may be nil.
+func (p *portal) release() {
+	if p != nil && p.query != nil {
+		p.query.Close()
+	}
+	if p != nil && p.held != nil {
+		p.held.Close()
+	}
 }
 
 // drop empties p, and keeps its buffers if they are small.
 func (p *portal) drop() {
-	if cap(p.data) > clientKeepSize {
+	if p.release(); cap(p.data) > clientKeepSize {
 		*p = portal{}
 		return
 	}
@@ -48,6 +57,9 @@ func (c *client) noPortal(name []byte) error {
 
 func (c *client) dropPortals() {
 	c.unnamedPortal.drop()
+	for _, p := range c.portals {
+		p.release()
+	}
 	clear(c.portals)
 }
 
@@ -72,6 +84,8 @@ func (c *client) execute(body fields) error {
 	switch {
 	case !p.started:
 		err = e.start()
+	case p.query != nil:
+		err = e.fetch()
 	case p.empty:
 	case p.statement.Header == nil || p.result.Command == "":
 		err = c.raise(sqlerr.New(sqlerr.NotPrepared, "portal %q cannot be run", name))
@@ -102,13 +116,29 @@ func (e *execution) start() error {
 	}
 	p := e.portal
 	p.started, e.unsynced = true, true
+	if e.limit > 0 && p.statement.Header != nil {
+		if p.query, err = e.session.Suspend(p.statement, p.params, p.formats); err != nil {
+			return err
+		} else if p.query != nil {
+			return e.fetch()
+		}
+	}
 	err = e.session.Execute(p.statement, p.params, p.formats, next[0] == 'S', e)
 	if e.refusal != nil {
 		err = e.raise(e.refusal)
 	}
 	if err != nil {
-		p.result, p.held = shard.Result{}, writer{}
+		p.result = shard.Result{}
 	}
+	return err
+}
+
+func (e *execution) fetch() error {
+	if err := e.checkNotFailed(true); err != nil {
+		return err
+	}
+	rows, err := e.portal.query.Fetch(e.limit, e)
+	e.portal.result = shard.Result{Command: "SELECT", Counted: true, Rows: rows}
 	return err
 }
 
@@ -117,16 +147,14 @@ func (e *execution) resume() error {
 		return err
 	}
 	e.resumed = true
-	held := &e.portal.held
-	for len(held.data) > 0 && !e.full() {
-		end := 1 + binary.BigEndian.Uint32(held.data[1:])
-		if err := e.Row(held.data[headLength:end]); err != nil {
+	for p := e.portal; p.held != nil && p.next < p.held.Len() && !e.full(); p.next++ {
+		row, err := p.held.Row(p.next)
+		if err != nil {
+			return e.raise(sqlerr.From(err))
+		}
+		if err := e.Row(row); err != nil {
 			return err
 		}
-		held.data = held.data[end:]
-	}
-	if len(held.data) == 0 {
-		held.data = nil
 	}
 	return nil
 }
@@ -177,20 +205,16 @@ func sameTypes(a, b shard.Header) bool {
 }
 
 func (e *execution) Row(row []byte) error {
-	switch held := &e.portal.held; {
+	switch {
 	case e.refusal != nil:
 		return e.refusal
 	case !e.full():
 		e.sent++
 		return e.client.Row(row)
-	case len(held.data)+len(row) > maxSuspended:
-		e.refusal = sqlerr.New(sqlerr.LimitExceeded, "the rows past a portal's row limit take more than %d MB", maxSuspended>>20).
-			WithHint("Read the result without a fetch size, or in pages.")
-		return e.refusal
-	default:
-		held.message('D', row)
-		return nil
+	case e.portal.held == nil:
+		e.portal.held = new(rowstore.Store)
 	}
+	return e.portal.held.Add(row)
 }
 
 func (e *execution) Done(r shard.Result) error {

@@ -165,3 +165,7 @@ func (s *relaySession) Reset() error                        { return errors.ErrU
 func (s *relaySession) Settings() *shard.Settings           { return s.settings }
 func (s *relaySession) OnDeallocate(drop func(string) bool) { s.drop = drop }
 func (s *relaySession) Idle() bool                          { return true }
+
+func (s *relaySession) Suspend(*endpoint.Prepared, []shard.Param, []int16) (endpoint.Portal, error) {
+	return nil, nil
+}
