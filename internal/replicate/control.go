@@ -1,6 +1,8 @@
 package replicate
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/shardway/shardway/internal/replicate/change"
@@ -72,11 +74,10 @@ func (r *Record) finish(c Copy, skip Skip, exact bool) {
 	}
 }
 
-// needsExact reports whether applying a change to t twice could go wrong: it has no key, or an
-// action of a foreign key could reach rows that no later change puts right.
-func needsExact(t *change.Table, all []change.Table) bool {
-	return len(t.Keys) == 0 ||
-		slices.ContainsFunc(t.Cascades, func(c change.Cascade) bool { return c.OnUpdate != "" }) ||
+// cascadesDeeply reports whether an action of one of t's foreign keys, done twice, could reach rows that
+// no later change puts right.
+func cascadesDeeply(t *change.Table, all []change.Table) bool {
+	return slices.ContainsFunc(t.Cascades, func(c change.Cascade) bool { return c.OnUpdate != "" }) ||
 		len(t.Cascades) > 0 && len(cascadesFrom(t.Name, all)) > 0
 }
 
@@ -88,4 +89,50 @@ func cascadesFrom(parent schema.Name, all []change.Table) (children []schema.Nam
 		}
 	}
 	return children
+}
+
+// descendants returns some tables, and all that their changes may cascade to.
+func descendants(tables []schema.Name, all []change.Table) []schema.Name {
+	for i := 0; i < len(tables); i++ {
+		for _, child := range cascadesFrom(tables[i], all) {
+			if !slices.Contains(tables, child) {
+				tables = append(tables, child)
+			}
+		}
+	}
+	return tables
+}
+
+// needed returns the position after which some table needs the changes, given how far they are applied.
+func (c *Control) needed(applied change.Position) change.Position {
+	if len(c.Records) == 0 {
+		return applied
+	}
+	return max(applied, slices.MinFunc(c.Records, func(a, b *Record) int { return cmp.Compare(a.Skipped, b.Skipped) }).Skipped)
+}
+
+// incomplete reports whether a refresh has begun and not ended.
+func (c *Control) incomplete() bool {
+	return slices.ContainsFunc(c.Records, func(r *Record) bool { return r.Incomplete })
+}
+
+func (c *Control) tables() []change.Table {
+	tables := make([]change.Table, len(c.Records))
+	for i, r := range c.Records {
+		tables[i] = r.Table
+	}
+	return tables
+}
+
+// boundary returns the last position up to which every table is treated as it is at p.
+func (c *Control) boundary(p change.Position) change.Position {
+	last := change.Position(math.MaxInt64)
+	for _, r := range c.Records {
+		for _, edge := range []change.Position{r.Skipped, r.Resilient} {
+			if edge >= p {
+				last = min(last, edge)
+			}
+		}
+	}
+	return last
 }

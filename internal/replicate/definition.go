@@ -14,6 +14,7 @@ type step uint8
 const (
 	keep step = iota
 	reshape
+	copyFirst // there is no complete copy to follow
 	recopy
 	halt
 )

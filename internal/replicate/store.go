@@ -145,3 +145,27 @@ func (s store) locked(ctx context.Context, name string) (bool, error) {
 	rows, err := s.query(ctx, s.own.LockedSQL(name))
 	return len(rows) > 0 && rows[0].Bool(0), err
 }
+
+// keep holds a lock until ctx ends, on a new connection if need be.
+func (s store) keep(ctx context.Context, name string, lock shard.Conn) {
+	for Pause(ctx, time.Second) == nil {
+		if lock != nil && !answers(ctx, lock) {
+			lock = nil
+		}
+		if lock == nil {
+			lock, _ = s.lock(ctx, name) // there is another try
+		}
+	}
+	if lock != nil {
+		lock.Close()
+	}
+}
+
+// answers closes a connection that does not.
+func answers(ctx context.Context, c shard.Conn) bool {
+	defer context.AfterFunc(ctx, c.Close)()
+	if shard.Exec(c, "SELECT 1") != nil {
+		c.Close()
+	}
+	return !c.Broken()
+}

@@ -209,29 +209,14 @@ func (t *Turn) Table(name schema.Name) *change.Table {
 // Widen returns the given tables, and those that must be copied from the same snapshot: a table in
 // the middle of a cascade that is ahead of its children could not pass it on to them.
 func (t *Turn) Widen(tables []schema.Name) []schema.Name {
-	tables = slices.Clone(tables)
-	for i := 0; i < len(tables); i++ {
-		if table := t.Table(tables[i]); table == nil || len(table.Cascades) == 0 {
-			continue
-		}
-		for _, child := range cascadesFrom(tables[i], t.Tables) {
-			if !slices.Contains(tables, child) {
-				tables = append(tables, child)
-			}
-		}
-	}
-	return tables
+	middle := slices.DeleteFunc(slices.Clone(tables), func(name schema.Name) bool { return t.Table(name) == nil || len(t.Table(name).Cascades) == 0 })
+	return append(slices.Clone(tables), slices.DeleteFunc(descendants(middle, t.Tables), func(name schema.Name) bool { return slices.Contains(tables, name) })...)
 }
 
 // Exact reports whether resilience cannot be right for a table, so that it needs an exact snapshot.
 func (t *Turn) Exact(name schema.Name) bool {
-	file := t.r.Config
-	for _, listed := range file.Tables {
-		if listed.DuplicateRows && listed.Name == t.r.label(name) {
-			return true
-		}
-	}
-	return needsExact(t.Table(name), t.Tables)
+	copied := t.r.Server.Cluster().View(nil).Catalog().Tables[name]
+	return copied == nil || len(copied.ReplicationKey().Unique) == 0 || cascadesDeeply(t.Table(name), t.Tables)
 }
 
 // label returns a table's name as the file spells it.
@@ -264,13 +249,28 @@ func (t *Turn) Begin(ctx context.Context, tables []schema.Name) error {
 
 // Finish writes the control records of a refresh, at its very end.
 func (t *Turn) Finish(ctx context.Context, skip Skip, copies []Copy) error {
+	st, err := t.r.store.state(ctx)
+	if err != nil {
+		return err
+	}
 	for _, c := range copies {
+		if c.Begin < st.applied.Position { // MySQL logs a commit before it shows it
+			return errors.New("the source's snapshot lacked changes that were already on the shards: run the command again")
+		}
 		record, table := t.Control.Record(c.Name), t.Table(c.Name)
 		// Changes in another form than the table's, or with gaps between them, cannot be replayed.
 		exact := t.Exact(c.Name) || compare(&record.Table, table).step != keep
-		record.Table = *table
+		if record.Table = *table; table.Unlogged {
+			t.r.Log.Warn("the table is unlogged, so only a refresh copies its changes. Run ALTER TABLE ... SET LOGGED to have them followed", "table", t.r.label(c.Name))
+		}
 		record.finish(c, skip, exact)
 	}
+	return t.save(ctx)
+}
+
+// Forget deletes the record of a table that the source and the shards no longer have.
+func (t *Turn) Forget(ctx context.Context, name schema.Name) error {
+	t.Control.Records = slices.DeleteFunc(t.Control.Records, func(r *Record) bool { return r.Name == name })
 	return t.save(ctx)
 }
 

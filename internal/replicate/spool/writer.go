@@ -25,6 +25,7 @@ type Writer struct {
 	syncing  sync.Mutex
 	headFile *os.File
 	synced   Head
+	failure  error
 
 	mu        sync.Mutex
 	head      Head // as of the last commit
@@ -161,6 +162,13 @@ func (w *Writer) seal() error {
 func (w *Writer) Sync() error {
 	w.syncing.Lock()
 	defer w.syncing.Unlock()
+	if w.failure == nil { // a second fsync may succeed although the data is lost
+		w.failure = w.sync()
+	}
+	return w.failure
+}
+
+func (w *Writer) sync() error {
 	w.mu.Lock()
 	head, file, sealed := w.head, w.file, w.sealed
 	w.sealed = nil

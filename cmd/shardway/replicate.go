@@ -1,0 +1,134 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shardway/shardway/internal/config"
+	mysqlstream "github.com/shardway/shardway/internal/mysql/stream"
+	postgresstream "github.com/shardway/shardway/internal/postgres/stream"
+	"github.com/shardway/shardway/internal/replicate"
+	"github.com/shardway/shardway/proxy"
+)
+
+var streams = map[string]replicate.Dialect{"postgres": postgresstream.Dialect{}, "mysql": mysqlstream.Dialect{}}
+
+func replicateCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "replicate",
+		Short: "Copy the source to the shards, and follow its changes",
+		Long: "Check the source, create its tables on the shards, copy them, and follow its changes.\n" +
+			"It may be stopped or killed at any time, and goes on from there when it is run again.",
+		Example: "  shardway replicate\n  shardway replicate --until-caught-up\n  shardway replicate --only capture --from 2027-01-02T15:04:05Z",
+		Args:    cobra.NoArgs,
+	}
+	var o replicate.Options
+	flags := command.Flags()
+	flags.BoolVar(&o.UntilCaughtUp, "until-caught-up", false, "exit once everything committed before the start is on the shards")
+	only := flags.String("only", "", "run only one `JOB`: capture or integrate")
+	from := flags.String("from", "", "rewind capture, or skip ahead, to a `TIME` or to now")
+	remove := flags.Bool("remove", false, "take away the slot, the publication and the spool")
+	for _, other := range []string{"until-caught-up", "only", "from"} {
+		command.MarkFlagsMutuallyExclusive("remove", other)
+	}
+	command.PreRunE = func(*cobra.Command, []string) (err error) {
+		o.Capture, o.Integrate, o.Now = *only == "" || *only == "capture", *only == "" || *only == "integrate", *from == "now"
+		switch {
+		case !o.Capture && !o.Integrate:
+			return fmt.Errorf("--only is capture or integrate, not %q", *only)
+		case flags.Changed("from") && !o.Capture:
+			return errors.New("--from moves capture, so it cannot go with --only integrate")
+		case flags.Changed("from") && !o.Now:
+			o.From, err = parseTime(*from)
+		}
+		return err
+	}
+	return configured(command, func(cmd *cobra.Command, path string, _ []string) error {
+		ctx := cmd.Context()
+		err := withReplication(ctx, path, func(r *replicate.Replication) error {
+			if *remove {
+				return r.Remove(ctx)
+			}
+			return r.Run(ctx, o)
+		})
+		switch {
+		case err == nil && *remove:
+			say(cmd.OutOrStdout(), "removed")
+		case err == nil:
+			say(cmd.OutOrStdout(), "caught up")
+		case ctx.Err() != nil && !*remove && !o.UntilCaughtUp: // it was told to stop
+			return nil
+		}
+		return err
+	})
+}
+
+// parseTime reads a time of the past. Without a zone it is local.
+func parseTime(text string) (time.Time, error) {
+	for _, layout := range []string{"15:04:05Z07:00", "15:04:05Z0700", "15:04:05Z07", "15:04:05 Z07:00", "15:04:05 Z0700", "15:04:05", "15:04Z07:00", "15:04"} {
+		for _, layout := range []string{"2006-01-02T" + layout, "2006-01-02 " + layout, time.DateOnly} {
+			t, err := time.ParseInLocation(layout, strings.Replace(text, " UTC", "Z", 1), time.Local)
+			switch {
+			case err != nil:
+			case time.Until(t) > time.Minute:
+				return t, fmt.Errorf("--from %s is in the future: check its zone, or use --from now", t.Format(time.RFC3339))
+			case t.Year() > 1:
+				return t, nil
+			}
+		}
+	}
+	return time.Time{}, fmt.Errorf("--from is now or a time such as 2027-01-02T15:04:05Z, not %q", text)
+}
+
+// withReplication runs a command on the source and the shards of a file.
+func withReplication(ctx context.Context, path string, run func(*replicate.Replication) error) error {
+	file, err := config.Load(path)
+	if err != nil {
+		return err
+	}
+	r, err := replicate.Open(ctx, proxy.Options{Config: file, Dialect: dialects[file.Dialect](), Log: logger(slog.LevelInfo)}, streams[file.Dialect])
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	return run(r)
+}
+
+func printReplication(out io.Writer, s *replicate.Status) {
+	if !s.Started {
+		say(out, `replication: not started; run "shardway replicate"`)
+		return
+	}
+	say(out, "replication: lag %.1f s, %d of %d tables copied, %d bytes in the spool", s.Lag, s.Copied, s.Copied+len(s.Incomplete), s.SpoolBytes)
+	if s.Source != "" {
+		say(out, "  source: at %s", s.Source)
+	}
+	printJob(out, "capture", s.Capture, false)
+	printJob(out, "integrate", s.Integrate, s.Suspended)
+	if len(s.Incomplete) > 0 {
+		say(out, "  incomplete: %s", strings.Join(s.Incomplete, ", "))
+	}
+}
+
+func printJob(out io.Writer, name string, j replicate.JobStatus, suspended bool) {
+	state := "stopped"
+	if suspended {
+		state = "suspended"
+	} else if j.Running {
+		state = "running"
+	}
+	if j.Position != "" {
+		state += ", at " + j.Position
+	}
+	if j.Problem != "" {
+		state += ": " + j.Problem
+	}
+	say(out, "  %s: %s", name, state)
+}

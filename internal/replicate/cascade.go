@@ -1,0 +1,194 @@
+package replicate
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/shardway/shardway/internal/replicate/change"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/internal/write"
+)
+
+// How many keys one query for children names, and how many rows it returns.
+const (
+	parentsAtOnce  = 1000
+	childrenAtOnce = 2000
+	// largeAtOnce is for a table with large objects.
+	largeAtOnce = 100
+)
+
+// action is a foreign key whose changes to the child the log leaves out, so that integrate makes them.
+// Those of deletes wait, and are made together, until a change comes that they might have reached.
+type action struct {
+	change.Cascade
+	child *target
+	key   []*schema.Column
+	// deleted is the keys of the parents that have gone. moved is a key that has changed, and its new value.
+	deleted [][][]byte
+	moved   [][2][][]byte
+}
+
+func (a *applier) planAction(child *target, cascade change.Cascade) {
+	parent, act := a.targets[cascade.Parent], &action{Cascade: cascade, child: child}
+	if parent == nil || child.Table == nil {
+		return
+	}
+	for _, name := range cascade.Columns {
+		at := slices.IndexFunc(child.Table.Columns, func(c *schema.Column) bool { return c.Name == name })
+		if at < 0 {
+			return
+		}
+		act.key = append(act.key, child.Table.Columns[at])
+	}
+	parent.actions = append(parent.actions, act)
+}
+
+// takeSkipped passes a change that its table's copy already has on to the children.
+func (a *applier) takeSkipped(t *target, c *change.Change) error {
+	place := func(column string) int { return slices.Index(c.Relation.Columns, column) }
+	if !c.Unchecked && a.trigger(t, place, c.Old, c.New) {
+		return a.flush()
+	}
+	return nil
+}
+
+// trigger notes the actions that a change sets off, and reports whether they cannot wait.
+func (a *applier) trigger(t *target, place func(column string) int, old, now [][]byte) (urgent bool) {
+	if len(old) == 0 {
+		return false
+	}
+	for _, act := range t.actions {
+		deleted := len(now) == 0
+		if a.skips(act.child) || deleted && act.OnDelete == "" || !deleted && act.OnUpdate == "" {
+			continue
+		}
+		was, is := act.referred(place, old), act.referred(place, now)
+		if was == nil || slices.ContainsFunc(was, func(v []byte) bool { return v == nil }) || !deleted && slices.EqualFunc(was, is, same) {
+			continue
+		}
+		if len(act.deleted)+len(act.moved) == 0 {
+			a.actions = append(a.actions, act)
+			act.child.doom()
+		}
+		if deleted {
+			act.deleted = append(act.deleted, was)
+		} else {
+			act.moved = append(act.moved, [2][][]byte{was, is})
+		}
+		urgent = urgent || !deleted || len(act.deleted) >= 10*parentsAtOnce
+	}
+	return urgent
+}
+
+func same(x, y []byte) bool { return (x == nil) == (y == nil) && bytes.Equal(x, y) }
+
+// referred returns a copy of the values of a parent that the key refers to, or nil.
+func (act *action) referred(place func(string) int, row [][]byte) (values [][]byte) {
+	for _, column := range act.Refers {
+		at := place(column)
+		if at < 0 || len(row) == 0 {
+			return nil
+		}
+		values = append(values, bytes.Clone(row[at]))
+	}
+	return values
+}
+
+func (t *target) doom() {
+	if !t.doomed {
+		t.doomed = true
+		for _, act := range t.actions {
+			act.child.doom()
+		}
+	}
+}
+
+// cascade carries out the actions that are waiting, and those that they set off.
+func (a *applier) cascade() error {
+	if len(a.actions) == 0 {
+		return nil
+	}
+	if err := a.act(); err != nil {
+		return err
+	}
+	for _, t := range a.targets {
+		t.doomed = false
+	}
+	return nil
+}
+
+// act goes depth first, which bounds the keys that wait.
+func (a *applier) act() error {
+	actions := make([]action, len(a.actions))
+	for i, act := range a.actions {
+		actions[i] = *act
+		act.deleted, act.moved = nil, nil
+	}
+	a.actions = a.actions[:0]
+	for _, act := range actions {
+		for keys := range slices.Chunk(act.deleted, parentsAtOnce) {
+			if err := a.reach(&act, keys, act.OnDelete, nil); err != nil {
+				return err
+			}
+		}
+		for _, m := range act.moved {
+			if err := a.reach(&act, m[:1], act.OnUpdate, m[1]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// reach deletes the children of some keys, or gives them another key, a portion at a time.
+func (a *applier) reach(act *action, keys [][][]byte, rule string, to [][]byte) error {
+	t := act.child
+	if rule == "SET NULL" {
+		to = make([][]byte, len(act.key))
+	}
+	for {
+		rows, more, err := a.children(act, keys, to)
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			c := write.RowChange{Op: write.DeleteRow, Old: row}
+			if to != nil {
+				c.Op, c.New = write.UpdateRow, slices.Clone(row)
+				for k, column := range act.Columns {
+					c.New[t.place(column)] = to[k]
+				}
+			}
+			a.add(t, c)
+			a.trigger(t, t.place, c.Old, c.New)
+		}
+		if err := a.writeRows(); err != nil {
+			return err
+		}
+		if err := a.act(); err != nil || !more {
+			return err
+		}
+	}
+}
+
+// children returns some of the rows that refer to the keys, and whether there may be more.
+func (a *applier) children(act *action, keys [][][]byte, except [][]byte) (found [][][]byte, more bool, err error) {
+	t, limit := act.child, childrenAtOnce
+	if slices.ContainsFunc(t.Columns, func(c *schema.Column) bool { return c.Type.Large }) {
+		limit = largeAtOnce
+	}
+	request := shard.Text(a.in.Dialect.(Cascader).ChildrenSQL(t.Table, t.Columns, act.key, keys, except, limit))
+	err = a.write([]*schema.Table{t.Table}, func(w *write.Writer) error {
+		for at := range a.holders(t.Table, true) {
+			rows := shard.Rows{Codec: w.Codec}
+			if _, err := w.Tx.Run(at, txn.Lock, request, &rows); err != nil {
+				return err
+			}
+			found, more = append(found, rows.Values...), more || len(rows.Values) == limit
+		}
+		return nil
+	})
+	return found, more, err
+}
