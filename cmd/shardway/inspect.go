@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/shardway/shardway/internal/cluster"
 	"github.com/shardway/shardway/internal/config"
+	"github.com/shardway/shardway/internal/replicate"
 	"github.com/shardway/shardway/proxy"
 )
 
@@ -25,6 +27,7 @@ func checkCommand() *cobra.Command {
 		return inspect(cmd.Context(), path, func(server *proxy.Server) error {
 			problems, err := server.Cluster().Check(cmd.Context(), *rows)
 			problems = append(problems, server.CheckUsers(cmd.Context())...)
+			problems = append(problems, checkSource(cmd.Context(), path)...)
 			for _, problem := range problems {
 				say(cmd.OutOrStdout(), "%s", problem)
 			}
@@ -60,7 +63,7 @@ func explainCommand() *cobra.Command {
 func statusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status",
-		Short: "List the shards, the proxies and the transactions in doubt",
+		Short: "List the shards, the proxies, the transactions in doubt, and how far replication has come",
 		Args:  cobra.NoArgs,
 	}
 	asJSON := command.Flags().Bool("json", false, "print JSON")
@@ -69,11 +72,22 @@ func statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		s, err := cluster.ReadStatus(cmd.Context(), proxy.Options{Config: file, Dialect: dialects[file.Dialect]()}.Cluster())
+		var s struct {
+			cluster.Status
+			Replication *replicate.Status `json:"replication,omitempty"`
+		}
+		o := proxy.Options{Config: file, Dialect: dialects[file.Dialect]()}
+		if s.Status, err = cluster.ReadStatus(cmd.Context(), o.Cluster()); file.Source != "" {
+			var failed error
+			s.Replication, failed = replicate.ReadStatus(cmd.Context(), o, streams[file.Dialect])
+			err = cmp.Or(err, failed)
+		}
 		if *asJSON {
 			return errors.Join(json.NewEncoder(cmd.OutOrStdout()).Encode(s), err)
 		}
-		printStatus(cmd.OutOrStdout(), s)
+		if printStatus(cmd.OutOrStdout(), s.Status); s.Replication != nil {
+			printReplication(cmd.OutOrStdout(), s.Replication)
+		}
 		return err
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -93,12 +94,43 @@ func withReplication(ctx context.Context, path string, run func(*replicate.Repli
 	if err != nil {
 		return err
 	}
-	r, err := replicate.Open(ctx, proxy.Options{Config: file, Dialect: dialects[file.Dialect](), Log: logger(slog.LevelInfo)}, streams[file.Dialect])
+	if file.Source == "" {
+		return file.Errorf(0, `"source" is missing. Add the URL of the database to copy, as in source: %s://owner:secret@db/shop`, file.Dialect)
+	}
+	o := proxy.Options{Config: file, Dialect: dialects[file.Dialect](), Log: logger(slog.LevelInfo)}
+	server, err := proxy.Open(ctx, o)
 	if err != nil {
 		return err
 	}
-	defer r.Close()
+	defer server.Close()
+	background, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var work sync.WaitGroup
+	work.Go(func() { server.Cluster().Run(background) })
+	defer work.Wait()
+	defer stop()
+	r, err := replicate.New(o, streams[file.Dialect], server)
+	if err != nil {
+		return err
+	}
+	defer r.Source.Close()
 	return run(r)
+}
+
+// checkSource returns what keeps a file's source, if it has one, from being captured.
+func checkSource(ctx context.Context, path string) []string {
+	file, err := config.Load(path)
+	if err != nil || file.Source == "" {
+		return nil
+	}
+	source, err := streams[file.Dialect].Source(file.Source, logger(slog.LevelWarn))
+	if err == nil {
+		defer source.Close()
+		err = source.Check(ctx)
+	}
+	if err != nil {
+		return strings.Split(err.Error(), "\n")
+	}
+	return nil
 }
 
 func printReplication(out io.Writer, s *replicate.Status) {

@@ -12,7 +12,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/shardway/shardway/internal/config"
@@ -93,45 +92,25 @@ type Replication struct {
 	Copier  Copier
 	Log     *slog.Logger
 
-	sql     proxy.Dialect
-	store   store
-	stop    func()
-	running sync.WaitGroup
+	sql   proxy.Dialect
+	store store
 }
 
-// Open connects to the shards of the replication that a file describes.
-func Open(ctx context.Context, o proxy.Options, dialect Dialect) (*Replication, error) {
+// New returns the replication that a file describes. server's cluster must be running. It does no I/O.
+func New(o proxy.Options, dialect Dialect, server *proxy.Server) (*Replication, error) {
 	r, err := newReplication(o, dialect)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		r.Server, r.store = server, newStore(o, dialect, server.Cluster().Pools[0])
 	}
-	if r.Server, err = proxy.Open(ctx, o); err != nil {
-		return nil, err
-	}
-	r.store = newStore(o, dialect, r.Server.Cluster().Pools[0])
-	background, stop := context.WithCancel(context.WithoutCancel(ctx))
-	r.stop = stop
-	r.running.Go(func() { r.Server.Cluster().Run(background) })
-	return r, nil
+	return r, err
 }
 
 func newReplication(o proxy.Options, dialect Dialect) (*Replication, error) {
-	if o.Config.Source == "" {
-		return nil, o.Config.Errorf(0, `"source" is missing. Add the URL of the database to copy, as in source: %s://owner:secret@db/shop`, o.Config.Dialect)
-	}
 	source, err := dialect.Source(o.Config.Source, o.Log)
 	if err != nil {
 		return nil, o.Config.Errorf(0, `"source": %w`, err)
 	}
 	return &Replication{Config: o.Config, Dialect: dialect, Source: source, Log: o.Log, sql: o.Dialect}, nil
-}
-
-// Close gives up all connections.
-func (r *Replication) Close() {
-	r.stop()
-	r.running.Wait()
-	r.Server.Close()
-	r.Source.Close()
 }
 
 // Pause waits, unless ctx ends first.
