@@ -215,12 +215,12 @@ func blamesRow(err error) bool {
 	}
 	const (
 		noIDLeft, raised, badView, tooLarge              = "2200H", "P0001", "44000", "54000"
-		badGeometry, rowTooLarge, noPartition, signalled = 1416, 1118, 1526, 1644
+		badGeometry, rowTooLarge, noPartition, noDefault = 1416, 1118, 1526, 1364
 	)
 	return isAboutValue(err) && e.Code != noIDLeft || sqlerr.Is(err, sqlerr.Unsupported) || sqlerr.Is(err, generatedAlways) ||
 		sqlerr.Is(err, ambiguous) || sqlerr.Is(err, mismatch) ||
 		slices.Contains([]string{raised, badView, tooLarge}, e.Code) ||
-		slices.Contains([]uint16{badGeometry, rowTooLarge, noPartition, signalled}, e.Number)
+		slices.Contains([]uint16{badGeometry, rowTooLarge, noPartition, noDefault}, e.Number)
 }
 
 var (

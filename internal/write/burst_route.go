@@ -97,3 +97,27 @@ func (r *round) confirmMisses() error {
 	}
 	return nil
 }
+
+// Locate returns the shard on which a burst would look for the row of each change, or -1 for an
+// insert, a row that the directory lacks, and one that all shards would look for. It writes nothing.
+func (w *Writer) Locate(o Burst, changes []RowChange) ([]int, error) {
+	b, err := w.newBurst(nil, o)
+	shards := slices.Repeat([]int{anyShard}, len(changes))
+	if err != nil || len(o.Key.Columns) == 0 {
+		return shards, err
+	}
+	r := round{burst: b}
+	for i, c := range changes {
+		r.steps = append(r.steps, step{op: c.Op, values: c.named(), change: &changes[i]})
+	}
+	if err := r.coalesce(); err != nil {
+		return nil, err
+	}
+	err = r.route()
+	for i, s := range r.steps {
+		if c := r.chains[s.chain]; c.staged {
+			shards[i] = int(c.shard)
+		}
+	}
+	return shards, err
+}

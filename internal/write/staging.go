@@ -46,6 +46,9 @@ type StagingDialect struct {
 	Update func(j Join, set []Assignment) string
 	Delete func(j Join) string
 
+	// Offsets, where times cannot be given with a zone, is a query for the offsets of the session's zone
+	// in seconds, over the years.
+	Offsets string
 	// Raise is for cluster.View.Pass.
 	Raise func(s *schema.Sequence, id int64) string
 }

@@ -5,6 +5,8 @@
 package staging
 
 import (
+	"fmt"
+	"math"
 	"math/big"
 	"regexp"
 	"strings"
@@ -64,9 +66,18 @@ func Dialect() write.StagingDialect {
 			}
 			return sql
 		},
-		Update: update,
+		Update: update, Offsets: offsets(),
 		Delete: func(j write.Join) string { return "DELETE t FROM " + from(j) },
 	}
+}
+
+// offsets looks at every third month of the years that a TIMESTAMP can be in.
+func offsets() string {
+	var items []string
+	for at := int64(86400); at < math.MaxInt32; at += 91 * 86400 {
+		items = append(items, fmt.Sprintf("TIMESTAMPDIFF(SECOND, '1970-01-01', FROM_UNIXTIME(%d)) - %[1]d", at))
+	}
+	return "SELECT " + strings.Join(items, ", ")
 }
 
 func create(table string, columns []write.StagedColumn) string {

@@ -22,10 +22,13 @@ var syntax query.Syntax
 var common = []shard.Setting{
 	{Name: "client_encoding", Value: "UTF8"}, {Name: "datestyle", Value: "ISO, YMD"}, {Name: "extra_float_digits", Value: "3"},
 	{Name: "default_transaction_isolation", Value: "read committed"}, {Name: "jit", Value: "off"}, {Name: "random_page_cost", Value: "0.1"},
+	{Name: "xmloption", Value: "content"}, {Name: "statement_timeout", Value: "0"},
+	{Name: "idle_in_transaction_session_timeout", Value: "0"},
 }
 
 var replica = []shard.Setting{
 	{Name: "session_replication_role", Value: "replica"}, {Name: "timezone", Value: "UTC"}, {Name: "intervalstyle", Value: "postgres"},
+	{Name: "lc_monetary", Value: "C"},
 }
 
 // Dialect returns the dialect.
