@@ -11,6 +11,7 @@ import (
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/rewrite"
+	"github.com/shardway/shardway/router"
 )
 
 // runUnfolded runs the statement on the tables of its plan's Unfolding.
@@ -42,6 +43,9 @@ func (f *frame) unfolded(use func(*frame) error) error {
 	for _, edit := range u.Edits {
 		stmt.Replace(edit.Span, edit.SQL)
 	}
+	if stmt.Text.Syntax.MySQL {
+		keepTitles(&stmt, f.plan.Plan)
+	}
 	inner := f.frame()
 	defer inner.free()
 	f.first = false
@@ -61,6 +65,16 @@ func (f *frame) unfolded(use func(*frame) error) error {
 			"this use of view %q must work on its tables, across shards, which the user may not do", u.Views[0].Label)
 	}
 	return err
+}
+
+// keepTitles gives the items that are about to lose their text that text as an alias.
+func keepTitles(stmt *rewrite.Statement, plan *router.Plan) {
+	for _, item := range router.Titled(plan.Tree) {
+		if slices.ContainsFunc(plan.Unfolding.Edits, func(e rewrite.Edit) bool { return !e.Span.Empty() && item.Span.Contains(e.Span) }) {
+			end := query.Span{From: item.Span.To, To: item.Span.To}
+			stmt.Replace(end, "AS "+stmt.Text.Syntax.QuoteName(string(stmt.Text.Bytes(item.Span))))
+		}
+	}
 }
 
 func deniesAccess(e *sqlerr.Error) bool {

@@ -37,6 +37,9 @@ func (b *builder) prepareTests(s *source, sc *scope, where *query.Expr, keyword 
 	if c == nil || !takesConjunct(where) || s.nullable || sc.hidden || len(s.mention.Columns) > 0 || sc.sharesLabel(s) {
 		return
 	}
+	if b.mysql && slices.ContainsFunc(Titled(b.Tree), func(item query.Item) bool { return item.Span.Contains(where.Span) }) {
+		return
+	}
 	keywords := []int32{keyword}
 	if len(sc.sources) == 1 && where.Kind == query.Or && len(where.Args) <= maxListed {
 		keywords = b.appendOrs(keywords, where)
