@@ -7,7 +7,7 @@
 // error, or an acknowledged write that is missing, fails the run.
 //
 // The default run has the works with a goal. --work chooses others, and --footprint measures how
-// memory and time grow with clients, results, INSERTs and shards.
+// memory and time grow with clients, results, INSERTs and shards. --load measures the loader.
 //
 // Run "make bench ARGS=--help" for the flags.
 package main
@@ -65,6 +65,9 @@ func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
 	defer func() { _ = os.RemoveAll(b.scratch) }()
 	if err := b.findShardway(ctx); err != nil {
 		return err
+	}
+	if o.loads {
+		return b.reportLoads(ctx, out)
 	}
 	if o.tls() {
 		if b.identity, err = newIdentity(b.scratch); err != nil {

@@ -35,6 +35,8 @@ type options struct {
 	peers     []peer
 	federated bool
 	footprint bool
+	loads     bool
+	loadSizes []int
 	profile   string // a folder
 	shardway  string
 	out       string
@@ -60,6 +62,9 @@ func parseOptions(args []string, usage io.Writer) (o options, err error) {
 	flags.StringVar(&o.out, "out", "bin/bench", "the `folder` for results.md and results.svg")
 	flags.BoolVar(&o.federated, "federated", false, "also measure inserts and selects on postgres_fdw, and on Spider, which needs the package mariadb-plugin-spider")
 	flags.BoolVar(&o.footprint, "footprint", false, "measure memory with idle clients and with a large result, large INSERTs, and CPU with many shards")
+	flags.BoolVar(&o.loads, "load", false, "measure only shardway load, beside COPY, LOAD DATA and upserts on one server, and write load.md")
+	o.loadSizes = []int{1_000_000, 10_000_000}
+	flags.Func("load-rows", "a `list` of the numbers of rows to load (default 1000000,10000000)", o.parseSizes)
 	flags.StringVar(&o.profile, "profile", "", "run each work once more on shardway under Linux's perf, and write the profiles to this `folder`")
 	flags.Func("peer", "also measure `NAME=URL`, where the works' tables are made and then dropped; may be repeated", o.addPeer)
 	if err := flags.Parse(args); err != nil {
