@@ -37,6 +37,9 @@ func checkCommand() *cobra.Command {
 			case len(problems) > 0:
 				return fmt.Errorf("problems found: %d", len(problems))
 			}
+			if err := warnOfKeys(cmd.Context(), cmd.OutOrStdout(), server, path); err != nil {
+				return err
+			}
 			say(cmd.OutOrStdout(), "ok")
 			return nil
 		})

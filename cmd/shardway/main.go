@@ -38,6 +38,7 @@ func main() {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(serveCommand(), checkCommand(), explainCommand(), statusCommand(), demoCommand())
+	root.AddCommand(adviseCommand(), replicateCommand(), refreshCommand(), compareCommand())
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return

@@ -113,6 +113,7 @@ func withReplication(ctx context.Context, path string, run func(*replicate.Repli
 		return err
 	}
 	defer r.Source.Close()
+	r.Copier = newMirror(r)
 	return run(r)
 }
 
@@ -146,6 +147,9 @@ func printReplication(out io.Writer, s *replicate.Status) {
 	printJob(out, "integrate", s.Integrate, s.Suspended)
 	if len(s.Incomplete) > 0 {
 		say(out, "  incomplete: %s", strings.Join(s.Incomplete, ", "))
+	}
+	for _, object := range s.NotCarried {
+		say(out, "  not carried: %s", object)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shardway/shardway/internal/blueprint"
 	"github.com/shardway/shardway/internal/replicate/change"
 	"github.com/shardway/shardway/internal/replicate/spool"
 	"github.com/shardway/shardway/internal/shard"
@@ -56,6 +57,8 @@ type Status struct {
 	// Copied is how many tables have a complete copy, and Incomplete names the others.
 	Copied     int      `json:"tables_copied"`
 	Incomplete []string `json:"tables_incomplete"`
+	// NotCarried names the source's objects that the shards lack, each with its cause.
+	NotCarried []string `json:"not_carried"`
 }
 
 // JobStatus is the state of capture or of integrate.
@@ -75,7 +78,7 @@ func ReadStatus(ctx context.Context, o proxy.Options, dialect Dialect) (*Status,
 		return nil, err
 	}
 	defer r.Source.Close()
-	s := &Status{Incomplete: []string{}}
+	s := &Status{Incomplete: []string{}, NotCarried: []string{}}
 	for _, entry := range o.Config.Shards { // the first in the file need not be the first shard
 		connector, errShard := o.Cluster().Connect(entry)
 		if errShard != nil {
@@ -115,6 +118,9 @@ func (r *Replication) fill(ctx context.Context, s *Status, st state) (err error)
 	if s.Suspended, err = r.store.locked(ctx, turnLock); err != nil {
 		return err
 	}
+	if err := r.store.with(ctx, func(c shard.Conn) error { return r.readNotCarried(c, s) }); err != nil {
+		return err
+	}
 	tables, errTables := r.Source.Tables(ctx)
 	for name, d := range differences(control, tables) {
 		if d.step == copyFirst {
@@ -132,6 +138,16 @@ func (r *Replication) fill(ctx context.Context, s *Status, st state) (err error)
 		s.Lag = max(time.Since(r.oldest(control, st.applied, head)), 0).Round(time.Millisecond).Seconds()
 	}
 	return cmp.Or(err, errTables)
+}
+
+func (r *Replication) readNotCarried(first shard.Conn, s *Status) error {
+	record, err := blueprint.ReadRecord(first, r.sql.Store, r.sql.Codec)
+	if record != nil {
+		for _, object := range record.Left {
+			s.NotCarried = append(s.NotCarried, object.String())
+		}
+	}
+	return err
 }
 
 func (r *Replication) jobStatus(ctx context.Context, job string, position change.Position) (s JobStatus, err error) {

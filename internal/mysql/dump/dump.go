@@ -1,0 +1,153 @@
+// Package dump reads the schema and rows of a MySQL or MariaDB database, for a copy or a comparison.
+// It implements refresh.Dialect and advise.Dialect.
+package dump
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/value"
+)
+
+var syntax = query.Syntax{MySQL: true}
+
+// The server's errors.
+const (
+	tableDenied       = 1142
+	noSuchTable       = 1146
+	privilegeNeeded   = 1227
+	definitionChanged = 1412
+)
+
+func hasNumber(err error, number uint16) bool {
+	e, ok := errors.AsType[*sqlerr.Error](err)
+	return ok && e.Number == number
+}
+
+// Dialect has no state.
+type Dialect struct{ Codec shard.Codec }
+
+// ReadSetup implements refresh.Dialect. A result may wait unread for as long as another server sorts.
+func (Dialect) ReadSetup() string {
+	return "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '', sql_big_selects = 1, sql_select_limit = 18446744073709551615," +
+		" net_write_timeout = 31536000, wait_timeout = 2147483 /*M! , max_statement_time = 0 */ /*!80000 , max_execution_time = 0 */"
+}
+
+// Size implements refresh.Dialect.
+func (d Dialect) Size(c shard.Conn, t *schema.Table) (rows, bytes int64, err error) {
+	found, err := shard.Query(c, d.Codec, "SELECT table_rows, data_length FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = "+
+		syntax.QuoteString(t.Label))
+	if len(found) == 0 {
+		return 0, 0, err
+	}
+	rows = shard.Record(found[0]).Int(0)
+	return rows, max(shard.Record(found[0]).Int(1), rows*32), nil // the length lags behind a table that grows
+}
+
+// Value implements refresh.Dialect. A FLOAT would be printed with six digits.
+func (Dialect) Value(c *schema.Column) string {
+	if c.Type.Name == "float" {
+		return c.SQL + " + 0e0"
+	}
+	return c.SQL
+}
+
+// Hash implements refresh.Dialect. Each value comes with its length, or as a hash if it may be large.
+func (d Dialect) Hash(columns []*schema.Column) string {
+	parts := make([]string, len(columns))
+	for i, c := range columns {
+		switch bytes := "CAST(" + d.Value(c) + " AS BINARY)"; {
+		case c.Type.Large:
+			parts[i] = "MD5(" + c.SQL + ")"
+		case c.Type.Family == value.Number && c.Type.Name != "bit", c.Type.Family == value.Date, c.Type.Family == value.Timestamp:
+			parts[i] = bytes
+		default:
+			parts[i] = "CONCAT(LENGTH(" + bytes + "), ':', " + bytes + ")"
+		}
+		if c.Nullable {
+			parts[i] = "IFNULL(" + parts[i] + ", 'N')"
+		}
+	}
+	return "CAST(CONV(LEFT(MD5(CONCAT_WS(_binary',', '', " + strings.Join(parts, ", ") + ")), 15), 16, 10) AS SIGNED)"
+}
+
+// searchable returns the columns that a constant can be compared with.
+func searchable(columns []*schema.Column) []*schema.Column {
+	return slices.DeleteFunc(slices.Clone(columns), func(c *schema.Column) bool {
+		return c.Type.Large || c.Type.Family == value.Float || c.Type.Family == value.Other && c.Type.Collation == nil
+	})
+}
+
+// literal spells a value, as Value gave it.
+func literal(c *schema.Column, text []byte) string {
+	switch t := c.Type; {
+	case text == nil:
+		return "NULL"
+	case t.Family == value.Binary || t.Name == "bit":
+		return string(syntax.AppendBytes(nil, text))
+	case t.Family == value.Number:
+		return string(text)
+	}
+	return syntax.QuoteString(string(text))
+}
+
+// Address implements refresh.Dialect.
+func (Dialect) Address(key []*schema.Column) (items []string) {
+	for _, c := range searchable(key) {
+		items = append(items, c.SQL)
+	}
+	return items
+}
+
+// DeleteSQL implements refresh.Dialect. The columns serve an index, and the hash tells apart what
+// their collations do not.
+func (d Dialect) DeleteSQL(t *schema.Table, key []*schema.Column, hash uint64, address [][]byte) string {
+	var sql strings.Builder
+	sql.WriteString("DELETE FROM " + t.SQL + " WHERE ")
+	for i, c := range searchable(key) {
+		sql.WriteString(c.SQL + " <=> " + literal(c, address[i]) + " AND ")
+	}
+	fmt.Fprintf(&sql, "%s = %d LIMIT 1", d.Hash(key), hash)
+	return sql.String()
+}
+
+// PassCounters implements refresh.Dialect.
+func (d Dialect) PassCounters(source, first shard.Conn, from, to *schema.Catalog) error {
+	var statements []string
+	for name, s := range from.Sequences {
+		if t, ours := to.Tables[name], to.Sequences[name]; ours != nil && t.Placement == nil && s.Next > 1 {
+			next, err := shard.Query(first, d.Codec, "SELECT auto_increment FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = "+
+				syntax.QuoteString(t.Label))
+			if err != nil {
+				return err
+			}
+			if len(next) > 0 && shard.Record(next[0]).Int(0) < s.Next {
+				statements = append(statements, fmt.Sprintf("ALTER TABLE %s AUTO_INCREMENT = %d", t.SQL, s.Next))
+			}
+		}
+	}
+	sequences, err := shard.Query(source, d.Codec, "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type = 'SEQUENCE'")
+	if err != nil {
+		return err
+	}
+	for _, row := range sequences {
+		name := syntax.QuoteName(string(row[0]))
+		next, err := shard.Query(source, d.Codec, "SELECT next_not_cached_value, cycle_count FROM "+name)
+		if err != nil {
+			return err
+		}
+		statements = append(statements, fmt.Sprintf("DO SETVAL(%s, %s, 0, %s)", name, next[0][0], next[0][1])) // it never goes back
+	}
+	for _, sql := range statements {
+		if err := shard.Exec(first, sql); err != nil && !hasNumber(err, noSuchTable) {
+			return err
+		}
+	}
+	return nil
+}

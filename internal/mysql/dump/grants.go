@@ -1,0 +1,90 @@
+package dump
+
+import (
+	"strings"
+
+	"github.com/shardway/shardway/internal/blueprint"
+	"github.com/shardway/shardway/internal/shard"
+)
+
+// Each query gives the account, the kind and the name of the object, the privilege, its column, and
+// whether it may be granted on. A grant on a database holds a pattern.
+const (
+	tableGrantsSQL = `SELECT grantee, '', NULL, privilege_type, NULL, is_grantable FROM information_schema.schema_privileges WHERE DATABASE() LIKE table_schema
+	UNION ALL SELECT grantee, '', table_name, privilege_type, NULL, is_grantable FROM information_schema.table_privileges WHERE table_schema = DATABASE()
+	UNION ALL SELECT grantee, '', table_name, privilege_type, column_name, is_grantable FROM information_schema.column_privileges WHERE table_schema = DATABASE()
+	ORDER BY 1, 3, 4, 5`
+	routineGrantsSQL = `SELECT CONCAT('''', user, '''@''', host, ''''), routine_type, routine_name, UPPER(privilege), NULL, IF(FIND_IN_SET('Grant', proc_priv), 'YES', 'NO')
+	FROM mysql.procs_priv, (SELECT 'Execute' privilege UNION SELECT 'Alter Routine') p WHERE db = DATABASE() AND FIND_IN_SET(privilege, proc_priv) ORDER BY 1, 2, 3, 4`
+)
+
+// addGrants adds one object for what each account may do with the database, a table or a routine.
+func (r *describer) addGrants() error {
+	rows, err := shard.Query(r.conn, r.codec, tableGrantsSQL)
+	if err != nil {
+		return err
+	}
+	more, err := shard.Query(r.conn, r.codec, routineGrantsSQL)
+	if hasNumber(err, tableDenied) {
+		r.add(&blueprint.Object{Kind: "grants", Name: "of other users", Stage: blueprint.AfterRows,
+			Why: "the source shows them only to a user with SELECT on mysql.*. Grant that to the user in its URL"})
+	} else if err != nil {
+		return err
+	}
+	rows = append(rows, more...)
+	var rights []string
+	for i, row := range rows {
+		right := string(row[3])
+		if row[4] != nil {
+			right += " (" + r.syntax.QuoteName(string(row[4])) + ")"
+		}
+		rights = append(rights, right)
+		if i+1 == len(rows) || grantKey(rows[i+1]) != grantKey(row) {
+			r.addGrant(row, strings.Join(rights, ", "))
+			rights = nil
+		}
+	}
+	return nil
+}
+
+func grantKey(row shard.Record) [4]string {
+	return [4]string{row.Text(0), row.Text(1), row.Text(2), row.Text(5)}
+}
+
+func (r *describer) addGrant(row shard.Record, rights string) {
+	if strings.HasPrefix(row.Text(2), ownPrefix) {
+		return
+	}
+	object := "*"
+	if row[2] != nil {
+		object = r.syntax.QuoteName(row.Text(2))
+	}
+	object = strings.TrimSpace(row.Text(1) + " " + r.syntax.QuoteName(r.target.Database) + "." + object)
+	option, mode := "", "SET sql_mode = ''"
+	if row.Text(5) == "YES" {
+		option = " WITH GRANT OPTION"
+	}
+	if r.syntax.MariaDB { // or GRANT would make an account without a password
+		mode = "SET sql_mode = 'NO_AUTO_CREATE_USER'"
+	}
+	account := r.account(row.Text(0))
+	r.add(&blueprint.Object{
+		Kind: "grant", Name: rights + " on " + object + " to " + account + strings.ToLower(option), Stage: blueprint.AfterRows, Repeat: true,
+		Create: []string{mode, "GRANT " + rights + " ON " + object + " TO " + account + option},
+		Drop:   []string{"REVOKE " + rights + " ON " + object + " FROM " + account},
+	})
+}
+
+// account quotes a grantee, which the server spells as 'user'@'host' without escapes. A role of
+// MariaDB has no host.
+func (r *describer) account(grantee string) string {
+	grantee = strings.TrimSuffix(strings.TrimPrefix(grantee, "'"), "'")
+	at := strings.LastIndex(grantee, "'@'")
+	switch {
+	case at < 0:
+		return r.syntax.QuoteName(grantee)
+	case grantee[at+3:] == "":
+		return r.syntax.QuoteName(grantee[:at])
+	}
+	return r.syntax.QuoteName(grantee[:at]) + "@" + r.syntax.QuoteName(grantee[at+3:])
+}

@@ -1,0 +1,140 @@
+// Package dump reads a PostgreSQL database's schema and rows, for a copy or a comparison. It
+// implements refresh.Dialect and advise.Dialect.
+package dump
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+)
+
+var syntax query.Syntax
+
+// Dialect has no state.
+type Dialect struct{ Codec shard.Codec }
+
+// valueSettings decide how values are spelled and read, and keep a role's limits from ending long work.
+func valueSettings() []shard.Setting {
+	return []shard.Setting{
+		{Name: "TimeZone", Value: "UTC"}, {Name: "DateStyle", Value: "ISO, MDY"}, {Name: "IntervalStyle", Value: "postgres"},
+		{Name: "extra_float_digits", Value: "3"}, {Name: "bytea_output", Value: "hex"}, {Name: "lc_monetary", Value: "C"},
+		{Name: "standard_conforming_strings", Value: "on"}, {Name: "xmloption", Value: "content"},
+		{Name: "statement_timeout", Value: "0"}, {Name: "lock_timeout", Value: "0"}, {Name: "idle_in_transaction_session_timeout", Value: "0"},
+	}
+}
+
+func setup(settings []shard.Setting) (sql string, names []string) {
+	calls := make([]string, len(settings))
+	for i, s := range settings {
+		calls[i] = fmt.Sprintf("pg_catalog.set_config('%s', '%s', false)", s.Name, s.Value)
+		names = append(names, strings.ToLower(s.Name))
+	}
+	return "SELECT " + strings.Join(calls, ", "), names
+}
+
+// ReadSetup implements refresh.Dialect. Without row_security, a policy is an error and not a filter.
+func (Dialect) ReadSetup() string {
+	sql, _ := setup(append(valueSettings(), shard.Setting{Name: "row_security", Value: "off"},
+		shard.Setting{Name: "jit", Value: "off"}, shard.Setting{Name: "idle_session_timeout", Value: "0"}))
+	return sql
+}
+
+// treeSQL returns a query for the oids of a table and of its partitions.
+func treeSQL(t *schema.Table) string {
+	return fmt.Sprintf("SELECT %s::regclass::oid UNION SELECT relid FROM pg_partition_tree(%[1]s)", syntax.QuoteString(t.SQL))
+}
+
+func (d Dialect) row(c shard.Conn, sql string) (shard.Record, error) {
+	rows, err := shard.Query(c, d.Codec, sql)
+	if err != nil {
+		return nil, err
+	}
+	return rows[0], nil
+}
+
+// Size implements refresh.Dialect. A table that was never analyzed is taken to have rows of 100 bytes.
+func (d Dialect) Size(c shard.Conn, t *schema.Table) (rows, bytes int64, err error) {
+	row, err := d.row(c, `SELECT sum(size * CASE WHEN relpages > 0 AND reltuples > 0 THEN reltuples / relpages / 8192 ELSE 0.01 END)::bigint, sum(size)
+		FROM pg_class, pg_relation_size(oid) size WHERE oid IN (`+treeSQL(t)+`)`)
+	if err != nil {
+		return 0, 0, err
+	}
+	return row.Int(0), row.Int(1), nil
+}
+
+// Ranges implements refresh.Dialect. Ranges of pages are even, and need no key.
+func (d Dialect) Ranges(c shard.Conn, t *schema.Table, n int) ([]string, error) {
+	row, err := d.row(c, "SELECT max(pg_relation_size(oid)) / current_setting('block_size')::int FROM ("+treeSQL(t)+") t (oid)")
+	if err != nil {
+		return nil, err
+	}
+	pages := row.Int(0)
+	conditions := make([]string, n)
+	for i := range int64(n) {
+		conditions[i] = fmt.Sprintf("ctid >= '(%d,0)'", pages*i/int64(n))
+		if i+1 < int64(n) {
+			conditions[i] += fmt.Sprintf(" AND ctid < '(%d,0)'", pages*(i+1)/int64(n))
+		}
+	}
+	return conditions, nil
+}
+
+// Value implements refresh.Dialect.
+func (Dialect) Value(c *schema.Column) string { return c.SQL }
+
+// Hash implements refresh.Dialect. A row's text tells NULL from an empty string.
+func (Dialect) Hash(columns []*schema.Column) string {
+	return "('x' || md5(convert_to(ROW(" + list(columns) + ")::text, 'UTF8')))::bit(60)::bigint"
+}
+
+func list(columns []*schema.Column) string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.SQL
+	}
+	return strings.Join(names, ", ")
+}
+
+// Address implements refresh.Dialect. It holds for as long as the snapshot that read it.
+func (Dialect) Address([]*schema.Column) []string { return []string{"tableoid", "ctid"} }
+
+// DeleteSQL implements refresh.Dialect.
+func (Dialect) DeleteSQL(t *schema.Table, _ []*schema.Column, _ uint64, address [][]byte) string {
+	return fmt.Sprintf("DELETE FROM %s WHERE tableoid = %s AND ctid = '%s'", t.SQL, address[0], address[1])
+}
+
+// PassCounters implements refresh.Dialect.
+func (d Dialect) PassCounters(source, first shard.Conn, from, to *schema.Catalog) error {
+	for name, s := range from.Sequences {
+		if to.Sequences[name] == nil {
+			continue
+		}
+		row, err := d.row(source, "SELECT last_value, is_called FROM "+s.SQL)
+		if err != nil {
+			return err
+		}
+		last, behind := strconv.FormatInt(row.Int(0), 10), "<"
+		if s.Increment < 0 {
+			behind = ">"
+		}
+		err = shard.Exec(first, fmt.Sprintf("SELECT setval(%s, %s, %t) FROM %s WHERE last_value %s %[2]s OR last_value = %[2]s AND NOT is_called",
+			syntax.QuoteString(s.SQL), last, row.Bool(1), s.SQL, behind))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// SampleSQL implements advise.Dialect. A large table is sampled by pages, and so is not read whole.
+func (Dialect) SampleSQL(_ shard.Conn, t *schema.Table, items string, want, rows int64) ([]string, error) {
+	method := "BERNOULLI"
+	if rows > 100*want {
+		method = "SYSTEM"
+	}
+	return []string{fmt.Sprintf("SELECT %s FROM %s TABLESAMPLE %s (%g) REPEATABLE (1)", items, t.SQL, method, 100*float64(want)/float64(rows))}, nil
+}

@@ -1,0 +1,118 @@
+package refresh
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/shardway/shardway/internal/replicate/change"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+)
+
+// table is one of the shards' tables, as far as the source has it too.
+type table struct {
+	*schema.Table
+	from    string           // what FROM names to get its own rows
+	columns []*schema.Column // that are copied and compared
+	// key tells its rows apart. Unless keyed is set, it is columns, and rows may be identical.
+	key   []*schema.Column
+	keyed bool
+	where string // the part that matters, in brackets, or empty for all
+}
+
+// newTable fails if the shards lack the table or one of its columns. all is the source's tables.
+func (m *Mirror) newTable(catalog *schema.Catalog, name schema.Name, all []change.Table) (*table, error) {
+	own := catalog.Tables[name]
+	if own == nil || own.Absent || own.View {
+		return nil, fmt.Errorf("the shards lack table %q", m.naming().Label(name))
+	}
+	t := &table{Table: own, from: own.SQL}
+	for _, other := range all {
+		if child := catalog.Tables[other.Name]; child != nil && slices.Contains(child.Inherits, own) {
+			t.from = "ONLY " + own.SQL
+		}
+		if other.Name != name {
+			continue
+		}
+		for _, c := range other.Columns {
+			switch at := slices.IndexFunc(own.Columns, func(column *schema.Column) bool { return column.Name == c.Name }); {
+			case at < 0:
+				return nil, fmt.Errorf("the shards lack column %q of %q", c.Name, own.Label)
+			case !own.Columns[at].Generated && !own.IsPartitionColumn(own.Columns[at]):
+				t.columns = append(t.columns, own.Columns[at])
+			}
+		}
+	}
+	key := own.ReplicationKey()
+	if t.key, t.keyed = key.Columns, !key.Implicit && len(key.Unique) > 0; !t.keyed {
+		t.key = t.columns
+	}
+	return t, nil
+}
+
+// holders returns how many shards, from the first on, may have rows of t.
+func (t *table) holders(shards int) int {
+	if t.Placement == nil {
+		return 1
+	}
+	return shards
+}
+
+// selectSQL returns a query over the rows that meet those conditions that are not empty.
+func (t *table) selectSQL(items []string, conditions ...string) string {
+	sql := "SELECT " + strings.Join(items, ", ") + " FROM " + t.from
+	if conditions = slices.DeleteFunc(conditions, func(c string) bool { return c == "" }); len(conditions) > 0 {
+		sql += " WHERE " + strings.Join(conditions, " AND ")
+	}
+	return sql
+}
+
+func (m *Mirror) values(columns []*schema.Column) []string {
+	items := make([]string, len(columns))
+	for i, c := range columns {
+		items[i] = m.Dialect.Value(c)
+	}
+	return items
+}
+
+// cursor reads the rows of a query as they arrive.
+type cursor struct {
+	conn    shard.Conn
+	codec   shard.Codec
+	columns []shard.Column
+	// row is valid until the next call of next.
+	row [][]byte
+}
+
+func (m *Mirror) query(c shard.Conn, sql string) (*cursor, error) {
+	return &cursor{conn: c, codec: m.SQL.Codec}, c.Send(shard.Text(sql))
+}
+
+// next reports whether there was another row.
+func (c *cursor) next() (bool, error) {
+	for {
+		event, err := c.conn.Next()
+		switch {
+		case err != nil || event.Kind == shard.DoneEvent:
+			return false, err
+		case event.Kind == shard.HeaderEvent:
+			c.columns = c.codec.Columns(event.Data)
+		case event.Kind == shard.RowEvent:
+			c.row, err = c.codec.Split(c.row[:0], c.columns, event.Data)
+			return err == nil, err
+		}
+	}
+}
+
+// each passes on the rows of a query, borrowed for the call.
+func (m *Mirror) each(c shard.Conn, sql string, f func(row [][]byte) error) error {
+	rows, err := m.query(c, sql)
+	for more := err == nil; more; {
+		if more, err = rows.next(); more {
+			err = f(rows.row)
+			more = err == nil
+		}
+	}
+	return err
+}

@@ -1,0 +1,7 @@
+tables:
+  country: {strategy: reference}
+  customer: {strategy: round_robin}
+  'Odd "schema".order; --': {strategy: key_affinity, parent: customer}
+  sample: {strategy: hash}
+  event: {strategy: hash, key: id}
+  hit: {strategy: hash, key: page, duplicate_rows: true}
