@@ -94,7 +94,10 @@ func (g *generator) limitedWrite(t *table) string {
 	if g.mysql {
 		return sql + rows
 	}
-	return sql + " WHERE id IN (SELECT id FROM " + t.name + rows + pick(g.dice, "", " FOR UPDATE", " FOR UPDATE SKIP LOCKED") + ")" + g.returning(t, t.name, true)
+	// PostgreSQL may run an IN's locking subquery again for each row, and so pass its limit.
+	test := pick(g.dice, "id IN (%s)", "id = ANY (ARRAY(%s FOR UPDATE))", "id = ANY (ARRAY(%s FOR UPDATE SKIP LOCKED))",
+		"id IN (WITH next AS MATERIALIZED (%s FOR UPDATE SKIP LOCKED) SELECT id FROM next)")
+	return sql + " WHERE " + fmt.Sprintf(test, "SELECT id FROM "+t.name+rows) + g.returning(t, t.name, true)
 }
 
 // given returns the fields that an INSERT names: the id first, and all that have no default.
