@@ -37,7 +37,7 @@ func main() {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(serveCommand(), checkCommand(), explainCommand(), statusCommand(), demoCommand())
+	root.AddCommand(serveCommand(), checkCommand(), explainCommand(), statusCommand(), loadCommand(), demoCommand())
 	root.AddCommand(adviseCommand(), replicateCommand(), refreshCommand(), compareCommand())
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {

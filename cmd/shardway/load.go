@@ -1,0 +1,205 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+
+	"github.com/shardway/shardway/internal/config"
+	"github.com/shardway/shardway/internal/load"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/proxy"
+	"github.com/shardway/shardway/rewrite"
+)
+
+// loadMemory is the heap at which the collector works harder, so that a load stays under 256 MB.
+const loadMemory = 180 << 20
+
+// loadFlags is the load command's flags.
+type loadFlags struct {
+	load.Options
+	encoding, decimal, rejects string
+}
+
+func loadCommand() *cobra.Command {
+	var f loadFlags
+	command := &cobra.Command{
+		Use:   "load --table T FILE",
+		Short: "Load a delimited file into a table, all or nothing",
+		Long: "Load a delimited file, whose header names the columns, into a table. FILE may be gzipped, or - for standard input.\n" +
+			"The result is that of applying the lines in order, on all shards or on none.",
+		Example: "  shardway load --table customer customers.csv\n" +
+			"  shardway load --table stock --op insertupdate --rejects bad.csv stock.csv.gz",
+		Args:    cobra.ExactArgs(1),
+		PreRunE: func(_ *cobra.Command, args []string) error { return f.check(args[0]) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&f.Table, "table", "", "the table `T` to load")
+	flags.StringVar((*string)(&f.Op), "op", string(load.Insert), "`OP`: insert, update, insertupdate or updateinsert")
+	flags.StringVar((*string)(&f.Identity), "identity", string(rewrite.SystemIdentity), "`WHO` supplies the identity column: system or user")
+	flags.StringVar(&f.rejects, "rejects", "", "set bad rows aside in `FILE`, and load the rest")
+	flags.BoolVar(&f.DryRun, "dry-run", false, "check the values, show the WHERE columns and the spread over shards, and write nothing")
+	flags.StringVar(&f.encoding, "encoding", "utf-8", "the `NAME` of the input's encoding")
+	flags.StringVar(&f.Null, "null", "", "the `TEXT` that stands for NULL, in place of an empty field")
+	flags.StringVar(&f.decimal, "decimal", "", "the `MARK` that starts a number's decimals, . or , (the other may then mark thousands)")
+	flags.StringVar((*string)(&f.DateOrder), "date-order", "", "the `ORDER` of dates like 03/04/2026: dmy or mdy")
+	flags.StringArrayVar(&f.Ignore, "ignore-column", nil, "leave out the input's column of this `NAME`; may be repeated")
+	return configured(command, func(cmd *cobra.Command, path string, args []string) error { return f.run(cmd, path, args[0]) })
+}
+
+func (f *loadFlags) check(input string) (err error) {
+	switch {
+	case f.Table == "":
+		return errors.New("name the table with --table")
+	case !f.Op.Known():
+		return fmt.Errorf("--op is insert, update, insertupdate or updateinsert, not %q", f.Op)
+	case f.Identity != rewrite.SystemIdentity && f.Identity != rewrite.UserIdentity:
+		return fmt.Errorf("--identity is system or user, not %q", f.Identity)
+	case f.DateOrder != "" && f.DateOrder != load.DayFirst && f.DateOrder != load.MonthFirst:
+		return fmt.Errorf("--date-order is dmy or mdy, not %q", f.DateOrder)
+	case f.decimal != "" && f.decimal != "." && f.decimal != ",":
+		return fmt.Errorf("--decimal is . or , and not %q", f.decimal)
+	case f.rejects != "" && isInput(f.rejects, input):
+		return errors.New("--rejects would overwrite the input: name another file")
+	case f.decimal != "":
+		f.Decimal = f.decimal[0]
+	}
+	f.Encoding, err = load.Encoding(f.encoding)
+	return err
+}
+
+func isInput(path, input string) bool {
+	a, errA := os.Stat(path)
+	b, errB := os.Stat(input)
+	if input == "-" {
+		b, errB = os.Stdin.Stat()
+	}
+	return errA == nil && errB == nil && a.Mode().IsRegular() && os.SameFile(a, b)
+}
+
+func (f *loadFlags) run(cmd *cobra.Command, path, name string) (err error) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(loadMemory)
+	}
+	started, input := time.Now(), os.Stdin
+	file, err := config.Load(path)
+	if err != nil {
+		return err
+	}
+	if name != "-" {
+		if input, err = os.Open(name); err != nil {
+			return err
+		}
+		defer func() { _ = input.Close() }()
+	}
+	summary, err := f.load(cmd.Context(), file, input)
+	switch _, bad := errors.AsType[*load.BadRow](err); {
+	case err == nil:
+		f.print(cmd.OutOrStdout(), summary, time.Since(started))
+		return nil
+	case sqlerr.Is(err, sqlerr.OutcomeUnknown):
+		return err
+	case bad:
+		return fmt.Errorf("%w\nNothing was written. Mend the row, or set bad rows aside with --rejects FILE", err)
+	case cmd.Context().Err() != nil:
+		return errors.New("the load was interrupted, and nothing was written")
+	}
+	return fmt.Errorf("%w\nNothing was written", err)
+}
+
+func (f *loadFlags) load(ctx context.Context, file *config.Config, input *os.File) (summary load.Summary, err error) {
+	dialect := dialects[file.Dialect]()
+	server, err := proxy.Open(ctx, proxy.Options{Config: file, Dialect: dialect, Log: logger(slog.LevelWarn), ReadOnly: f.DryRun})
+	if err != nil {
+		return summary, err
+	}
+	defer server.Close()
+	background, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var work sync.WaitGroup
+	work.Go(func() { server.Cluster().Run(background) })
+	defer work.Wait()
+	defer stop()
+
+	tracked, messages, done := track(input, f.Table)
+	defer done()
+	if f.Input = tracked; f.rejects != "" {
+		out, err := os.Create(f.rejects)
+		if err != nil {
+			return summary, err
+		}
+		defer func() { _ = out.Close() }()
+		f.Rejects = load.NewRejects(out, func(bad *load.BadRow) { say(messages, "rejected %v", bad) })
+	}
+	return load.Run(ctx, load.Target{Server: server, File: file, Dialect: &dialect.Write.Staging}, f.Options)
+}
+
+// track shows on a terminal how much of the input was read. Messages appear above the bar.
+func track(input *os.File, label string) (tracked io.Reader, messages io.Writer, done func()) {
+	if terminal, err := os.Stderr.Stat(); err != nil || terminal.Mode()&os.ModeCharDevice == 0 {
+		return input, os.Stderr, func() {}
+	}
+	var size int64
+	var filler mpb.BarFillerBuilder = mpb.SpinnerStyle()
+	after := []decor.Decorator{decor.Current(decor.SizeB1000(0), "% .1f"), decor.AverageSpeed(decor.SizeB1000(0), "  % .1f")}
+	if info, err := input.Stat(); err == nil && info.Mode().IsRegular() {
+		size, filler = info.Size(), mpb.BarStyle()
+		after = append(after, decor.Percentage(decor.WCSyncSpace), decor.AverageETA(decor.ET_STYLE_GO, decor.WCSyncSpace))
+	}
+	progress := mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
+	bar := progress.New(0, filler, mpb.PrependDecorators(decor.Name(label+" ")), mpb.AppendDecorators(after...), mpb.BarRemoveOnComplete())
+	bar.SetTotal(size, false) // it stays until the commit
+	return counted{input, bar}, progress, func() {
+		bar.SetTotal(-1, true)
+		progress.Wait()
+	}
+}
+
+type counted struct {
+	io.Reader
+	bar *mpb.Bar
+}
+
+func (c counted) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.bar.IncrBy(n)
+	return n, err
+}
+
+func (f *loadFlags) print(out io.Writer, s load.Summary, took time.Duration) {
+	if s.HeaderLine > 1 {
+		say(out, "the header is on line %d; the lines above it were skipped", s.HeaderLine)
+	}
+	if s.Empty > 0 {
+		say(out, "empty rows skipped: %d", s.Empty)
+	}
+	if s.Rejected > 0 {
+		say(out, "%d rejected, and set aside in %s", s.Rejected, f.rejects)
+	}
+	if s.Spread == nil {
+		say(out, "%s: %d inserted, %d updated, %d unmatched, in %.1f s", f.Table, s.Inserted, s.Updated, s.Unmatched, took.Seconds())
+		return
+	}
+	say(out, "dry run of %s: %d rows for table %s; nothing was written", f.Op, s.Rows, f.Table)
+	if f.Op != load.Insert {
+		say(out, "WHERE columns: %s", load.Names(s.Where))
+	}
+	for at, name := range s.Spread.Shards {
+		say(out, "shard %s: %d rows", name, s.Spread.Rows[at])
+	}
+	if n := s.Spread.Estimated; n > 0 {
+		say(out, "%d of them are spread by estimate, since the input lacks the key that places them", n)
+	}
+	if n := s.Spread.Unplaced; n > 0 {
+		say(out, "%d rows are not in the directory, or would be looked for on every shard", n)
+	}
+}

@@ -1,0 +1,4 @@
+package load
+
+// Small inputs are to span several bursts.
+func init() { chunkRows = 32 }

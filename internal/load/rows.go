@@ -1,0 +1,189 @@
+package load
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"github.com/shardway/shardway/internal/load/delimited"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/internal/write"
+)
+
+// BadRow is a row that cannot be loaded.
+type BadRow struct {
+	Line   int64
+	Column string // empty if the cause is not in one
+	Cause  error
+	raw    []byte
+}
+
+func (b *BadRow) Error() string {
+	if b.Column == "" {
+		return fmt.Sprintf("line %d: %v", b.Line, b.Cause)
+	}
+	return fmt.Sprintf("line %d, column %s: %v", b.Line, b.Column, b.Cause)
+}
+
+func (b *BadRow) Unwrap() error { return b.Cause }
+
+// chunkBytes bounds the text of a chunk, and also the slices of its values.
+const chunkBytes = 16 << 20
+
+// chunkRows is the most rows of a chunk. Tests lower it.
+var chunkRows = 1 << 16
+
+// chunk is some rows of the input, for one burst.
+type chunk struct {
+	changes []write.RowChange
+	raws    [][]byte // by change
+	values  [][]byte // backs the changes
+	bad     []*BadRow
+	empty   int64
+	// end is io.EOF after the last row, or why no more can be read.
+	end error
+}
+
+// field is how one field of each row is read.
+type field struct {
+	column  *schema.Column // nil if it is not loaded
+	name    string
+	convert converter
+	spaces  bool // they are part of its value
+	needed  bool // it cannot be NULL
+}
+
+// rows turns the input's rows into changes.
+type rows struct {
+	reader *delimited.Reader
+	header delimited.Header
+	fields []field
+	width  int // of a change
+	op     write.Op
+	null   []byte
+	// converted says that a replacement character stands for bytes that the encoding lacks.
+	converted bool
+	// patient goes on after a bad row.
+	patient bool
+}
+
+// fill reads the next rows into a chunk.
+func (r *rows) fill(c *chunk) {
+	*c = chunk{changes: c.changes[:0], raws: c.raws[:0], values: c.values[:0]}
+	const sliceSize = 24
+	most := min(chunkRows, chunkBytes/sliceSize/r.width)
+	if c.values == nil {
+		c.values = make([][]byte, 0, most*r.width)
+	}
+	for size := 0; len(c.changes)+len(c.bad) < most && size < chunkBytes; {
+		row, err := r.reader.Next()
+		if err != nil {
+			c.end = err
+			return
+		}
+		if size += len(row.Raw) + 1; row.Empty() {
+			c.empty++
+			continue
+		}
+		start := len(c.values)
+		values := c.values[start : start+r.width : start+r.width]
+		if bad := r.read(row, values); bad != nil {
+			bad.Line, bad.raw = row.Line, row.Raw
+			if c.bad = append(c.bad, bad); !r.patient {
+				c.end = io.EOF
+				return
+			}
+			continue
+		}
+		c.values, c.raws = c.values[:start+r.width], append(c.raws, row.Raw)
+		c.changes = append(c.changes, write.RowChange{Op: r.op, Line: row.Line, New: values})
+	}
+}
+
+// read fills in the values of a row, or says what is wrong with it.
+func (r *rows) read(row *delimited.Row, values [][]byte) *BadRow {
+	if bad := r.checkShape(row); bad != nil {
+		return bad
+	}
+	clean := utf8.Valid(row.Raw) && !(r.converted && bytes.ContainsRune(row.Raw, utf8.RuneError))
+	at := 0
+	for i := range row.Fields {
+		f, given := &r.fields[i], row.Fields[i]
+		if f.column == nil {
+			if f.name == "" && len(bytes.TrimSpace(given.Text)) > 0 {
+				return &BadRow{Cause: fmt.Errorf("field %d has the value %s, but no name in the header", i+1, quote(given.Text))}
+			}
+			continue
+		}
+		var err error
+		if !clean {
+			err = r.checkText(f, given.Text)
+		}
+		if err == nil {
+			values[at], err = r.value(f, given)
+		}
+		if err != nil {
+			return &BadRow{Column: f.column.Name, Cause: err}
+		}
+		at++
+	}
+	return nil
+}
+
+func (r *rows) checkShape(row *delimited.Row) *BadRow {
+	got, want := len(row.Fields), len(r.fields)
+	switch {
+	case row.Stray >= 0 && row.Stray < want:
+		return &BadRow{Column: r.fields[row.Stray].name, Cause: errors.New(`text follows the closing quote. Write a quote inside quotes as ""`)}
+	case got > want:
+		return &BadRow{Cause: fmt.Errorf("the row has %d fields, but the header has %d. Put a value that holds the separator in quotes", got, want)}
+	case want > 1 && bytes.Equal(bytes.TrimPrefix(row.Raw, []byte(byteOrderMark)), r.header.Raw):
+		return &BadRow{Cause: errors.New("the row repeats the header. Remove it")}
+	}
+	for _, f := range r.fields[got:] {
+		if f.name != "" {
+			return &BadRow{Column: f.name, Cause: fmt.Errorf("the row ends before this column: it has %d fields, but the header has %d", got, want)}
+		}
+	}
+	return nil
+}
+
+func (r *rows) checkText(f *field, text []byte) error {
+	switch {
+	case r.converted && bytes.ContainsRune(text, utf8.RuneError):
+		return fmt.Errorf("%s has bytes that are not of the input's encoding. Correct --encoding", quote(text))
+	case !utf8.Valid(text) && f.column.Type.Family != value.Binary:
+		return fmt.Errorf("%s is not UTF-8. Name the input's encoding, as in --encoding windows-1252", quote(text))
+	}
+	return nil
+}
+
+func (r *rows) value(f *field, given delimited.Field) ([]byte, error) {
+	text := given.Text
+	if !f.spaces {
+		text = bytes.TrimSpace(text)
+	}
+	if !given.Quoted && bytes.Equal(text, r.null) || len(text) == 0 && !f.spaces {
+		switch {
+		case !f.needed:
+			return nil, nil
+		case f.spaces && len(text) == 0:
+			return nil, errors.New(`the field is empty, which stands for NULL, but the column is NOT NULL. Write "" for an empty text`)
+		}
+		return nil, errors.New("the field has no value, but the column is NOT NULL")
+	}
+	if f.convert == nil {
+		return text, nil
+	}
+	v, err := f.convert(text)
+	switch {
+	case err == nil:
+		return v, nil
+	case !f.spaces && (string(text) == `\N` || bytes.EqualFold(text, []byte("NULL"))):
+		return nil, fmt.Errorf("%s %w. If it stands for NULL, say so with --null '%s'", quote(text), err, text)
+	}
+	return nil, fmt.Errorf("%s %w", quote(text), err)
+}
