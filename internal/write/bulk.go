@@ -50,6 +50,7 @@ type Bulk struct {
 	failure       error
 
 	result   shard.Result
+	chasing  bool // it locks the entries of parents
 	firstID  int64
 	orphans  []*duty // rows whose parents may come later in the stream
 	orphaned int64   // their size

@@ -5,11 +5,8 @@ import (
 	"slices"
 
 	"github.com/shardway/shardway/internal/schema"
-	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
-	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/internal/value"
-	"github.com/shardway/shardway/partition"
 )
 
 // claims is the directory entries of a batch, in the order of their rows.
@@ -89,7 +86,7 @@ func entryPortion(format Format, at int, entries []*entry) portion {
 
 // sendContested writes rows of which some have entries that name another partition. A row whose
 // key another row holds for good is sent to that row, so that the shard skips it or raises the
-// error. Where that depends on the rows before it, it goes by itself, as in an upsert.
+// error, unless it replaces it. Where that depends on the rows before it, it goes by itself, as in an upsert.
 func (b *Bulk) sendContested(t *bulkBatch, c claims) error {
 	held, err := b.findHeld(t, c)
 	if err != nil {
@@ -112,16 +109,19 @@ func (b *Bulk) sendContested(t *bulkBatch, c claims) error {
 				e.holder = twin.part
 			}
 			return run.fail(i, e)
-		case t.resolvesConflicts() && (isShared || taken >= 0 && (t.Replace || !b.loading.lenient)):
+		case t.resolvesConflicts() && (isShared || taken >= 0 && !b.loading.lenient):
 			if err := run.sendAlone(i); err != nil {
 				return err
 			}
-		case taken >= 0:
+		case taken >= 0 && !t.Replace:
 			t.redirect(&t.rows[i], entries[taken].holder)
 		default:
 			for _, e := range entries {
 				if e.foreign() {
 					run.stale = append(run.stale, e)
+				}
+				if held[e] {
+					run.replaced = append(run.replaced, e)
 				}
 				if isShared {
 					first[e.name()] = e
@@ -190,122 +190,4 @@ func (b *Bulk) lockHolders(k *schema.Key, entries []*entry, tuples []tuple) (fou
 		found[tuples[i].key()] = h != nil
 	}
 	return found, nil
-}
-
-// contestedRun is the rows that wait to be sent together.
-type contestedRun struct {
-	*Bulk
-	batch *bulkBatch
-	from  int
-	stale []*entry // their entries that no row has
-}
-
-func (r *contestedRun) sendUpTo(end int) error {
-	rows, stale := r.batch.rows[r.from:end], r.stale
-	r.from, r.stale = end, nil
-	if err := r.send(r.batch, rows); err != nil {
-		return err
-	}
-	childless, others, err := r.byChildren(stale)
-	if err == nil {
-		err = r.repointHeld(childless)
-	}
-	if err != nil {
-		return err
-	}
-	return r.takeOver(others)
-}
-
-// byChildren tells apart the stale entries under which no child waits, which is nearly all.
-func (b *Bulk) byChildren(stale []*entry) (childless, others []*entry, err error) {
-	awaited := map[*entry]bool{}
-	for _, child := range b.Table.Placement.Children {
-		l, ok := child.Locator()
-		entries := slices.DeleteFunc(slices.Clone(stale), func(e *entry) bool { return !ok || e.key != l.Key })
-		if len(entries) == 0 {
-			continue
-		}
-		tuples := make([]tuple, len(entries))
-		for i, e := range entries {
-			tuples[i] = pick(e.cells, l.Key.Columns)
-		}
-		found, err := search{Writer: b.Writer, table: child, columns: l.Columns, entries: b.hold, settles: true}.lock(tuples, false)
-		if err != nil {
-			return nil, nil, err
-		}
-		for i, e := range entries {
-			awaited[e] = awaited[e] || child.RowSecurity || found[tuples[i].key()]
-		}
-	}
-	for _, e := range stale {
-		if awaited[e] {
-			others = append(others, e)
-		} else {
-			childless = append(childless, e)
-		}
-	}
-	return childless, others, nil
-}
-
-// repointHeld is repoint for many entries that the transaction has locked.
-func (b *Bulk) repointHeld(entries []*entry) error {
-	groups := map[partition.ID][]*entry{}
-	for _, e := range entries {
-		groups[e.part] = append(groups[e.part], e)
-	}
-	for part, group := range groups {
-		err := byHome(group, false, func(home int, run []*entry) error {
-			sql := b.on(home).SQL("UPDATE ", b.Dialect.Directory, " SET part = ").Int(int64(part)).SQL(" WHERE ")
-			b.appendMatch(sql, run)
-			_, err := b.Tx.Run(home, txn.Write, sql.Internal(), nil)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// fail sends the rows up to one whose key is taken, and that one to the row that has it.
-func (r *contestedRun) fail(i int, e *entry) error {
-	t := r.batch
-	t.redirect(&t.rows[i], e.holder)
-	if err := r.send(t, t.rows[r.from:i+1]); err != nil {
-		return err
-	}
-	return &RowError{Line: t.lines[number(&t.rows[i])], Err: r.Dialect.Duplicate(r.Table, e.key, nil)} // a trigger has skipped it
-}
-
-// sendAlone sends the rows before one, and then that one as an upsert would.
-func (r *contestedRun) sendAlone(i int) error {
-	if err := r.sendUpTo(i); err != nil {
-		return err
-	}
-	t := r.batch
-	r.from = i + 1
-	rows := t.rows[i : i+1]
-	if _, err := r.comparable(t, []*row{&rows[0]}, t.columns); err != nil {
-		return err
-	}
-	collisions, err := t.findCollisions(&rows[0])
-	if err != nil {
-		return err
-	}
-	before, resolve := r.result, t.upsert
-	if t.Replace {
-		resolve = t.replace
-	}
-	t.carrier = func(rows []row) (shard.Result, error) {
-		r.result = shard.Result{}
-		err := r.send(t, rows)
-		return r.result, err
-	}
-	result, err := resolve(rows, collisions, nil)
-	if t.Replace {
-		result.Info.B = result.Rows - min(result.Rows, 1)
-	}
-	r.result = before
-	r.result.Add(result)
-	return err
 }

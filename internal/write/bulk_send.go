@@ -40,8 +40,24 @@ func (b *Bulk) write(t *bulkBatch) error {
 		return b.sendEverywhere(t)
 	case !b.Table.Sharded():
 		return b.send(t, t.rows)
+	case !t.mayMissParent():
+		return b.sendPlaced(t)
 	}
-	t.chasing = t.mayMissParent() // a stream cannot be sent again, so the parents must stay
+	// A parent that was looked up without a lock may have moved. A lenient load would only skip its
+	// children, and COPY FREEZE cannot run behind a savepoint.
+	if !b.chasing && !b.loading.lenient {
+		before := b.result
+		err := b.Tx.Try(func() error { return b.sendPlaced(t) })
+		if !sqlerr.Is(err, sqlerr.NoParent) && !sqlerr.Is(err, sqlerr.NotPrepared) {
+			return err
+		}
+		b.result, b.chasing = before, true
+	}
+	t.chasing = true
+	return b.sendPlaced(t)
+}
+
+func (b *Bulk) sendPlaced(t *bulkBatch) error {
 	if err := t.place(); sqlerr.Is(err, sqlerr.CheckFailed) {
 		column := b.Table.Placement.Column
 		bad := slices.IndexFunc(t.rows, func(r row) bool { return cellOf(r.cells, column).form != numbered })

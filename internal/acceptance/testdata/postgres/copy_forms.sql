@@ -12,6 +12,7 @@
 -- table unit: {strategy: reference}
 -- table ranged: {strategy: hash, key: id}
 -- table frozen: {strategy: hash, key: id}
+-- table thawed: {strategy: key_affinity, parent: frozen}
 -- table watched: {strategy: hash, key: id}
 
 -- case: options in both syntaxes
@@ -226,6 +227,14 @@ TRUNCATE frozen;
 -- input: "1\t1\n2\t2\n3\t3\n4\t4\n5\t5\n"
 COPY frozen FROM STDIN WITH (FREEZE ON);
 COMMIT;
+BEGIN;
+CREATE TABLE thawed (code int REFERENCES frozen (code));
+-- input: "1\n2\n3\n"
+COPY thawed FROM STDIN (FREEZE);
+COMMIT;
+-- input: "4\n99\n"
+-- fails
+COPY thawed FROM STDIN;
 BEGIN READ ONLY;
 COPY frozen TO STDOUT;
 -- input: "6\t6\n"
