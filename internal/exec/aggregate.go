@@ -58,7 +58,7 @@ func (g *grouper) split(call *query.Expr) (*aggregate, error) {
 		(call.Name != "count" && len(call.Args) != 1) {
 		return nil, ErrGather
 	}
-	a := &aggregate{call: call, whole: options.Distinct && !g.outline.scope.pins(call.Args)}
+	a := &aggregate{call: call, whole: options.Distinct && !g.outline.scope.isUnique(call.Args) && g.splitsGroups()}
 	switch {
 	case a.whole:
 		for _, arg := range call.Args {
@@ -75,6 +75,14 @@ func (g *grouper) split(call *query.Expr) (*aggregate, error) {
 		g.terms = append(g.terms, term{write: copied(call).write})
 	}
 	return a, nil
+}
+
+// splitsGroups reports whether the shards must group by the argument of some DISTINCT aggregate. One
+// value of another's can then be in several parts of a group.
+func (g *grouper) splitsGroups() bool {
+	return slices.ContainsFunc(resultExprs(g.top), func(root *query.Expr) bool {
+		return root.Any(func(e *query.Expr) bool { return e.Call != nil && e.Call.Distinct && !g.outline.scope.pins(e.Args) })
+	})
 }
 
 // filtered returns arg for the rows that pass filter, which may be nil, and NULL for the rest.
@@ -134,9 +142,9 @@ func (g *grouper) combineAll() error {
 }
 
 // divides reports whether a span may hold a quotient.
-func (g *grouper) divides(span query.Span) bool {
+func (r *run) divides(span query.Span) bool {
 	for i := span.From; i < span.To; i++ {
-		if g.text.Is(i, "/") || (i > span.From && g.text.Is(i, "avg")) {
+		if r.text.Is(i, "/") || (i > span.From && r.text.Is(i, "avg")) {
 			return true
 		}
 	}

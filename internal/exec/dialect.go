@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"iter"
 	"strconv"
 
 	"github.com/shardway/shardway/internal/query"
@@ -48,6 +49,12 @@ type Rules struct {
 	Count value.Template
 	// SelectLimit is a query for the row limit that the session has set.
 	SelectLimit string
+	// FoundRows is a query for the rows that the last one had before its LIMIT.
+	FoundRows string
+	// Integer is the type of a number of shardway's own.
+	Integer Type
+	// DataNamesTables: data gets its types from a query of the tables that it came from.
+	DataNamesTables bool
 	// SystemColumns is the columns that a table has but its rows do not take along.
 	SystemColumns []string
 	// Ungroupable is the names of types that have no equality.
@@ -71,6 +78,15 @@ type Relation struct {
 // ColumnName returns the name of a Relation's column, from 0.
 func ColumnName(i int) string { return "shardway_" + strconv.Itoa(i) }
 
+// ColumnNames returns the names of all the columns of a Relation.
+func ColumnNames(width int) []string {
+	names := make([]string, width)
+	for i := range names {
+		names[i] = ColumnName(i)
+	}
+	return names
+}
+
 // Layout describes a Relation.
 type Layout struct {
 	Types []Type
@@ -87,11 +103,21 @@ type Type struct {
 	SortKey value.Template
 	// ColumnOnly says that SortKey is right only for a plain column.
 	ColumnOnly bool
+	// Inexact says that the server may sort values by their beginnings.
+	Inexact bool
+	// Cluster, if set, is equal exactly for equal values, and sorts as the bytes that it is sent as.
+	Cluster value.Template
 
 	// Send spells a value for Data.Add, and Receive reads it back. Obstacle, if set, is why values
 	// would not arrive unchanged.
 	Send, Receive value.Template
 	Obstacle      string
+	// Subquery says that Send is one.
+	Subquery bool
+	// Constant says that what is sent is a constant for the value, in SQL.
+	Constant bool
+	// Declared, if set, is a column's definition that gives the values what Receive cannot.
+	Declared string
 
 	// Sum adds up sums of this type, into this type.
 	Sum value.Template
@@ -108,4 +134,34 @@ type Data interface {
 	// Write appends the rows as a subquery in brackets, whose columns have the given quoted names.
 	// prepared says whether the client's statement is; Write reports whether this one must be.
 	Write(b *rewrite.Builder, names []string, prepared bool) bool
+	// WriteList appends the rows, which have no NULL, as the right side of IN.
+	WriteList(b *rewrite.Builder, prepared bool)
+}
+
+// Indexed is Data that the server would not index by itself.
+type Indexed interface {
+	// WriteMatching is like Write, for a subquery that is run many times. It may leave out the rows
+	// that do not match. If it reports false, it has written nothing.
+	WriteMatching(b *rewrite.Builder, names []string, matches []Match) bool
+}
+
+// Match says that a column equals a value: any number if it is one, and else one of its own type.
+type Match struct {
+	Column int
+	Type   *value.Type
+	Value  Writer
+}
+
+// Parker is Data that can wait in variables of a connection, if a statement cannot hold it.
+type Parker interface {
+	// Share returns the part of the largest statement that the rows would take.
+	Share() float64
+	// Park makes Write refer to variables whose names start with name.
+	Park(name string) *Parking
+}
+
+// Parking is the statements that set the variables of a Parker, and one that clears them.
+type Parking struct {
+	Set   iter.Seq[[]byte]
+	Clear string
 }

@@ -3,8 +3,9 @@
 // It has three ways, and takes the first that is exact. It streams: each shard runs the client's
 // statement, and their rows are joined end to end or merged by sort keys, in bounded memory. It
 // finishes: each shard returns partial rows, which go back to one shard as data in a statement that
-// sorts or aggregates them. It gathers: the rows of each sharded table go to the first shard as
-// data in the client's own statement.
+// sorts or aggregates them. It gathers: tables and subqueries are replaced by their rows as data,
+// the smallest first and each narrowed by the keys of those before it, until what is left of the
+// statement lies on one shard or can be merged.
 //
 // It evaluates no expression and makes no temporary table. Names and types of the result come from
 // running the client's statement with LIMIT 0, which also lets a server judge it. The caller
@@ -54,7 +55,10 @@ type Select struct {
 	Tables map[*query.Source]*schema.Table
 	Memo   *Memo
 	// Overlocks lets a locking read with a limit lock that many rows on each shard.
+	// Gather then locks all the rows that it reads, which is what MySQL does for a write.
 	Overlocks bool
+	// Found is set to the rows before LIMIT, if the query asks for that.
+	Found uint64
 }
 
 // Merge answers a single block, the rows of whose FROM and WHERE are the union of those on the
@@ -90,14 +94,30 @@ func (r *run) merge() error {
 	if err := r.fixParamTypes(); err != nil {
 		return err
 	}
-	var p plan = &streamPlan{}
-	if !o.unordered {
-		var err error
-		if p, err = recall(r, r.planKey(), r.plan); err != nil {
-			return err
-		}
+	if o.unordered {
+		return (&streamPlan{}).execute(r)
+	}
+	p, err := r.recallPlan()
+	if err != nil {
+		return err
 	}
 	return p.execute(r)
+}
+
+// recallPlan remembers that there is no plan, too.
+func (r *run) recallPlan() (plan, error) {
+	type found struct{ plan }
+	p, err := recall(r, r.planKey("plan"), func() (found, error) {
+		p, err := r.plan()
+		if errors.Is(err, ErrGather) {
+			return found{}, nil
+		}
+		return found{p}, err
+	})
+	if err == nil && p.plan == nil {
+		return nil, ErrGather
+	}
+	return p.plan, err
 }
 
 // plan is a way to answer a block. It holds token positions and no values, and never changes.
@@ -125,6 +145,9 @@ func (r *run) planBlock() (plan, error) {
 	list, err := r.selectList(header)
 	if err != nil {
 		return nil, err
+	}
+	if r.header != nil && !r.isNested() {
+		list.header = r.header
 	}
 	if r.outline.grouped && (!r.outline.disjoint || !r.top.Block.Distinct.Empty()) {
 		return r.planGroups(list)

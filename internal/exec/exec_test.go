@@ -20,6 +20,7 @@ func TestExecutor(t *testing.T) {
 			run  func(*testing.T, *rig)
 		}{
 			{"cases", testCases}, {"generated", testGenerated}, {"limit", testGatherLimit},
+			{"little", testLittleMoves}, {"joins", testGeneratedJoins},
 			{"pruned", testPruned}, {"locking", testLocking}, {"transaction", testTransaction}, {"sink", testFailingSink},
 		} {
 			t.Run(test.name, func(t *testing.T) { test.run(t, r) })
@@ -94,7 +95,7 @@ func (r *rig) runCase(s *exec.Select, way string) string {
 }
 
 func testGatherLimit(t *testing.T, r *rig) {
-	if a := r.within(1000, r.merge, r.prepare(t, "SELECT n, count(*) FROM bulk GROUP BY n", false)); !refused(a, "gather_limit") {
+	if a := r.within(1000, r.merge, r.prepare(t, "SELECT n, count(*) FROM bulk GROUP BY n ORDER BY 2", false)); !refused(a, "gather_limit") || !refused(a, `"bulk"`) {
 		t.Errorf("Merge past the limit: %v", a.err)
 	}
 	if a := r.within(1000, r.gather, r.prepare(t, "SELECT count(*) FROM bulk a JOIN bulk b ON a.n = b.id", false)); !refused(a, `"bulk"`) {

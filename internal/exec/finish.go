@@ -1,7 +1,9 @@
 package exec
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/shardway/shardway/internal/query"
@@ -11,95 +13,36 @@ import (
 	"github.com/shardway/shardway/rewrite"
 )
 
-// obstacle returns the first column whose values cannot travel, or -1.
-func (l *Layout) obstacle() int {
-	return slices.IndexFunc(l.Types, func(t Type) bool { return t.Obstacle != "" })
+// partial is a plan whose shards return parts, which a query over data finishes.
+type partial interface {
+	plan
+	projected() *projection
+	// fetch returns the parts, of the rows that meet more conditions.
+	fetch(r *run, w window, conditions []Writer) fetch
+	final(r *run, parts Data, w window) Writer
 }
 
-// collector brings together the rows of one relation.
-type collector struct {
-	*run
-	what   string
-	layout *Layout
-	limit  int64
-	data   Data
-	values [][]byte
-}
-
-// collect runs a query, which has the columns of a relation, on the shards. what names its rows.
-func (r *run) collect(shards []int, relation Relation, layout *Layout, what string, rows Writer) (Data, error) {
-	c := &collector{run: r, what: what, layout: layout, limit: r.limit(), data: r.dialect.NewData(relation, layout)}
-	if len(shards) == 0 {
-		return c.data, nil
-	}
-	return c.data, r.runAll(shards, func(index int) *shard.Request {
-		return r.build(r.stmt, index, func(b *rewrite.Builder) {
-			b.SQL("SELECT ")
-			for i, t := range layout.Types {
-				b.Comma(i).Fill(t.Send, func() { b.SQL(ColumnName(i)) })
-			}
-			rows(b.SQL(" FROM ("))
-			r.writeWindow(b.SQL(") AS shardway_part"), everything)
-		}).Internal()
-	}, func(conns []shard.Conn) error {
-		for _, conn := range conns {
-			if err := c.read(conn); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func (c *collector) read(conn shard.Conn) error {
-	var columns []shard.Column
-	for {
-		event, err := conn.Next()
-		if err != nil {
-			return err
-		}
-		switch event.Kind {
-		case shard.HeaderEvent:
-			columns = c.codec.Columns(event.Data)
-		case shard.RowEvent:
-			if err := c.add(columns, event.Data); err != nil {
-				return err
-			}
-		case shard.NoticeEvent:
-			c.out.sink.Notice(event.Data)
-		case shard.DoneEvent:
-			c.warnings.Add(conn.Result())
-			return nil
-		}
-	}
-}
-
-func (c *collector) add(columns []shard.Column, row []byte) (err error) {
-	if c.values, err = c.codec.Split(c.values[:0], columns, row); err != nil {
+// bringAndFinish answers with all the parts at once.
+func (r *run) bringAndFinish(p partial, header shard.Header, w window) error {
+	parts, err := r.collect(p.fetch(r, w, nil), unlimited, nil)
+	if err != nil {
 		return err
 	}
-	size, err := c.data.Add(c.values)
-	switch c.gathered += int64(size); {
-	case c.gathered > c.limit:
-		return sqlerr.Refuse("Narrow the query, or raise gather_limit.",
-			"with %s, this query brings together more than gather_limit (%d bytes)", c.what, c.limit)
-	case c.gathered+int64(len(c.text.SQL)) > c.layout.MaxBytes:
-		return sqlerr.Refuse("Narrow the query.",
-			"with %s, this query brings together more than %s lets a shard take (%d bytes)", c.what, c.layout.MaxName, c.layout.MaxBytes)
-	}
-	return err
+	return r.finish(header, p.final(r, parts, w))
 }
 
-// final is a statement that holds data, as it is written.
+// final copies the client's text with edits. Unlike the statement's own, they do not reach the text
+// that Data copies.
 type final struct {
 	*rewrite.Builder
-	prepared bool
 	// edits are in order, and do not overlap.
 	edits []rewrite.Edit
 }
 
-// copy appends a span of the client's text, with the edits. Unlike the statement's own, they do
-// not reach the text that Data copies.
+func sortEdits(edits []rewrite.Edit) {
+	slices.SortStableFunc(edits, func(a, b rewrite.Edit) int { return cmp.Compare(a.Span.From, b.Span.From) })
+}
+
 func (f *final) copy(span query.Span) {
 	at := span.From
 	for len(f.edits) > 0 && f.edits[0].Span.To <= span.To {
@@ -110,41 +53,113 @@ func (f *final) copy(span query.Span) {
 	f.Between(at, span.To)
 }
 
-func (f *final) data(d Data, names []string) {
-	f.prepared = d.Write(f.Builder, names, f.prepared)
+// writeFrom appends a FROM clause for the rows of a relation.
+func (r *run) writeFrom(b *rewrite.Builder, d Data, width int) {
+	r.writeData(b.SQL(" FROM "), d, func(b *rewrite.Builder) { d.Write(b, ColumnNames(width), r.stmt.Prepared) })
+	b.SQL(" AS shardway_all")
 }
 
-// from appends a FROM clause for the rows of a relation.
-func (f *final) from(d Data, width int) {
-	names := make([]string, width)
-	for i := range names {
-		names[i] = ColumnName(i)
+// writeData calls write, which appends d, once d has been parked if the statement has no room for it.
+func (r *run) writeData(b *rewrite.Builder, d Data, write Writer) {
+	if p, ok := d.(Parker); ok {
+		t := r.tally
+		if t.inline += p.Share(); t.inline > 0.5 || t.parked[p] != nil {
+			if t.inline -= p.Share(); t.parked[p] == nil {
+				if t.parked == nil {
+					t.parked = map[Parker]*Parking{}
+				}
+				t.parked[p] = p.Park("shardway_" + strconv.Itoa(len(t.parked)))
+			}
+			if !slices.Contains(t.needed, t.parked[p]) {
+				t.needed = append(t.needed, t.parked[p])
+			}
+		}
 	}
-	f.SQL(" FROM ")
-	f.data(d, names)
-	f.SQL(" AS shardway_all")
+	b.Under(r.stmt, write)
+}
+
+// withParked runs a statement with the data that it needs in variables of its connections.
+func (r *run) withParked(shards []int, statement func() error) error {
+	needed := r.tally.needed
+	if r.tally.needed = nil; len(needed) == 0 {
+		return statement()
+	}
+	everywhere := func(sql []byte) error {
+		parts := make([]txn.Part, len(shards))
+		for i, at := range shards {
+			parts[i] = txn.Part{Shard: at, Request: &shard.Request{SQL: sql}}
+		}
+		return r.Tx.RunAll(r.access(), parts, func(conns []shard.Conn) (first error) {
+			for _, conn := range conns {
+				first = cmp.Or(first, shard.Drain(conn))
+			}
+			return first
+		})
+	}
+	steps := func() (err error) {
+		for _, p := range needed {
+			defer func() { err = cmp.Or(err, everywhere([]byte(p.Clear))) }()
+			for sql := range p.Set {
+				if err := everywhere(sql); err != nil {
+					return err
+				}
+			}
+		}
+		return statement()
+	}
+	if r.outline.locks {
+		return r.Tx.Atomically(steps)
+	}
+	return r.Tx.Consistently(shards, steps)
 }
 
 // finish runs a final statement, and sends its rows to the client under the given header.
-func (r *run) finish(header shard.Header, edits []rewrite.Edit, write func(*final)) error {
-	f := &final{Builder: new(rewrite.Builder).Start(r.stmt, r.databases[r.shards[0]]), prepared: r.stmt.Prepared, edits: edits}
-	write(f)
-	request := f.Request()
-	request.Prepared = f.prepared
-	result, err := r.Tx.Run(r.shards[0], txn.Read, request, &finalSink{out: &r.out, header: header})
-	if err == nil {
-		r.warnings.Add(result)
-		return nil
-	}
+func (r *run) finish(header shard.Header, write Writer) error {
+	err := r.runAll(r.shards[:1], false, func(at int) *shard.Request { return forClient(r.build(r.stmt, at, write)) }, func(conns []shard.Conn) error {
+		result, err := shard.Relay(conns[0], &finalSink{out: r.out, header: header})
+		if err != nil {
+			return err
+		}
+		r.tally.warnings.Add(result)
+		return r.askFound(conns)
+	})
 	// The server took the client's statement, so a fault in the text of this one is shardway's.
-	if !r.out.started && faultsText(err) {
+	if err != nil && !r.out.started && faultsText(err) && !deniesAccess(err) {
 		return sqlerr.Refuse(oneShard, "this query cannot run over rows from several shards: %s", sqlerr.From(err).Message)
 	}
 	return err
+}
+
+// forClient returns a request whose rows are in the client's format.
+func forClient(b *rewrite.Builder) *shard.Request {
+	request := b.Request()
+	request.Prepared = request.Prepared || len(request.Params) > 0
+	return request
 }
 
 // faultsText reports whether a server found fault with a statement whatever its rows.
 func faultsText(err error) bool {
 	e := sqlerr.From(err)
 	return !sqlerr.Is(e, sqlerr.Unsupported) && strings.HasPrefix(e.Code+e.State, "42")
+}
+
+// deniesAccess reports whether the client's user lacks a right to a table, a column or a routine.
+func deniesAccess(err error) bool {
+	e := sqlerr.From(err)
+	return e.Code == "42501" || e.Number == 1142 || e.Number == 1143 || e.Number == 1370
+}
+
+// askFound adds up the rows that the last statement of each connection had before its LIMIT.
+func (r *run) askFound(conns []shard.Conn) error {
+	for _, conn := range conns {
+		if !r.outline.counts() {
+			return nil
+		}
+		rows, err := shard.Query(conn, r.codec, r.rules.FoundRows)
+		if err != nil {
+			return err
+		}
+		r.Found += uint64(shard.Record(rows[0]).Int(0))
+	}
+	return nil
 }

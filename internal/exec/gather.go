@@ -1,155 +1,154 @@
 package exec
 
 import (
-	"cmp"
+	"errors"
 	"slices"
-	"strconv"
+	"strings"
 
 	"github.com/shardway/shardway/internal/query"
-	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/rewrite"
 )
 
-// mention is one place where a statement reads a sharded table.
-type mention struct {
-	source *query.Source
-	table  *schema.Table
-	// names is the quoted names that the needed columns have there.
-	names []string
-	// filters is conditions that a row must meet to matter.
-	filters []*query.Expr
-	// edits is what else changes when data takes the table's place.
-	edits []rewrite.Edit
-	// refused, if set, is what data cannot stand in for.
-	refused string
-}
-
-// fetch is a mention whose rows are brought to the first shard.
-type fetch struct {
-	*mention
-	shards []int
-	layout *Layout
-	data   Data
+// gathering moves a statement's tables into it as data, the smallest first, until the rest can stay
+// where they are.
+type gathering struct {
+	*run
+	*survey
+	// homes is the shards of each mention, as the caller gave them, and states its state.
+	homes  [][]int
+	states []byte
+	// loads is what was moved, in order, and loadOf the last of them to have each mention.
+	loads  []*load
+	loadOf map[*mention]*load
 }
 
 func (r *run) gather(shardsOf func(*query.Source) []int) error {
-	if r.outline.locks {
+	if r.outline.locks && !r.Overlocks {
 		if _, err := r.judge(); err != nil {
 			return err
 		}
 		return sqlerr.Refuse("Select the keys first, then lock those rows by key.",
 			"a locking read cannot bring together rows from several shards")
 	}
-	mentions, err := recall(r, memoKey("mentions"), r.findMentions)
+	s, err := recall(r, memoKey("survey"), r.newSurvey)
 	if err != nil {
 		return err
 	}
-	var fetches []*fetch
+	g := &gathering{run: r, survey: s, states: make([]byte, len(s.mentions)), loadOf: map[*mention]*load{}}
 	shards := []int{0}
-	for _, m := range mentions {
-		// Rows that are all on the first shard are in place.
-		if from := shardsOf(m.source); len(from) != 1 || from[0] != 0 {
-			fetches, shards = append(fetches, &fetch{mention: m, shards: from}), append(shards, from...)
+	for _, m := range s.mentions {
+		home := []int{0}
+		if m.table.Sharded() {
+			home = shardsOf(m.source)
 		}
+		g.homes, shards = append(g.homes, home), append(shards, home...)
+	}
+	if r.outline.locks {
+		return g.answer()
 	}
 	slices.Sort(shards)
-	return r.Tx.Consistently(slices.Compact(shards), func() error { return r.runGathered(fetches) })
+	return r.Tx.Consistently(slices.Compact(shards), g.answer)
 }
 
-func (r *run) runGathered(fetches []*fetch) error {
-	if err := r.fixParamTypes(); err != nil {
+func (g *gathering) answer() error {
+	if err := g.fixParamTypes(); err != nil {
 		return err
 	}
-	header, err := r.judge()
-	if err != nil {
+	var err error
+	if g.header, err = recall(g.run, g.planKey("header"), g.judge); err != nil {
 		return err
 	}
-	if err := r.judgeLimit(); err != nil {
+	if err := g.judgeLimit(); err != nil {
 		return err
 	}
-	var edits []rewrite.Edit
-	for _, f := range fetches {
-		if err := r.describe(f); err != nil {
+	for {
+		a, err := recall(g.run, memoKey("arrangement").bytes(g.states), g.arrange)
+		if err != nil {
 			return err
 		}
-		edits = append(edits, f.edits...)
-	}
-	for _, f := range fetches {
-		what := "the rows of table " + strconv.Quote(f.table.Label)
-		if f.data, err = r.collect(f.shards, f.relation(), f.layout, what, f.writeRows); err != nil {
+		if at, ok := g.oneShard(a); ok {
+			return g.finishOn(at)
+		}
+		if a.whole != nil {
+			if err := g.runOf(a, a.whole).merge(); !errors.Is(err, ErrGather) {
+				return err
+			}
+		}
+		if err := g.moveSmallest(a); err != nil {
 			return err
 		}
 	}
-	return r.finish(header, joinEdits(edits), func(f *final) { r.writeGathered(f, fetches) })
 }
 
-// describe sets f.layout, or refuses what data cannot stand in for.
-func (r *run) describe(f *fetch) (err error) {
-	if f.refused != "" {
-		return sqlerr.Refuse(oneShard, "%s cannot be used when the rows of table %q come from several shards", f.refused, f.table.Label)
+// oneShard returns a shard that has all the rows that the statement still needs.
+func (g *gathering) oneShard(a *arrangement) (int, bool) {
+	var shards []int
+	if a.first {
+		shards = append(shards, 0)
 	}
-	key := r.key("layout").number(int(f.source.Span.From))
-	if f.layout, err = recall(r, key, func() (*Layout, error) { return r.dialect.Inspect(r.ask, f.relation()) }); err != nil {
-		return err
-	}
-	if at := f.layout.obstacle(); at >= 0 {
-		return sqlerr.Refuse(oneShard, "column %s of table %q cannot be brought from other shards: %s",
-			f.names[at], f.table.Label, f.layout.Types[at].Obstacle)
-	}
-	return nil
-}
-
-func (m *mention) writeSelect(b *rewrite.Builder) {
-	b.SQL("SELECT ")
-	for i, name := range m.names {
-		if name == ColumnName(0) {
-			name = "1"
+	for _, m := range a.waiting {
+		if shards = append(shards, g.shardsOf(m)...); len(shards) > 0 && slices.Min(shards) != slices.Max(shards) {
+			return 0, false
 		}
-		b.Comma(i).SQL(name, " AS ", ColumnName(i))
 	}
-	b.SQL(" FROM ").Copy(m.source.Span)
+	return append(shards, 0)[0], true
 }
 
-func (m *mention) writeRows(b *rewrite.Builder) {
-	m.writeSelect(b)
-	word := " WHERE ("
-	for _, filter := range m.filters {
-		b.SQL(word).Copy(filter.Span).SQL(")")
-		word = " AND ("
-	}
-}
-
-func (m *mention) relation() Relation {
-	return Relation{Width: len(m.names), Empty: func(b *rewrite.Builder) {
-		m.writeSelect(b)
-		b.SQL(" LIMIT 0")
-	}}
-}
-
-// writeGathered appends the client's statement, with data in the place of each fetched table.
-func (r *run) writeGathered(f *final, fetches []*fetch) {
-	at := int32(0)
-	for _, fetched := range fetches {
-		f.copy(query.Span{From: at, To: fetched.source.Span.From})
-		f.data(fetched.data, fetched.names)
-		f.SQL(" AS ", r.text.Syntax.QuoteName(fetched.source.Label()))
-		at = fetched.source.Span.To
-	}
-	f.copy(query.Span{From: at, To: r.text.All().To})
-}
-
-// joinEdits sorts edits, and makes one of those that have the same span.
-func joinEdits(edits []rewrite.Edit) (joined []rewrite.Edit) {
-	slices.SortStableFunc(edits, func(a, b rewrite.Edit) int {
-		return cmp.Or(cmp.Compare(a.Span.From, b.Span.From), cmp.Compare(a.Span.To, b.Span.To))
+// finishOn runs the client's statement on one shard, with data for the rows that are elsewhere.
+func (g *gathering) finishOn(at int) error {
+	g.shards = []int{at}
+	placed := g.withData(slices.DeleteFunc(g.loads, func(l *load) bool {
+		return l.query == nil && slices.Equal(g.homes[l.anchor.index], g.shards)
+	}))
+	return g.finish(g.header, func(b *rewrite.Builder) {
+		b.Under(placed, func(b *rewrite.Builder) { b.Copy(g.text.All()) })
 	})
-	for _, edit := range edits {
-		if last := len(joined) - 1; last < 0 || joined[last].Span != edit.Span {
-			joined = append(joined, edit)
-		} else if edit.Span.Empty() {
-			joined[last].SQL += edit.SQL
+}
+
+// runOf returns a run of a piece that is a query, on its shards and with the data so far.
+func (g *gathering) runOf(a *arrangement, p *piece) *run {
+	r := g.over(p.query, a.tables)
+	r.outline, r.variant, r.placed = p.outline, g.states, g.withData(g.loads)
+	r.shards = g.askedFor(p.anchor)
+	return r
+}
+
+// askedFor returns the shards to ask for the rows of m. One is asked even for none, since it may
+// deny access.
+func (g *gathering) askedFor(m *mention) []int {
+	if shards := g.shardsOf(m); len(shards) > 0 {
+		return shards
+	}
+	return []int{0}
+}
+
+// withData returns the client's statement with each load in the place of its piece.
+func (g *gathering) withData(loads []*load) *rewrite.Statement {
+	placed := *g.placed
+	placed.Edits = slices.Clone(placed.Edits)
+	for _, l := range loads {
+		if l.query != nil {
+			continue
+		}
+		m := l.anchor
+		for _, edit := range m.edits {
+			placed.Replace(edit.Span, edit.SQL)
+		}
+		placed.Substitute(m.source.Span, l.write)
+		if m.dependents != "" {
+			span := g.groupWords(m.query.Block)
+			words, edited := placed.Edited(span)
+			if !edited {
+				words = "GROUP BY " + strings.Repeat("DISTINCT ", int(span.To-span.From-2))
+			}
+			placed.Replace(span, words+m.dependents)
 		}
 	}
-	return joined
+	for _, l := range loads {
+		if l.query != nil {
+			placed.Substitute(l.query.Span, l.write)
+		}
+	}
+	return &placed
 }

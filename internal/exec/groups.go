@@ -1,7 +1,7 @@
 package exec
 
 import (
-	"cmp"
+	"errors"
 	"slices"
 	"strconv"
 
@@ -19,31 +19,32 @@ type groupPlan struct {
 	edits  []rewrite.Edit
 	// keys is what the final statement groups by.
 	keys []ordering
+	// written is how many of the keys the client wrote.
+	written  int
+	batching *batching
 }
 
 // grouper works out a groupPlan.
 type grouper struct {
 	*run
 	groupPlan
-	list *selectList
-	// written is how many of the keys the client wrote.
-	written    int
+	list       *selectList
 	aggregates []*aggregate
 	uses       []aggregateUse
 }
 
 func (r *run) planGroups(list *selectList) (plan, error) {
 	g := &grouper{run: r, list: list}
-	g.header = list.header
+	g.groupPlan.header = list.header
 	if slices.ContainsFunc(r.top.Block.Items, isStar) || r.top.Limit.Count.Any(isSubquery) || r.top.Limit.Offset.Any(isSubquery) {
 		return nil, ErrGather
 	}
-	for _, step := range []func() error{g.addKeys, g.replaceAll, g.findTypes, g.combineAll} {
+	for _, step := range []func() error{g.addKeys, g.replaceAll, g.findTypes, g.combineAll, g.nameItems, g.planBatches} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
-	slices.SortFunc(g.edits, func(a, b rewrite.Edit) int { return cmp.Compare(a.Span.From, b.Span.From) })
+	sortEdits(g.edits)
 	p := g.groupPlan
 	return &p, nil
 }
@@ -54,9 +55,9 @@ func (g *grouper) addKeys() error {
 		if err != nil {
 			return err
 		}
-		g.keys = append(g.keys, ordering{key, g.group(t)})
+		g.groupPlan.keys = append(g.groupPlan.keys, ordering{Order: key, term: g.group(t)})
 	}
-	g.written = len(g.keys)
+	g.written = len(g.groupPlan.keys)
 	return nil
 }
 
@@ -156,7 +157,7 @@ func (g *grouper) key(e *query.Expr) int {
 	if e.Kind == query.Literal {
 		return -1
 	}
-	for _, key := range g.keys[:g.written] {
+	for _, key := range g.groupPlan.keys[:g.written] {
 		if g.same(g.terms[key.term].expr, e) {
 			return key.term
 		}
@@ -193,8 +194,8 @@ func (g *grouper) replaceColumn(e *query.Expr, key int, in clause) error {
 		g.edit(e.Span, fill(g.rules.AnyValue, ColumnName(i)))
 		return nil
 	}
-	if !slices.ContainsFunc(g.keys, func(key ordering) bool { return key.term == i }) {
-		g.keys = append(g.keys, ordering{term: i})
+	if !slices.ContainsFunc(g.groupPlan.keys, func(key ordering) bool { return key.term == i }) {
+		g.groupPlan.keys = append(g.groupPlan.keys, ordering{term: i})
 	}
 	g.edit(e.Span, ColumnName(i))
 	return nil
@@ -202,7 +203,7 @@ func (g *grouper) replaceColumn(e *query.Expr, key int, in clause) error {
 
 // insideKey reports whether a column may be part of a key that is spelled another way.
 func (g *grouper) insideKey(column *query.Expr) bool {
-	return slices.ContainsFunc(g.keys[:g.written], func(key ordering) bool {
+	return slices.ContainsFunc(g.groupPlan.keys[:g.written], func(key ordering) bool {
 		e := g.terms[key.term].expr
 		return (!isColumn(e) || g.outline.scope.merged) && e.Any(func(x *query.Expr) bool {
 			return isSubquery(x) || (isColumn(x) && x.Name == column.Name)
@@ -210,30 +211,58 @@ func (g *grouper) insideKey(column *query.Expr) bool {
 	})
 }
 
+// nameItems keeps the names of a nested query's columns, which the replacing would change.
+func (g *grouper) nameItems() error {
+	for i, item := range g.top.Block.Items {
+		if name := g.list.columns[i].Name; g.isNested() && item.Alias == "" && (len(name) <= maxName || !g.rules.LooseNames) {
+			g.edits = append(g.edits, rewrite.Edit{Span: query.Span{From: item.Span.To, To: item.Span.To}, SQL: "AS " + g.text.Syntax.QuoteName(name)})
+		}
+	}
+	return nil
+}
+
 func (p *groupPlan) execute(r *run) error {
-	if err := r.judgeLimit(); err != nil {
+	w, err := r.window()
+	if err != nil && !errors.Is(err, ErrGather) {
 		return err
 	}
-	q, block := r.top, r.top.Block
-	data, err := r.collect(r.shards, p.relation(q), p.layout, "the shards' groups", func(b *rewrite.Builder) {
-		p.write(b, q, nil, true)
-		b.SQL(" ").Copy(q.Locking)
-	})
-	if err != nil {
-		return err
+	// Without HAVING or LIMIT, sifting would drop nothing.
+	if b := p.batching; b != nil && err == nil && r.mayStepAside() && ((b.ordered && !w.ties) || w.count != unlimited || r.top.Block.Having != nil) {
+		return r.batches(p, w)
 	}
-	return r.finish(p.header, p.edits, func(f *final) {
-		f.SQL("SELECT ")
-		f.copy(block.Distinct)
-		f.copy(block.ItemsSpan)
-		if f.from(data, len(p.terms)); len(p.keys) > 0 {
-			f.SQL(" GROUP BY ")
-		}
-		for i, key := range p.keys {
-			writeDirection(f.Comma(i).SQL(ColumnName(key.term)), key.Order)
-		}
-		f.copy(block.HavingSpan)
-		f.copy(q.OrderBySpan)
-		f.copy(q.Limit.Span)
-	})
+	return r.bringAndFinish(p, p.header, w)
+}
+
+func (p *groupPlan) fetch(r *run, _ window, conditions []Writer) fetch {
+	return fetch{r.shards, p.relation(r.top), p.layout, func(b *rewrite.Builder) {
+		p.writeRows(b, r, nil, conditions)
+		b.SQL(" ").Copy(r.top.Locking)
+	}, "the groups of " + r.tablesText()}
+}
+
+func (p *groupPlan) final(r *run, parts Data, _ window) Writer {
+	return func(b *rewrite.Builder) {
+		p.writeFinal(b, r, parts, false)
+		b.SQL(" ").Copy(r.top.Limit.Span)
+	}
+}
+
+// writeFinal appends the final query, up to its LIMIT. If the parts are numbered, it ends each row
+// with its number.
+func (p *groupPlan) writeFinal(b *rewrite.Builder, r *run, parts Data, numbered bool) {
+	f, block, width := &final{b, p.edits}, r.top.Block, len(p.terms)
+	b.SQL("SELECT ").Under(r.placed, func(b *rewrite.Builder) { b.Copy(r.outline.countWord).SQL(" ") })
+	f.copy(block.Distinct)
+	if f.copy(block.ItemsSpan); numbered {
+		b.SQL(", ").Fill(r.rules.Integer.Send, func() { b.SQL("min(", ColumnName(width), ")") })
+		width++
+	}
+	if r.writeFrom(b, parts, width); len(p.keys) > 0 {
+		b.SQL(" GROUP BY ")
+	}
+	for i, key := range p.keys {
+		writeDirection(b.Comma(i).SQL(ColumnName(key.term)), key.Order)
+	}
+	f.copy(block.HavingSpan)
+	f.copy(r.top.OrderBySpan)
 }

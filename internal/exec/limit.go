@@ -29,6 +29,19 @@ func (w window) perShard() window {
 	return window{count: w.count + min(w.offset, unlimited-w.count), ties: w.ties}
 }
 
+// admit counts a row, and reports whether it is in the window.
+func (w *window) admit() bool {
+	if w.offset > 0 {
+		w.offset--
+		return false
+	}
+	if w.count == 0 {
+		return false
+	}
+	w.count--
+	return true
+}
+
 // writeWindow also overrides the limit that the session may have set.
 func (r *run) writeWindow(b *rewrite.Builder, w window) {
 	switch {
@@ -44,7 +57,7 @@ func (r *run) writeWindow(b *rewrite.Builder, w window) {
 // window works out the client's LIMIT and OFFSET.
 func (r *run) window() (window, error) {
 	limit := r.top.Limit
-	if limit.Span.Empty() && r.Tx.Settings().SelectLimit {
+	if limit.Span.Empty() && r.Tx.Settings().SelectLimit && !r.isNested() {
 		return r.askWindow(func(b *rewrite.Builder) { b.SQL(r.rules.SelectLimit) })
 	}
 	count, plainCount := r.plainNumber(limit.Count, unlimited)

@@ -12,6 +12,9 @@ import (
 // maxColumns bounds the columns of a relation, below what any server takes.
 const maxColumns = 1000
 
+// maxName is the longest name that MySQL gives to a column of a subquery.
+const maxName = 64
+
 // term is an expression of the client's, or a column that a star stands for.
 type term struct {
 	expr  *query.Expr
@@ -191,10 +194,14 @@ type projection struct {
 	terms []term
 	// groups is the positions of the terms that it groups by.
 	groups []int
+	// having is the client's HAVING, where each group lies on one shard.
+	having Writer
 }
 
-// write appends the query, up to its GROUP BY. distinct may be nil.
-func (p *projection) write(b *rewrite.Builder, q *query.Query, distinct Writer, where bool) {
+func (p *projection) projected() *projection { return p }
+
+// writeSelect appends the query, up to its FROM. distinct may be nil.
+func (p *projection) writeSelect(b *rewrite.Builder, q *query.Query, distinct Writer) {
 	if q.With != nil {
 		b.Copy(q.With.Span)
 	}
@@ -205,21 +212,56 @@ func (p *projection) write(b *rewrite.Builder, q *query.Query, distinct Writer, 
 		t.write(b.Comma(i))
 		b.SQL(" AS ", ColumnName(i))
 	}
-	rows := q.Block.FromSpan
-	if where {
-		rows.To = max(rows.To, q.Block.WhereSpan.To)
-	}
-	if b.SQL(" FROM ").Copy(rows); len(p.groups) > 0 {
+	b.SQL(" FROM ").Copy(q.Block.FromSpan)
+}
+
+// writeRows appends the query as the shards run it, up to its ORDER BY.
+func (p *projection) writeRows(b *rewrite.Builder, r *run, distinct Writer, conditions []Writer) {
+	b.Under(r.placed, func(b *rewrite.Builder) {
+		p.writeSelect(b, r.top, distinct)
+		var all []Writer
+		if where := r.top.Block.WhereSpan; len(conditions) == 0 {
+			b.SQL(" ").Copy(where)
+		} else if !where.Empty() {
+			all = append(all, func(b *rewrite.Builder) { b.Copy(query.Span{From: where.From + 1, To: where.To}) })
+		}
+		for _, write := range conditions {
+			all = append(all, func(b *rewrite.Builder) { b.Under(r.stmt, write) })
+		}
+		writeWhere(b, all)
+		if p.writeGroups(b, r.groupWords(r.top.Block)); p.having != nil {
+			p.having(b.SQL(" HAVING "))
+		}
+	})
+}
+
+func (p *projection) writeGroups(b *rewrite.Builder, words query.Span) {
+	if len(p.groups) > 0 && words.Empty() {
 		b.SQL(" GROUP BY ")
+	} else if len(p.groups) > 0 {
+		b.SQL(" ").Copy(words).SQL(" ")
 	}
 	for i, position := range p.groups {
 		b.Comma(i).Int(int64(position + 1))
 	}
 }
 
+// groupWords returns the keywords of a block's GROUP BY.
+func (r *run) groupWords(b *query.Block) query.Span {
+	if b.GroupSpan.Empty() {
+		return b.GroupSpan
+	}
+	words := query.Span{From: b.GroupSpan.From, To: b.GroupSpan.From + 2}
+	if r.text.Is(words.To, "DISTINCT") || r.text.Is(words.To, "ALL") {
+		words.To++
+	}
+	return words
+}
+
 func (p *projection) relation(q *query.Query) Relation {
 	return Relation{Width: len(p.terms), Empty: func(b *rewrite.Builder) {
-		p.write(b, q, nil, false)
+		p.writeSelect(b, q, nil)
+		p.writeGroups(b, query.Span{})
 		b.SQL(" LIMIT 0")
 	}}
 }

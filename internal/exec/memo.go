@@ -10,7 +10,7 @@ import (
 
 // A Memo holds at most memoEntries, and none with a key longer than memoKeyBytes.
 const (
-	memoEntries  = 32
+	memoEntries  = 64
 	memoKeyBytes = 16 << 10
 )
 
@@ -64,16 +64,20 @@ func (r *run) key(purpose string) memoKey {
 }
 
 // planKey covers all that names and types can depend on: the text outside WHERE and LIMIT.
-func (r *run) planKey() memoKey {
-	k := r.key("plan").number(r.shards[0]).number(len(r.stmt.Formats))
+func (r *run) planKey(purpose string) memoKey {
+	all := r.span()
+	k := r.key(purpose).number(int(all.From)).bytes(r.variant).number(r.shards[0]).number(len(r.stmt.Formats))
 	for _, format := range r.stmt.Formats {
 		k = k.number(int(format))
 	}
 	if r.stmt.Prepared {
 		k = k.number(-1)
 	}
+	if r.top.Block == nil {
+		return r.appendSpan(k, all)
+	}
 	where := r.top.Block.WhereSpan
-	k = r.appendSpan(k, query.Span{To: where.From})
+	k = r.appendSpan(k, query.Span{From: all.From, To: where.From})
 	return r.appendSpan(k, query.Span{From: where.To, To: r.top.OrderBySpan.To})
 }
 

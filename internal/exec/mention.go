@@ -14,120 +14,174 @@ import (
 // maxMentions bounds the mentions of sharded tables in a query that is gathered.
 const maxMentions = 256
 
-// references is what a whole statement names, whichever table it means.
+// mention is one place where a statement reads a table.
+type mention struct {
+	index  int // in survey.mentions
+	source *query.Source
+	table  *schema.Table
+	// query is the one that has it in its FROM.
+	query *query.Query
+	// filters and links are what a row must meet to matter.
+	filters []Writer
+	links   []*link
+
+	// The rest is for when data takes the table's place.
+
+	// columns is those that are needed, and names the quoted names that they have there.
+	columns []*schema.Column
+	names   []string
+	lookups []lookup
+	edits   []rewrite.Edit
+	// dependents is more items for the query's GROUP BY, each with a comma after it.
+	dependents string
+	// refused, if set, is what data cannot stand in for.
+	refused string
+}
+
+// findMentions lists the mentions of tables, in the order of the text.
+func (s *surveyor) findMentions() error {
+	sharded := 0
+	for _, source := range s.Tree.Tables {
+		t := s.Tables[source]
+		if t == nil || t.Absent || (t.View && t.Placement == nil) {
+			continue
+		}
+		if t.Sharded() {
+			sharded++
+		}
+		s.bySource[source] = &mention{source: source, table: t}
+		s.mentions = append(s.mentions, s.bySource[source])
+	}
+	if sharded > maxMentions {
+		return sqlerr.Refuse("Split the query.", "a query that gathers rows may name sharded tables at most %d times", maxMentions)
+	}
+	slices.SortFunc(s.mentions, func(a, b *mention) int { return cmp.Compare(a.source.Span.From, b.source.Span.From) })
+	for i, m := range s.mentions {
+		m.index = i
+	}
+	return nil
+}
+
+// references is what a statement names.
 type references struct {
-	// columns holds each name with its qualifier, which may be empty; a star is "*".
-	columns map[[2]string]bool
+	// resolved is the columns whose tables are known.
+	resolved map[*mention][]*schema.Column
+	// unresolved holds each other name with its qualifier, which may be empty.
+	unresolved map[[2]string]bool
 	// byLabel holds the columns and stars that have a qualifier.
 	byLabel map[string][]*query.Expr
+	// tested is the queries of EXISTS, whose columns do not matter.
+	tested map[*query.Query]bool
 	// defaults says that it asks for a column's default.
 	defaults bool
 }
 
-func (r *run) findReferences() *references {
-	refs := &references{columns: map[[2]string]bool{}, byLabel: map[string][]*query.Expr{}}
-	eachQuery(r.top, func(q *query.Query) {
-		eachSource(q, func(s *query.Source) {
-			for _, name := range s.Using {
-				refs.columns[[2]string{"", name}] = true
+func (refs *references) mayName(label, column string) bool {
+	return refs.unresolved[[2]string{"", column}] || refs.unresolved[[2]string{label, column}]
+}
+
+func (s *surveyor) findReferences() *references {
+	refs := &references{
+		resolved: map[*mention][]*schema.Column{}, unresolved: map[[2]string]bool{},
+		byLabel: map[string][]*query.Expr{}, tested: map[*query.Query]bool{},
+	}
+	for _, q := range s.queries {
+		eachSource(q, func(source *query.Source) {
+			if m := s.bySource[source]; m != nil {
+				m.query = q
+			}
+			for _, name := range source.Using {
+				refs.unresolved[[2]string{"", name}] = true
 			}
 		})
 		eachExpr(q, func(e *query.Expr) {
-			refs.defaults = refs.defaults || (r.text.Is(e.Span.From, "default") && e.Span.To > e.Span.From+1)
-			if e.Kind != query.Column && e.Kind != query.Star {
-				return
-			}
-			if e.Table != "" {
-				refs.byLabel[e.Table] = append(refs.byLabel[e.Table], e)
-			}
-			if isColumn(e) {
-				refs.columns[[2]string{e.Table, e.Name}] = true
+			if !s.dropped[e] {
+				s.addReference(refs, e)
 			}
 		})
-	})
+	}
 	return refs
 }
 
-func (refs *references) names(label, column string) bool {
-	return refs.columns[[2]string{"", column}] || refs.columns[[2]string{label, column}]
+func (s *surveyor) addReference(refs *references, e *query.Expr) {
+	refs.defaults = refs.defaults || (s.text.Is(e.Span.From, "default") && e.Span.To > e.Span.From+1)
+	if e.Table != "" && (isColumn(e) || e.Kind == query.Star) {
+		refs.byLabel[e.Table] = append(refs.byLabel[e.Table], e)
+	}
+	switch o := s.origins[e]; {
+	case o.direct() && !slices.Contains(refs.resolved[o.mention], o.column):
+		refs.resolved[o.mention] = append(refs.resolved[o.mention], o.column)
+	case isColumn(e) && o.leaf == nil:
+		refs.unresolved[[2]string{e.Table, e.Name}] = true
+	case e.Kind == query.Subquery && e.Name == "exists":
+		b := e.Query.Block
+		refs.tested[e.Query] = b != nil && b.Distinct.Empty() && b.Having == nil && len(b.GroupBy)+len(e.Query.OrderBy) == 0
+	case e.Kind == query.Function && e.Name == "match" && len(e.Args) > 0 && s.origins[e.Args[0]].mention != nil:
+		s.origins[e.Args[0]].mention.refused = "MATCH outside WHERE"
+	}
 }
 
-// findMentions returns the mentions of sharded tables, in the order of the text.
-func (r *run) findMentions() (mentions []*mention, err error) {
-	count := 0
-	for _, source := range r.Tree.Tables {
-		if t := r.Tables[source]; t != nil && t.Sharded() {
-			count++
+func (s *surveyor) describeMentions() error {
+	refs := s.findReferences()
+	for _, m := range s.mentions {
+		switch {
+		case m.query == nil && m.table.Sharded():
+			return sqlerr.Refuse(oneShard, "this query reads a sharded table in a place where rows cannot be gathered")
+		case m.query == nil:
+			m.refused = "its place"
+		case !m.table.Replicated():
+			s.describe(m, refs)
 		}
 	}
-	if count > maxMentions {
-		return nil, sqlerr.Refuse("Split the query.", "a query that gathers rows may name sharded tables at most %d times", maxMentions)
-	}
-	refs := r.findReferences()
-	eachQuery(r.top, func(q *query.Query) {
-		eachSource(q, func(source *query.Source) {
-			if t := r.Tables[source]; t != nil && t.Sharded() {
-				mentions = append(mentions, r.newMention(q, source, refs))
-			}
-		})
-	})
-	if len(mentions) != count {
-		return nil, sqlerr.Refuse(oneShard, "this query reads a sharded table in a place where rows cannot be gathered")
-	}
-	slices.SortFunc(mentions, func(a, b *mention) int { return cmp.Compare(a.source.Span.From, b.source.Span.From) })
-	return mentions, nil
+	return nil
 }
 
-func (r *run) newMention(q *query.Query, source *query.Source, refs *references) *mention {
-	m := &mention{source: source, table: r.Tables[source]}
-	label, shared := source.Label(), r.sharesLabel(source)
-	columns := r.neededColumns(m, refs, r.needsAll(m, q, refs, shared))
-	if len(m.names) == 0 {
+// describe works out how data can take the place of m.
+func (s *surveyor) describe(m *mention, refs *references) {
+	label, block := m.source.Label(), m.query.Block
+	shared := s.sharesLabel(m.source)
+	if s.neededColumns(m, refs, s.needsAll(m, refs, shared)); len(m.names) == 0 {
 		m.names = []string{ColumnName(0)} // only the number of rows matters
 	}
-	for _, name := range r.rules.SystemColumns {
-		if refs.names(label, name) && m.table.Column(name) == nil {
+	for _, name := range s.rules.SystemColumns {
+		if refs.mayName(label, name) && m.table.Column(name) == nil {
 			m.refused = "system column " + name
 		}
 	}
 	if refs.defaults {
 		m.refused = "DEFAULT()"
 	}
-	if isTableCommand(q.Block) {
-		m.edits = append(m.edits, rewrite.Edit{Span: query.Span{From: q.Block.Span.From, To: q.Block.Span.From + 1}, SQL: "SELECT * FROM"})
+	if isTableCommand(block) {
+		m.edits = append(m.edits, rewrite.Edit{Span: query.Span{From: block.Span.From, To: block.Span.From + 1}, SQL: "SELECT * FROM"})
 	}
 	for _, e := range refs.byLabel[label] {
 		// Data has no schema to be named by.
-		if e.Span.To-e.Span.From > 3 && len(e.Args) == 0 && source.Alias == "" {
+		if hasSchema(e) && len(e.Args) == 0 && m.source.Alias == "" {
 			if shared {
 				m.refused = "a name that two tables have"
 			}
 			m.edits = append(m.edits, rewrite.Edit{Span: query.Span{From: e.Span.From, To: e.Span.To - 3}})
 		}
 	}
-	if r.rules.KeyGroups {
-		r.groupDependents(m, q.Block, columns)
+	if s.rules.KeyGroups {
+		s.groupDependents(m)
 	}
-	if !r.outline.numbered {
-		r.findFilters(m, q)
-	}
-	return m
 }
 
 // sharesLabel reports whether another table, or another source, goes by the label of source.
-func (r *run) sharesLabel(source *query.Source) (found bool) {
-	eachQuery(r.top, func(q *query.Query) {
-		eachSource(q, func(s *query.Source) {
-			found = found || (s.Label() == source.Label() && (s.Alias != "" || r.Tables[s] != r.Tables[source]))
+func (s *surveyor) sharesLabel(source *query.Source) (found bool) {
+	for _, q := range s.queries {
+		eachSource(q, func(other *query.Source) {
+			found = found || (other.Label() == source.Label() && (other.Alias != "" || s.Tables[other] != s.Tables[source]))
 		})
-	})
+	}
 	return found
 }
 
-// neededColumns sets m.names, and returns those columns.
-func (r *run) neededColumns(m *mention, refs *references, all bool) (columns []*schema.Column) {
+// neededColumns sets m.columns and m.names.
+func (s *surveyor) neededColumns(m *mention, refs *references, all bool) {
 	for i, c := range m.table.Columns {
-		named := refs.names(m.source.Label(), c.Folded)
+		named := slices.Contains(refs.resolved[m], c) || refs.mayName(m.source.Label(), c.Folded)
 		if named && c.Invisible && all {
 			m.refused = "a star beside invisible column " + c.SQL
 		}
@@ -136,72 +190,82 @@ func (r *run) neededColumns(m *mention, refs *references, all bool) (columns []*
 		}
 		name := c.SQL
 		if i < len(m.source.Columns) {
-			name = r.text.Syntax.QuoteName(m.source.Columns[i])
+			name = s.text.Syntax.QuoteName(m.source.Columns[i])
 		}
-		columns, m.names = append(columns, c), append(m.names, name)
+		m.columns, m.names = append(m.columns, c), append(m.names, name)
 	}
-	return columns
 }
 
 // needsAll reports whether a statement may use columns of a table without naming them.
-func (r *run) needsAll(m *mention, q *query.Query, refs *references, sharedLabel bool) bool {
+func (s *surveyor) needsAll(m *mention, refs *references, sharedLabel bool) bool {
 	label := m.source.Label()
-	all := len(m.source.Columns) > 0 || (r.rules.WholeRows && m.table.Column(label) == nil && refs.names(m.table.Name.Schema, label))
+	all := len(m.source.Columns) > 0 || (s.rules.WholeRows && m.table.Column(label) == nil && refs.mayName(m.table.Name.Schema, label))
 	for _, e := range refs.byLabel[label] {
 		// t.f is f(t) where t has no such column.
-		all = all || e.Kind == query.Star || (r.rules.WholeRows && m.table.Column(e.Name) == nil && !sharedLabel)
+		all = all || e.Kind == query.Star || (s.rules.WholeRows && m.table.Column(e.Name) == nil && !sharedLabel)
 	}
-	eachSource(q, func(s *query.Source) {
-		all = all || (s.Kind == query.JoinSource && (s.Natural || s.Alias != "") && s.Span.Contains(m.source.Span))
+	eachSource(m.query, func(join *query.Source) {
+		all = all || (join.Kind == query.JoinSource && (join.Natural || join.Alias != "") && join.Span.Contains(m.source.Span))
 	})
-	return all || slices.ContainsFunc(q.Block.Items, func(item query.Item) bool { return isStar(item) && item.Expr.Table == "" })
+	return all || (!refs.tested[m.query] &&
+		slices.ContainsFunc(m.query.Block.Items, func(item query.Item) bool { return isStar(item) && item.Expr.Table == "" }))
 }
 
 // groupDependents adds a table's columns to a GROUP BY that has its key, since data has no keys.
-func (r *run) groupDependents(m *mention, b *query.Block, columns []*schema.Column) {
+func (s *surveyor) groupDependents(m *mention) {
+	b := m.query.Block
 	if b.Rollup || len(b.GroupBy) == 0 || len(b.GroupBy) > maxColumns {
 		return
 	}
-	grouped := r.newScope(b.From...).columnsOf(m.source, plainKeys(b))
+	grouped := s.groupedColumns(m)
 	if !identifies(m.table, grouped) {
 		return
 	}
 	var sql strings.Builder
-	for _, c := range columns {
-		if !slices.Contains(grouped, c) && !slices.Contains(r.rules.Ungroupable, c.Type.Name) {
-			sql.WriteString(", " + r.text.Syntax.QuoteName(m.source.Label()) + "." + c.SQL)
+	for _, c := range m.columns {
+		if !slices.Contains(grouped, c) && !slices.Contains(s.rules.Ungroupable, c.Type.Name) {
+			sql.WriteString(s.text.Syntax.QuoteName(m.source.Label()) + "." + c.SQL + ", ")
 		}
 	}
-	end := b.GroupSpan.To
-	m.edits = append(m.edits, rewrite.Edit{Span: query.Span{From: end, To: end}, SQL: sql.String()})
+	m.dependents = sql.String()
 }
 
-// findFilters finds the conditions that discard a row of m by its own values.
-func (r *run) findFilters(m *mention, q *query.Query) {
-	r.addFilters(m, q.Block.Where, r.newScope(q.Block.From...))
-	eachSource(q, func(join *query.Source) {
-		if join.On == nil || !join.Span.Contains(m.source.Span) {
-			return
+// groupedColumns returns the columns of m that its query groups by: by name, alias or position, or
+// as one that USING has merged.
+func (s *surveyor) groupedColumns(m *mention) (columns []*schema.Column) {
+	b, p := m.query.Block, s.parts[m.query]
+	for _, key := range b.GroupBy {
+		for _, e := range members(key.Expr) {
+			o, results := s.origins[e], s.results(m.query)
+			if n := key.Ordinal; n > 0 && n <= len(results) {
+				o = results[n-1].origin
+			} else if at := slices.IndexFunc(b.Items, func(item query.Item) bool { return item.Alias == e.Name }); at >= 0 && isColumn(e) && p.level.scope.lacks(e.Name) {
+				o = s.origins[b.Items[at].Expr]
+			} else if c := m.table.Column(e.Name); c != nil && isColumn(e) && e.Table == "" && p.level.scope.merged {
+				columns = append(columns, c)
+			}
+			if o.mention == m && o.direct() {
+				columns = append(columns, o.column)
+			}
 		}
-		onLeft := join.Left.Span.Contains(m.source.Span)
-		if join.Join == query.Inner || (join.Join == query.Left && !onLeft) || (join.Join == query.Right && onLeft) {
-			r.addFilters(m, join.On, r.newScope(join.Left, join.Right))
-		}
-	})
-}
-
-func (r *run) addFilters(m *mention, condition *query.Expr, sc *scope) {
-	foreign := func(e *query.Expr) bool {
-		if isColumn(e) {
-			l, column := sc.find(e)
-			return column == nil || l.source != m.source || l.padded
-		}
-		return isSubquery(e) || e.Kind == query.Star || r.isAggregate(e) || (e.Kind == query.Function && r.varies(e))
 	}
-	condition.Walk(func(e *query.Expr) bool {
-		if e.Kind != query.And && e.Any(isColumn) && !e.Any(foreign) {
-			m.filters = append(m.filters, e)
+	return append(columns, p.level.scope.columnsOf(m.source, plainKeys(b))...)
+}
+
+func (m *mention) writeSelect(b *rewrite.Builder) {
+	b.SQL("SELECT ")
+	for i, name := range m.names {
+		if len(m.columns) == 0 {
+			name = "1"
 		}
-		return e.Kind == query.And
-	})
+		b.Comma(i).SQL(name, " AS ", ColumnName(i))
+	}
+	b.SQL(" FROM ").Copy(m.source.Span)
+}
+
+func (m *mention) relation() Relation {
+	return Relation{Width: len(m.names), Empty: func(b *rewrite.Builder) {
+		m.writeSelect(b)
+		b.SQL(" LIMIT 0")
+	}}
 }

@@ -11,6 +11,8 @@ type outline struct {
 	// refused is what it has that cannot span shards.
 	refused, remedy string
 	locks           bool
+	// countWord is SQL_CALC_FOUND_ROWS.
+	countWord query.Span
 	// numbered says that a result depends on how many rows came before.
 	numbered bool
 	// gather says that it cannot be merged; the fields below are then not set.
@@ -24,29 +26,42 @@ type outline struct {
 	unordered bool
 }
 
-func (r *run) newOutline() *outline {
-	o := &outline{}
-	eachQuery(r.top, o.check)
+func (r *run) newOutline(q *query.Query) *outline {
+	o := &outline{countWord: r.findCountWord(q)}
+	eachQuery(q, o.check)
 	if slices.ContainsFunc(r.Tree.Variables, func(v *query.Expr) bool { return len(v.Args) > 0 }) {
 		o.refused, o.remedy = "assigning to a variable", "Select the value, then use SET."
 	}
 	o.numbered = slices.ContainsFunc(r.Tree.Calls, func(call *query.Expr) bool { return call.Name == "rownum" })
-	b := r.top.Block
-	o.gather = b == nil || len(b.From) == 0 || b.Rollup || o.numbered || len(r.top.OrderBy)+len(b.DistinctOn)+len(b.GroupBy) > maxColumns
+	b := q.Block
+	o.gather = b == nil || len(b.From) == 0 || b.Rollup || o.numbered || len(q.OrderBy)+len(b.DistinctOn)+len(b.GroupBy) > maxColumns
 	if o.gather {
 		return o
 	}
 	o.scope = r.newScope(b.From...)
 	o.grouped = len(b.GroupBy) > 0 || (b.Having != nil && !r.rules.LooseGroups)
-	for _, e := range resultExprs(r.top) {
+	for _, e := range resultExprs(q) {
 		o.grouped = o.grouped || e.Any(r.isAggregate)
 		o.gather = o.gather || e.Any(isWindow) || e.Any(r.mayAggregateOutside)
 	}
 	keys := plainKeys(b)
 	o.disjoint = len(keys) == len(b.GroupBy) && !slices.ContainsFunc(keys, func(e *query.Expr) bool { return !o.scope.has(e) }) &&
 		o.scope.pins(keys)
-	o.unordered = len(r.top.OrderBy) == 0 && b.Distinct.Empty() && (!o.grouped || (o.disjoint && !r.rules.SortsGroups))
+	o.unordered = len(q.OrderBy) == 0 && b.Distinct.Empty() && (!o.grouped || (o.disjoint && !r.rules.SortsGroups))
 	return o
+}
+
+func (o *outline) counts() bool { return !o.countWord.Empty() }
+
+func (r *run) findCountWord(q *query.Query) query.Span {
+	if b := q.FirstBlock(); b != nil && b.FoundRows {
+		for i := b.Span.From; i < b.ItemsSpan.From; i++ {
+			if r.text.Is(i, "SQL_CALC_FOUND_ROWS") {
+				return query.Span{From: i, To: i + 1}
+			}
+		}
+	}
+	return query.Span{}
 }
 
 func (o *outline) check(q *query.Query) {
@@ -54,8 +69,6 @@ func (o *outline) check(q *query.Query) {
 	switch {
 	case !q.Into.Empty():
 		o.refused, o.remedy = "SELECT INTO", "Select the rows, and store them with another statement."
-	case q.Block != nil && q.Block.FoundRows:
-		o.refused, o.remedy = "SQL_CALC_FOUND_ROWS", "Count the rows with SELECT COUNT(*)."
 	case q.With != nil && slices.ContainsFunc(q.With.CTEs, func(c *query.CTE) bool { return c.Write != nil }):
 		o.refused, o.remedy = "a write in WITH", "Run the write as a statement of its own."
 	}

@@ -71,17 +71,27 @@ func (o *output) send(f *feed, row []byte) (err error) {
 type finalSink struct {
 	out    *output
 	header shard.Header
+	// window, if set, is the part of its rows that the client is still to get.
+	window *window
 	feed   feed
 }
 
 func (s *finalSink) Header(h shard.Header) (err error) {
-	if err = s.out.start(s.header); err == nil {
+	if !s.out.started {
+		err = s.out.start(s.header)
+	}
+	if err == nil {
 		s.feed, err = s.out.feed(h, 0)
 	}
 	return err
 }
 
-func (s *finalSink) Row(row []byte) error { return s.out.send(&s.feed, row) }
+func (s *finalSink) Row(row []byte) error {
+	if s.window != nil && !s.window.admit() {
+		return nil
+	}
+	return s.out.send(&s.feed, row)
+}
 
 func (s *finalSink) Notice(message []byte) { s.out.sink.Notice(message) }
 

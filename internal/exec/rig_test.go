@@ -47,7 +47,13 @@ type rig struct {
 	tx        *txn.Session
 	executor  *exec.Executor
 	limit     int64
-	memos     map[string]*exec.Memo
+	memos     map[string]*shape
+}
+
+// shape is what statements share that differ only in their constants.
+type shape struct {
+	tree *query.Statement
+	memo exec.Memo
 }
 
 func eachDialect(t *testing.T, test func(*testing.T, *rig)) {
@@ -67,7 +73,7 @@ func check(t testing.TB, err error) {
 }
 
 func newRig(t *testing.T, dialect string) *rig {
-	r := &rig{mysql: dialect == "mysql", codec: pgwire.Codec{}, limit: 1 << 30, memos: map[string]*exec.Memo{}}
+	r := &rig{mysql: dialect == "mysql", codec: pgwire.Codec{}, limit: 1 << 30, memos: map[string]*shape{}}
 	connect, read := pgwire.NewConnector, pgcatalog.NewReader(r.codec).Read
 	var commit txn.Dialect = pgcommit.Dialect{}
 	var merge exec.Dialect = pgmerge.Dialect{}
@@ -97,17 +103,26 @@ func newRig(t *testing.T, dialect string) *rig {
 	var err error
 	r.catalog, err = read(r.plain)
 	check(t, err)
-	for name, table := range r.catalog.Tables {
-		if key, ok := shardKeys[name.Name]; ok {
-			table.Placement = &schema.Placement{Strategy: partition.Hash, Key: []*schema.Column{table.Column(key)}}
-		}
-	}
+	r.place()
 	manager := txn.NewManager(pools, commit, r.codec, slog.New(slog.DiscardHandler))
 	check(t, manager.Install(t.Context()))
 	r.tx = manager.Open(shard.Login{}, r.plain.Settings())
 	t.Cleanup(r.tx.Close)
 	r.executor = exec.New(merge, keys, r.codec, names, func() int64 { return r.limit })
 	return r
+}
+
+// place gives the catalog the placement that fill has made.
+func (r *rig) place() {
+	c, all := r.catalog, partition.Range{Count: len(allShards)}
+	c.Partitions, c.Owners = all, allShards
+	find := func(name string) *schema.Table { return c.Find(schema.Name{Name: name}, r.plain.Settings().SearchPath) }
+	for name, key := range shardKeys {
+		find(name).Placement = &schema.Placement{Strategy: partition.RoundRobin, Range: all, Key: []*schema.Column{find(name).Column(key)}}
+	}
+	shift, staff := find("shift").Placement, find("staff")
+	shift.Strategy, shift.Parent, shift.ParentKey = partition.KeyAffinity, staff, staff.Placement.Key
+	find("site").Placement = &schema.Placement{Strategy: partition.Reference}
 }
 
 // fill loads the rows of a shard or, past the last shard, all of them.
@@ -166,14 +181,15 @@ func (r *rig) prepare(t *testing.T, sql string, binary bool, args ...string) *ex
 		}
 		stmt.Params = append(stmt.Params, p)
 	}
-	shape := string(text.Shape)
+	key := string(text.Shape)
 	for _, token := range tree.Pinned {
-		shape += " " + string(text.Bytes(query.Span{From: token, To: token + 1}))
+		key += " " + string(text.Bytes(query.Span{From: token, To: token + 1}))
 	}
-	if r.memos[shape] == nil {
-		r.memos[shape] = &exec.Memo{}
+	if r.memos[key] == nil {
+		r.memos[key] = &shape{tree: tree}
 	}
-	s := &exec.Select{Tx: r.tx, Catalog: r.catalog, Stmt: stmt, Tree: tree, Memo: r.memos[shape], Tables: map[*query.Source]*schema.Table{}}
+	tree = r.memos[key].tree
+	s := &exec.Select{Tx: r.tx, Catalog: r.catalog, Stmt: stmt, Tree: tree, Memo: &r.memos[key].memo, Tables: map[*query.Source]*schema.Table{}}
 	for _, source := range tree.Tables {
 		if table := r.catalog.Find(schema.Name{Name: source.Table.Name}, r.tx.Settings().SearchPath); table != nil {
 			s.Tables[source] = table

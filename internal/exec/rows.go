@@ -20,12 +20,8 @@ type sortPlan struct {
 	// distinctOn is the positions of the terms of DISTINCT ON.
 	distinctOn []int
 	layout     *Layout
-}
-
-// ordering is an item of ORDER BY, and the position of its term.
-type ordering struct {
-	query.Order
-	term int
+	// names is those of the client's columns.
+	names []string
 }
 
 // planRows plans a block whose result rows each come from one shard.
@@ -34,22 +30,39 @@ func (r *run) planRows(list *selectList) (plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	inspected := projection{terms: slices.Clone(p.terms)}
 	for _, key := range plainKeys(r.top.Block) {
-		inspected.groups = append(inspected.groups, r.place(&inspected, copied(key)))
+		p.groups = append(p.groups, r.place(&p.projection, copied(key)))
 	}
-	if p.layout, err = r.inspect(inspected.relation(r.top)); err != nil {
+	if p.layout, err = r.inspect(p.relation(r.top)); err != nil {
 		return nil, err
 	}
-	switch streamed := r.planStream(p, list); {
-	case streamed != nil:
-		return streamed, nil
-	case r.outline.grouped:
-		return r.planGroups(list)
-	case r.top.Block.Having != nil || p.layout.obstacle() >= 0:
-		return nil, ErrGather
+	var sorted plan = p
+	if err = r.completeSort(p, list); err != nil {
+		sorted = nil
 	}
-	return p, nil
+	if streamed := r.planStream(p, list); streamed != nil {
+		streamed.otherwise = sorted
+		return streamed, nil
+	}
+	return sorted, err
+}
+
+// completeSort gives ErrGather unless the rows can be finished as data.
+func (r *run) completeSort(p *sortPlan, list *selectList) error {
+	if p.layout.obstacle() >= 0 || (r.isNested() && r.divides(r.top.Span) && slices.ContainsFunc(p.layout.Types, func(t Type) bool { return t.Rounded })) {
+		return ErrGather
+	}
+	for _, c := range list.columns {
+		p.names = append(p.names, c.Name)
+	}
+	if having := r.top.Block.Having; having != nil {
+		t, err := r.withoutAliases(list, having)
+		if err != nil || (r.rules.LooseGroups && !r.outline.grouped) {
+			return ErrGather
+		}
+		p.having = t.write
+	}
+	return nil
 }
 
 func (r *run) resolveOrder(list *selectList) (*sortPlan, error) {
@@ -61,11 +74,11 @@ func (r *run) resolveOrder(list *selectList) (*sortPlan, error) {
 		if err != nil {
 			return nil, err
 		}
-		p.order = append(p.order, ordering{o, i})
+		p.order = append(p.order, ordering{Order: o, term: i})
 	}
 	if len(r.top.OrderBy) == 0 && r.rules.SortsGroups {
 		for i, key := range plainKeys(b) {
-			p.order = append(p.order, ordering{b.GroupBy[i], r.place(&p.projection, copied(key))})
+			p.order = append(p.order, ordering{Order: b.GroupBy[i], term: r.place(&p.projection, copied(key))})
 		}
 	}
 	for _, e := range b.DistinctOn {
@@ -92,41 +105,80 @@ func (r *run) sortTerm(p *sortPlan, list *selectList, o query.Order) (int, error
 	return r.place(&p.projection, t), nil
 }
 
-// planStream returns nil unless the proxy can do all the comparing.
+// planStream returns nil unless the shards' own results can be merged as they come.
 func (r *run) planStream(p *sortPlan, list *selectList) *streamPlan {
-	s := &streamPlan{width: p.width, sorted: len(p.order)}
+	s := &streamPlan{width: p.width, sorting: sorting{sorted: len(p.order)}}
 	order := slices.Clone(p.order)
 	exprs := make([]*query.Expr, p.width)
 	for i := range exprs {
 		exprs[i] = p.terms[i].expr
 	}
-	if p.distinct && !r.outline.scope.pins(exprs) {
+	if p.distinct && (!r.outline.scope.pins(exprs) || p.needsRanks(order)) {
 		for i := range p.width {
 			if !slices.ContainsFunc(order, func(o ordering) bool { return o.term == i }) {
-				order, s.alsoBy = append(order, ordering{term: i}), append(s.alsoBy, i)
+				order = append(order, ordering{term: i, cluster: true})
 			}
 		}
 		s.unique = len(order)
 	}
 	if len(p.distinctOn) > 0 {
-		if s.unique = leading(order, p.distinctOn); s.unique == 0 {
-			return nil
-		}
+		s.unique = leading(order, p.distinctOn)
 	}
-	for _, o := range order {
-		t, kind := p.terms[o.term], p.layout.Types[o.term]
-		if kind.Compare == nil || r.unstable(t.expr) || (kind.ColumnOnly && !isColumn(t.expr)) {
-			return nil
-		}
-		key := sortKey{column: o.term, compare: kind.Compare, descending: o.Descending}
-		key.nullsLast = o.NullsLast || (!o.NullsFirst && r.rules.NullsLast != o.Descending)
-		if o.term >= p.width || kind.SortKey != value.Hole || list.columns[o.term].Binary {
-			key.column = p.width + len(s.hidden)
-			s.hidden = append(s.hidden, func(b *rewrite.Builder) { b.Fill(kind.SortKey, func() { t.write(b) }) })
-		}
-		s.keys = append(s.keys, key)
+	ranked := p.needsRanks(order)
+	if r.isNested() || (len(p.distinctOn) > 0 && s.unique == 0) || !r.mayStream(p, order, s.unique, ranked) {
+		return nil
 	}
+	column := s.columns(p, list)
+	for _, o := range order[s.sorted:] {
+		at := o.term
+		if by := o.sortedBy(p.layout); by != value.Hole {
+			at = column(o.term, by)
+		}
+		s.alsoBy = append(s.alsoBy, at)
+	}
+	s.setKeys(r, order, p.relation(r.top), p.layout, ranked, column)
+	s.repeats = ranked && p.distinct && slices.ContainsFunc(order, func(o ordering) bool { return p.layout.Types[o.term].Send != value.Hole })
 	return s
+}
+
+// needsRanks reports whether only a server can compare some key.
+func (p *sortPlan) needsRanks(order []ordering) bool {
+	return slices.ContainsFunc(order, func(o ordering) bool {
+		_, compare := o.comparison(p.layout)
+		return compare == nil || (p.layout.Types[o.term].ColumnOnly && !isColumn(p.terms[o.term].expr))
+	})
+}
+
+// mayStream reports whether a copy of each key in the select list has the value that it is sorted by.
+func (r *run) mayStream(p *sortPlan, order []ordering, unique int, ranked bool) bool {
+	for i, o := range order {
+		kind := p.layout.Types[o.term]
+		if r.unstable(p.terms[o.term].expr) || (i < unique && !o.isExact(p.layout)) ||
+			(ranked && (kind.Obstacle != "" || (kind.Subquery && r.outline.grouped))) {
+			return false
+		}
+	}
+	return true
+}
+
+// columns returns what finds the column of a template applied to a term, and adds it if need be.
+func (s *streamPlan) columns(p *sortPlan, list *selectList) func(int, value.Template) int {
+	type applied struct {
+		term     int
+		template value.Template
+	}
+	var have []applied
+	return func(term int, t value.Template) int {
+		if term < p.width && t == value.Hole && !list.columns[term].Binary {
+			return term
+		}
+		at := slices.Index(have, applied{term, t})
+		if at < 0 {
+			at, have = len(have), append(have, applied{term, t})
+			s.hidden = append(s.hidden, func(b *rewrite.Builder) { b.Fill(t, func() { p.terms[term].write(b) }) })
+		}
+		return p.width + at
+	}
 }
 
 // leading returns how many of the first items of order are exactly the given terms, or 0.
@@ -148,27 +200,34 @@ func (p *sortPlan) execute(r *run) error {
 	if err != nil {
 		return err
 	}
-	data, err := r.collect(r.shards, p.relation(r.top), p.layout, "the rows to be sorted", func(b *rewrite.Builder) {
-		p.write(b, r.top, p.writeDistinct, true)
-		if part := w.perShard(); part.count != unlimited || len(p.distinctOn) > 0 {
-			p.writeOrder(b)
+	return r.bringAndFinish(p, p.header, w)
+}
+
+func (p *sortPlan) fetch(r *run, w window, conditions []Writer) fetch {
+	return fetch{r.shards, p.relation(r.top), p.layout, func(b *rewrite.Builder) {
+		p.writeRows(b, r, p.writeDistinct, conditions)
+		if part := w.perShard(); (part.count != unlimited || len(p.distinctOn) > 0) && !r.outline.counts() {
+			p.writeOrder(b, "")
 			r.writeWindow(b, part)
 		}
 		b.SQL(" ").Copy(r.top.Locking)
-	})
-	if err != nil {
-		return err
-	}
-	return r.finish(p.header, nil, func(f *final) {
-		f.SQL("SELECT ")
-		p.writeDistinct(f.Builder)
-		for i := range p.width {
-			f.Comma(i).SQL(ColumnName(i))
+	}, "the rows to be sorted of " + r.tablesText()}
+}
+
+func (p *sortPlan) final(r *run, parts Data, w window) Writer {
+	return func(b *rewrite.Builder) {
+		b.SQL("SELECT ").Under(r.placed, func(b *rewrite.Builder) { b.Copy(r.outline.countWord).SQL(" ") })
+		p.writeDistinct(b)
+		for i, name := range p.names {
+			if b.Comma(i).SQL(ColumnName(i)); r.isNested() && (len(name) <= maxName || !r.rules.LooseNames) {
+				b.SQL(" AS ", r.text.Syntax.QuoteName(name))
+			}
 		}
-		f.from(data, len(p.terms))
-		p.writeOrder(f.Builder)
-		r.writeWindow(f.Builder, w)
-	})
+		r.writeFrom(b, parts, len(p.terms))
+		if p.writeOrder(b, "shardway_all."); w != everything || !r.isNested() {
+			r.writeWindow(b, w)
+		}
+	}
 }
 
 func (p *sortPlan) writeDistinct(b *rewrite.Builder) {
@@ -183,11 +242,11 @@ func (p *sortPlan) writeDistinct(b *rewrite.Builder) {
 	}
 }
 
-func (p *sortPlan) writeOrder(b *rewrite.Builder) {
+func (p *sortPlan) writeOrder(b *rewrite.Builder, qualifier string) {
 	if len(p.order) > 0 {
 		b.SQL(" ORDER BY ")
 	}
 	for i, o := range p.order {
-		writeDirection(b.Comma(i).SQL(ColumnName(o.term)), o.Order)
+		writeDirection(b.Comma(i).SQL(qualifier, ColumnName(o.term)), o.Order)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
@@ -18,71 +19,123 @@ import (
 // cancelTimeout bounds the wait for a shard to hear that its rows are no longer wanted.
 const cancelTimeout = 5 * time.Second
 
-// run is the state of one execution.
+// run is the state of one execution, as one of its queries sees it.
 type run struct {
 	*Executor
 	*Select
-	rules   *Rules
-	outline *outline
-	stmt    *rewrite.Statement // Stmt, with the types of its parameters fixed
-	text    *query.Text
+	rules *Rules
+	text  *query.Text
+	// stmt is Stmt, with the types of its parameters fixed. placed also has the data that takes the
+	// place of tables, and is what the shards run.
+	stmt, placed *rewrite.Statement
+	// variant says which tables those are, and header is then the client's.
+	variant []byte
+	header  shard.Header
+
 	top     *query.Query
+	outline *outline
+	// tables is Tables, in which those that data stands for are not sharded.
+	tables map[*query.Source]*schema.Table
 	// shards is those that are merged. The first of them answers questions and finishes.
-	shards   []int
-	out      output
-	gathered int64
+	shards []int
+	out    *output
+	tally  *tally
+}
+
+// tally is what all the queries of one execution share.
+type tally struct {
+	spent
+	// inline is the part of a message that data takes in the statement that is being written, and
+	// needed the parked data in it.
+	inline float64
+	needed []*Parking
+	parked map[Parker]*Parking
+}
+
+type spent struct {
+	bytes    int64 // brought together
 	warnings shard.Result
 }
 
 func (e *Executor) start(s *Select, shards []int, sink shard.Sink) (*run, error) {
-	r := &run{Executor: e, Select: s, stmt: s.Stmt, text: s.Stmt.Text, top: s.Tree.Query, shards: shards}
-	r.rules = e.dialect.Rules(r.text.Syntax)
-	r.out = output{Executor: e, sink: sink}
+	r := &run{Executor: e, Select: s, stmt: s.Stmt, placed: s.Stmt, text: s.Stmt.Text, top: s.Tree.Query, tables: s.Tables, shards: shards}
+	r.rules, r.out, r.tally, s.Found = e.dialect.Rules(r.text.Syntax), &output{Executor: e, sink: sink}, &tally{}, 0
 	if r.outline = s.Memo.outline.Load(); r.outline == nil {
-		r.outline = r.newOutline()
+		r.outline = r.newOutline(r.top)
 		s.Memo.outline.Store(r.outline)
 	}
 	if r.outline.refused != "" {
 		return nil, sqlerr.Refuse(r.outline.remedy, "%s in a query that spans shards is not supported", r.outline.refused)
 	}
+	if r.outline.counts() { // it would make a server read all rows even for LIMIT 0
+		plain := *s.Stmt
+		plain.Edits = slices.Clone(plain.Edits)
+		plain.Replace(r.outline.countWord, "")
+		r.stmt = &plain
+	}
 	return r, nil
+}
+
+// over returns a run of one of the statement's queries.
+func (r *run) over(q *query.Query, tables map[*query.Source]*schema.Table) *run {
+	sub := *r
+	sub.top, sub.tables = q, tables
+	return &sub
+}
+
+// isNested reports whether the result goes to the statement around the query, and not to the client.
+func (r *run) isNested() bool { return r.top != r.Tree.Query }
+
+// span returns the text of the query.
+func (r *run) span() query.Span {
+	if r.isNested() {
+		return r.top.Span
+	}
+	return r.text.All()
 }
 
 func (r *run) result(err error) (shard.Result, error) {
 	if err != nil {
 		return shard.Result{}, err
 	}
-	return shard.Result{Command: "SELECT", Counted: true, Rows: r.out.rows, Warnings: r.warnings.Warnings}, nil
+	return shard.Result{Command: "SELECT", Counted: true, Rows: r.out.rows, Warnings: r.tally.warnings.Warnings}, nil
 }
 
 // build writes a statement for one shard.
 func (r *run) build(stmt *rewrite.Statement, shardIndex int, write Writer) *rewrite.Builder {
 	b := new(rewrite.Builder).Start(stmt, r.databases[shardIndex])
+	r.tally.inline = 0
 	write(b)
 	return b
 }
 
 // runAll sends a request to each shard, and stops those that read leaves running when it fails.
-func (r *run) runAll(shards []int, request func(shardIndex int) *shard.Request, read func([]shard.Conn) error) error {
+// apart says that the requests differ in more than the name of the database.
+func (r *run) runAll(shards []int, apart bool, request func(shardIndex int) *shard.Request, read func([]shard.Conn) error) error {
 	parts := make([]txn.Part, len(shards))
 	for i, index := range shards {
-		if parts[i].Shard = index; i > 0 && len(r.stmt.Databases) == 0 {
+		if parts[i].Shard = index; i > 0 && len(r.stmt.Databases) == 0 && !apart {
 			parts[i].Request = parts[0].Request
 		} else {
 			parts[i].Request = request(index)
 		}
 	}
-	access := txn.Read
-	if r.outline.locks {
-		access = txn.Lock
-	}
-	return r.Tx.RunAll(access, parts, func(conns []shard.Conn) error {
-		err := read(conns)
-		if err != nil && !faultsText(err) {
-			cancelPending(conns)
-		}
-		return err
+	return r.withParked(shards, func() error {
+		return r.Tx.RunAll(r.access(), parts, func(conns []shard.Conn) error {
+			err := read(conns)
+			if err != nil && !faultsText(err) {
+				cancelPending(conns)
+			}
+			return err
+		})
 	})
+}
+
+func (r *run) access() txn.Access {
+	if r.outline.locks {
+		return txn.Lock
+	}
+	return txn.Read
 }
 
 func cancelPending(conns []shard.Conn) {
@@ -97,11 +150,15 @@ func cancelPending(conns []shard.Conn) {
 	group.Wait()
 }
 
-// judge runs the client's statement for no rows, and returns its header or its error.
+// judge runs the query for no rows, and returns its header or its error. If one that is nested
+// cannot stand alone, the transaction is left as it was and the error is ErrGather.
 func (r *run) judge() (shard.Header, error) {
-	b := r.build(r.stmt, r.shards[0], func(b *rewrite.Builder) { writeEmpty(b, r.top, r.text.All()) })
+	b := r.build(r.stmt, r.shards[0], func(b *rewrite.Builder) { writeEmpty(b, r.top, r.span()) })
 	var sink headerSink
-	err := r.probe(b.Request(), &sink, false)
+	err := r.probe(b.Request(), &sink, r.isNested() && r.rules.ErrorsAbort)
+	if r.isNested() && rejected(err) {
+		return nil, ErrGather
+	}
 	return sink.header, err
 }
 
@@ -180,7 +237,7 @@ func (r *run) fixParamTypes() error {
 			stmt.Params[i].Type = t
 		}
 	}
-	r.stmt = &stmt
+	r.stmt, r.placed = &stmt, &stmt
 	return nil
 }
 

@@ -28,7 +28,7 @@ type leaf struct {
 func (r *run) newScope(from ...*query.Source) *scope {
 	sc := &scope{}
 	for _, source := range from {
-		sc.add(r.Tables, source, false)
+		sc.add(r.tables, source, false)
 	}
 	return sc
 }
@@ -106,6 +106,12 @@ func (sc *scope) pins(exprs []*query.Expr) bool {
 		}
 		return identifies(l.table, columns)
 	})
+}
+
+// isUnique reports whether no two rows are equal in exprs.
+func (sc *scope) isUnique(exprs []*query.Expr) bool {
+	l := sc.leaves[0]
+	return len(sc.leaves) == 1 && l.table != nil && identifies(l.table, sc.columnsOf(l.source, exprs))
 }
 
 // identifies reports whether no two rows of t are equal in columns.
@@ -189,6 +195,18 @@ func eachSource(q *query.Query, visit func(*query.Source)) {
 
 // eachExpr calls visit for every expression of q outside its subqueries.
 func eachExpr(q *query.Query, visit func(*query.Expr)) {
+	roots := ownExprs(q)
+	eachSource(q, func(s *query.Source) { roots = append(roots, s.On, s.Call) })
+	for _, root := range roots {
+		root.Walk(func(e *query.Expr) bool {
+			visit(e)
+			return true
+		})
+	}
+}
+
+// ownExprs returns the expressions of q outside its FROM. Some may be nil.
+func ownExprs(q *query.Query) []*query.Expr {
 	roots := append(resultExprs(q), q.Limit.Count, q.Limit.Offset)
 	if b := q.Block; b != nil {
 		roots = append(append(roots, b.Where), b.Windows...)
@@ -199,13 +217,7 @@ func eachExpr(q *query.Query, visit func(*query.Expr)) {
 			roots = append(roots, row.Cells...)
 		}
 	}
-	eachSource(q, func(s *query.Source) { roots = append(roots, s.On, s.Call) })
-	for _, root := range roots {
-		root.Walk(func(e *query.Expr) bool {
-			visit(e)
-			return true
-		})
-	}
+	return roots
 }
 
 // resultExprs returns the expressions of q that are worked out after grouping. Some may be nil.

@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"container/heap"
-
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/rewrite"
@@ -11,36 +9,16 @@ import (
 // streamPlan has each shard run the client's statement, and merges their rows as they come. With no
 // keys, one shard's rows follow another's.
 type streamPlan struct {
+	sorting
 	// width is the number of the client's columns. The hidden ones follow them.
 	width  int
 	hidden []Writer
-	keys   []sortKey
-	// sorted is how many of the keys the client sorts by. alsoBy is the columns of the rest.
-	sorted int
+	// alsoBy is the columns of the keys that the client does not sort by.
 	alsoBy []int
-	// unique is how many keys make a row a repeat of the one before; 0 keeps all.
-	unique int
-}
-
-// sortKey is a column of the shards' results that they are sorted by.
-type sortKey struct {
-	column                int
-	compare               func(a, b []byte) int
-	descending, nullsLast bool
-}
-
-func (k *sortKey) order(a, b []byte) int {
-	switch {
-	case a != nil && b != nil && k.descending:
-		return k.compare(b, a)
-	case a != nil && b != nil:
-		return k.compare(a, b)
-	case a == nil && b == nil:
-		return 0
-	case (a == nil) == k.nullsLast:
-		return 1
-	}
-	return -1
+	// repeats says that the hidden columns can tell rows apart that DISTINCT takes for equal.
+	repeats bool
+	// otherwise, if set, does without a ranking.
+	otherwise plan
 }
 
 func (p *streamPlan) execute(r *run) error {
@@ -48,20 +26,29 @@ func (p *streamPlan) execute(r *run) error {
 	if err != nil {
 		return err
 	}
+	switch blocked := p.ranking != nil && !r.mayStepAside(); {
+	case p.otherwise != nil && (blocked || (p.repeats && w.perShard().count <= fewRows)):
+		return p.otherwise.execute(r)
+	case blocked:
+		return ErrGather
+	}
 	return r.stream(p, w)
 }
 
 func (r *run) stream(p *streamPlan, w window) error {
-	return r.runAll(r.shards, func(index int) *shard.Request {
-		request := r.build(r.stmt, index, func(b *rewrite.Builder) { p.write(b, r, w) }).Request()
+	part, counts := w.perShard(), p.unique > 0 && r.outline.counts()
+	if p.repeats || counts {
+		part = everything
+	}
+	s := &streamer{run: r, plan: p, window: w, counts: counts}
+	m := &merger{run: r, sorting: &p.sorting, to: s, ties: w.ties}
+	return m.merge(func(index int) *shard.Request {
+		request := forClient(r.build(r.placed, index, func(b *rewrite.Builder) { p.write(b, r, part) }))
 		if len(p.hidden) > 0 && len(request.Formats) > 0 {
 			request.Formats = p.formats(request.Formats)
 		}
 		return request
-	}, func(conns []shard.Conn) error {
-		m := &merger{run: r, plan: p, window: w}
-		return m.read(conns)
-	})
+	}, !counts)
 }
 
 func (p *streamPlan) write(b *rewrite.Builder, r *run, w window) {
@@ -93,7 +80,7 @@ func (p *streamPlan) write(b *rewrite.Builder, r *run, w window) {
 		b.Int(int64(column + 1))
 	}
 	b.Between(q.OrderBySpan.To, q.Limit.Span.From)
-	r.writeWindow(b, w.perShard())
+	r.writeWindow(b, w)
 	b.Between(q.Limit.Span.To, r.text.All().To)
 }
 
@@ -106,160 +93,48 @@ func (p *streamPlan) formats(client []int16) []int16 {
 	return formats
 }
 
-// cursor is the place in one shard's reply.
-type cursor struct {
-	conn shard.Conn
-	feed feed
-	// row is nil at the end. It and values are valid until the cursor moves.
-	row    []byte
-	values [][]byte
-}
-
-// merger is a heap of the cursors that have a row.
-type merger struct {
+// streamer sends the client its part of the merged rows.
+type streamer struct {
 	*run
-	plan    *streamPlan
-	window  window
-	cursors []*cursor
-	// last is a copy of the keys of the last row that was counted, if they are needed.
-	last    [][]byte
-	lastRow []byte
+	plan   *streamPlan
+	window window
+	// counts says that it counts the rows that there are without the window.
+	counts bool
 }
 
-func (m *merger) read(conns []shard.Conn) error {
-	for _, conn := range conns {
-		c := &cursor{conn: conn}
-		if err := m.advance(c); err != nil {
-			return err
-		}
-		if c.row != nil {
-			m.cursors = append(m.cursors, c)
-		}
-		if len(m.plan.keys) == 0 {
-			if err := m.drain(); err != nil {
-				return err
-			}
-		}
-	}
-	heap.Init(m)
-	return m.drain()
-}
-
-// drain takes the rows of the cursors in order. Past the window it still reads them: each shard's
-// part is bounded, and may end in an error.
-func (m *merger) drain() error {
-	for len(m.cursors) > 0 {
-		c := m.cursors[0]
-		if err := m.take(c); err != nil {
-			return err
-		}
-		if err := m.advance(c); err != nil {
-			return err
-		}
-		if c.row == nil {
-			heap.Pop(m)
-		} else if len(m.cursors) > 1 {
-			heap.Fix(m, 0)
-		}
-	}
-	return nil
-}
-
-func (m *merger) take(c *cursor) error {
-	w := &m.window
-	if m.plan.unique > 0 && m.repeats(c, m.plan.unique) {
-		return nil
-	}
-	if w.count == 0 && (!w.ties || !m.repeats(c, m.plan.sorted)) {
-		return nil
-	}
-	if m.plan.unique > 0 || w.ties {
-		if err := m.remember(c); err != nil {
-			return err
-		}
-	}
-	if w.offset > 0 {
-		w.offset--
-		return nil
-	}
-	w.count = max(w.count-1, 0)
-	return m.out.send(&c.feed, c.row)
-}
-
-func (m *merger) remember(c *cursor) (err error) {
-	m.lastRow = append(m.lastRow[:0], c.row...)
-	m.last, err = m.codec.Split(m.last[:0], c.feed.columns, m.lastRow)
-	return err
-}
-
-// repeats reports whether c's row equals the last one in its first n keys.
-func (m *merger) repeats(c *cursor, n int) bool {
-	return m.last != nil && m.compare(c.values, m.last, n) == 0
-}
-
-func (m *merger) compare(a, b [][]byte, n int) int {
-	for i := range n {
-		key := &m.plan.keys[i]
-		if order := key.order(a[key.column], b[key.column]); order != 0 {
-			return order
-		}
-	}
-	return 0
-}
-
-func (m *merger) advance(c *cursor) error {
-	for {
-		event, err := c.conn.Next()
-		if err != nil {
-			return err
-		}
-		switch event.Kind {
-		case shard.RowEvent:
-			if c.row = event.Data; len(m.plan.keys) > 0 {
-				c.values, err = m.codec.Split(c.values[:0], c.feed.columns, c.row)
-			}
-			return err
-		case shard.DoneEvent:
-			c.row = nil
-			m.warnings.Add(c.conn.Result())
-			return nil
-		case shard.NoticeEvent:
-			m.out.sink.Notice(event.Data)
-		case shard.HeaderEvent:
-			if err := m.open(c, event.Data); err != nil {
-				return err
-			}
-		}
-	}
-}
-
-// open takes a shard's header. The first one, less its hidden columns, is the client's.
-func (m *merger) open(c *cursor, h shard.Header) (err error) {
-	if !m.out.started {
+// open takes a shard's header. The first one, less its hidden columns, is the client's, unless the
+// shards' statement has data.
+func (s *streamer) open(h shard.Header) (feed, error) {
+	if !s.out.started {
 		visible := h
-		if len(m.plan.hidden) > 0 {
-			visible = m.codec.Trim(h, m.plan.width)
+		if s.header != nil {
+			visible = s.header
+		} else if len(s.plan.hidden) > 0 {
+			visible = s.codec.Trim(h, s.plan.width)
 		}
-		if err := m.out.start(visible); err != nil {
-			return err
+		if err := s.out.start(visible); err != nil {
+			return feed{}, err
 		}
 	}
-	c.feed, err = m.out.feed(h, len(m.plan.hidden))
-	return err
+	return s.out.feed(h, len(s.plan.hidden))
 }
 
-func (m *merger) Len() int { return len(m.cursors) }
-
-func (m *merger) Less(i, j int) bool {
-	return m.compare(m.cursors[i].values, m.cursors[j].values, len(m.plan.keys)) < 0
+func (s *streamer) take(f *feed, row []byte, like likeness) error {
+	w := &s.window
+	if like.repeat {
+		return nil
+	}
+	if s.counts {
+		s.Found++
+	}
+	if w.count == 0 {
+		if w.ties = w.ties && like.tie && s.out.rows > 0; !w.ties {
+			return nil
+		}
+	} else if !w.admit() {
+		return nil
+	}
+	return s.out.send(f, row)
 }
 
-func (m *merger) Swap(i, j int) { m.cursors[i], m.cursors[j] = m.cursors[j], m.cursors[i] }
-
-func (m *merger) Push(c any) { m.cursors = append(m.cursors, c.(*cursor)) }
-
-func (m *merger) Pop() any {
-	c := m.cursors[len(m.cursors)-1]
-	m.cursors = m.cursors[:len(m.cursors)-1]
-	return c
-}
+func (s *streamer) indifferent(int) bool { return s.window.count == 0 && !s.window.ties && !s.counts }

@@ -45,6 +45,7 @@ SELECT * FROM bulk ORDER BY n DESC, id LIMIT 2500 OFFSET 100
 SELECT count(*), count(pay), sum(pay), min(hired), max(name), min(grade), max(grade) FROM staff
 SELECT avg(pay), avg(id), round(avg(pay), 1), avg(bonus) * 1000 FROM staff
 SELECT count(DISTINCT bonus), sum(DISTINCT bonus), avg(DISTINCT bonus), count(DISTINCT dept), count(DISTINCT id), avg(DISTINCT id) FROM staff
+SELECT sum(DISTINCT staff_id), count(DISTINCT staff_id), count(DISTINCT hours) FROM shift
 SELECT max(pay) - min(pay) AS spread, sum(pay) / count(*), sum(id) / count(*), bit_xor(id), bit_or(id), bit_and(id) FROM staff
 SELECT count(*), sum(pay), avg(pay), min(name), bit_and(id) FROM staff WHERE id > 100
 SELECT count(*), count(DISTINCT bonus), coalesce(sum(pay), -1) FROM staff WHERE 1 = 0

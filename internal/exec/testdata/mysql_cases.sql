@@ -57,6 +57,8 @@ SELECT grade + 0, COUNT(*) FROM staff GROUP BY grade
 SELECT MAX(big), SUM(big), AVG(big), MAX(f), MIN(d), MAX(c), MAX(b), MAX(wide), MIN(day), MAX(ts), MIN(t), MAX(y), MAX(tags) FROM sample
 SELECT SUM(id = 5), AVG(id * 1e0), SUM(bits), BIT_OR(bits), MAX(bits) FROM sample
 
+SELECT filled, CONCAT(filled), COUNT(*) FROM sample GROUP BY filled
+
 [decline]
 SELECT GROUP_CONCAT(name ORDER BY pay DESC, id SEPARATOR ' > '), GROUP_CONCAT(DISTINCT grade ORDER BY grade) FROM staff
 SELECT site_id, bonus, COUNT(*), AVG(pay) FROM staff GROUP BY site_id, bonus WITH ROLLUP
@@ -82,8 +84,6 @@ SELECT day, COUNT(*) FROM sample GROUP BY day
 SET sql_mode = 'NO_ZERO_DATE'
 SELECT ts, COUNT(*) FROM sample GROUP BY ts
 SET sql_mode = DEFAULT
-SELECT SQL_CALC_FOUND_ROWS id FROM staff LIMIT 1
 SELECT @n := id FROM staff
 SELECT id FROM staff INTO @n
-SELECT filled, COUNT(*) FROM sample GROUP BY filled
 SELECT DEFAULT(secret), COUNT(*) OVER () FROM sample

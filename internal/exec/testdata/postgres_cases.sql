@@ -29,12 +29,15 @@ SELECT public.staff.id FROM public.staff ORDER BY public.staff.hired
 SELECT x.b FROM staff x (a, b) WHERE a > 3 ORDER BY a
 SELECT to_jsonb(s), row_to_json(s.*), s.row_to_json FROM staff s ORDER BY id
 
-[finish]
+SELECT (id, name) FROM staff ORDER BY dept, id
 SELECT dept FROM staff ORDER BY dept
 SELECT * FROM staff ORDER BY name COLLATE "en-x-icu" DESC LIMIT 5 OFFSET 2
 SELECT dept FROM staff ORDER BY dept FETCH FIRST 7 ROWS WITH TIES
 SELECT DISTINCT dept FROM staff ORDER BY 1 LIMIT 4
 SELECT DISTINCT ON (dept) dept, id FROM staff ORDER BY dept, id DESC
+SELECT id, filler FROM bulk ORDER BY filler || n, id
+
+[finish]
 SELECT DISTINCT ON (bonus) bonus FROM staff
 SELECT id, generate_series(1, 2) AS g FROM staff ORDER BY g DESC, id LIMIT 20
 SELECT id FROM staff ORDER BY floor(random()), id LIMIT 3
@@ -59,7 +62,7 @@ SELECT string_agg(name, ',' ORDER BY hired), array_agg(DISTINCT dept ORDER BY de
 SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY hours) FROM shift
 SELECT site_id, grade, count(*), grouping(site_id, grade) FROM staff GROUP BY ROLLUP (site_id, grade)
 SELECT s.id + s.boss, count(*) FROM staff s GROUP BY id + boss
-SELECT (id, name) FROM staff ORDER BY dept, id
+SELECT (id, name), floor(random()) FROM staff ORDER BY 2, id
 
 [gather]
 SELECT s.name, h.seq FROM staff s FULL JOIN shift h ON h.hours = s.id AND s.id > 2
@@ -68,6 +71,9 @@ SELECT s.id, x.seq FROM staff s, LATERAL (SELECT seq FROM shift WHERE hours = s.
 SELECT s::text, h.seq FROM staff s JOIN shift h ON h.hours = s.id
 SELECT j.name FROM (staff JOIN shift ON hours = id) AS j WHERE j.seq > 5
 SELECT a.*, b.id FROM ONLY sample a JOIN sample b ON a.pos = b.id
+SELECT b.id AS k, b.name, count(*) FROM staff s JOIN staff b ON b.id = s.boss GROUP BY k
+SELECT b.*, count(*) FROM staff s JOIN staff b ON b.id = s.boss GROUP BY 1
+SELECT id, name, count(*) FROM staff JOIN (SELECT hours AS id FROM shift) h USING (id) GROUP BY id
 SELECT id FROM staff WHERE id IN (SELECT hours FROM (TABLE shift) h)
 
 [fails]
@@ -85,9 +91,18 @@ SELECT id FROM sample ORDER BY doc
 [refused]
 SELECT ctid, row_number() OVER () FROM staff
 SELECT id INTO copied FROM staff
+
+[finish]
 SET extra_float_digits = 0
-SELECT sum(d) FROM sample
+SELECT sum(d), max(r) FROM sample WHERE id IN (4, 6)
+SELECT id, d, d::text AS printed FROM sample ORDER BY d DESC, id
+SELECT d = 0.3, count(*) FROM sample GROUP BY d ORDER BY d
 SET extra_float_digits = DEFAULT
 SET DateStyle = 'SQL, DMY'
-SELECT max(tz) FROM sample
+SET TIME ZONE 'Asia/Kolkata'
+SELECT max(tz), min(day), max(tz::text), max(ARRAY[at]) FROM sample
+SELECT id, tz FROM sample ORDER BY tz, id
+SELECT day::text::date, count(*) FROM sample GROUP BY 1 ORDER BY 1
+[gather]
+SELECT a.tz, a.day, b.at, b.span FROM sample a JOIN sample b ON a.pos = b.id
 SET DateStyle = DEFAULT

@@ -2,7 +2,9 @@ package merge
 
 import (
 	"encoding/base64"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -13,19 +15,27 @@ import (
 	"github.com/shardway/shardway/rewrite"
 )
 
-// data holds rows as a JSON array of arrays of strings. Only numbers, times and base64 go in, so
+// chunkBytes is about the size of one JSON document.
+const chunkBytes = 4 << 20
+
+// data holds rows as JSON arrays of arrays of strings. Only numbers, times and base64 go in, so
 // it needs no escapes, in JSON or in SQL.
 type data struct {
 	relation exec.Relation
 	types    []exec.Type
 	encoded  []bool
+	maxBytes int64
 	rows     int
-	json     []byte // without its last bracket
+	// full is the documents before json. All lack their last bracket.
+	full [][]byte
+	json []byte
+	// parked, if set, is how the names of the variables that hold the documents start.
+	parked string
 }
 
 // NewData implements exec.Dialect.
 func (Dialect) NewData(r exec.Relation, l *exec.Layout) exec.Data {
-	d := &data{relation: r, types: l.Types, json: []byte{'['}}
+	d := &data{relation: r, types: l.Types, maxBytes: l.MaxBytes, json: []byte{'['}}
 	for _, t := range l.Types {
 		d.encoded = append(d.encoded, strings.Contains(string(t.Receive), fromBase64))
 	}
@@ -33,6 +43,13 @@ func (Dialect) NewData(r exec.Relation, l *exec.Layout) exec.Data {
 }
 
 func (d *data) Add(values [][]byte) (int, error) {
+	size := 0
+	for _, v := range values {
+		size += base64.StdEncoding.EncodedLen(len(v)) + len(",null")
+	}
+	if len(d.json) > 1 && int64(len(d.json)+size) > min(chunkBytes, d.maxBytes/2) {
+		d.full, d.json = append(d.full, d.json), []byte{'['}
+	}
 	before := len(d.json)
 	if before > 1 {
 		d.json = append(d.json, ',')
@@ -64,17 +81,85 @@ func (d *data) Add(values [][]byte) (int, error) {
 // unexpected reports whether no number or time has c in it.
 func unexpected(c byte) bool { return (c < '0' || c > '9') && strings.IndexByte("+-.e: ", c) < 0 }
 
+func (d *data) documents() [][]byte { return append(slices.Clip(d.full), d.json) }
+
+// Share implements exec.Parker.
+func (d *data) Share() float64 {
+	size := 0
+	for _, document := range d.documents() {
+		size += len(document)
+	}
+	return float64(size) / float64(d.maxBytes)
+}
+
+// Park implements exec.Parker.
+func (d *data) Park(name string) *exec.Parking {
+	d.parked = "@" + name + "_"
+	var cleared []string
+	for i := range d.documents() {
+		cleared = append(cleared, d.parked+strconv.Itoa(i)+" = NULL")
+	}
+	return &exec.Parking{Clear: "SET " + strings.Join(cleared, ", "), Set: func(yield func([]byte) bool) {
+		for i, document := range d.documents() {
+			if !yield(fmt.Appendf(nil, "SET %s%d = '%s]'", d.parked, i, document)) {
+				return
+			}
+		}
+	}}
+}
+
+var listSpelling = strings.NewReplacer(`"`, "", "[", "(", "]", ")")
+
+// WriteList spells numbers as constants, whose rows the planner finds by any index.
+func (d *data) WriteList(b *rewrite.Builder, prepared bool) {
+	if d.rows == 0 || d.parked != "" || slices.ContainsFunc(d.types, func(t exec.Type) bool { return !t.Constant }) {
+		d.Write(b.SQL("(SELECT * FROM "), exec.ColumnNames(len(d.types)), prepared)
+		b.SQL(" AS shardway_keys)")
+		return
+	}
+	b.SQL("(")
+	for i, document := range d.documents() {
+		b.Comma(i).SQL(listSpelling.Replace(string(document[1:])))
+	}
+	b.SQL(")")
+}
+
 // Write ends the subquery with a limit, which makes the server store its rows and index them for joins.
 func (d *data) Write(b *rewrite.Builder, names []string, prepared bool) bool {
-	writeAnchor(b.SQL("(WITH RECURSIVE shardway_rows AS (SELECT 0 AS step, d.*"), d.relation).SQL(" UNION ALL SELECT 1")
+	writeAnchor(b.SQL("(WITH RECURSIVE shardway_data AS (SELECT 0 AS step, d.*"), d.relation).SQL(" UNION ALL SELECT 1")
 	for i, t := range d.types {
 		b.SQL(", ").Fill(t.Receive, func() { b.SQL("j.", exec.ColumnName(i)) })
 	}
-	b.SQL(" FROM shardway_rows STRAIGHT_JOIN JSON_TABLE(")
-	if document := append(d.json, ']'); prepared {
-		b.Param(shard.Param{Type: uint32(mysql.MYSQL_TYPE_VAR_STRING), Data: document})
+	d.writeTable(b.SQL(" FROM shardway_data STRAIGHT_JOIN "), prepared)
+	b.SQL(" WHERE step = 0) SELECT ")
+	for i, name := range names {
+		if b.Comma(i); d.types[i].Declared != "" {
+			b.SQL("declared").Int(int64(i)).SQL(".v AS ", name)
+		} else {
+			b.SQL(exec.ColumnName(i), " AS ", name)
+		}
+	}
+	d.writeEstimate(b.SQL(" FROM "))
+	b.SQL("shardway_data")
+	for i, t := range d.types {
+		if t.Declared != "" {
+			b.SQL(" STRAIGHT_JOIN JSON_TABLE(JSON_ARRAY(", exec.ColumnName(i), " + 0), '$' COLUMNS (v ", t.Declared, " PATH '$[0]')) AS declared").Int(int64(i))
+		}
+	}
+	b.SQL(" WHERE step = 1 LIMIT 18446744073709551615)")
+	return prepared
+}
+
+// writeTable appends sources that have the values as text, as j.
+func (d *data) writeTable(b *rewrite.Builder, prepared bool) {
+	if len(d.full) == 0 {
+		d.writeDocument(b.SQL("JSON_TABLE("), 0, d.json, prepared)
 	} else {
-		b.SQL("'", string(document), "'")
+		b.SQL("JSON_TABLE('[", strings.Repeat("0,", len(d.full)), "0]', '$[*]' COLUMNS (n FOR ORDINALITY)) AS chunk STRAIGHT_JOIN JSON_TABLE(ELT(chunk.n")
+		for i, document := range d.documents() {
+			d.writeDocument(b.SQL(", "), i, document, prepared)
+		}
+		b.SQL(")")
 	}
 	b.SQL(", '$[*]' COLUMNS (")
 	for i, encoded := range d.encoded {
@@ -84,13 +169,18 @@ func (d *data) Write(b *rewrite.Builder, names []string, prepared bool) bool {
 		}
 		b.Comma(i).SQL(exec.ColumnName(i), kind, " CHARACTER SET latin1 PATH '$[").Int(int64(i)).SQL("]'")
 	}
-	b.SQL(")) AS j WHERE step = 0) SELECT ")
-	for i, name := range names {
-		b.Comma(i).SQL(exec.ColumnName(i), " AS ", name)
+	b.SQL(")) AS j")
+}
+
+func (d *data) writeDocument(b *rewrite.Builder, i int, document []byte, prepared bool) {
+	switch {
+	case d.parked != "":
+		b.SQL(d.parked).Int(int64(i))
+	case prepared:
+		b.Param(shard.Param{Type: uint32(mysql.MYSQL_TYPE_VAR_STRING), Data: append(document, ']')})
+	default:
+		b.SQL("'", string(document), "]'")
 	}
-	d.writeEstimate(b.SQL(" FROM "))
-	b.SQL("shardway_rows WHERE step = 1 LIMIT 18446744073709551615)")
-	return prepared
 }
 
 // writeEstimate tells the planner roughly how many rows there are. It takes a recursive CTE for two

@@ -3,6 +3,7 @@ package merge
 import (
 	"bytes"
 	"encoding/hex"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -65,8 +66,9 @@ func (Dialect) Inspect(ask exec.Ask, r exec.Relation) (*exec.Layout, error) {
 		t := describe(c)
 		if isText(c) {
 			// The server sorts longer strings by their beginnings.
-			if longestBytes(c, results) <= sortLength {
-				sortByWeight(&t, c, weights[0], string(weights[1]) == "1", string(weights[2]) == "1")
+			sortByWeight(&t, c, weights[0], string(weights[1]) == "1", string(weights[2]) == "1")
+			if t.Inexact = longestBytes(c, results) > sortLength; t.Inexact && t.Compare != nil {
+				t.Cluster, t.Compare = "UNHEX(SHA2("+t.SortKey+", 256))", nil
 			}
 			weights = weights[3:]
 		}
@@ -104,9 +106,9 @@ func describe(c shard.Column) exec.Type {
 	t := exec.Type{Send: asBytes, Receive: hole, SortKey: asBytes, Sum: "SUM(" + hole + ")"}
 	switch kind := byte(c.Type); {
 	case integerSize(kind) > 0:
-		t.Compare = exec.CompareDecimal
+		t.Compare, t.Constant = exec.CompareDecimal, kind != mysql.MYSQL_TYPE_YEAR
 	case kind == mysql.MYSQL_TYPE_NEWDECIMAL:
-		t.Compare, t.Rounded = exec.CompareDecimal, true
+		t.Compare, t.Rounded, t.Constant = exec.CompareDecimal, true, true
 	case kind == mysql.MYSQL_TYPE_FLOAT || kind == mysql.MYSQL_TYPE_DOUBLE:
 		t.Send = "CAST(CAST(" + hole + " AS DOUBLE) AS BINARY)"
 		t.Compare, t.SortKey = exec.CompareFloat, t.Send
@@ -124,17 +126,44 @@ func describe(c shard.Column) exec.Type {
 	case kind == mysql.MYSQL_TYPE_NULL:
 		t.Compare = bytes.Compare
 	case kind == mysql.MYSQL_TYPE_JSON:
-		t.Receive = "CONVERT(" + fromBase64 + " USING utf8mb4)"
+		t.Receive, t.Inexact = "CONVERT("+fromBase64+" USING utf8mb4)", true
 	case c.Flags&(mysql.ENUM_FLAG|mysql.SET_FLAG) != 0:
 		t.Receive = fromBase64
 		t.Compare, t.SortKey, t.ColumnOnly = exec.CompareDecimal, "CAST(CAST("+hole+" AS UNSIGNED) AS BINARY)", true
 	default:
-		t.Receive = fromBase64
+		t.Receive, t.Inexact = fromBase64, kind == mysql.MYSQL_TYPE_GEOMETRY
 	}
-	if kind := byte(c.Type); c.Flags&mysql.ZEROFILL_FLAG != 0 && kind != mysql.MYSQL_TYPE_YEAR && kind != mysql.MYSQL_TYPE_TIMESTAMP {
-		t.Obstacle = "it would lose its ZEROFILL"
+	if c.Flags&mysql.ZEROFILL_FLAG != 0 {
+		t.Declared = zeroFilled(c)
 	}
 	return t
+}
+
+var numberNames = map[byte]string{
+	mysql.MYSQL_TYPE_TINY: "TINYINT", mysql.MYSQL_TYPE_SHORT: "SMALLINT", mysql.MYSQL_TYPE_INT24: "MEDIUMINT",
+	mysql.MYSQL_TYPE_LONG: "INT", mysql.MYSQL_TYPE_LONGLONG: "BIGINT", mysql.MYSQL_TYPE_NEWDECIMAL: "DECIMAL",
+	mysql.MYSQL_TYPE_FLOAT: "FLOAT", mysql.MYSQL_TYPE_DOUBLE: "DOUBLE",
+}
+
+// anyDecimals is the decimals of a floating-point column that was declared without.
+const anyDecimals = 31
+
+// zeroFilled returns the definition of a number that is padded with zeros, which a union forgets.
+func zeroFilled(c shard.Column) string {
+	kind, length := byte(c.Type), c.Length
+	if kind == mysql.MYSQL_TYPE_NEWDECIMAL && c.Modifier > 0 {
+		length-- // the point
+	}
+	switch name := numberNames[kind]; {
+	case name == "":
+		return ""
+	case integerSize(kind) > 0:
+		return fmt.Sprintf("%s(%d) ZEROFILL", name, length)
+	case kind != mysql.MYSQL_TYPE_NEWDECIMAL && c.Modifier >= anyDecimals:
+		return name + " ZEROFILL"
+	default:
+		return fmt.Sprintf("%s(%d, %d) ZEROFILL", name, length, c.Modifier)
+	}
 }
 
 func sortByWeight(t *exec.Type, c shard.Column, space []byte, pads, oneLevel bool) {

@@ -27,14 +27,17 @@ var mysqlRules, mariadbRules = newRules(false), newRules(true)
 
 func newRules(mariadb bool) *exec.Rules {
 	rules := &exec.Rules{
-		LooseNames:    true,
-		LooseGroups:   true,
-		AnyValue:      "ANY_VALUE(" + value.Hole + ")",
-		SortsGroups:   mariadb,
-		KeyGroups:     !mariadb,
-		Count:         "CAST(COALESCE(SUM(" + value.Hole + "), 0) AS SIGNED)",
-		SelectLimit:   "SELECT @@sql_select_limit, 0 LIMIT 1",
-		SystemColumns: []string{"_rowid", "row_start", "row_end"},
+		LooseNames:      true,
+		LooseGroups:     true,
+		AnyValue:        "ANY_VALUE(" + value.Hole + ")",
+		SortsGroups:     mariadb,
+		KeyGroups:       !mariadb,
+		Count:           "CAST(COALESCE(SUM(" + value.Hole + "), 0) AS SIGNED)",
+		SelectLimit:     "SELECT @@sql_select_limit, 0 LIMIT 1",
+		FoundRows:       "SELECT FOUND_ROWS() LIMIT 1",
+		Integer:         exec.Type{Send: asBytes, Receive: hole},
+		DataNamesTables: true,
+		SystemColumns:   []string{"_rowid", "row_start", "row_end"},
 	}
 	if mariadb {
 		rules.AnyValue = value.Hole

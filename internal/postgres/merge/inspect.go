@@ -3,6 +3,7 @@ package merge
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/shardway/shardway/internal/exec"
 	"github.com/shardway/shardway/internal/value"
@@ -15,10 +16,10 @@ const maxMessage = 1000 << 20
 // inspectColumns is the facts about a column, in the order of the fields of facts.
 const inspectColumns = `SELECT pg_catalog.format_type(t.oid, -1),
 CASE WHEN t.typnamespace = 'pg_catalog'::regnamespace THEN t.typname END, t.typtype, t.typcollation <> 0, v.collation_name,
-pg_catalog.current_setting('client_encoding') = pg_catalog.current_setting('server_encoding') AND
+pg_catalog.current_setting('client_encoding') = pg_catalog.current_setting('server_encoding'),
 CASE WHEN k.collprovider = 'd' THEN db.datlocprovider = 'b' OR db.datlocprovider = 'c' AND db.datcollate = ANY (` + byteLocales + `)
 ELSE k.collprovider = 'b' OR k.collprovider = 'c' AND k.collcollate = ANY (` + byteLocales + `) END,
-pg_catalog.current_setting('extra_float_digits')::int > 0, pg_catalog.current_setting('DateStyle') LIKE 'ISO%'`
+k.collisdeterministic, pg_catalog.current_setting('extra_float_digits'), pg_catalog.current_setting('DateStyle')`
 
 // byteLocales is the C library's locales that sort by code point.
 const byteLocales = `'{C,POSIX,C.UTF-8,C.utf8}'`
@@ -35,11 +36,16 @@ type facts struct {
 	kind       string // pg_type.typtype
 	collatable bool
 	collation  string
-	// bytewise says that text sorts as the bytes that the session receives.
-	bytewise bool
-	// exactFloats and isoDates say that the session prints such values in full.
-	exactFloats, isoDates bool
+	// ownBytes says that the session receives text as it is stored, and bytewise that it sorts as bytes.
+	ownBytes, bytewise bool
+	deterministic      bool
+	// floatDigits and dateStyle are the session's settings.
+	floatDigits, dateStyle string
 }
+
+func (f facts) exactFloats() bool { return f.floatDigits != "0" && f.floatDigits[0] != '-' }
+
+func (f facts) isoDates() bool { return strings.HasPrefix(f.dateStyle, "ISO") }
 
 // Inspect implements exec.Dialect.
 func (Dialect) Inspect(ask exec.Ask, r exec.Relation) (*exec.Layout, error) {
@@ -59,7 +65,7 @@ func (Dialect) Inspect(ask exec.Ask, r exec.Relation) (*exec.Layout, error) {
 	layout := &exec.Layout{MaxBytes: maxMessage, MaxName: "the protocol"}
 	for _, row := range rows.Values {
 		is := func(i int) bool { return string(row[i]) == "t" }
-		f := facts{string(row[0]), string(row[1]), string(row[2]), is(3), string(row[4]), is(5), is(6), is(7)}
+		f := facts{string(row[0]), string(row[1]), string(row[2]), is(3), string(row[4]), is(5), is(6), is(7), string(row[8]), string(row[9])}
 		layout.Types = append(layout.Types, f.describe())
 	}
 	return layout, nil
@@ -77,7 +83,12 @@ func (f facts) describe() exec.Type {
 	if f.collatable && f.collation != "" {
 		t.Receive += value.Template(" COLLATE " + f.collation)
 	}
+	if f.printsLoosely() {
+		t.Send, t.Subquery = f.sendInFull(), true
+	}
 	switch {
+	case slices.Contains([]string{"text", "varchar", "bpchar"}, f.builtin) && !f.bytewise && f.ownBytes && f.deterministic:
+		t.Cluster = "CAST(" + value.Hole + ` AS text) COLLATE pg_catalog."C"`
 	case f.kind == "e":
 		t.Compare = exec.CompareDecimal
 		t.SortKey = value.Template("pg_catalog.array_position((SELECT pg_catalog.enum_range(NULL::" + f.cast + ")), " + value.Hole + "::" + f.cast + ")")
@@ -92,18 +103,31 @@ func (f facts) describe() exec.Type {
 // plainTypes is the types whose text does not depend on how floats and dates are printed.
 var plainTypes = []string{"int2", "int4", "int8", "oid", "numeric", "bool", "text", "varchar", "bpchar", "name", "uuid", "bytea", "json", "jsonb"}
 
-func (f facts) obstacle() string {
-	plain := f.kind == "e" || slices.Contains(plainTypes, f.builtin)
+// printsLoosely reports whether the session's text of a value may not read back as that value.
+func (f facts) printsLoosely() bool {
+	if f.kind == "e" || slices.Contains(plainTypes, f.builtin) {
+		return false
+	}
 	dated := slices.Contains([]string{"date", "time", "timestamp", "timestamptz", "interval"}, f.builtin)
+	return (!f.exactFloats() && !dated) || (!f.isoDates() && f.builtin != "float4" && f.builtin != "float8")
+}
+
+// sendInFull prints a value between two changes of the settings. OFFSET keeps it from being worked
+// out there too.
+func (f facts) sendInFull() value.Template {
+	set := func(digits, style string) string {
+		return "pg_catalog.set_config('extra_float_digits', '" + digits + "', true) || pg_catalog.set_config('DateStyle', '" + style + "', true)"
+	}
+	return value.Template("(SELECT (ARRAY[" + set("1", "ISO") + ", CAST(v AS text), " + set(f.floatDigits, f.dateStyle) +
+		"])[2] FROM (SELECT " + value.Hole + " AS v OFFSET 0) AS shardway_value)")
+}
+
+func (f facts) obstacle() string {
 	switch {
 	case f.kind == "p":
 		return "its type has no input form"
 	case f.collatable && f.collation == "":
 		return "it has no one collation"
-	case !f.exactFloats && !plain && !dated:
-		return "extra_float_digits is below 1"
-	case !f.isoDates && !plain && f.builtin != "float4" && f.builtin != "float8":
-		return "DateStyle is not ISO"
 	}
 	return ""
 }
@@ -116,19 +140,19 @@ func (f facts) comparison() func(a, b []byte) int {
 	case "bool", "uuid", "time":
 		return bytes.Compare
 	case "float4", "float8":
-		if f.exactFloats {
+		if f.exactFloats() {
 			return exec.CompareFloat
 		}
 	case "date", "timestamp", "timestamptz":
-		if f.isoDates {
+		if f.isoDates() {
 			return compareMoments
 		}
 	case "text", "varchar", "name":
-		if f.bytewise {
+		if f.bytewise && f.ownBytes {
 			return bytes.Compare
 		}
 	case "bpchar":
-		if f.bytewise {
+		if f.bytewise && f.ownBytes {
 			return func(a, b []byte) int { return bytes.Compare(bytes.TrimRight(a, " "), bytes.TrimRight(b, " ")) }
 		}
 	}

@@ -29,6 +29,7 @@ var rules = exec.Rules{
 	ErrorsAbort:      true,
 	SharedTypes:      firstUserOID,
 	Count:            "CAST(COALESCE(pg_catalog.sum(" + value.Hole + "), 0) AS bigint)",
+	Integer:          exec.Type{Send: value.Hole, Receive: "CAST(" + value.Hole + " AS bigint)"},
 	SystemColumns:    []string{"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"},
 	Ungroupable:      []string{"json", "_json", "xml", "jsonpath", "point", "line", "lseg", "box", "path", "polygon", "circle"},
 }

@@ -1,0 +1,284 @@
+package exec
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/rewrite"
+)
+
+// maxJoined bounds the tables that a shard reads to choose the rows of one.
+const maxJoined = 8
+
+// keyRows is the columns of a load that other tables follow.
+type keyRows struct {
+	// positions is those columns. Each row has that many values, which end at ends in bytes; a
+	// NULL's end is negated, less one.
+	positions []int
+	bytes     []byte
+	ends      []int
+	// shards is those that had rows.
+	shards []int
+
+	lists  map[*link]Data
+	routes map[*link][]int
+}
+
+func (g *gathering) newKeyRows(l *load) *keyRows {
+	k := &keyRows{lists: map[*link]Data{}, routes: map[*link][]int{}}
+	for _, follower := range g.mentions {
+		for _, link := range follower.links {
+			if g.states[follower.index] == inPlace && slices.Contains(l.mentions, link.leader) {
+				k.positions = append(k.positions, l.positions(link)...)
+			}
+		}
+	}
+	slices.Sort(k.positions)
+	k.positions = slices.Compact(k.positions)
+	return k
+}
+
+// positions returns the columns of l that a link starts from, or nil if it lacks one.
+func (l *load) positions(link *link) (positions []int) {
+	for _, c := range link.from {
+		at := l.position(link.leader, c)
+		if at < 0 {
+			return nil
+		}
+		positions = append(positions, at)
+	}
+	return positions
+}
+
+func (k *keyRows) add(shardIndex int, row [][]byte) {
+	if last := len(k.shards) - 1; last < 0 || k.shards[last] != shardIndex {
+		k.shards = append(k.shards, shardIndex)
+	}
+	for _, at := range k.positions {
+		k.bytes = append(k.bytes, row[at]...)
+		if row[at] == nil {
+			k.ends = append(k.ends, -len(k.bytes)-1)
+		} else {
+			k.ends = append(k.ends, len(k.bytes))
+		}
+	}
+}
+
+// each yields the values at some positions, of the rows that have no NULL there.
+func (k *keyRows) each(positions []int, yield func(key [][]byte) bool) {
+	row, key := make([][]byte, len(k.positions)), make([][]byte, len(positions))
+	start, bytes := 0, append(k.bytes, 0)
+	for ends := range slices.Chunk(k.ends, len(row)) {
+		for i, end := range ends {
+			if row[i] = nil; end >= 0 {
+				row[i], start = bytes[start:end], end
+			}
+		}
+		for i, at := range positions {
+			key[i] = row[slices.Index(k.positions, at)]
+		}
+		if !slices.ContainsFunc(key, func(v []byte) bool { return v == nil }) && !yield(key) {
+			return
+		}
+	}
+}
+
+// keyList returns what writes the distinct keys of a link's leader, as the right side of IN, or nil.
+func (g *gathering) keyList(l *load, link *link) Writer {
+	positions := l.positions(link)
+	if positions == nil {
+		return nil
+	}
+	return func(b *rewrite.Builder) {
+		d := l.keys.lists[link]
+		if d == nil {
+			d = g.distinctKeys(l, positions)
+			l.keys.lists[link] = d
+		}
+		g.writeData(b, d, func(b *rewrite.Builder) { d.WriteList(b, g.stmt.Prepared) })
+	}
+}
+
+func (g *gathering) distinctKeys(l *load, positions []int) Data {
+	d := g.dialect.NewData(subset(l.relation, l.layout, positions, nil))
+	seen, text := map[string]bool{}, []byte(nil)
+	l.keys.each(positions, func(key [][]byte) bool {
+		text = text[:0]
+		for _, v := range key {
+			text = append(binary.AppendUvarint(text, uint64(len(v))), v...)
+		}
+		if !seen[string(text)] {
+			seen[string(text)] = true
+			_, _ = d.Add(key) // the load's own data took these values
+		}
+		return true
+	})
+	return d
+}
+
+// conditions returns all that a shard can test a row of m by. joining is the tables that the query
+// reads already.
+func (g *gathering) conditions(m *mention, joining map[*mention]bool) []Writer {
+	all := slices.Clone(m.filters)
+	for _, link := range m.links {
+		if keys := g.leaderKeys(link, joining); keys != nil {
+			all = append(all, membership(columnNames(link.to), keys))
+		}
+	}
+	return all
+}
+
+// outerConditions returns what the statement around a query says of its terms.
+func (g *gathering) outerConditions(l *load, terms []term) (all []Writer) {
+	joining := map[*mention]bool{}
+	for _, m := range g.mentions {
+		if l.query.Span.Contains(m.source.Span) {
+			joining[m] = true
+		}
+	}
+	for _, m := range l.mentions {
+		for _, link := range m.links {
+			var columns []Writer
+			for _, c := range link.to {
+				if at := l.position(m, c); at >= 0 {
+					columns = append(columns, terms[at].write)
+				}
+			}
+			if len(columns) < len(link.to) || l.query.Span.Contains(link.leader.source.Span) {
+				continue
+			}
+			if keys := g.leaderKeys(link, joining); keys != nil {
+				all = append(all, membership(columns, keys))
+			}
+		}
+	}
+	return all
+}
+
+// leaderKeys returns the right side of an IN for a link: the keys that were fetched, or a query of
+// a table that the same shard has. It returns nil if there is none that is likely to discard a row.
+func (g *gathering) leaderKeys(link *link, joining map[*mention]bool) Writer {
+	leader := link.leader
+	if l := g.loadOf[leader]; l != nil {
+		return g.keyList(l, link)
+	}
+	local := link.together || leader.table.Replicated()
+	if !local || joining[leader] || len(joining) >= maxJoined || leader.source.Sampled || g.outline.locks {
+		return nil
+	}
+	joining[leader] = true
+	conditions := g.conditions(leader, joining)
+	if len(conditions) == 0 {
+		return nil
+	}
+	return func(b *rewrite.Builder) {
+		writeList(b.SQL("(SELECT "), columnNames(link.from))
+		writeWhere(b.SQL(" FROM ").Under(g.stmt, func(b *rewrite.Builder) { b.Copy(leader.source.Span) }), conditions)
+		b.SQL(")")
+	}
+}
+
+func columnNames(columns []*schema.Column) (names []Writer) {
+	for _, c := range columns {
+		names = append(names, func(b *rewrite.Builder) { b.SQL(c.SQL) })
+	}
+	return names
+}
+
+func writeList(b *rewrite.Builder, items []Writer) {
+	for i, write := range items {
+		write(b.Comma(i))
+	}
+}
+
+func membership(columns []Writer, keys Writer) Writer {
+	return func(b *rewrite.Builder) {
+		writeList(b.SQL("("), columns)
+		keys(b.SQL(") IN "))
+	}
+}
+
+// narrowing guesses how well the rows of m are narrowed, without asking a shard.
+func (g *gathering) narrowing(m *mention) int {
+	guess := min(len(m.filters), 1) - 2*len(g.shardsOf(m))
+	if slices.ContainsFunc(m.links, func(l *link) bool { return g.loadOf[l.leader] != nil }) {
+		guess++
+	}
+	return guess
+}
+
+// shardsOf returns the shards that can have rows of m that matter.
+func (g *gathering) shardsOf(m *mention) []int {
+	return g.narrow(slices.Clone(g.homes[m.index]), m, map[*mention]bool{m: true})
+}
+
+func (g *gathering) narrow(shards []int, m *mention, seen map[*mention]bool) []int {
+	keep := func(only []int) {
+		shards = slices.DeleteFunc(shards, func(at int) bool { return !slices.Contains(only, at) })
+	}
+	for _, link := range m.links {
+		switch l := g.loadOf[link.leader]; {
+		case !m.table.Sharded():
+		case l != nil && (link.together || len(l.keys.shards) == 0):
+			keep(l.keys.shards)
+		case l != nil:
+			if _, ok := l.keys.routes[link]; !ok {
+				l.keys.routes[link] = g.route(l, link, m)
+			}
+			keep(l.keys.routes[link])
+		case link.together && !seen[link.leader]:
+			seen[link.leader] = true
+			keep(g.homes[link.leader.index])
+			shards = g.narrow(shards, link.leader, seen)
+		}
+	}
+	return shards
+}
+
+// route returns the shards where the keys of a link's leader place rows of m.
+func (g *gathering) route(l *load, link *link, m *mention) (shards []int) {
+	home, locators, positions := g.homes[m.index], m.table.Locators(), l.positions(link)
+	if len(locators) == 0 || locators[0].Key != nil || !covers(link.to, locators[0].Columns) || positions == nil {
+		return home
+	}
+	var key value.Key
+	l.keys.each(positions, func(values [][]byte) bool {
+		verdict := value.Known
+		key = key[:0]
+		for _, c := range locators[0].Columns {
+			if at := slices.Index(link.to, c); verdict == value.Known {
+				key, verdict = g.appendKey(key, link.from[at].Type, c.Type, values[at])
+			}
+		}
+		if verdict != value.Known && verdict != value.Never {
+			shards = home
+			return false
+		}
+		if at := g.Catalog.Shard(locators[0].Compute(key)); verdict == value.Known && !slices.Contains(shards, at) {
+			shards = append(shards, at)
+		}
+		return len(shards) < len(g.databases)
+	})
+	return shards
+}
+
+// uuidLength is that of a UUID's usual spelling.
+const uuidLength = 36
+
+// appendKey appends the key in a column of type to that equals a value as a column of type from sent it.
+func (g *gathering) appendKey(dst value.Key, from, to *value.Type, sent []byte) (value.Key, value.Verdict) {
+	d, mode := value.Datum{Kind: value.String, Data: sent}, g.Tx.Settings().Mode
+	switch {
+	case from.Bits > 0 && to.Bits > 0 && value.IsPlainInteger(sent):
+		d.Kind = value.Integer
+	case from.Family == value.Text && strings.HasPrefix(from.Charset, "utf8"):
+		mode.UTF8 = true
+	case from.Family == value.Text && from.Charset == "", from.Family == value.UUID && len(sent) == uuidLength:
+	default:
+		return dst, value.Many
+	}
+	return g.keys.Compared(dst, to, d, mode)
+}

@@ -1,0 +1,286 @@
+package exec
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/rewrite"
+)
+
+// Rows are counted up to fewRows on each shard at first, and then to countStep times as many.
+const (
+	fewRows   = 1000
+	countStep = 10
+)
+
+// load is the rows of a piece.
+type load struct {
+	*piece
+	fetch
+	// refusal, if set, is why data cannot stand in for it.
+	refusal error
+	// small says that it cannot have many rows.
+	small bool
+	// position returns the column that has the values of a table's, or -1.
+	position func(*mention, *schema.Column) int
+	// substitute returns what takes the piece's place, given the data.
+	substitute func(Data) Writer
+
+	// The rest is set once the rows have been fetched.
+	write Writer
+	keys  *keyRows
+}
+
+// moveSmallest fetches the piece that has the fewest rows.
+func (g *gathering) moveSmallest(a *arrangement) error {
+	if hint := a.hint.Load(); hint != nil {
+		loads, err := g.prepare(a, []*piece{hint})
+		if err != nil {
+			return err
+		}
+		if l := loads[0]; l.refusal == nil {
+			if err := g.move(l, fewRows); !errors.Is(err, errTooMany) {
+				return err
+			}
+		}
+	}
+	loads, err := g.prepare(a, a.pieces)
+	if err != nil {
+		return err
+	}
+	if loads, err = movable(loads); err != nil {
+		return err
+	}
+	l, few, err := g.smallest(loads)
+	if err != nil {
+		return err
+	}
+	if a.hint.Store(nil); few {
+		a.hint.Store(l.piece)
+	}
+	return g.move(l, unlimited)
+}
+
+// movable returns the loads that data can stand in for. If there is none, it says why.
+func movable(loads []*load) (fit []*load, refusal error) {
+	for _, l := range loads {
+		if l.refusal == nil {
+			fit = append(fit, l)
+		} else if refusal == nil || l.anchor.table.Sharded() {
+			refusal = l.refusal
+		}
+	}
+	if len(fit) > 0 {
+		return fit, nil
+	}
+	return nil, refusal
+}
+
+func (g *gathering) prepare(a *arrangement, pieces []*piece) (loads []*load, err error) {
+	for _, p := range pieces {
+		l, found := &load{piece: p}, []*load(nil)
+		if p.query == nil {
+			err = g.prepareTable(l)
+		} else {
+			err = g.prepareQuery(l, g.runOf(a, p))
+		}
+		if found = []*load{l}; errors.Is(err, ErrGather) {
+			found, err = g.prepare(a, p.smaller)
+		}
+		if err != nil {
+			return nil, err
+		}
+		loads = append(loads, found...)
+	}
+	return loads, nil
+}
+
+func (g *gathering) prepareTable(l *load) (err error) {
+	m := l.anchor
+	if m.refused != "" {
+		l.refusal = sqlerr.Refuse(oneShard, "%s cannot be used when the rows of table %q come from several shards", m.refused, m.table.Label)
+		return nil
+	}
+	l.fetch = fetch{shards: g.askedFor(m), relation: m.relation(), what: "the rows of " + describeTables(l.mentions)}
+	if l.layout, err = recall(g.run, g.key("layout").number(m.index), func() (*Layout, error) { return g.dialect.Inspect(g.ask, l.relation) }); err != nil {
+		return err
+	}
+	if at := l.layout.obstacle(); at >= 0 {
+		l.refusal = sqlerr.Refuse(oneShard, "column %s of table %q cannot be brought from other shards: %s", m.names[at], m.table.Label, l.layout.Types[at].Obstacle)
+	}
+	conditions := g.conditions(m, map[*mention]bool{m: true})
+	l.rows = func(b *rewrite.Builder) {
+		m.writeSelect(b)
+		writeWhere(b, conditions)
+		b.SQL(" ").Copy(m.query.Locking)
+	}
+	l.position = func(_ *mention, c *schema.Column) int { return slices.Index(m.columns, c) }
+	l.substitute = func(d Data) Writer { return g.tableData(m, d) }
+	return nil
+}
+
+func writeWhere(b *rewrite.Builder, conditions []Writer) {
+	if len(conditions) > 0 {
+		joined(conditions, " AND ")(b.SQL(" WHERE "))
+	}
+}
+
+func describeTables(mentions []*mention) string {
+	var names []string
+	for _, m := range mentions {
+		if name := strconv.Quote(m.table.Label); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 1 {
+		return "table " + names[0]
+	}
+	return "tables " + strings.Join(names, ", ")
+}
+
+// tableData returns a source that has a table's label, and data for rows.
+func (g *gathering) tableData(m *mention, d Data) Writer {
+	var matches []Match
+	for _, l := range m.lookups {
+		matches = append(matches, Match{slices.Index(m.columns, l.column), l.column.Type, copied(l.value).write})
+	}
+	return func(b *rewrite.Builder) {
+		if indexed, ok := d.(Indexed); !ok || len(matches) == 0 || !indexed.WriteMatching(b, m.names, matches) {
+			g.writeData(b, d, func(b *rewrite.Builder) { d.Write(b, m.names, g.stmt.Prepared) })
+		}
+		b.SQL(" AS ", g.text.Syntax.QuoteName(m.source.Label()))
+	}
+}
+
+// prepareQuery has the shards work out their parts of a query, which r runs. Its place is taken by
+// the query that finishes them.
+func (g *gathering) prepareQuery(l *load, r *run) error {
+	found, err := r.recallPlan()
+	if err != nil {
+		return err
+	}
+	p, w := found.(partial), everything
+	if w, err = r.window(); err != nil {
+		return err
+	}
+	terms := p.projected().terms
+	l.position = func(m *mention, c *schema.Column) int {
+		return slices.IndexFunc(terms, func(t term) bool {
+			o := g.originIn(l.query, t.expr)
+			return o.mention == m && o.column == c
+		})
+	}
+	l.fetch = p.fetch(r, w, g.outerConditions(l, terms))
+	l.what = "the rows of " + describeTables(l.mentions)
+	l.small = len(p.projected().groups) == 0 && l.outline.grouped
+	if _, sorts := p.(*sortPlan); sorts {
+		l.small = w.perShard().count <= fewRows
+	}
+	l.substitute = func(d Data) Writer {
+		return func(b *rewrite.Builder) { b.Under(r.stmt, p.final(r, d, w)) }
+	}
+	return nil
+}
+
+// originIn returns the origin of a term of q, which may be nil, or one that a star stands for.
+func (g *gathering) originIn(q *query.Query, e *query.Expr) origin {
+	if e == nil || !isColumn(e) || !e.Span.Empty() {
+		return g.origins[e]
+	}
+	for _, l := range g.parts[q].level.scope.leaves {
+		if m := g.bySource[l.source]; m != nil && l.table != nil && l.source.Label() == e.Table {
+			return origin{mention: m, column: l.table.Column(e.Name)}
+		}
+	}
+	return origin{}
+}
+
+// smallest counts the loads' rows, no further than it must, and says whether the smallest has few.
+func (g *gathering) smallest(loads []*load) (*load, bool, error) {
+	if at := slices.IndexFunc(loads, func(l *load) bool { return l.small }); at >= 0 {
+		return loads[at], false, nil
+	}
+	if g.outline.locks { // counting would lock rows too
+		return slices.MinFunc(loads, func(a, b *load) int { return g.narrowing(b.anchor) - g.narrowing(a.anchor) }), false, nil
+	}
+	for most := int64(fewRows); len(loads) > 1 && most/countStep < g.limit()/minRowBytes+fewRows; most *= countStep {
+		counts, err := g.count(loads, most)
+		if err != nil {
+			return nil, false, err
+		}
+		if least := slices.Min(counts); least != unlimited {
+			return loads[slices.Index(counts, least)], least <= fewRows, nil
+		}
+		// A table that is not listed can always stay on the first shard.
+		if slices.ContainsFunc(loads, isSharded) {
+			loads = slices.DeleteFunc(loads, func(l *load) bool { return !isSharded(l) })
+		}
+	}
+	return loads[0], false, nil
+}
+
+func isSharded(l *load) bool { return l.anchor.table.Sharded() }
+
+// count returns how many rows each load has, or unlimited if a shard has more than most.
+func (g *gathering) count(loads []*load, most int64) ([]int64, error) {
+	var shards []int
+	for _, l := range loads {
+		shards = append(shards, l.shards...)
+	}
+	slices.Sort(shards)
+	shards = slices.Compact(shards)
+	counts := make([]int64, len(loads))
+	return counts, g.runAll(shards, true, func(at int) *shard.Request {
+		return g.build(g.stmt, at, func(b *rewrite.Builder) {
+			b.SQL("SELECT ")
+			for i, l := range loads {
+				b.Comma(i).Fill(g.rules.Integer.Send, func() { writeCount(b, l, at, most) })
+			}
+			b.SQL(" LIMIT 1")
+		}).Internal()
+	}, func(conns []shard.Conn) error {
+		for _, conn := range conns {
+			rows := shard.Rows{Codec: g.codec}
+			if _, err := shard.Relay(conn, &rows); err != nil {
+				return err
+			}
+			for i := range counts {
+				if n := shard.Record(rows.Values[0]).Int(i); n > most || counts[i] == unlimited {
+					counts[i] = unlimited
+				} else {
+					counts[i] += n
+				}
+			}
+		}
+		return nil
+	})
+}
+
+func writeCount(b *rewrite.Builder, l *load, at int, most int64) {
+	if !slices.Contains(l.shards, at) {
+		b.SQL("0")
+		return
+	}
+	l.rows(b.SQL("SELECT count(*) FROM (SELECT 1 FROM ("))
+	b.SQL(") AS shardway_part LIMIT ").Int(most + 1).SQL(") AS shardway_some")
+}
+
+// move fetches a load, unless a shard has more than most of its rows.
+func (g *gathering) move(l *load, most int64) error {
+	l.keys = g.newKeyRows(l)
+	data, err := g.collect(l.fetch, most, l.keys.add)
+	if err != nil {
+		return err
+	}
+	l.write, g.loads = l.substitute(data), append(g.loads, l)
+	for _, m := range l.mentions {
+		g.states[m.index], g.loadOf[m] = moved, l
+	}
+	return nil
+}

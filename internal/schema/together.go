@@ -1,0 +1,31 @@
+package schema
+
+import (
+	"slices"
+
+	"github.com/shardway/shardway/partition"
+)
+
+// Together reports whether two rows of sharded tables share their partition, given which column of
+// a has the key of which column of b.
+func Together(a, b *Table, equated func(x, y *Column) bool) bool {
+	if x, y := a.Placement.Column, b.Placement.Column; x != nil && y != nil && equated(x, y) {
+		return true
+	}
+	for _, la := range a.Locators() {
+		for _, lb := range b.Locators() {
+			if sameRule(la, lb) && slices.EqualFunc(la.Columns, lb.Columns, equated) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func sameRule(a, b Locator) bool {
+	if a.Key != nil || b.Key != nil {
+		return a.Key == b.Key
+	}
+	pa, pb := a.Table.Placement, b.Table.Placement
+	return pa.Range == pb.Range && (pa.Strategy == partition.Hash) == (pb.Strategy == partition.Hash)
+}
