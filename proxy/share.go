@@ -45,7 +45,7 @@ func (f *frame) send(at int, access txn.Access, r *shard.Request, row int, sink 
 	if p.SetsID && p.Tree.Kind != query.Insert {
 		return f.sendWithLastID(at, access, r, sink)
 	}
-	if p.Tree.Kind == query.Select && p.Tree.Query.Block != nil && p.Tree.Query.Block.FoundRows {
+	if b := p.Tree.Query.FirstBlock(); p.Tree.Kind == query.Select && b != nil && b.FoundRows {
 		return f.sendAndAsk(at, access, r, "", "SELECT FOUND_ROWS()", &f.state.calculated, sink)
 	}
 	f.configured = f.configured && access != txn.Write

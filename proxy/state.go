@@ -48,7 +48,7 @@ func (s *state) finish(p *plan, result shard.Result) {
 	s.rowCount = int64(result.Rows)
 	if kind := p.Tree.Kind; kind == query.Select || kind == query.Show {
 		s.rowCount, s.foundRows = -1, result.Rows
-		if q := p.Tree.Query; q != nil && q.Block != nil && q.Block.FoundRows {
+		if b := p.Tree.Query.FirstBlock(); b != nil && b.FoundRows {
 			s.foundRows = s.calculated
 		}
 	}
