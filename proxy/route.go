@@ -50,6 +50,7 @@ func (f *frame) queryOn(route *router.Route, out shard.Sink) (shard.Result, erro
 		return shard.Result{}, errSetsState()
 	}
 	s := &exec.Select{Tx: f.tx, Catalog: p.Catalog, Stmt: &f.stmt, Tree: p.Tree, Tables: p.Tables, Memo: &p.memo, Overlocks: f.writer.Overlocks}
+	s.Found = &f.state.calculated
 	if route.Reach == router.Union && !f.locksByKey() {
 		if result, ran, err := f.shareList(route.Shards, out); ran {
 			return result, err

@@ -156,7 +156,8 @@ func (x arranger) anchors(q *query.Query) (found []*mention) {
 		case x.bySource[l.source] != nil:
 			found = append(found, x.bySource[l.source])
 		case nested != nil && x.uses[l.source.CTE] <= 1 && !nested.Span.Contains(l.source.Span):
-			if o := x.newOutline(nested); keepsRows(nested, o) && nested.Block.Distinct.Empty() && (!o.grouped || o.disjoint) {
+			// Servers keep the order of a subquery, and clients rely on that.
+			if o := x.newOutline(nested); keepsRows(nested, o) && len(nested.OrderBy) == 0 && nested.Block.Distinct.Empty() && (!o.grouped || o.disjoint) {
 				found = append(found, x.anchors(nested)...)
 			}
 		}

@@ -57,8 +57,8 @@ type Select struct {
 	// Overlocks lets a locking read with a limit lock that many rows on each shard.
 	// Gather then locks all the rows that it reads, which is what MySQL does for a write.
 	Overlocks bool
-	// Found is set to the rows before LIMIT, if the query asks for that.
-	Found uint64
+	// Found gets the number of rows before LIMIT, if the query asks for that.
+	Found *uint64
 }
 
 // Merge answers a single block, the rows of whose FROM and WHERE are the union of those on the

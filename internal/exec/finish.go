@@ -159,7 +159,7 @@ func (r *run) askFound(conns []shard.Conn) error {
 		if err != nil {
 			return err
 		}
-		r.Found += uint64(shard.Record(rows[0]).Int(0))
+		r.tally.found += uint64(shard.Record(rows[0]).Int(0))
 	}
 	return nil
 }

@@ -45,6 +45,7 @@ type run struct {
 // tally is what all the queries of one execution share.
 type tally struct {
 	spent
+	found uint64 // rows before LIMIT
 	// inline is the part of a message that data takes in the statement that is being written, and
 	// needed the parked data in it.
 	inline float64
@@ -59,7 +60,7 @@ type spent struct {
 
 func (e *Executor) start(s *Select, shards []int, sink shard.Sink) (*run, error) {
 	r := &run{Executor: e, Select: s, stmt: s.Stmt, placed: s.Stmt, text: s.Stmt.Text, top: s.Tree.Query, tables: s.Tables, shards: shards}
-	r.rules, r.out, r.tally, s.Found = e.dialect.Rules(r.text.Syntax), &output{Executor: e, sink: sink}, &tally{}, 0
+	r.rules, r.out, r.tally = e.dialect.Rules(r.text.Syntax), &output{Executor: e, sink: sink}, &tally{}
 	if r.outline = s.Memo.outline.Load(); r.outline == nil {
 		r.outline = r.newOutline(r.top)
 		s.Memo.outline.Store(r.outline)
@@ -97,6 +98,9 @@ func (r *run) span() query.Span {
 func (r *run) result(err error) (shard.Result, error) {
 	if err != nil {
 		return shard.Result{}, err
+	}
+	if r.outline.counts() {
+		*r.Found = r.tally.found
 	}
 	return shard.Result{Command: "SELECT", Counted: true, Rows: r.out.rows, Warnings: r.tally.warnings.Warnings}, nil
 }

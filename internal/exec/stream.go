@@ -125,7 +125,7 @@ func (s *streamer) take(f *feed, row []byte, like likeness) error {
 		return nil
 	}
 	if s.counts {
-		s.Found++
+		s.tally.found++
 	}
 	if w.count == 0 {
 		if w.ties = w.ties && like.tie && s.out.rows > 0; !w.ties {
