@@ -224,7 +224,9 @@ func (p *sortPlan) final(r *run, parts Data, w window) Writer {
 			}
 		}
 		r.writeFrom(b, parts, len(p.terms))
-		if p.writeOrder(b, "shardway_all."); w != everything || !r.isNested() {
+		if p.writeOrder(b, "shardway_all."); r.isNested() {
+			b.SQL(" ").Copy(r.top.Limit.Span)
+		} else {
 			r.writeWindow(b, w)
 		}
 	}
