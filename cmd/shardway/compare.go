@@ -24,7 +24,7 @@ func compareCommand() *cobra.Command {
 			var differing, behind int
 			err := newMirror(r).Compare(cmd.Context(), *tables, func(v *refresh.Verdict) {
 				printVerdict(cmd.OutOrStdout(), v)
-				if v.Behind && !v.Equal() {
+				if v.Behind {
 					behind++
 				} else if !v.Equal() {
 					differing++

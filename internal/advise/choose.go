@@ -142,7 +142,7 @@ func (c *chooser) canShare(n *node) bool {
 	var below *node
 	for ; c.isSmall(n); below, n = n, n.parent.parent {
 		owns := slices.ContainsFunc(n.users, func(t *tie) bool { return t.child.parent == t && t.child != below && t.owns() })
-		if owns || n.isOwner() || slices.ContainsFunc(n.ties, func(t *tie) bool { return t.owns() && t.parent.isOwner() }) {
+		if owns || n.isOwner() || n.isOwned() {
 			return false
 		}
 		if n.parent == nil {
@@ -162,6 +162,7 @@ func (c *chooser) settle(n *node) {
 		n.reference = "small, and " + n.pinned
 	case n.root == nil:
 		n.unlisted = n.pinned
+	case n.isOwned() || n.isOwner() && n.rows > shownShards: // such a table grows, and is written often
 	case len(n.users) > 0 && c.isSmall(n):
 		n.reference = "small, and no table's rows belong with its own"
 	case n.rows > 0 && n.rows <= lookupRows && 10*n.rows < c.largest:

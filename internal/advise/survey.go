@@ -170,9 +170,10 @@ func (n *node) judge(s *sample, suspects map[string]bool) {
 		return suspects[c.Folded] || s.spread([]*schema.Column{c}).nearlyConstant()
 	}
 	for _, t := range n.ties {
-		t.padded = slices.ContainsFunc(t.columns, constant)
-		if t.spread = s.spread(t.columns); suspects != nil && all(t.columns, constant) {
-			t.spread = spread{seen: fewest, distinct: 1, top: fewest}
+		varying := slices.DeleteFunc(slices.Clone(t.columns), constant)
+		t.padded, t.barred = len(varying) < len(t.columns), len(varying) == 0
+		if t.spread = s.spread(varying); t.barred {
+			t.spread = s.spread(t.columns)
 		}
 	}
 	n.root, n.constant, n.pinned = nil, nil, ""

@@ -149,3 +149,7 @@ func singular(word string) string {
 	}
 	return word
 }
+
+func (n *node) isOwned() bool {
+	return slices.ContainsFunc(n.ties, func(t *tie) bool { return t.owns() && t.parent.isOwner() })
+}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/shardway/shardway/internal/replicate"
@@ -22,6 +23,8 @@ const (
 	MaxNamed = 100
 	// shownLength is how much of a value it shows.
 	shownLength = 80
+	// patience is how long replicate gets to start.
+	patience = time.Second
 )
 
 // Verdict is how one table compares.
@@ -34,8 +37,8 @@ type Verdict struct {
 	Named []string
 	// Fault, if set, is why the rows could not be compared.
 	Fault string
-	// Behind says that the source has changes to the table that are not applied, and nothing is
-	// applying them. Rows that differ may then only lag.
+	// Behind says that the rows which differ may only lag: the source has changes to the table that are
+	// not applied, and nothing is applying them.
 	Behind bool
 }
 
@@ -66,13 +69,14 @@ func (m *Mirror) Compare(ctx context.Context, labels []string, report func(*Verd
 		if attempt == attempts {
 			return fmt.Errorf("table %q could not be compared in %d attempts: %w", m.naming().Label(names[0]), attempts, ErrRewritten)
 		}
-		names, err = m.compareOnce(ctx, names, report)
+		names, err = m.compareOnce(ctx, names, attempt == 0, report)
 	}
 	return cmp.Or(context.Cause(ctx), err)
 }
 
-// compareOnce returns the tables that were rewritten before their turn.
-func (m *Mirror) compareOnce(ctx context.Context, names []schema.Name, report func(*Verdict)) (again []schema.Name, err error) {
+// compareOnce returns the tables to compare again: those that were rewritten before their turn and,
+// if it is patient, those that lag, since replicate may be starting or following a schema change.
+func (m *Mirror) compareOnce(ctx context.Context, names []schema.Name, patient bool, report func(*Verdict)) (again []schema.Name, err error) {
 	c := &comparison{connections: m.connections(ctx)}
 	defer c.close()
 	if err := c.pin(); err != nil {
@@ -91,8 +95,14 @@ func (m *Mirror) compareOnce(ctx context.Context, names []schema.Name, report fu
 		if err != nil {
 			return nil, fmt.Errorf("comparing table %q: %w", verdict.Label, err)
 		}
-		verdict.Behind = pending[name] > 0
-		report(verdict)
+		if verdict.Behind = !verdict.Equal() && pending[name] > 0; verdict.Behind && patient {
+			again = append(again, name)
+		} else {
+			report(verdict)
+		}
+	}
+	if patient && len(again) > 0 {
+		time.Sleep(patience)
 	}
 	return again, nil
 }

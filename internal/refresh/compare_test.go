@@ -4,9 +4,9 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/shardway/shardway/internal/acceptance"
 	"github.com/shardway/shardway/internal/refresh"
@@ -53,9 +53,9 @@ func TestCompareUnderWrites(t *testing.T) {
 	acceptance.EachDialect(t, func(t *testing.T, kind string) {
 		r := startShop(t, kind)
 		r.refresh()
-		r.somewhere("UPDATE line SET score = 7 WHERE id = 40")
-		damage := r.differences()
-		r.source.Must("DELETE FROM line WHERE id < 40")
+		r.onShard(0, "INSERT INTO note VALUES ('stray', 0)")
+		damage := []string{`note: extra on shard s0: id = "stray"`}
+		r.source.Must("DELETE FROM line WHERE id < 10")
 		ctx, stop := context.WithCancel(t.Context())
 		var running sync.WaitGroup
 		defer running.Wait()
@@ -65,16 +65,17 @@ func TestCompareUnderWrites(t *testing.T) {
 				t.Errorf("replicate: %v", err)
 			}
 		})
+		for r.client.Must("SELECT count(*) FROM line WHERE id < 10").First() != "0" && !t.Failed() {
+			time.Sleep(20 * time.Millisecond)
+		}
 		running.Go(func() {
 			for random := rand.New(rand.NewPCG(*seed, 1)); ctx.Err() == nil; {
 				r.source.Try("UPDATE customer SET score = 1 - score WHERE id = 1")
-				if sql := randomChange(random); !strings.Contains(sql, " line ") {
-					r.source.Try(sql)
-				}
+				r.source.Try(randomChange(random))
 			}
 		})
 		for range *rounds {
-			if found := r.differences(); len(damage) != 1 || !slices.Equal(found, damage) {
+			if found := r.differences(); !slices.Equal(found, damage) {
 				t.Errorf("found %q, want %q", found, damage)
 			}
 		}

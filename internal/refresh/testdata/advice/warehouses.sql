@@ -23,6 +23,6 @@ customer: {strategy: key_affinity, parent: district}
 history: {strategy: key_affinity, parent: customer, duplicate_rows: true}
 orders: {strategy: key_affinity, parent: customer}
 order_line: {strategy: key_affinity, parent: orders}
-item: {strategy: hash, key: i_id}
-stock: {strategy: key_affinity, parent: item}
+stock: {strategy: hash, key: s_i_id}
+item: {strategy: reference}
 warehouse: {strategy: reference}
