@@ -32,7 +32,7 @@ bench: servers peers build
 
 # For example: make fuzz ARGS='-seed 5000 -statements 10000'
 fuzz: servers
-	go run ./internal/testdb/withservers go test ./internal/acceptance -run TestGenerated -count 1 -timeout 0 -v -statements 100000 $(ARGS)
+	go run ./internal/testdb/withservers go test ./internal/acceptance -run TestGenerated -count 1 -timeout 0 -v -statements 100000 -scripts 15 $(ARGS)
 
 # For example: make faults ARGS='-seed 7 -kills 300'
 faults: servers

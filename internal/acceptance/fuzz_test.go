@@ -18,20 +18,20 @@ import (
 
 var (
 	statementCount = flag.Int("statements", 1200, "how many generated statements the plain database must accept, on each dialect")
+	scriptCount    = flag.Int("scripts", 3, "how many scripts of fresh rows and statements run on each generated schema")
 	shrinkCount    = flag.Int("shrinks", 3, "how many differences to shrink, on each dialect")
 	foundDir       = flag.String("found", "testdata", "the folder for the case files of differences")
 )
 
 const (
 	episodesPerScript = 50
-	scriptsPerSchema  = 6
 	shrinkTries       = 400
 )
 
 // TestGenerated compares generated statements with the plain database. "make fuzz" is the long run.
 func TestGenerated(t *testing.T) {
 	EachDialect(t, func(t *testing.T, dialect string) {
-		total, start := &tally{refusals: map[string][]string{}}, time.Now()
+		total, start := &tally{refusals: map[string][]string{}, rejections: map[string][]string{}}, time.Now()
 		for seed := *firstSeed; total.accepted < *statementCount; seed++ {
 			before := total.accepted
 			t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { runSchema(t, dialect, seed, total) })
@@ -51,7 +51,7 @@ const maxRefusedPercent, maxRejectedPercent = 25, 8
 func runSchema(t *testing.T, dialect string, seed uint64, total *tally) {
 	schema := generate.NewSchema(dialect, seed)
 	b := newBench(t, dialect, schema)
-	for number := range scriptsPerSchema {
+	for number := range *scriptCount {
 		script := schema.Script(number, episodesPerScript)
 		for _, d := range b.run(script, total) {
 			total.differences++
@@ -110,9 +110,7 @@ func (c *tally) count(s generate.Statement, want, got Outcome) {
 		return
 	}
 	if want.Err != nil {
-		if c.rejected++; c.rejections == nil {
-			c.rejections = map[string][]string{}
-		}
+		c.rejected++
 		c.rejections[want.Code] = append(c.rejections[want.Code], s.SQL+" -- "+want.Err.Error())
 		return
 	}
@@ -136,19 +134,27 @@ func (c *tally) countUnsettled(s generate.Statement) {
 
 func (c *tally) String() string {
 	return fmt.Sprintf("%d statements that the plain database accepted (%d writes; %d that met no row), %d differences\n", c.accepted, c.writes, c.empty, c.differences) +
-		fmt.Sprintf("  %d of them with other rows, which the plain database also gives under another plan\n", len(c.unsettled)) +
+		fmt.Sprintf("  %d of them with other rows, which the plain database also gives under another plan\n%s", len(c.unsettled), examples(c.unsettled)) +
 		fmt.Sprintf("  %d of them refused (%.2f%%)\n", c.refused, 100*float64(c.refused)/float64(c.accepted)) + byCause(c.refusals) +
 		fmt.Sprintf("  %d more that it rejected\n", c.rejected) + byCause(c.rejections)
 }
 
-// byCause lists the causes, the commonest first, each with its shortest statement.
+// byCause lists the causes, the commonest first.
 func byCause(statements map[string][]string) string {
 	var text strings.Builder
 	for _, cause := range slices.SortedFunc(maps.Keys(statements), func(a, b string) int {
 		return cmp.Or(len(statements[b])-len(statements[a]), strings.Compare(a, b))
 	}) {
-		shortest := slices.MinFunc(statements[cause], func(a, b string) int { return len(a) - len(b) })
-		fmt.Fprintf(&text, "  %7d %s\n            %s\n", len(statements[cause]), cause, clip(shortest))
+		fmt.Fprintf(&text, "  %7d %s\n%s", len(statements[cause]), cause, examples(statements[cause]))
 	}
 	return text.String()
+}
+
+// examples lists the shortest few statements.
+func examples(statements []string) (text string) {
+	slices.SortStableFunc(statements, func(a, b string) int { return len(a) - len(b) })
+	for _, sql := range statements[:min(len(statements), 3)] {
+		text += "            " + clip(sql) + "\n"
+	}
+	return text
 }

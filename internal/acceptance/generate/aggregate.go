@@ -114,7 +114,7 @@ func (g *generator) groupKey(rows *scope) column {
 	defer func(prepared bool) { g.prepared = prepared }(g.prepared)
 	g.prepared = false
 	k := g.kindIn(rows, hasEquality)
-	return column{sql: operand(g.expr(&scope{columns: rows.columns, closed: true}, k, 2)), kind: k}
+	return column{sql: operand(g.groupable(g.expr(&scope{columns: rows.columns, closed: true}, k, 2), k)), kind: k}
 }
 
 // sql returns the GROUP BY, which may name outputs by position or alias.

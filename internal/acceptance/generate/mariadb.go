@@ -1,6 +1,9 @@
 package generate
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // MariaDB answers some statements wrongly under some plans, so it cannot judge them.
 
@@ -22,4 +25,12 @@ func (g *generator) uncorrelated(keys []column) []column {
 		keys[i].qualified = ""
 	}
 	return keys
+}
+
+// groupable keeps NULL out of a computed decimal key, where it would join the group before it.
+func (g *generator) groupable(key string, k *kind) string {
+	if g.mysql && strings.Contains(k.cast, "decimal") {
+		return "coalesce(" + key + ", 0.00)"
+	}
+	return key
 }
