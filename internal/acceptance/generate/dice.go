@@ -113,23 +113,27 @@ func (d *dice) recorded(label string) int {
 }
 
 // maybe builds an optional part, in percent of all statements.
-func maybe[T any](d *dice, label string, percent int, build func() T) (none T) {
-	if d.random != nil && d.random.IntN(100) < percent || percent > 0 && d.recorded(label) >= 0 {
-		return part(d, label, build)
-	}
-	return none
+func maybe[T any](d *dice, label string, percent int, build func() T) T {
+	return part(d, "maybe "+label, func() (none T) {
+		if d.random != nil && d.random.IntN(100) < percent || percent > 0 && d.recorded(label) >= 0 {
+			return part(d, label, build)
+		}
+		return none
+	})
 }
 
 // several builds from least to most parts.
-func several[T any](d *dice, label string, least, most int, build func() T) (items []T) {
-	count := least
-	if d.random != nil {
-		count += d.random.IntN(most - least + 1)
-	}
-	for len(items) < count || len(items) < most && d.recorded(label) >= 0 {
-		items = append(items, part(d, label, build))
-	}
-	return items
+func several[T any](d *dice, label string, least, most int, build func() T) []T {
+	return part(d, "several "+label, func() (items []T) {
+		count := least
+		if d.random != nil {
+			count += d.random.IntN(most - least + 1)
+		}
+		for len(items) < count || len(items) < most && d.recorded(label) >= 0 {
+			items = append(items, part(d, label, build))
+		}
+		return items
+	})
 }
 
 // simpler lists the trees that are one cut away from c, the largest cuts first.
