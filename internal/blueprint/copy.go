@@ -3,6 +3,7 @@ package blueprint
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -215,6 +216,23 @@ func (c *Copy) BeforeRows() error {
 		if err := c.failed[o.ID()]; err != nil && o.holdsRows() && o.Kind != PrimaryKey {
 			return &Misfit{o.Table, fmt.Sprintf("%s %s", o.Kind, o.Name), err}
 		}
+	}
+	return c.checkOrder()
+}
+
+// checkOrder finds a table whose columns have come to stand in another order than the source's.
+func (c *Copy) checkOrder() error {
+	last := map[string]int{}
+	for _, o := range c.wanted {
+		t := c.job.Catalog().Tables[o.Table]
+		if o.Kind != Column || t == nil || c.KeepRows || !c.mayChange(o) {
+			continue
+		}
+		at := slices.IndexFunc(t.Columns, func(column *schema.Column) bool { return column.Name == o.Short })
+		if at >= 0 && at < last[t.SQL] {
+			return &Misfit{o.Table, "column " + o.Name, errors.New("it would not be in its place among the others")}
+		}
+		last[t.SQL] = max(last[t.SQL], at)
 	}
 	return nil
 }

@@ -40,11 +40,11 @@ func TestCompareNamesRows(t *testing.T) {
 
 		r.source.Must("INSERT INTO account SELECT n + 100, 1, 0 FROM " + series(kind, 500))
 		var verdicts []*refresh.Verdict
-		if err := r.Compare(t.Context(), []string{"account", "line"}, func(v *refresh.Verdict) { verdicts = append(verdicts, v) }); err != nil {
+		if err := r.Compare(t.Context(), []string{"line", "account"}, func(v *refresh.Verdict) { verdicts = append(verdicts, v) }); err != nil {
 			t.Fatal(err)
 		}
-		if v := verdicts[0]; v.Rows != 540 || v.Missing != 500 || len(v.Named) != refresh.MaxNamed || !v.Behind || verdicts[1].Behind {
-			t.Errorf("with changes that nothing applies: %+v, %+v", v, verdicts[1])
+		if v := verdicts[1]; v.Rows != 540 || v.Missing != 500 || len(v.Named) != refresh.MaxNamed || !v.Behind || verdicts[0].Behind {
+			t.Errorf("with changes that nothing applies: %+v, %+v", v, verdicts[0])
 		}
 	})
 }

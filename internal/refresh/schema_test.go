@@ -119,6 +119,10 @@ func TestSchemaFollowsTheSource(t *testing.T) {
 		r.sameCatalog("^$")
 		r.same("shop", "sale", "notes")
 
+		change("ALTER TABLE shop RENAME COLUMN name TO title")
+		r.refresh("shop")
+		r.same("shop", "sale")
+
 		// No filled table can have its key retyped, so it is made anew, with its child.
 		change("ALTER TABLE sale DROP CONSTRAINT sold_by", retype("shop", "code", "varchar(9)"), retype("sale", "shop", "varchar(9)"),
 			"ALTER TABLE sale ADD CONSTRAINT sold_by FOREIGN KEY (shop) REFERENCES shop (code)")
