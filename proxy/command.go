@@ -42,6 +42,9 @@ func (f *frame) command(out shard.Sink) (shard.Result, error) {
 	case query.Copy:
 		return f.copyIn(out)
 	case query.Call:
+		if f.plan.CallsRoutine() {
+			return f.routed(out, (*frame).callOn)
+		}
 		return f.call(out)
 	case query.Other:
 		if !f.server.dialect.Blocks && slices.Contains(committingVerbs, tree.Verb) {

@@ -89,7 +89,7 @@ func (b *Binder) Bind(p *Plan) (*Route, error) {
 		}
 	}
 	b.conclude()
-	return &b.route, nil
+	return &b.route, b.checkRoute()
 }
 
 // narrow tries the routes of s that do, or do not, need the directory.

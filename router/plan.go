@@ -82,10 +82,11 @@ type Plan struct {
 	// Unfolding is set if it writes through a view, or reads one that no shard has its own part of.
 	Unfolding *Unfolding
 
-	mysql   bool
-	sources []*source
-	parts   []*source // the views of which each shard has its part
-	anchor  *source   // if set, the result is the union of the results on its shards
+	mysql    bool
+	sources  []*source
+	routines []*source // the calls of listed routines
+	parts    []*source // the views of which each shard has its part
+	anchor   *source   // if set, the result is the union of the results on its shards
 }
 
 // Sharded reports whether the statement reads or changes existing rows of a sharded table.
@@ -101,6 +102,7 @@ func Build(ctx Context, text *query.Text, tree *query.Statement) *Plan {
 	b.findDatabases()
 	b.findTables()
 	b.findCalls()
+	b.findImplied()
 	if mention := b.writtenView(); mention != nil {
 		b.planThrough(mention)
 		return p
@@ -121,11 +123,14 @@ func Build(ctx Context, text *query.Text, tree *query.Statement) *Plan {
 	case query.Define:
 		b.planDefine()
 	case query.Other, query.Call:
-		b.planOpaque()
+		if !b.planCall() {
+			b.planOpaque()
+		}
 	}
 	if tree.Kind != query.Select {
 		b.settle()
 	}
+	b.checkRoutines()
 	b.checkAssigned()
 	b.checkNumbered()
 	return p
@@ -237,7 +242,7 @@ func (b *builder) runsCode(sets bool) { b.Pins, b.Sets = b.Pins || sets, b.Sets 
 func (b *builder) noteCall(name string) {
 	f := b.Catalog.Functions[name]
 	if f.Unsafe != "" {
-		b.refuse("Send its statements from the application instead.", "%s", f.Unsafe)
+		b.refuse(routineRemedy, "%s", f.Unsafe)
 	}
 	b.special = b.special || f.Volatile || f.Session || f.Local || f.Rows || name == "current_setting"
 	// MariaDB keeps a sequence's last value on the connection.
@@ -254,6 +259,10 @@ func (b *builder) findCalls() {
 		}
 		if b.isStateful(call) {
 			b.Stateful, b.special = append(b.Stateful, call), true
+			continue
+		}
+		if f := b.Catalog.Functions[call.Name]; b.home(call) != nil {
+			b.special, b.Varies, b.Writes = true, true, b.Writes || f.Changes
 			continue
 		}
 		b.noteCall(call.Name)

@@ -8,7 +8,7 @@ import (
 	"github.com/shardway/shardway/internal/schema"
 )
 
-const unsafeRemedy = "Drop it, and do its work in the application."
+const unsafeRemedy = `Do its work in the application, or list a trigger that keeps to its row's partition under "within_partition".`
 
 func lower(name string) string { return strings.ToLower(name) }
 
@@ -32,7 +32,9 @@ func (b *builder) checkWritable(t *schema.Table) bool {
 	if t == nil || t.Absent {
 		return false
 	}
-	if t.Unsafe != "" {
+	if t.Unsafe != "" && t.View {
+		b.refuse("Write to the table itself, or make the view the statement's only table.", "%s", t.Unsafe)
+	} else if t.Unsafe != "" {
 		b.refuse(unsafeRemedy, "%s", t.Unsafe)
 	}
 	b.runsCode(t.WritePins)
@@ -138,6 +140,12 @@ func (b *builder) checkWords(text *query.Text, code bool) {
 	names := b.guardedNames()
 	for i, token := range text.Tokens {
 		word := lower(text.Name(int32(i)))
+		if code && b.Catalog.Implies {
+			b.imply(schema.ImpliedName(text, int32(i)))
+		}
+		if text == b.text && b.Tree.Verb == "DO" && !b.mysql && text.Is(int32(i)-1, "LANGUAGE") && word != "plpgsql" {
+			b.refuse("Write it in plpgsql.", "the code of this DO statement is in %s, so what it uses is unknown", word)
+		}
 		switch token.Kind {
 		case query.StringToken:
 			if code && !b.mysql && text == b.text {
@@ -147,7 +155,7 @@ func (b *builder) checkWords(text *query.Text, code bool) {
 			if code && slices.Contains([]string{"execute", "prepare", "create", "alter", "drop", "truncate"}, word) {
 				b.refuse("Send its statements one by one.", "%s builds SQL or changes the schema, which would reach one shard only", what)
 			}
-			if names[word] || b.Catalog.Functions[word].Unsafe != "" && text.Is(int32(i)+1, "(") {
+			if names[word] || b.Catalog.Functions[word].Unsafe != "" && (text.Is(int32(i)+1, "(") || code && (text.Is(int32(i)-1, "CALL") || text.Is(int32(i)-3, "CALL"))) {
 				b.refuse("Use plain SELECT, INSERT, UPDATE and DELETE statements.", "%s is not supported for %q, which spans shards", what, word)
 			}
 		}

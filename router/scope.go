@@ -238,14 +238,20 @@ func (b *builder) join(join *query.Source, sc *scope) {
 	sc.hidden = sc.hidden || join.Alias != ""
 }
 
+// subqueries analyses what an expression holds: queries, calls and columns.
 func (b *builder) subqueries(e *query.Expr, sc *scope) {
 	e.Walk(func(e *query.Expr) bool {
-		if e.Query != nil {
+		switch {
+		case e.Query != nil:
 			b.query(e.Query, sc)
-		} else if e.Kind == query.Function {
-			b.noteFold(e, sc)
-		} else if b.seesColumn != nil && !b.inView && (e.Kind == query.Column || e.Kind == query.Star) {
-			b.seesColumn(e, sc)
+		case e.Kind == query.Function:
+			if b.noteFold(e, sc); b.home(e) != nil && !b.inView {
+				b.routine(e, b.home(e), sc)
+			}
+		case e.Kind == query.Column || e.Kind == query.Star:
+			if b.findField(e, sc); b.seesColumn != nil && !b.inView {
+				b.seesColumn(e, sc)
+			}
 		}
 		return true
 	})

@@ -9,6 +9,7 @@ import (
 )
 
 type caseFile struct {
+	others string // lines of the configuration
 	shards int
 	tables []tableEntry
 	cases  []testCase
@@ -27,7 +28,7 @@ func (f *caseFile) settings() string {
 	for _, t := range f.tables {
 		text += fmt.Sprintf("  %s: %s\n", t.name, t.placement)
 	}
-	return text
+	return text + f.others
 }
 
 func readCaseFile(path string) (*caseFile, error) {
@@ -80,6 +81,8 @@ func (r *caseReader) directive(text string) error {
 	case word == "shards":
 		_, err := fmt.Sscan(value, &r.file.shards)
 		return err
+	case word == "setting":
+		r.file.others += value + "\n"
 	case word == "binary":
 		r.next.Binary = true
 	case word == "on":

@@ -10,6 +10,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -95,6 +97,9 @@ func (c *Cluster) Reload(ctx context.Context, file *config.Config) error {
 		if was, _ := shardNamed(old, pool.Name); was.URL != entry.URL {
 			return file.Errorf(entry.Line, "the URL of shard %q has changed: restart shardway to use it", entry.Name)
 		}
+	}
+	if !maps.Equal(old.Within.Routines, file.Within.Routines) || !slices.Equal(old.Within.Triggers, file.Within.Triggers) {
+		return file.Errorf(0, `"within_partition" has changed: restart shardway to use it`)
 	}
 	if err := c.adopt(ctx, file); err != nil {
 		return err

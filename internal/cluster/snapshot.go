@@ -73,7 +73,7 @@ func (c *Cluster) resolve(catalog *schema.Catalog, l *layout.Layout, o layout.Op
 	if err != nil {
 		return nil, err
 	}
-	catalog.MarkUnsafe(c.syntax)
+	catalog.MarkUnsafe(c.syntax, schema.Promises(c.file.Load().Within))
 	return &snapshot{catalog: catalog, layout: l, Outcome: outcome}, nil
 }
 

@@ -12,6 +12,7 @@ type Config struct {
 	Dialect     string            // "postgres" or "mysql", from the shards' URLs
 	Shards      []Shard           // in the file's order
 	Tables      []Table           // parents before their children
+	Within      Within
 	Partitions  partition.Range
 	TLS         *TLS
 	GatherLimit int64  // bytes

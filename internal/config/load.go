@@ -73,7 +73,7 @@ func (l *loader) file(root *yaml.Node) {
 			l.fail(e.line, "this version of shardway does not have %q. Remove the key", e.name)
 		}
 	}
-	keys := l.fields(root, what, "listen", "database", "users", "shards", "tables", "partitions", "tls", "gather_limit", "source", "spool")
+	keys := l.fields(root, what, "listen", "database", "users", "shards", "tables", "within_partition", "partitions", "tls", "gather_limit", "source", "spool")
 	required := func(name, example string) *yaml.Node {
 		if keys[name] == nil {
 			l.fail(root.Line, "%q is missing. Add it, as in %s: %s", name, name, example)
@@ -106,6 +106,9 @@ func (l *loader) file(root *yaml.Node) {
 	}
 	if n := keys["tables"]; n != nil {
 		l.tables(n)
+	}
+	if n := keys["within_partition"]; n != nil {
+		l.within(n)
 	}
 }
 

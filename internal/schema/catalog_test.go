@@ -97,7 +97,7 @@ func (f *fixture) catalog(t *testing.T, c shard.Conn) *schema.Catalog {
 			table.Placement.Key = append(table.Placement.Key, table.Column(name))
 		}
 	}
-	catalog.MarkUnsafe(f.syntax)
+	catalog.MarkUnsafe(f.syntax, schema.Promises{})
 	return catalog
 }
 

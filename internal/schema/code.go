@@ -17,6 +17,8 @@ const (
 	TriggerCode CodeKind = "trigger"
 	RuleCode    CodeKind = "rule"
 	PolicyCode  CodeKind = "policy"
+	// ImpliedCode is what an operator or a type runs. Its name is one that ImpliedName gives.
+	ImpliedCode CodeKind = "the code of"
 	DefaultCode CodeKind = "default of column"
 	CheckCode   CodeKind = "check"
 )
@@ -101,7 +103,7 @@ func (c *Catalog) Link(syntax query.Syntax) {
 	g := newGraph(c, syntax, tables)
 	for _, t := range tables {
 		for _, n := range g.code[t] {
-			if n.code.Kind == DefaultCode && (n.clock || n.volatile || n.session != "" || n.unlisted != "" || n.opaque != "") {
+			if n.code.Kind == DefaultCode && (n.clock || n.volatile || n.session != "" || n.unlisted != "" || n.opaque != "" || n.dynamic != "") {
 				t.named(n.code.Name).Varies = true
 			}
 		}

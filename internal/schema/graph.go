@@ -13,16 +13,18 @@ type effects struct {
 	sharded   string // it uses a sharded table
 	unlisted  string // it uses a table that only the first shard has
 	reference string // it writes a reference table, or one that kept keys guard
-	opaque    string // it may do anything
+	opaque    string // it changes the schema, or cannot be read
+	dynamic   string // it may use any table
+	places    string // it writes what decides where a row is, or how it is found
 	session   string // it uses the state of the connection or the server
 
-	clock, volatile, pins, reads, ends bool
+	clock, volatile, pins, reads, changes, ends bool
 }
 
 func (e *effects) pin(cause string) { e.session, e.pins = cause, true }
 
 // anywhere returns why the code is wrong on whichever shard it runs, or nothing.
-func (e *effects) anywhere() string { return cmp.Or(e.sharded, e.reference, e.opaque) }
+func (e *effects) anywhere() string { return cmp.Or(e.sharded, e.reference, e.opaque, e.dynamic) }
 
 // elsewhere returns why the code is wrong on a shard other than the first, or nothing.
 func (e *effects) elsewhere() string { return cmp.Or(e.anywhere(), e.unlisted, e.session) }
@@ -55,9 +57,11 @@ func (n *node) absorb(from *node) bool {
 	inherit(&n.unlisted, from.unlisted)
 	inherit(&n.reference, from.reference)
 	inherit(&n.opaque, from.opaque)
+	inherit(&n.dynamic, from.dynamic)
+	inherit(&n.places, from.places)
 	inherit(&n.session, from.session)
 	n.clock, n.volatile, n.pins = n.clock || from.clock, n.volatile || from.volatile, n.pins || from.pins
-	n.reads, n.ends = n.reads || from.reads, n.ends || from.ends
+	n.reads, n.changes, n.ends = n.reads || from.reads, n.changes || from.changes, n.ends || from.ends
 	return n.effects != old
 }
 
@@ -65,8 +69,9 @@ const through = ", through "
 
 // graph says what all the code of a catalog reaches, at any depth.
 type graph struct {
-	catalog *Catalog
-	syntax  query.Syntax
+	catalog  *Catalog
+	syntax   query.Syntax
+	promises Promises
 
 	all           []*node
 	byName        map[string][]*Table

@@ -12,15 +12,18 @@ import (
 // MarkUnsafe works out what the views, routines, triggers, rules, policies, defaults and checks
 // reach, and marks the tables and functions that one shard would get wrong. Call it once, when the
 // placements are set. Of syntax, only what is the same in every session matters.
-func (c *Catalog) MarkUnsafe(syntax query.Syntax) {
+func (c *Catalog) MarkUnsafe(syntax query.Syntax, promises Promises) {
 	tables := c.sorted()
 	markGuarded(tables)
 	g := newGraph(c, syntax, tables)
+	g.promises = promises
 	for name, routines := range g.routines {
 		for _, n := range routines {
 			c.Functions[name] = c.Functions[name].Merge(n.function())
+			c.Implies = c.Implies || n.code.Kind == ImpliedCode && n.elsewhere() != ""
 		}
 	}
+	g.markWithin(tables)
 	var coded []*Table // whose own code makes writes unsafe
 	for _, t := range tables {
 		if t.View {
@@ -68,7 +71,9 @@ func (t *Table) refuse(cause string, reads bool) {
 func (g *graph) judge(t *Table, code []*node) (unsafe bool) {
 	for _, n := range code {
 		cause := cmp.Or(n.anywhere(), t.assignsKey(n.assigns))
-		if t.Placement != nil && !t.defersDefault(n) {
+		if g.promised(t, n) {
+			cause = cmp.Or(n.withinPartition(), t.assignsKey(n.assigns))
+		} else if t.Placement != nil && !t.defersDefault(n) {
 			cause = cmp.Or(n.elsewhere(), t.assignsKey(n.assigns), t.diverges(n))
 		}
 		if cause == "" && n.code.SeesAll && t.Sharded() {

@@ -15,30 +15,61 @@ type scanner struct {
 	ws   words
 
 	openers []string // the word before each open bracket
-	verb    string   // the write whose targets are being listed, if any
-	depth   int      // of that verb
+	// listing says, for each depth of brackets, whether a list of tables is being read.
+	listing []bool
+	verb    string // the write whose targets are being listed, if any
+	depth   int    // of that verb
 }
 
 func (g *graph) scan(n *node) {
 	ws, err := lexCode(n.code, g.syntax)
 	switch {
 	case n.code.Opaque != "":
-		n.opaque = n.code.Opaque + ", so what it uses is unknown"
+		n.dynamic = n.code.Opaque + ", so what it uses is unknown"
 	case err != nil:
 		n.opaque = fmt.Sprintf("cannot be read (%v)", err)
 	case n.code.Before:
 		n.assigns = ws.assigned()
 	}
-	s := scanner{graph: g, node: n, ws: ws}
+	s := scanner{graph: g, node: n, ws: ws, listing: []bool{false}}
 	for i := 0; i < len(ws); i++ {
+		s.trackList(i)
 		s.trackWrite(i)
+		s.noteImplied(ws[i])
 		s.noteState(i)
-		n.ends = n.ends || g.syntax.MySQL && ws.endsTransaction(i)
+		n.ends = n.ends || g.syntax.MySQL && ws.endsTransaction(i) || ws[i].is("commit", "rollback") && ws.starts(i) && !g.syntax.MySQL
 		if ws[i].isName() {
 			parts, end := ws.dotted(i)
+			if end > i+1 {
+				s.noteImplied(ws[end-1])
+			}
 			s.noteCall(parts, i, end)
 			s.noteTable(parts, i, end)
 			i = end - 1
+		}
+	}
+}
+
+// trackList follows whether the names from here on can be those of tables that are read.
+func (s *scanner) trackList(i int) {
+	w, before, top := s.ws[i], s.ws.at(i-1), len(s.listing)-1
+	switch {
+	case w.is("("):
+		s.listing = append(s.listing, s.listing[top] && before.is("from", "join", "straight_join", "only", "using", "update", ",", "("))
+	case w.is(")") && top > 0:
+		s.listing = s.listing[:top]
+	case w.is("from", "join", "using", "update", "table", "tables", "lock", "handler", "analyze", "analyse", "cluster", "view", "describe", "explain"):
+		s.listing[top] = true
+	case w.is(";", "where", "select", "set"), w.is("order", "group") && s.ws.at(i+1).is("by") && !before.is("for"):
+		s.listing[top] = false
+	}
+}
+
+// noteImplied notes the code that an operator or a type's name may run.
+func (s *scanner) noteImplied(w word) {
+	for _, r := range s.routines[impliedName(w)] {
+		if r.code.Kind == ImpliedCode {
+			s.node.include(r)
 		}
 	}
 }
@@ -67,7 +98,7 @@ func (s *scanner) noteState(i int) {
 	w, next, n := s.ws[i], s.ws.at(i+1), s.node
 	switch {
 	case w.is("execute", "prepare") && n.code.Kind != ViewCode:
-		n.opaque = "builds SQL at run time"
+		n.dynamic = "builds SQL at run time"
 	case w.is("create", "drop") && next.is("temp", "temporary"):
 		n.pin("makes a temporary table")
 	case w.is("create", "alter", "drop", "rename", "grant", "revoke") && s.ws.starts(i):
@@ -135,8 +166,8 @@ func (s *scanner) noteCall(parts []string, start, end int) {
 	if f.Session {
 		n.session = "calls " + name + "()"
 	}
-	if f.Unsafe != "" {
-		n.opaque = "calls " + name + "(), which may read any table"
+	if f.Unsafe != "" && s.routines[name] == nil {
+		n.dynamic = "calls " + name + "(), which may read any table"
 	}
 }
 
@@ -144,6 +175,9 @@ func (s *scanner) noteCall(parts []string, start, end int) {
 func (s *scanner) noteTable(parts []string, start, end int) {
 	before, after := s.ws.at(start-1), s.ws.at(end)
 	target := s.verb != "" && (before.is("into", "from", "only", "table") || before.is(s.verb))
+	if s.verb == "" && !s.listing[len(s.listing)-1] {
+		return
+	}
 	if !target && (after.is("(", "%", ".", ":=", "=", "::") || before.is("as", "::", "=", "<", ">", "where", "and", "or", "select", "set", "by", "declare")) {
 		return
 	}
@@ -152,6 +186,7 @@ func (s *scanner) noteTable(parts []string, start, end int) {
 		s.node.names = append(s.node.names, t)
 		if s.verb != "" {
 			s.node.include(s.writes[t])
+			s.notePlacing(t, end)
 		} else {
 			s.node.include(s.reads[t])
 		}

@@ -29,6 +29,8 @@ type Catalog struct {
 	Functions map[string]Function
 	// Routines is the application's functions and procedures, for MarkUnsafe.
 	Routines []Code
+	// Implies says that an operator or a type runs code that is not right on every shard.
+	Implies bool
 	// Database is the MySQL database that was read, by which its views qualify their tables.
 	Database string
 }
@@ -208,4 +210,8 @@ type Function struct {
 	Ends bool
 	// Unsafe, if set, is why it must be refused: it would see only one shard's rows.
 	Unsafe string
+	// Within, if set, lifts that for a call in the partition of this table's row whose key its first
+	// arguments are. Changes then says that it may write.
+	Within  Name
+	Changes bool
 }

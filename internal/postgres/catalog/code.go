@@ -109,3 +109,9 @@ func (b *builder) addRoutine(row shard.Record) {
 		b.catalog.Routines = append(b.catalog.Routines, code)
 	}
 }
+
+func (b *builder) addImplied(row shard.Record) {
+	if row.Text(1) != "" {
+		b.catalog.Routines = append(b.catalog.Routines, schema.Code{Kind: schema.ImpliedCode, Name: row.Text(0), Text: row.Text(1)})
+	}
+}

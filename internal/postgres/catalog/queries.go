@@ -1,5 +1,7 @@
 package catalog
 
+import "github.com/shardway/shardway/internal/schema"
+
 // plainSettings makes names, types and constants come out qualified and in forms that any session
 // reads alike.
 const plainSettings = `SELECT pg_catalog.set_config(name, value, true) FROM (VALUES
@@ -83,7 +85,21 @@ var codeSQL = `SELECT r.ev_class, 'view', c.relname, pg_get_viewdef(r.ev_class)
 	FROM pg_policy p JOIN pg_class c ON c.oid = p.polrelid WHERE c.relrowsecurity
 	UNION ALL SELECT k.conrelid, 'check', k.conname, ` + callsOf("pg_constraint", "k.oid") + `
 	FROM pg_constraint k WHERE k.contype = 'c' AND k.conrelid >= ` + firstOID + `
+	UNION ALL SELECT a.adrelid, 'check', 'of a generated column', ` + callsOf("pg_attrdef", "a.oid") + `
+	FROM pg_attrdef a JOIN pg_attribute t ON t.attrelid = a.adrelid AND t.attnum = a.adnum WHERE t.attgenerated <> ''
+	UNION ALL SELECT i.indrelid, 'check', i.indexrelid::regclass::text, ` + callsOf("pg_class", "i.indexrelid") + `
+	FROM pg_index i WHERE i.indrelid >= ` + firstOID + ` AND (i.indexprs IS NOT NULL OR i.indpred IS NOT NULL)
 	ORDER BY 1, 2, 3`
+
+// impliedSQL gives the calls that an operator, or the name of a type in a cast, stands for.
+var impliedSQL = `SELECT o.oprname, quote_ident(p.proname) || '();' FROM pg_operator o JOIN pg_proc p ON p.oid = o.oprcode
+	JOIN pg_language l ON l.oid = p.prolang WHERE o.oid >= ` + firstOID + ` AND ` + hasSource + `
+	UNION ALL SELECT '` + schema.TypePrefix + `' || n, quote_ident(p.proname) || '();' FROM pg_cast k JOIN pg_proc p ON p.oid = k.castfunc
+	JOIN pg_language l ON l.oid = p.prolang JOIN pg_type t ON t.oid = k.casttarget,
+	unnest(ARRAY[t.typname::text, format_type(t.oid, NULL), CASE t.typname WHEN 'int4' THEN 'int' END]) n
+	WHERE k.oid >= ` + firstOID + ` AND n IS NOT NULL AND ` + hasSource + `
+	UNION ALL SELECT '` + schema.TypePrefix + `' || t.typname, ` + callsOf("pg_constraint", "k.oid") + `
+	FROM pg_constraint k JOIN pg_type t ON t.oid = k.contypid WHERE k.oid >= ` + firstOID
 
 var viewsSQL = `SELECT c.oid, pg_get_userbyid(c.relowner), ` + viewOption("security_invoker") + `::bool,
 	` + viewOption("check_option") + ` IS NOT NULL, ` + callsOf("pg_rewrite", "r.oid") + `

@@ -98,6 +98,7 @@ SELECT m.body, s.n FROM memo m JOIN spent s ON s.id = m.customer_id;
 SELECT who FROM paid UNION SELECT n FROM by_state;
 WITH orders AS (SELECT 1 AS id) SELECT * FROM by_state, orders;
 SELECT {{db}}.by_state.n FROM {{db}}.by_state;
+SELECT id, (SELECT max(n) FROM by_state) FROM customer;
 INSERT INTO memo SELECT n, state FROM by_state;
 SELECT * FROM memo;
 -- fails
