@@ -335,6 +335,7 @@ func (b *builder) isListing(q *query.Query) bool {
 // findAnchor returns a source among candidates whose rows each make their own part of the result,
 // on their own shard.
 func (b *builder) findAnchor(candidates []*source) *source {
+	follow(b.sources)
 	for _, s := range candidates {
 		if s.covers(b.sources) {
 			return s

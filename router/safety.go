@@ -103,8 +103,8 @@ func (b *builder) checkPosition(s *source, where *query.Expr) {
 
 // unsupportedVerbs start statements that cannot be left to the first shard, whatever they name.
 var unsupportedVerbs = map[string]string{
-	"PREPARE":  "Use the driver's prepared statements.",
-	"EXECUTE":  "Use the driver's prepared statements.",
+	"PREPARE":  "Prepare a statement by name, and leave two-phase commit to shardway.",
+	"EXECUTE":  "Send EXECUTE as a statement of its own.",
 	"XA":       "Use BEGIN and COMMIT; shardway commits in two phases by itself.",
 	"LISTEN":   "Listen on a direct connection to the first shard.",
 	"GET":      "Use SHOW WARNINGS and ROW_COUNT().",

@@ -71,6 +71,7 @@ CALL noting(1);
 CREATE TRIGGER recruit AFTER DELETE ON member FOR EACH ROW UPDATE entry SET no = 0 WHERE account_id = OLD.id;
 -- refused
 DELETE FROM member;
+DROP TRIGGER recruit;
 
 -- case: code that is not listed is refused, however it is reached
 CREATE PROCEDURE empty_all() DELETE FROM entry;

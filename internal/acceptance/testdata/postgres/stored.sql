@@ -73,6 +73,7 @@ CREATE FUNCTION recruit() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN UPDATE me
 CREATE TRIGGER recruit AFTER DELETE ON member FOR EACH ROW EXECUTE FUNCTION recruit();
 -- refused
 DELETE FROM member;
+DROP TRIGGER recruit ON member;
 
 -- case: code that is not listed is refused, however it is reached
 CREATE FUNCTION accounts(int, int) RETURNS bigint IMMUTABLE LANGUAGE sql AS 'SELECT count(*) FROM account';
