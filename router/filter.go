@@ -2,6 +2,7 @@ package router
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
@@ -220,7 +221,7 @@ func (b *builder) isConstant(e *query.Expr) bool {
 		case query.Column, query.Star, query.Subquery, query.Default, query.Tuple:
 			return true
 		case query.Variable:
-			return b.assigns
+			return b.assigns && slices.ContainsFunc(b.Assigns(), func(name string) bool { return strings.EqualFold(name, e.Name) })
 		case query.Function:
 			if b.inView { // only the statement's own constants can be given to a shard to work out
 				return true
