@@ -59,6 +59,9 @@ func (f *frame) queryOn(route *router.Route, out shard.Sink) (shard.Result, erro
 			return result, err
 		}
 	}
+	if p.CallsRoutine() {
+		return shard.Result{}, p.Misplaced("")
+	}
 	if p.Locks && !f.writer.Overlocks {
 		return f.writer.Compose(p.Plan, out)
 	}
@@ -67,14 +70,14 @@ func (f *frame) queryOn(route *router.Route, out shard.Sink) (shard.Result, erro
 }
 
 func errSetsState() error {
-	return sqlerr.Refuse("Read the value, and set it in a statement of its own.", "a statement on a sharded table cannot set variables or settings")
+	return sqlerr.Refuse("Read the value, and set it in a statement of its own.", "a statement that spans shards cannot set variables or settings")
 }
 
 // readFrom runs the whole of a query on one shard.
 func (f *frame) readFrom(at int, out shard.Sink) (shard.Result, error) {
 	p := f.plan
 	if len(p.Tree.Variables) > 0 && len(p.Assigns()) > 0 {
-		return shard.Result{}, errSetsState()
+		return f.tx.SetOn(at, f.access(), f.request(at), p.Assigns(), out)
 	}
 	return f.send(at, f.access(), f.request(at), 0, out)
 }

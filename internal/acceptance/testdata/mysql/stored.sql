@@ -51,7 +51,7 @@ SELECT total_of(id + 1) FROM account;
 SELECT total_of(id), rank() OVER (ORDER BY balance) FROM account;
 -- refused
 SELECT deposit(id, 1) FROM account;
--- refused
+-- or refused
 SELECT total_of(1.5);
 -- refused
 INSERT INTO account VALUES (20, total_of(1));
