@@ -9,6 +9,9 @@
 -- table kinds: {strategy: hash, key: id}
 -- table job: {strategy: hash, key: id}
 -- table copied: {strategy: hash, key: id}
+-- table owner: {strategy: hash, key: id}
+-- table pet: {strategy: hash, key: id}
+-- table seen: {strategy: round_robin}
 
 -- case: a joined write finds partner rows on any shard, and returns their columns
 CREATE TABLE account (id int PRIMARY KEY, name varchar(8) UNIQUE, balance numeric(8, 2) NOT NULL DEFAULT 5, marks int[]);
@@ -237,3 +240,73 @@ COMMIT;
 -- on: b
 COMMIT;
 SELECT * FROM job;
+
+-- case: joined writes keep foreign keys that cross shards
+CREATE TABLE owner (id int PRIMARY KEY, n int);
+CREATE TABLE pet (id int PRIMARY KEY, owner_id int REFERENCES owner ON DELETE CASCADE ON UPDATE CASCADE, vet_id int REFERENCES owner);
+INSERT INTO owner SELECT g, g FROM generate_series(1, 12) g;
+INSERT INTO pet SELECT g, 13 - g, CASE WHEN g = 1 THEN 3 END FROM generate_series(1, 12) g;
+-- fails
+UPDATE pet SET owner_id = j.id + 100 FROM job j WHERE j.id = pet.id;
+-- fails
+DELETE FROM owner USING pet WHERE pet.id = owner.id + 1;
+UPDATE owner SET id = owner.id + 20 FROM pet WHERE pet.owner_id = owner.id AND pet.id < 4;
+DELETE FROM owner USING pet WHERE pet.owner_id = owner.id AND pet.id IN (5, 6) RETURNING owner.id, pet.id, (SELECT count(*) FROM pet);
+WITH o AS (DELETE FROM owner WHERE id IN (3, 4) RETURNING id) UPDATE pet SET vet_id = NULL WHERE vet_id IN (SELECT id FROM o);
+-- fails
+MERGE INTO pet USING owner o ON pet.id = o.id WHEN NOT MATCHED THEN INSERT VALUES (o.id, 99);
+SELECT * FROM pet;
+SELECT * FROM owner;
+
+-- case: the database's own EXPLAIN ANALYZE runs no write on one shard alone
+-- refused
+EXPLAIN ANALYZE WITH gone AS (DELETE FROM pet RETURNING id) SELECT * FROM gone;
+-- refused
+EXPLAIN ANALYZE MERGE INTO pet USING owner o ON pet.id = o.id WHEN MATCHED THEN DELETE;
+-- refused
+EXPLAIN ANALYZE SELECT * INTO lost FROM pet WHERE id = 1;
+-- refused
+EXPLAIN ANALYZE CREATE TABLE lost AS SELECT * FROM pet;
+
+-- case: a write that is taken apart follows the rules of its transaction
+BEGIN READ ONLY;
+-- fails
+UPDATE pet SET vet_id = o.id FROM owner o WHERE o.n = pet.id + 500;
+ROLLBACK;
+BEGIN ISOLATION LEVEL REPEATABLE READ;
+SELECT count(*) FROM owner;
+-- on: other
+UPDATE owner SET n = n + 1;
+-- fails
+UPDATE owner SET n = pet.id FROM pet WHERE pet.owner_id = owner.id;
+ROLLBACK;
+BEGIN;
+INSERT INTO owner VALUES (50, 50), (51, 51), (52, 52);
+WITH p AS (INSERT INTO pet SELECT id + 1, id FROM owner WHERE id >= 50 RETURNING *) UPDATE owner SET n = p.id FROM p WHERE p.owner_id = owner.id RETURNING n;
+MERGE INTO owner o USING pet ON pet.owner_id = o.id AND o.id > 50 WHEN MATCHED THEN DELETE;
+WITH t AS (UPDATE kinds SET t = now() RETURNING t) SELECT count(DISTINCT t), bool_and(t = now()) FROM t;
+ROLLBACK;
+SELECT * FROM owner;
+
+-- case: forms of statement that applications send
+CREATE TABLE seen (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, name text UNIQUE, hits int NOT NULL DEFAULT 0);
+-- bind: ["{ash,elm,oak}"]
+-- bind: ["{elm,yew}"]
+WITH input (name) AS (SELECT unnest($1::text[])), made AS (INSERT INTO seen (name) SELECT name FROM input WHERE NOT EXISTS (SELECT 1 FROM seen s WHERE s.name = input.name) ORDER BY 1 RETURNING id, name)
+SELECT 'made' AS how, id, name FROM made UNION ALL SELECT 'found', s.id, s.name FROM input JOIN seen s USING (name);
+MERGE INTO seen s USING (VALUES ('elm'), ('fir')) v (name) ON s.name = v.name WHEN MATCHED THEN UPDATE SET hits = hits + 1 WHEN NOT MATCHED THEN INSERT (name) VALUES (v.name);
+MERGE INTO seen s USING (SELECT 1) one ON false WHEN NOT MATCHED THEN INSERT DEFAULT VALUES;
+UPDATE seen SET hits = r.place FROM (SELECT id, row_number() OVER (ORDER BY name) AS place FROM seen) r WHERE r.id = seen.id;
+UPDATE seen s SET hits = s.hits + 1 FROM (SELECT id, hits FROM seen WHERE name = 'oak' FOR UPDATE) old WHERE old.id = s.id RETURNING old.hits AS was, s.hits;
+UPDATE ONLY public.seen SET hits = o.n FROM owner o LEFT JOIN pet p ON p.owner_id = o.id WHERE o.id = public.seen.id RETURNING public.seen.id, p.id, seen;
+DELETE FROM seen a USING seen b WHERE a.id > b.id AND length(a.name) = length(b.name) AND a.name > 'x';
+WITH up AS (INSERT INTO seen (name) VALUES ('ash'), ('bay') ON CONFLICT (name) DO UPDATE SET hits = 7 RETURNING name, xmax = 0 AS inserted) SELECT * FROM up;
+WITH s AS (UPDATE seen SET hits = 0 WHERE name < 'f' RETURNING seen.*) SELECT json_agg(s.name ORDER BY name), max(row_to_json(s)::text) FROM s;
+INSERT INTO seen (name) VALUES ('ash'), ('elm') ON CONFLICT (name) DO UPDATE SET name = seen.name || (SELECT count(*) FROM owner WHERE id > length(excluded.name));
+DELETE FROM seen WHERE ctid IN (SELECT ctid FROM seen WHERE hits = 0 ORDER BY name LIMIT 2);
+SELECT name, hits FROM seen;
+SELECT * FROM (SELECT id FROM owner ORDER BY id LIMIT 3) o FOR UPDATE;
+(SELECT id FROM owner ORDER BY id LIMIT 2) FOR UPDATE;
+SELECT id FROM owner ORDER BY id / 3 FETCH FIRST 1 ROW WITH TIES FOR UPDATE;
+SELECT p.id, o.id FROM pet p LEFT JOIN owner o ON o.id = p.id + 5 ORDER BY p.id LIMIT 4 FOR UPDATE OF p;
+SELECT o.id, p.id FROM owner o, LATERAL (SELECT id FROM pet WHERE owner_id = o.id ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED) p;
