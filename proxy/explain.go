@@ -71,7 +71,7 @@ func (f *frame) explain(out shard.Sink) (shard.Result, error) {
 	if err != nil {
 		return shard.Result{}, err
 	}
-	if outer.Tree.Analyze && (f.plan.Target != nil || route.Reach > router.Single) {
+	if outer.Tree.Analyze && (f.plan.Target != nil || f.plan.Composite || f.plan.Stores || route.Reach > router.Single) {
 		return shard.Result{}, sqlerr.Refuse("Leave out ANALYZE.", "EXPLAIN ANALYZE is not supported for a write to a listed table or for a query of several shards")
 	}
 	f.narrow(route)
@@ -103,7 +103,7 @@ func (f *frame) steps() (named []Step, err error) {
 		return nil, sqlerr.Refuse("Explain an INSERT or a SELECT of the same rows.", "the route of %s cannot be shown", f.plan.Tree.Verb)
 	}
 	var steps []write.Step
-	if p := f.plan; p.Tree.Kind == query.Insert && p.Target != nil {
+	if p := f.plan; p.Tree.Kind == query.Insert && p.Target != nil && !p.Chained {
 		steps, err = f.writer.ExplainInsert(p.Plan)
 	} else {
 		steps, err = f.routeSteps()
@@ -123,6 +123,10 @@ func (f *frame) routeSteps() (steps []write.Step, err error) {
 	f.narrow(route)
 	shards, reason := route.Shards, f.binder.Reason()
 	switch {
+	case p.Chained, p.Stores, p.Tree.Merge != nil && p.Composite:
+		shards, reason = f.binder.Shards(nil), "it is taken apart, and each query and write is routed when it runs"
+	case p.Composite && p.Tree.Change != nil, route.Reach == router.Apart && p.Target != nil:
+		shards, reason = f.binder.Shards(nil), reason+"; a query finds the rows, which are then written by key"
 	case p.Tree.Kind == query.Define:
 		shards, reason = f.binder.Shards(nil), "every shard has the schema"
 	case p.Target != nil && p.Target.Replicated():

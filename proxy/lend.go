@@ -60,7 +60,7 @@ func (f *frame) lendSequences(out shard.Sink) (result shard.Result, err error) {
 // draws is set if there is one, or may be a temporary one.
 func (f *frame) sequencesUsed() (used []*schema.Sequence, draws bool) {
 	p, tree := f.plan, f.plan.Tree
-	all := tree.Kind == query.Call || tree.Kind == query.Other || tree.Kind == query.Select && p.Writes && len(tree.Tables) > 0
+	all := tree.Kind == query.Call || tree.Kind == query.Other || tree.Kind == query.Merge || tree.Kind == query.Select && p.Writes && len(tree.Tables) > 0
 	for _, call := range tree.Calls {
 		function := p.Catalog.Functions[call.Name]
 		if (call.Name == "nextval" || call.Name == "setval") && len(call.Args) > 0 && p.NeedsFirst(call) {

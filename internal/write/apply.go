@@ -36,19 +36,22 @@ func (r *rowwise) appendRow(b *rewrite.Builder, cells []cell) {
 
 // build appends the statement for the rows with the given cells, with frozen values in it.
 func (r *rowwise) build(b *rewrite.Builder, rows [][]cell, frozen []cell) {
+	r.buildWhere(b, frozen, func() {
+		for i, cells := range rows {
+			r.appendRow(b.SQL(pickWord(i, "", " OR ")), cells)
+		}
+		if len(rows) == 0 {
+			b.SQL("1 = 0")
+		}
+	})
+}
+
+func (r *rowwise) buildWhere(b *rewrite.Builder, frozen []cell, condition func()) {
 	for i, c := range frozen {
 		r.stmt().Replace(r.watched[i].Value.Span, c.sql)
 	}
 	b.Between(r.plan.Tree.Span.From, r.WhereSpan.From).SQL("WHERE ")
-	for i, cells := range rows {
-		if i > 0 {
-			b.SQL(" OR ")
-		}
-		r.appendRow(b, cells)
-	}
-	if len(rows) == 0 {
-		b.SQL("1 = 0")
-	}
+	condition()
 	b.Between(r.ReturningSpan.From, r.ReturningSpan.To)
 }
 

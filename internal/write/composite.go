@@ -102,6 +102,8 @@ func (c *composite) run(sink shard.Sink) (shard.Result, error) {
 		return c.runChain(sink)
 	case c.plan.Composite && c.staysOnFirst():
 		return c.runOnFirst(sink)
+	case c.keysForPositions():
+		return c.Host.Resume(c.logical().Copy(c.tree.Span).Request(), sink)
 	case c.plan.Locks && !c.Overlocks:
 		return c.runLocked(sink)
 	case c.tree.Insert != nil:

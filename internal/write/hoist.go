@@ -263,11 +263,21 @@ func (c *composite) hoistTable(mention *query.Source) error {
 	if err != nil {
 		return err
 	}
+	c.dropSchema(mention, c.tree.Span)
 	c.replace(mention.Span, func(b *rewrite.Builder) {
 		c.selectFrom(r)(b.SQL("("))
 		b.SQL(") AS ", c.quote(label))
 	})
 	return nil
+}
+
+// dropSchema lets the columns in a span name a source by its label alone, as data has no schema.
+func (c *composite) dropSchema(source *query.Source, span query.Span) {
+	for _, e := range c.Exprs {
+		if (e.Kind == query.Column || e.Kind == query.Star) && e.Table == source.Label() && e.Span.To-e.Span.From > 3 && span.Contains(e.Span) {
+			c.stmt().Replace(query.Span{From: e.Span.From, To: e.Span.To - 3}, "")
+		}
+	}
 }
 
 // filtersOn returns the conditions of a WHERE that discard rows of a mention by their own values,

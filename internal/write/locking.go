@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
@@ -32,7 +33,9 @@ const (
 type locking struct {
 	*composite
 	*query.Query
-	tables []*lockedTable
+	// clauses is its locking clauses, or those of the query around it.
+	clauses query.Span
+	tables  []*lockedTable
 	// want is how many rows it returns or skips by OFFSET; one server locks both.
 	want int
 }
@@ -56,7 +59,7 @@ func (c *composite) runLocked(sink shard.Sink) (result shard.Result, err error) 
 	slices.SortFunc(queries, func(a, b *query.Query) int { return cmp.Or(int(a.Span.To-b.Span.To), int(b.Span.From-a.Span.From)) })
 	settled := false
 	for _, q := range queries {
-		if settled, err = (&locking{composite: c, Query: q}).run(); err != nil {
+		if settled, err = (&locking{composite: c, Query: q, clauses: q.Locking}).run(); err != nil {
 			return result, err
 		}
 	}
@@ -74,6 +77,11 @@ func (c *composite) runLocked(sink shard.Sink) (result shard.Result, err error) 
 
 // run reports whether the statement now reads nothing but rows that it has locked.
 func (l *locking) run() (settled bool, err error) {
+	if inner := l.inheritor(); inner != nil {
+		_, err := (&locking{composite: l.composite, Query: inner, clauses: l.clauses}).run()
+		l.stmt().Replace(l.Locking, "")
+		return false, err
+	}
 	if obstacle := l.findTables(); obstacle != "" {
 		if l.Dialect.AwaitsInserts { // InnoDB too locks every row that it reads for such a query
 			return false, nil
@@ -97,14 +105,35 @@ func (l *locking) run() (settled bool, err error) {
 	return settled, nil
 }
 
+// inheritor returns the query's only source if PostgreSQL would lock all the rows of that, or nil.
+func (l *locking) inheritor() (inner *query.Query) {
+	b := l.Block
+	switch {
+	case l.Dialect.AwaitsInserts || slices.ContainsFunc(l.tokens(), func(word string) bool { return strings.EqualFold(word, "OF") }):
+	case b == nil && len(l.Operands) == 1 && l.Limit.Span.Empty():
+		inner = l.Operands[0]
+	case b != nil && len(b.From) == 1 && b.From[0].Query != nil && l.Limit.Span.Empty() && (b.Where == nil || !b.From[0].Query.Limit.Span.Empty()):
+		inner = b.From[0].Query
+	}
+	return inner
+}
+
+// tokens returns the text of each token of the locking clauses.
+func (l *locking) tokens() (words []string) {
+	for at := l.clauses.From; at < l.clauses.To; at++ {
+		words = append(words, string(l.text.Bytes(query.Span{From: at, To: at + 1})))
+	}
+	return words
+}
+
 // findTables sets l.tables, or returns what keeps the rows from being named.
 func (l *locking) findTables() (obstacle string) {
 	b := l.Block
 	switch {
 	case b == nil:
 		return "have its locking clause outside brackets"
-	case l.Limit.WithTies:
-		return "have WITH TIES"
+	case l.Limit.WithTies && slices.ContainsFunc(l.tokens(), func(word string) bool { return strings.EqualFold(word, "SKIP") }):
+		return "have both WITH TIES and SKIP LOCKED"
 	case l.mayBeCorrelated(l.Query):
 		return "be a correlated subquery"
 	case l.Dialect.AwaitsInserts && (l.foldsRows() || len(l.tablesIn(l.Span, func(t *schema.Table) bool { return t == nil })) > 0):
@@ -115,8 +144,8 @@ func (l *locking) findTables() (obstacle string) {
 		hasTables := len(l.tablesIn(s.Span, func(t *schema.Table) bool { return t != nil })) > 0
 		switch t := l.plan.Tables[s]; {
 		case clause == "" || !hasTables || s.Kind == query.FunctionSource || s.Kind == query.QuerySource && l.Dialect.AwaitsInserts:
-		case t == nil || t.View || len(s.Columns) > 0 || s.Sampled:
-			return "lock the rows of " + strconv.Quote(s.Label()) + ", which is not a plain table"
+		case t == nil || t.View || len(s.Columns) > 0 || s.Sampled || rowKey(t) == nil && !joinsInner(b.From, s):
+			return "lock the rows of " + strconv.Quote(s.Label()) + ", which it cannot name by key"
 		default:
 			deciding := []query.Span{b.FromSpan, b.WhereSpan, l.OrderBySpan}
 			if l.sortsByItems() {
@@ -141,9 +170,9 @@ func (l *locking) foldsRows() bool {
 
 // clauseFor returns the locking clauses that apply to a source, without their OF.
 func (l *locking) clauseFor(label string) (clauses string, skips bool) {
-	for at := l.Locking.From; at < l.Locking.To; {
+	for at := l.clauses.From; at < l.clauses.To; {
 		clause, applies, waits := "", true, true
-		for first := at; at < l.Locking.To && (at == first || !l.text.Is(at, "FOR")); at++ {
+		for first := at; at < l.clauses.To && (at == first || !l.text.Is(at, "FOR")); at++ {
 			if !l.text.Is(at, "OF") {
 				clause += " " + string(l.text.Bytes(query.Span{From: at, To: at + 1}))
 				waits = waits && !l.text.Is(at, "SKIP")
@@ -223,108 +252,6 @@ func rowCount(digits []byte, absent int) int {
 	}
 	n, _ := strconv.ParseInt(string(digits), 10, 32)
 	return int(max(n, 0))
-}
-
-// lockRows returns the rows that it has locked for the query.
-func (l *locking) lockRows() ([]candidate, error) {
-	limit := l.want
-	if slices.ContainsFunc(l.tables, func(t *lockedTable) bool { return t.skips || t.table.RowSecurity }) {
-		limit = min(2*limit+spareRows, everyRow)
-	}
-	for range maxLooks {
-		candidates, err := l.look(limit)
-		if err != nil {
-			return nil, err
-		}
-		rows, changed, err := l.lockAmong(candidates)
-		if err != nil || !changed && (len(rows) == l.want || len(candidates) < limit) {
-			return rows, err
-		}
-		if !changed {
-			limit = min(4*limit, everyRow)
-		}
-	}
-	return nil, sqlerr.New(sqlerr.Retry, "rows of table %q kept changing while this statement looked for them", l.tables[0].table.Label).
-		WithHint("Run the transaction again.")
-}
-
-// look returns the query's first rows, without locking them.
-func (l *locking) look(limit int) (candidates []candidate, err error) {
-	b, block, width := l.logical(), l.Block, 0
-	l.appendWith(b, block.Span, l.OrderBySpan)
-	if b.SQL("SELECT "); l.sortsByItems() {
-		b.Copy(block.ItemsSpan).SQL(", ")
-	}
-	for _, t := range l.tables {
-		for _, o := range t.outputs() {
-			b.Comma(width).Fill(o.template, func() { o.value(b) }).SQL(" AS ", columnName(width))
-			width++
-		}
-	}
-	b.SQL(" FROM ").Copy(block.FromSpan).Between(block.WhereSpan.From, block.WhereSpan.To).Between(l.OrderBySpan.From, l.OrderBySpan.To)
-	if limit < everyRow || l.unlimited() != "" {
-		b.SQL(" LIMIT ").Int(int64(limit))
-	}
-	l.size = 0
-	err = l.Tx.Latest(func() error {
-		return l.each(b, func(row [][]byte) error {
-			row = row[len(row)-width:]
-			parts, rest := make(candidate, len(l.tables)), row
-			for i, t := range l.tables {
-				if part, ok := t.readName(rest); ok {
-					parts[i] = part
-				}
-				rest = rest[len(t.key)+1:]
-			}
-			candidates = append(candidates, parts)
-			return l.count(row)
-		})
-	})
-	return candidates, err
-}
-
-// lockAmong locks candidates in order until it has enough. It stops early if one has changed that
-// it may not skip.
-func (l *locking) lockAmong(candidates []candidate) (rows []candidate, changed bool, err error) {
-	for len(candidates) > 0 && len(rows) < l.want {
-		n := min(l.want-len(rows), len(candidates))
-		if n <= maxSingly && l.Dialect.AwaitsInserts {
-			n = 1
-		}
-		next := slices.Clone(candidates[:n])
-		for i, t := range l.tables {
-			missed, err := t.lockParts(next, i)
-			if err != nil || missed && !t.skips {
-				return nil, true, err
-			}
-			next = slices.DeleteFunc(next, func(row candidate) bool { return !t.has(row[i]) })
-		}
-		rows, candidates = append(rows, next...), candidates[n:]
-	}
-	return rows, false, nil
-}
-
-func (t *lockedTable) has(part name) bool { return part.stamp == "" || t.held[part.stamp] > 0 }
-
-// lockParts locks the table's parts of rows, and reports whether one was not as it had been read.
-// One that it has missed before is locked by another client, or hidden by a policy.
-func (t *lockedTable) lockParts(rows []candidate, i int) (missed bool, err error) {
-	var parts []name
-	for _, row := range rows {
-		if part := row[i]; !t.has(part) && (!t.missed[part.stamp] || !t.skips && !t.table.RowSecurity) {
-			parts = append(parts, part)
-		}
-	}
-	if len(parts) == 0 {
-		return false, nil
-	}
-	err = t.lock(parts, t.clause, t.skips, t.held)
-	for _, part := range parts {
-		if !t.has(part) {
-			t.missed[part.stamp], missed = true, true
-		}
-	}
-	return missed, err
 }
 
 // namesOf returns a table's parts of rows, and whether an outer join made one up.

@@ -161,15 +161,12 @@ func (n *naming) lock(names []name, clause string, unchanged bool, held locks) e
 	if len(names) == 1 {
 		return n.each(n.appendLock(n.logical(), names, clause, unchanged), take)
 	}
-	shards, size := []int{0}, maxLocked
-	if n.table.Sharded() {
-		shards = n.allShards()
-	}
+	size := maxLocked
 	if n.key == nil { // each request reads the whole table
 		size = maxRequest
 	}
 	names = slices.SortedFunc(slices.Values(names), func(a, b name) int { return slices.Compare(a.key, b.key) })
-	for _, at := range shards {
+	for _, at := range n.holders() {
 		if err := chunks(names, size, func(names []name) error {
 			_, err := n.Tx.Run(at, txn.Lock, n.appendLock(n.on(at), names, clause, unchanged).Internal(), n.eachRow(take))
 			return err
@@ -179,6 +176,14 @@ func (n *naming) lock(names []name, clause string, unchanged bool, held locks) e
 		names = slices.DeleteFunc(names, func(row name) bool { return gone[row.id()] })
 	}
 	return nil
+}
+
+// holders returns the shards on which the table's rows are locked.
+func (n *naming) holders() []int {
+	if n.table.Sharded() {
+		return n.allShards()
+	}
+	return []int{0}
 }
 
 func (n *naming) appendLock(b *rewrite.Builder, names []name, clause string, unchanged bool) *rewrite.Builder {
@@ -211,4 +216,36 @@ func (c *composite) restrict(where query.Span, condition fragment) {
 	}
 	c.stmt().OpenWhere(where.From)
 	c.insertAt(where.To, func(b *rewrite.Builder) { condition(b.SQL(") AND ")) })
+}
+
+// keysForPositions rewrites PostgreSQL's "ctid IN (SELECT ctid FROM t ...)" in a write to t, so that
+// it names the rows by their keys. It reports whether the statement has that form.
+func (c *composite) keysForPositions() (found bool) {
+	if c.tree.Change == nil || c.Dialect.InOrder {
+		return false
+	}
+	target := c.tree.Change.From[0]
+	isPosition := func(e *query.Expr, s *query.Source) bool {
+		return e.Kind == query.Column && e.Name == "ctid" && (e.Table == "" || e.Table == s.Label()) && c.plan.Tables[s] == c.plan.Tables[target]
+	}
+	for _, e := range c.tree.Change.Where.Conjuncts() {
+		key := rowKey(c.plan.Tables[target])
+		if key == nil || e.Kind != query.In && e.Kind != query.Equal && (e.Kind != query.EqualAny || len(key) > 1) || e.Args[1].Query == nil {
+			continue
+		}
+		b := e.Args[1].Query.Block
+		if b == nil || len(b.Items) != 1 || len(b.From) != 1 || !isPosition(e.Args[0], target) || !isPosition(b.Items[0].Expr, b.From[0]) {
+			continue
+		}
+		list := func(s *query.Source) (sql string) {
+			for i, column := range key {
+				sql += pickWord(i, "", ", ") + c.quote(s.Label()) + "." + column.SQL
+			}
+			return sql
+		}
+		c.stmt().Replace(e.Args[0].Span, "("+list(target)+")")
+		c.stmt().Replace(b.Items[0].Span, list(b.From[0]))
+		found = true
+	}
+	return found
 }

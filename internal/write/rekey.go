@@ -29,11 +29,11 @@ func (r *rowwise) rekey(rows []*found) error {
 	if err := r.findPartitions(rows); err != nil {
 		return err
 	}
+	if err := r.updateAll(rows); err != nil {
+		return cmp.Or(r.refuseEarlyCheck(rows, err), err)
+	}
 	var entries []*entry
 	for _, f := range rows {
-		if err := r.update(f); err != nil {
-			return cmp.Or(r.refuseEarlyCheck(rows, err), err)
-		}
 		changed := func(k *schema.Key) bool { return slices.ContainsFunc(k.Columns, f.changes) }
 		entries = r.appendEntries(entries, r.table, f.after(), f.to, changed)
 	}
@@ -112,11 +112,26 @@ func (r *rowwise) locate(cells []cell) (*entry, bool) {
 	return nil, false
 }
 
+// updateAll changes the rows. Those that stay where they are go together, unless their order matters.
+func (r *rowwise) updateAll(rows []*found) error {
+	inOrder := r.keepsOrder() || refersTo(r.table, r.table) || slices.ContainsFunc(r.table.Keys, func(k *schema.Key) bool { return r.passesValues(k, rows) })
+	var staying []*found
+	for _, f := range rows {
+		err := r.checkChange(f)
+		if f.from == f.to && !inOrder {
+			staying = append(staying, f)
+		} else if err == nil {
+			err = r.update(f)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return r.inBatches(staying, r.applyBatch)
+}
+
 // update changes one row, and moves it if it must.
 func (r *rowwise) update(f *found) error {
-	if err := r.checkChange(f); err != nil {
-		return err
-	}
 	if f.from == f.to {
 		return r.apply(r.shardOf(f.from), [][]cell{f.old}, f.new)
 	}

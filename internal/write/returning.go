@@ -46,10 +46,10 @@ func (c *composite) planReturning() (r *returning, err error) {
 			return nil, err
 		}
 	}
-	s := selection{once: true, outputs: slices.Concat([]output{{value: func(b *rewrite.Builder) { b.SQL("0") }}}, r.own, r.foreign)}
 	r.rows, err = c.newRelation(func(b *rewrite.Builder) {
-		for i, o := range s.outputs {
-			o.value(b.SQL(pickWord(i, "SELECT ", ", ")))
+		b.SQL("SELECT 0")
+		for _, o := range slices.Concat(r.own, r.foreign) {
+			o.value(b.SQL(", "))
 		}
 		c.appendSources(b, c.tree.From())
 	}, c.body())
@@ -108,6 +108,7 @@ func (r *returning) addSource(source *query.Source) error {
 			names = append(names, e.Name)
 		}
 	}
+	r.dropSchema(source, r.span)
 	r.labels, r.columns = append(r.labels, label), append(r.columns, names)
 	for _, name := range names {
 		if o := (output{value.Hole, r.column(label, r.quote(name))}); isTarget {

@@ -8,7 +8,6 @@ import (
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
-	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/rewrite"
@@ -136,8 +135,7 @@ func (s *spanning) run(sink shard.Sink) (result shard.Result, err error) {
 			return result, err
 		}
 	}
-	return result, sqlerr.New(sqlerr.Retry, "rows of table %q kept changing while this statement looked for them", s.plan.Target.Label).
-		WithHint("Run the transaction again.")
+	return result, keptChanging(s.plan.Target)
 }
 
 func countRows(lists []keyList) (rows uint64) {

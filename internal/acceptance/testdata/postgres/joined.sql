@@ -302,11 +302,13 @@ UPDATE ONLY public.seen SET hits = o.n FROM owner o LEFT JOIN pet p ON p.owner_i
 DELETE FROM seen a USING seen b WHERE a.id > b.id AND length(a.name) = length(b.name) AND a.name > 'x';
 WITH up AS (INSERT INTO seen (name) VALUES ('ash'), ('bay') ON CONFLICT (name) DO UPDATE SET hits = 7 RETURNING name, xmax = 0 AS inserted) SELECT * FROM up;
 WITH s AS (UPDATE seen SET hits = 0 WHERE name < 'f' RETURNING seen.*) SELECT json_agg(s.name ORDER BY name), max(row_to_json(s)::text) FROM s;
+-- refused
 INSERT INTO seen (name) VALUES ('ash'), ('elm') ON CONFLICT (name) DO UPDATE SET name = seen.name || (SELECT count(*) FROM owner WHERE id > length(excluded.name));
 DELETE FROM seen WHERE ctid IN (SELECT ctid FROM seen WHERE hits = 0 ORDER BY name LIMIT 2);
 SELECT name, hits FROM seen;
 SELECT * FROM (SELECT id FROM owner ORDER BY id LIMIT 3) o FOR UPDATE;
 (SELECT id FROM owner ORDER BY id LIMIT 2) FOR UPDATE;
-SELECT id FROM owner ORDER BY id / 3 FETCH FIRST 1 ROW WITH TIES FOR UPDATE;
+SELECT id / 3 FROM owner ORDER BY 1 FETCH FIRST 1 ROW WITH TIES FOR UPDATE;
 SELECT p.id, o.id FROM pet p LEFT JOIN owner o ON o.id = p.id + 5 ORDER BY p.id LIMIT 4 FOR UPDATE OF p;
+-- refused
 SELECT o.id, p.id FROM owner o, LATERAL (SELECT id FROM pet WHERE owner_id = o.id ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED) p;

@@ -1,0 +1,204 @@
+package write
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/rewrite"
+)
+
+// find runs the query, and gives each target its rows.
+func (j *joined) find() error {
+	s := &selection{from: j.from, spans: []query.Span{j.body()}}
+	starts := make([]int, len(j.targets))
+	for i, t := range j.targets {
+		starts[i], s.outputs = len(s.outputs), append(s.outputs, t.findOutputs()...)
+		t.rows, t.names, t.extra, t.found = nil, nil, nil, map[string]int{}
+		s.once = s.once || slices.ContainsFunc(t.set, func(a query.Assignment) bool {
+			return a.Value.Any(isSubquery) || j.Dialect.InOrder && j.isVolatile(a.Value.Span)
+		})
+	}
+	extra := len(s.outputs)
+	if j.returning != nil {
+		s.outputs = append(s.outputs, j.returning.foreign...)
+	}
+	return j.each(j.appendSelection(j.logical(), s), func(row [][]byte) error {
+		for i, t := range j.targets {
+			if err := t.add(row[starts[i]:], row[extra:]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// locksLater reports whether the rows must be locked, or counted, after the query.
+func (t *target) locksLater() bool { return !t.Dialect.AwaitsInserts || t.key == nil }
+
+// findOutputs returns what add reads.
+func (t *target) findOutputs() []output {
+	outputs := t.keyOutputs()
+	if t.locksLater() {
+		outputs = t.outputs()
+	}
+	for _, column := range t.writer.read {
+		outputs = append(outputs, output{t.Keys.LiteralSQL(column.Type), t.own(column)})
+	}
+	for _, column := range t.writer.keyed {
+		outputs = append(outputs, output{t.Keys.ColumnSQL(column.Type), t.own(column)})
+	}
+	return append(outputs, t.values...)
+}
+
+// add takes a row of the query. Of those for one row of the table, the first counts.
+func (t *target) add(row, extra [][]byte) error {
+	named, ok := t.readKey(row)
+	if row = row[len(t.key):]; t.locksLater() {
+		named.stamp, row = string(row[0]), row[1:]
+	}
+	if t.found[named.id()]++; !ok || t.found[named.id()] > 1 {
+		return nil
+	}
+	row = row[:len(t.writer.read)+len(t.writer.keyed)+len(t.values)]
+	f, err := t.writer.readRow(row)
+	if err != nil {
+		return err
+	}
+	t.rows, t.names, t.extra = append(t.rows, f), append(t.names, named), append(t.extra, cloneRow(extra))
+	if len(t.writer.watched) > len(t.values) {
+		f.new = append(f.new, literal(positionColumn, strconv.AppendInt(nil, int64(len(t.rows)-1), 10)))
+	}
+	if err := t.count(extra); err != nil {
+		return err
+	}
+	return t.count(row)
+}
+
+// positionColumn is the column of a cell that says which row of the query a written row is.
+var positionColumn = &schema.Column{Name: "position", Type: &value.Type{SQL: "integer", Bits: 32}}
+
+func cloneRow(row [][]byte) (clone [][]byte) {
+	for _, v := range row {
+		clone = append(clone, slices.Clone(v))
+	}
+	return clone
+}
+
+// findAndLock calls find until the rows that it gives the targets are locked as it saw them. In the
+// end it drops those that the client may not lock, or that came to match only after it had begun.
+func findAndLock(targets []*target, find func() error) error {
+	for round := 0; ; round++ {
+		if err := find(); err != nil {
+			return err
+		}
+		settled := true
+		for _, t := range targets {
+			unchanged, err := t.lockRows()
+			if settled = settled && unchanged; err != nil {
+				return err
+			}
+		}
+		if settled || round == maxChases {
+			break
+		}
+		targets[0].size = 0
+	}
+	for _, t := range targets {
+		if err := t.keepLocked(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lockRows locks the rows that have not been tried, and reports whether they were as found.
+func (t *target) lockRows() (unchanged bool, err error) {
+	if t.held == nil {
+		t.held = locks{}
+	}
+	fresh := slices.DeleteFunc(slices.Clone(t.names), func(n name) bool { return t.held[n.stamp] > 0 })
+	if !t.locksLater() || len(fresh) == 0 {
+		return true, nil
+	}
+	err = t.lock(fresh, t.writer.lockClause(), false, t.held)
+	return !slices.ContainsFunc(fresh, func(n name) bool { return t.held[n.stamp] == 0 }), err
+}
+
+// keepLocked leaves a target each row as often as it is locked, which without a key can be more than once.
+func (t *target) keepLocked() error {
+	if !t.locksLater() {
+		return nil
+	}
+	var rows []*found
+	for i, f := range t.rows {
+		copies := t.held[t.names[i].stamp]
+		if copies == 0 && !t.table.RowSecurity && t.key != nil {
+			return keptChanging(t.table)
+		}
+		if t.key != nil {
+			copies = min(copies, 1)
+		} else if t.isLimited() {
+			copies = min(copies, t.found[t.names[i].id()])
+		}
+		for range copies {
+			rows = append(rows, &found{old: f.old, new: slices.Clone(f.new)})
+		}
+	}
+	t.rows = rows
+	return nil
+}
+
+// write changes the targets' rows: where it deletes, children before their parents.
+func (j *joined) write() (total shard.Result, err error) {
+	for rest := slices.Clone(j.targets); len(rest) > 0; {
+		at := max(0, slices.IndexFunc(rest, func(t *target) bool {
+			return !t.deletes || !slices.ContainsFunc(rest, func(child *target) bool { return child.table != t.table && refersTo(child.table, t.table) })
+		}))
+		t := rest[at]
+		if err := t.write(j.returning == nil); err != nil {
+			return total, err
+		}
+		if err := t.writer.describeReturning(t.writer.From[0], t.writer.ReturningSpan, t.writer.sink); err != nil {
+			return total, err
+		}
+		if total.Add(t.writer.total); t.deletes {
+			j.Cluster.Deleted(t.table, t.writer.total.Rows)
+		}
+		rest = slices.Delete(rest, at, at+1)
+	}
+	return total, nil
+}
+
+func (t *target) isLimited() bool { return t.tree.Change != nil && !t.tree.Change.Limit.Span.Empty() }
+
+// write changes the target's rows. Rows without a key take a request each, unless all get the same
+// values and may go together: their stamps then find them in one pass over the table.
+func (t *target) write(together bool) (err error) {
+	r := t.writer
+	differs := func(f *found) bool {
+		return !slices.EqualFunc(f.new, t.rows[0].new, func(a, b cell) bool { return a.sql == b.sql })
+	}
+	if t.key != nil || len(t.rows) < 2 || !together || r.plan.Rekeys || r.enforces() || t.isLimited() || slices.ContainsFunc(t.rows, differs) {
+		return r.act(t.rows)
+	}
+	alone := *t.naming
+	alone.mention = r.From[0]
+	build := func(b *rewrite.Builder) {
+		r.buildWhere(b, t.rows[0].new, func() { alone.appendStamps(b, t.names) })
+	}
+	if t.table.Replicated() {
+		r.total, err = r.everywhere(build, r.sink)
+	} else {
+		r.total, err = r.changeOn(t.holders(), func(b *rewrite.Builder, _ int) { build(b) }, r.sink)
+	}
+	return err
+}
+
+// refersTo reports whether a table has a foreign key to another. Either may be nil.
+func refersTo(child, parent *schema.Table) bool {
+	return child != nil && slices.ContainsFunc(slices.Concat(child.ForeignKeys, child.KeptKeys), func(fk *schema.ForeignKey) bool { return fk.Parent == parent })
+}
