@@ -142,6 +142,14 @@ func TestRefreshPart(t *testing.T) {
 		}
 		expectLines(t, "rows", lines(r.client.Must("SELECT id, score FROM line WHERE id <= 5 OR id >= 100").Rows),
 			lines([][]string{{"1", "0"}, {"3", "0"}, {"4", "1"}, {"5", "0"}, {"100", "1"}}))
+		for _, table := range []struct{ name, unique, row string }{{"customer", "email", "(60, 'c1', 0)"}, {"tag", "name", "(60, 't1')"}} {
+			r.source.Must("UPDATE " + table.name + " SET " + table.unique + " = 'moved' WHERE id = 1") // outside, and in the way
+			r.source.Must("INSERT INTO " + table.name + " VALUES " + table.row)
+			if err := run(table.name, "id > 50"); err != nil {
+				t.Fatal(err)
+			}
+			r.same(table.name + " WHERE id > 1")
+		}
 		r.source.Must("UPDATE hit SET score = 5")
 		if err := run("hit", "page = 1"); err != nil { // a table without a key is refreshed whole
 			t.Fatal(err)

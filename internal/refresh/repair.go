@@ -82,8 +82,11 @@ func (w *worker) mend(t *task, p *pairing) error {
 }
 
 // lacks reports whether a row that differs must be inserted. A burst would write every copy of a
-// reference table, so there a changed row is deleted first.
-func lacks(t *task, theirs, ours *side) bool { return theirs != nil && (ours == nil || t.Replicated()) }
+// reference table, so there a changed row is deleted first. In a part of a table all goes by bursts,
+// since a stale row outside it may hold a unique value.
+func lacks(t *task, theirs, ours *side) bool {
+	return t.where == "" && theirs != nil && (ours == nil || t.Replicated())
+}
 
 // mending is the deletes and updates that wait for the next transaction.
 type mending struct {
@@ -96,9 +99,9 @@ type mending struct {
 
 func (m *mending) add(theirs, ours *side) error {
 	switch t := m.task; {
-	case ours == nil:
+	case ours == nil && lacks(t, theirs, ours):
 		return nil
-	case theirs == nil || t.Replicated():
+	case theirs == nil || lacks(t, theirs, ours):
 		sql := m.Dialect.DeleteSQL(t.Table, t.key, ours.key, ours.values())
 		m.deletes[ours.shard], m.updates.size = append(m.deletes[ours.shard], sql), m.updates.size+len(sql)
 		t.deleted.Add(1)
