@@ -5,7 +5,7 @@ LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shardway/golangci-lint-$(LINT_VER
 TEST ?= ./...
 ARGS ?=
 
-.PHONY: build servers peers test lint demo bench fuzz faults faults-mutants
+.PHONY: build servers peers test lint demo bench fuzz faults faults-mutants faults-replicate
 
 build:
 	go build -o bin/shardway ./cmd/shardway
@@ -40,3 +40,7 @@ faults: servers
 
 faults-mutants: servers
 	go test ./internal/faults -run TestMutants -count 1 -v -mutants
+
+# For example: make faults-replicate ARGS='-seed 7 -rounds 50'
+faults-replicate: servers
+	go test ./internal/replicate -run 'TestChaos|TestWholeTransactions' -count 1 -v -timeout 0 -rounds 20 $(ARGS)

@@ -8,6 +8,7 @@
 //
 // The default run has the works with a goal. --work chooses others, and --footprint measures how
 // memory and time grow with clients, results, INSERTs and shards. --load measures the loader.
+// --replicate measures replication.
 //
 // Run "make bench ARGS=--help" for the flags.
 package main
@@ -68,6 +69,9 @@ func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
 	}
 	if o.loads {
 		return b.reportLoads(ctx, out)
+	}
+	if o.replication {
+		return b.reportReplication(ctx, out)
 	}
 	if o.tls() {
 		if b.identity, err = newIdentity(b.scratch); err != nil {

@@ -38,8 +38,9 @@ type options struct {
 	loads     bool
 	loadSizes []int
 	profile   string // a folder
-	shardway  string
-	out       string
+	replicationOptions
+	shardway string
+	out      string
 }
 
 // peer is an endpoint that somebody else runs.
@@ -65,6 +66,7 @@ func parseOptions(args []string, usage io.Writer) (o options, err error) {
 	flags.BoolVar(&o.loads, "load", false, "measure only shardway load, beside COPY, LOAD DATA and upserts on one server, and write load.md")
 	o.loadSizes = []int{1_000_000, 10_000_000}
 	flags.Func("load-rows", "a `list` of the numbers of rows to load (default 1000000,10000000)", o.parseSizes)
+	o.addReplicationFlags(flags)
 	flags.StringVar(&o.profile, "profile", "", "run each work once more on shardway under Linux's perf, and write the profiles to this `folder`")
 	flags.Func("peer", "also measure `NAME=URL`, where the works' tables are made and then dropped; may be repeated", o.addPeer)
 	if err := flags.Parse(args); err != nil {

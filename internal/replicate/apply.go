@@ -293,7 +293,8 @@ func depth(t *schema.Table) (n int) {
 // passIDs makes generated ids go past those in the changes.
 func (t *target) passIDs(w *write.Writer) error {
 	for at, c := range t.Columns {
-		if c.Sequence == nil || c.Sequence.Increment < 0 {
+		// A table that is not listed keeps its own AUTO_INCREMENT.
+		if c.Sequence == nil || c.Sequence.SQL == "" && t.Table.Placement == nil {
 			continue
 		}
 		var last int64

@@ -28,7 +28,8 @@ type Writer struct {
 	failure  error
 
 	mu        sync.Mutex
-	head      Head // as of the last commit
+	head      Head            // as of the last commit
+	last      change.Position // no transaction in the segments is later
 	file      *os.File
 	out       *bufio.Writer
 	size      int64
@@ -47,7 +48,7 @@ func (l *Lock) Open() (*Writer, error) {
 	if err := removeSegments(l.dir, func(after change.Position) bool { return after > head.segment }); err != nil {
 		return nil, err
 	}
-	w := &Writer{dir: l.dir, synced: head, head: head, out: bufio.NewWriterSize(nil, chunkSize), relations: map[*change.Relation]uint64{}}
+	w := &Writer{dir: l.dir, synced: head, head: head, last: head.Position, out: bufio.NewWriterSize(nil, chunkSize), relations: map[*change.Relation]uint64{}}
 	w.durable.Store(int64(head.Position))
 	if w.headFile, err = os.OpenFile(filepath.Join(l.dir, headFile), os.O_WRONLY, 0); err != nil {
 		return nil, err
@@ -130,6 +131,7 @@ func (w *Writer) Commit(m change.Mark) error {
 		if err := w.endChunk(m.Position, m.Time.UnixMicro()); err != nil {
 			return err
 		}
+		w.last = m.Position
 	}
 	w.open, w.head.Mark, w.head.size = false, m, w.size
 	if w.size < segmentSize {
@@ -150,11 +152,11 @@ func (w *Writer) Seal() error {
 
 // seal ends a segment with an empty transaction, whose position names the next.
 func (w *Writer) seal() error {
-	if err := errors.Join(w.chunk(w.head.Position, w.head.Time.UnixMicro(), nil), w.out.Flush()); err != nil {
+	if err := errors.Join(w.chunk(w.last, 0, nil), w.out.Flush()); err != nil {
 		return err
 	}
 	w.sealed = append(w.sealed, w.file)
-	w.head.segment, w.head.size = w.head.Position, 0
+	w.head.segment, w.head.size = w.last, 0
 	return w.openSegment()
 }
 
