@@ -23,6 +23,7 @@ const burstTables = `tables:
   child: {strategy: key_affinity, parent: owner, key: ref}
   loose: {strategy: parent_child, parent: hashed, key: ref}
   parted: {strategy: hash, key: ref, partition_column: part}
+  single: {strategy: round_robin}
   unit: {strategy: reference}
   keyless: {strategy: hash, key: ref, duplicate_rows: true}
   odd: {strategy: hash, key: n}
@@ -128,9 +129,9 @@ func TestBurstsFollowASource(t *testing.T) {
 	EachDialect(t, func(t *testing.T, dialect string) {
 		r, seed := startReplica(t, dialect), rand.Uint64()
 		const columns = "id int NOT NULL, ref int, code varchar(8), note text"
-		names := []string{"hashed", "owner", "child", "loose", "parted", "unit", "unlisted", "keyless"}
+		names := []string{"hashed", "owner", "child", "loose", "parted", "single", "unit", "unlisted", "keyless"}
 		for _, name := range names {
-			keys := map[string]string{"parted": ", part smallint, PRIMARY KEY (part, id), UNIQUE (code)", "keyless": " "}[name]
+			keys := map[string]string{"parted": ", part smallint, PRIMARY KEY (part, id), UNIQUE (code)", "keyless": " ", "single": ", PRIMARY KEY (id)"}[name]
 			if keys == "" {
 				keys = ", PRIMARY KEY (id), UNIQUE (code)"
 			}

@@ -25,6 +25,7 @@ var (
 var shapes = []struct{ name, placement, keys, system, user string }{
 	{"outside", "strategy: hash, key: c1", "PRIMARY KEY (c1), UNIQUE (id), UNIQUE (code)", "c1", "c1"},
 	{"inside", "strategy: hash, key: c1", "PRIMARY KEY (c1, id), UNIQUE (id), UNIQUE (code)", "c1 code", "c1 id"},
+	{"single", "strategy: round_robin", "PRIMARY KEY (id)", "", "id"},
 	{"turned", "strategy: round_robin", "PRIMARY KEY (id), UNIQUE (code)", "code", "id"},
 	{"hashed", "strategy: hash, key: id, partition_column: part", "part smallint, PRIMARY KEY (part, id), UNIQUE (id), UNIQUE (code)", "code", "id"},
 	{"child", "strategy: key_affinity, parent: turned, key: ref", "PRIMARY KEY (id), UNIQUE (code)", "code", "id"},
@@ -93,6 +94,9 @@ func TestOperations(t *testing.T) {
 				o := oracle{Client: plain, table: s.name, columns: strings.Fields("id c1 code ref note"), where: strings.Fields(s.user)}
 				if identity == rewrite.SystemIdentity {
 					o.columns, o.where = o.columns[1:], strings.Fields(s.system)
+				}
+				if len(o.where) == 0 {
+					continue
 				}
 				r.Must("DELETE FROM " + s.name)
 				plain.Must("DELETE FROM " + s.name)

@@ -32,8 +32,12 @@ func (r *round) applyStaged() error {
 		if err != nil {
 			return err
 		}
-		join = r.join(table)
-		if r.knowsRows() {
+		if r.mergesWhole() {
+			inserted, err := r.upsert(shards, table)
+			r.counts.Add(Counts{Inserted: inserted, Updated: int64(len(r.steps)) - inserted})
+			return err
+		}
+		if join = r.join(table); r.knowsRows() {
 			r.assumeRows()
 		} else if err := r.probe(join, shards); err != nil {
 			return err
@@ -47,6 +51,11 @@ func (r *round) applyStaged() error {
 			return err
 		}
 	}
+	return r.changeMatched(shards, join)
+}
+
+// changeMatched runs the set-wise DELETE and UPDATE.
+func (r *round) changeMatched(shards []int, join Join) error {
 	d := &r.Dialect.Staging
 	if slices.ContainsFunc(r.chains, func(c chain) bool { return c.staged && c.deletes }) {
 		if err := r.runSetwise(shards, d.Delete(r.only(join, stagedDelete)), r.expected[stagedDelete]); err != nil {
@@ -57,6 +66,14 @@ func (r *round) applyStaged() error {
 	assignments := r.assignments()
 	if len(assignments) == 0 || r.expected[stagedUpdate] == 0 {
 		return nil
+	}
+	missed := func(c chain) bool { return c.staged && !c.deletes && c.found == 0 }
+	if r.upsertsAlike() && !slices.ContainsFunc(r.chains, missed) {
+		inserted, err := r.upsert(shards, join.Staging)
+		if err == nil && inserted > 0 {
+			return errOvertaken
+		}
+		return err
 	}
 	return r.withOneClock(shards, r.Table.Replicated() && updatesClock(r.Table), func() error {
 		return r.runSetwise(shards, d.Update(r.only(join, stagedUpdate), assignments), r.expected[stagedUpdate])

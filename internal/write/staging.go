@@ -36,6 +36,8 @@ type StagingDialect struct {
 	Empty func(table string, many bool) string
 	// Aside says that they take no part in transactions, and are written on other connections.
 	Aside bool
+	// Unlogged, if set, keeps those writes out of the server's log, where the login may do that.
+	Unlogged JobSettings
 
 	// Equal returns a condition that compares two values of a type.
 	Equal func(t *value.Type, a, b string, how Comparison) string
@@ -45,6 +47,9 @@ type StagingDialect struct {
 	Select func(j Join, items string, lock bool) string
 	Update func(j Join, set []Assignment) string
 	Delete func(j Join) string
+	// Upsert, if set, is faster than Update. It inserts the staged rows that On accepts, or updates
+	// the rows that they collide with.
+	Upsert func(j Join, key, set []Assignment) string
 
 	// Offsets, where times cannot be given with a zone, is a query for the offsets of the session's zone
 	// in seconds, over the years.
@@ -150,8 +155,11 @@ func (s *Staging) drop(at int, table string) error {
 // start opens the connections for work outside the transaction, and drops what dead processes have left.
 func (s *Staging) start(w *Writer) error {
 	s.cluster, s.dialect = w.Cluster, &w.Dialect.Staging
-	for range w.Databases {
+	for at := range w.Databases {
 		s.aside = append(s.aside, w.openOwn())
+		if err := s.stopLogging(at); err != nil {
+			return err
+		}
 	}
 	for at, session := range s.aside {
 		rows := shard.Rows{Codec: w.Codec}
@@ -163,6 +171,29 @@ func (s *Staging) start(w *Writer) error {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+func (s *Staging) stopLogging(at int) error {
+	session, unlogged := s.aside[at], s.dialect.Unlogged
+	if unlogged.Setup == "" {
+		return nil
+	}
+	settings := session.Settings()
+	err := session.With(at, txn.Write, func(c shard.Conn) (err error) {
+		if err := shard.Exec(c, unlogged.Setup); err != nil {
+			return err
+		}
+		if settings, err = c.Capture(settings, unlogged.Names); err != nil {
+			c.Taint(unlogged.Names)
+		}
+		return err
+	})
+	if err == nil {
+		session.Reset(settings)
+	} else if !shard.IsServerError(err) {
+		return err
 	}
 	return nil
 }

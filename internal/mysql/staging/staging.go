@@ -9,6 +9,7 @@ import (
 	"math"
 	"math/big"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/shardway/shardway/internal/query"
@@ -58,7 +59,10 @@ func Dialect() write.StagingDialect {
 		},
 		Empty: func(table string, _ bool) string { return "DELETE FROM " + table },
 		Aside: true,
-		Equal: equal, Constant: constant,
+		// Replicas need none of it: under READ COMMITTED, the log has the rows that a burst changes.
+		// The format lets DELETE empty a table at once.
+		Unlogged: write.JobSettings{Setup: "SET binlog_format = 'STATEMENT', sql_log_bin = 0", Names: []string{"binlog_format", "sql_log_bin"}},
+		Equal:    equal, Constant: constant,
 		Select: func(j write.Join, items string, lock bool) string {
 			sql := "SELECT " + items + " FROM " + from(j)
 			if lock {
@@ -66,7 +70,7 @@ func Dialect() write.StagingDialect {
 			}
 			return sql
 		},
-		Update: update, Offsets: offsets(),
+		Update: update, Upsert: upsert, Offsets: offsets(),
 		Delete: func(j write.Join) string { return "DELETE t FROM " + from(j) },
 	}
 }
@@ -111,6 +115,17 @@ func update(j write.Join, set []write.Assignment) string {
 		items[i] = "t." + a.Column + " = " + a.Value
 	}
 	return "UPDATE " + from(j) + " SET " + strings.Join(items, ", ")
+}
+
+func upsert(j write.Join, key, set []write.Assignment) string {
+	var columns, values, items []string
+	for i, a := range slices.Concat(key, set) {
+		if columns, values = append(columns, a.Column), append(values, a.Value); i >= len(key) {
+			items = append(items, j.Table+"."+a.Column+" = "+a.Value)
+		}
+	}
+	return fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s b WHERE %s ON DUPLICATE KEY UPDATE %s",
+		j.Table, strings.Join(columns, ", "), strings.Join(values, ", "), j.Staging, j.On, strings.Join(items, ", "))
 }
 
 func equal(t *value.Type, a, b string, how write.Comparison) string {
