@@ -10,7 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/shardway/shardway/internal/cluster"
 	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/write"
 	"github.com/shardway/shardway/proxy"
 )
@@ -245,6 +247,15 @@ func TestStagingFollowsItsTable(t *testing.T) {
 		}
 		if got := stagingTables(r.Rig); got != len(r.Shards) {
 			t.Errorf("there are %d staging tables, want one on each shard", got)
+		}
+		for at := 0; at < len(r.Shards) && dialect == "mysql"; at++ {
+			pool := r.Proxy.Server.Cluster().Pools[at]
+			_ = cluster.Borrow(t.Context(), pool, func(c shard.Conn) error {
+				if rows, err := shard.Query(c, dialects[dialect]().Codec, "SELECT @@sql_log_bin AND @@binlog_format = @@GLOBAL.binlog_format"); err != nil || string(rows[0][0]) != "1" {
+					t.Errorf("a connection has kept the settings of staging: %v", err)
+				}
+				return nil
+			})
 		}
 		listing := map[string]string{"mysql": "SHOW TABLES", "postgres": "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"}[dialect]
 		if got := r.Must(listing).Rows; len(got) != 1 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
@@ -80,6 +81,10 @@ func (w *Writer) Bulk(o BulkOptions, fill func(*Bulk) error) (result shard.Resul
 	if err != nil {
 		return result, err
 	}
+	if o.Client == nil {
+		b.filling, b.sent = spareBatch(), spareBatch()
+		defer func() { spareBatches.Put(b.filling); spareBatches.Put(b.sent) }()
+	}
 	run := func() error {
 		if err := b.start(); err != nil {
 			return err
@@ -100,6 +105,16 @@ func (w *Writer) Bulk(o BulkOptions, fill func(*Bulk) error) (result shard.Resul
 		return b.withOneClock(w.allShards(), slices.ContainsFunc(o.Table.Columns, b.readsClock), run)
 	})
 	return b.result, err
+}
+
+// spareBatches keeps the buffers of a job, which makes many short streams.
+var spareBatches = sync.Pool{New: func() any { return new(bulkBatch) }}
+
+func spareBatch() *bulkBatch {
+	t := spareBatches.Get().(*bulkBatch)
+	t.reset()
+	t.groups, t.warnings = nil, nil
+	return t
 }
 
 func isAboutInput(err error) bool {
