@@ -23,7 +23,8 @@ func Quick(c net.Conn) net.Conn {
 	}
 	q := &quick{Conn: c, raw: raw}
 	q.in.call, q.out.call = syscall.SYS_READ, syscall.SYS_WRITE
-	q.in.try, q.out.try = q.in.attempt, q.out.attempt
+	q.in.try, q.out.try = q.in.attempt, func(fd uintptr) bool { return shared.write(&q.out, fd) }
+	q.out.sent = make(chan struct{}, 1)
 	return q
 }
 
@@ -43,6 +44,11 @@ type transfer struct {
 	data  []byte
 	n     int
 	errno syscall.Errno
+
+	// These are for a write in the outbox.
+	fd    uintptr
+	tried bool
+	sent  chan struct{}
 }
 
 func (t *transfer) attempt(fd uintptr) (done bool) {
