@@ -25,8 +25,10 @@ type lookups struct {
 	found, before []write.Found
 	// spans says that the statement went to several shards.
 	spans bool
-	edits []rewrite.Edit // from before the route added its own
-	held  heldResult
+	// guessing says that each key is taken to be in its home partition.
+	guessing bool
+	edits    []rewrite.Edit // from before the route added its own
+	held     heldResult
 }
 
 type runner func(*frame, *router.Route, shard.Sink) (shard.Result, error)
@@ -35,6 +37,9 @@ type runner func(*frame, *router.Route, shard.Sink) (shard.Result, error)
 // row moved meanwhile. Unless the result shows that, the entries are read again afterwards, and
 // the statement follows the rows.
 func (f *frame) routed(out shard.Sink, run runner) (shard.Result, error) {
+	if result, done, err := f.tryHome(out, run); done {
+		return result, err
+	}
 	route, err := f.bind()
 	if err != nil {
 		return shard.Result{}, err

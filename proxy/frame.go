@@ -31,6 +31,8 @@ type frame struct {
 	builder rewrite.Builder
 	writer  write.Writer
 	job     lane.Job
+	picked  picked
+	onShard [1]int // backs the job's Shards
 	lookups lookups
 	params  []shard.Param // of a twin
 	values  []byte

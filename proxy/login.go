@@ -120,7 +120,7 @@ func (s *Server) Open(ctx context.Context, hello endpoint.Hello) (endpoint.Sessi
 	session.tx = s.cluster.Manager.Open(hello.Login, settings)
 	session.view = s.cluster.View(session.tx)
 	session.writes = write.Session{Shared: &s.writes, Tx: session.tx, View: session.view}
-	session.tx.BeforeCommit = session.checkPostponed
+	session.tx.BeforeCommit, session.tx.Defers = session.checkPostponed, mayDefer(session.view)
 	if s.dialect.Lanes.Warned != nil {
 		session.tx.Warned = func(c shard.Conn) { session.warn(s.dialect.Lanes.Warned(c)) }
 	}

@@ -20,19 +20,28 @@ const maxQuestions = 200
 
 // Lookup implements router.Oracle.
 func (f *frame) Lookup(dst []partition.ID, l schema.Locator, keys []value.Key) ([]partition.ID, error) {
+	if f.lookups.guessing && len(keys) == 1 {
+		return append(dst, l.Table.Placement.Range.Home(keys[0])), nil
+	}
 	err := f.writer.Lookup(f.plan.Catalog, l, keys, func(found write.Found) {
 		dst, f.lookups.found = append(dst, found.Partition), append(f.lookups.found, found)
+		f.noteHome(l, keys[0], found.Partition, found.Exists)
 	})
 	return dst, err
 }
 
 // Peek implements write.Host.
 func (f *frame) Peek(at int, r *shard.Request, sink shard.Sink) error {
+	return f.PeekKey(at, r, nil, nil, sink)
+}
+
+// PeekKey implements write.Host.
+func (f *frame) PeekKey(at int, r *shard.Request, pick *lane.Pick, keys []lane.RowKey, sink shard.Sink) error {
 	if f.readsSnapshot() {
 		_, err := f.tx.Run(at, txn.Read, r, sink)
 		return err
 	}
-	f.job.Traits = lane.Traits{}
+	f.job.Traits = lane.Traits{Pick: pick, Keys: keys}
 	if _, ran, err := f.share(at, false, r, sink); ran {
 		return err
 	}

@@ -10,14 +10,17 @@ import (
 )
 
 // Alone implements write.Host.
-func (f *frame) Alone(at int, r *shard.Request, row int, sink shard.Sink) (shard.Result, error) {
-	return f.send(at, txn.Write, r, row, sink)
+func (f *frame) Alone(at int, r *shard.Request, row lane.Row, sink shard.Sink) (shard.Result, error) {
+	return f.sendRow(at, txn.Write, r, row, sink)
 }
 
 // Together implements write.Host.
-func (f *frame) Together(at int, r *shard.Request, row int, entries []lane.Entry, sink shard.Sink) (shard.Result, bool, error) {
-	f.job.Traits = lane.Traits{Row: row, Shard: at, Entries: entries, Deferred: f.plan.Target.Deferred}
-	return f.share(lane.Spanning, true, r, sink)
+func (f *frame) Together(at int, r *shard.Request, row lane.Row, entries []lane.Entry, sink shard.Sink) (shard.Result, bool, error) {
+	f.job.Traits = lane.Traits{Row: row, Shards: append(f.onShard[:0], at), Entries: entries, Deferred: f.plan.Target.Deferred}
+	if slices.ContainsFunc(entries, func(e lane.Entry) bool { return e.Home != at }) {
+		at = lane.Spanning
+	}
+	return f.share(at, true, r, sink)
 }
 
 // shareList tries a Few query of several shards in a lane, and reports whether it ran there.
@@ -26,17 +29,21 @@ func (f *frame) shareList(shards []int, sink shard.Sink) (shard.Result, bool, er
 		return shard.Result{}, false, nil
 	}
 	f.job.Traits = lane.Traits{Shards: shards}
+	f.offer()
 	return f.share(lane.Spanning, false, f.request(0), sink)
 }
 
 // send runs a statement's only request: in a lane if it may, else on a connection of its own.
-func (f *frame) send(at int, access txn.Access, r *shard.Request, row int, sink shard.Sink) (shard.Result, error) {
+func (f *frame) send(at int, access txn.Access, r *shard.Request, _ int, sink shard.Sink) (shard.Result, error) {
+	return f.sendRow(at, access, r, lane.Row{}, sink)
+}
+
+func (f *frame) sendRow(at int, access txn.Access, r *shard.Request, row lane.Row, sink shard.Sink) (shard.Result, error) {
 	p := f.plan
 	if p.Short || p.Few {
 		f.job.Traits = lane.Traits{Row: row, Deferred: p.Target != nil && p.Target.Deferred}
-		h := f.warm()
-		if key, ok := f.pickKey(h); ok {
-			f.job.Pick, f.job.Key = h.pick, key
+		if f.mayShare(access == txn.Write) {
+			f.offer()
 		}
 		if result, ran, err := f.share(at, access == txn.Write, r, sink); ran {
 			return result, err

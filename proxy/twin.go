@@ -66,10 +66,13 @@ func appendLiterals(dst []literal, text *query.Text, e *query.Expr, c *schema.Co
 		if inner.Kind == query.Literal && (kind == query.IntegerToken || kind == query.DecimalToken || kind == query.StringToken && inner == e && isText) {
 			dst = append(dst, literal{Expr: inner})
 		}
-		isArithmetic := inner.Kind == query.Opaque && (inner.Name == "+" || inner.Name == "-" || inner.Name == "*")
-		return isArithmetic && inner.Any(func(e *query.Expr) bool { return e.Kind == query.Column })
+		return isArithmetic(inner) && inner.Any(func(e *query.Expr) bool { return e.Kind == query.Column })
 	})
 	return dst
+}
+
+func isArithmetic(e *query.Expr) bool {
+	return e.Kind == query.Opaque && (e.Name == "+" || e.Name == "-" || e.Name == "*")
 }
 
 // fits reports whether a column surely takes a constant. One that it does not take is an error as a

@@ -85,6 +85,8 @@ type AtomicDDL interface {
 	// NextValues draws need ids, or up to want if the sequence has plenty left. Outside a
 	// transaction they stay drawn after a crash.
 	NextValues(c shard.Conn, s *schema.Sequence, need, want int64) ([]int64, error)
+	// Reserve draws n consecutive ids for good, and returns the first. It waits for no lock.
+	Reserve(c shard.Conn, s *schema.Sequence, n int64) (int64, error)
 }
 
 // StepwiseDDL is a database in which each schema change commits by itself, and that has

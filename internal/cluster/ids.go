@@ -12,8 +12,11 @@ import (
 	"github.com/shardway/shardway/internal/txn"
 )
 
-// maxBlock is the most ids that a proxy draws ahead of need.
-const maxBlock = 1 << 14
+const (
+	// maxBlock is the most ids, or jumps, that a proxy draws ahead of need.
+	maxBlock = 1 << 14
+	minJumps = 16
+)
 
 // counter is the ids that this proxy has in hand for one sequence.
 type counter struct {
@@ -22,11 +25,14 @@ type counter struct {
 
 	mu       sync.Mutex
 	sequence *schema.Sequence
-	ids      []int64 // of a real sequence
-	next     int64   // AUTO_INCREMENT: next to end-1
-	end      int64
-	size     int64
-	filled   time.Time
+	// It holds ids, which only a real sequence gives, and then next to end-1.
+	ids       []int64
+	spelled   []int64 // may back them
+	next, end int64
+	size      int64
+	filled    time.Time
+	// balked is when the sequence could last not be locked for a jump.
+	balked time.Time
 }
 
 // check forgets spoiled ids. k is locked.
@@ -38,6 +44,17 @@ func (k *counter) check() {
 }
 
 func (k *counter) empty() { k.ids, k.next, k.end, k.size = nil, 0, 0, 0 }
+
+// spell moves ids from the counter's run to its list, until that has n.
+func (k *counter) spell(n int) {
+	if len(k.ids) == 0 && k.next < k.end {
+		k.ids = k.spelled[:0]
+		defer func() { k.spelled = k.ids }()
+	}
+	for ; len(k.ids) < n && k.next < k.end; k.next++ {
+		k.ids = append(k.ids, k.next)
+	}
+}
 
 // grow returns the size of the next block: one that lasts about a second.
 func (k *counter) grow(s *schema.Sequence) int64 {
@@ -72,13 +89,55 @@ func (v *View) Draw(dst []int64, s *schema.Sequence, n int) ([]int64, error) {
 	k := v.cluster.counters.of(s.ID)
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.check(); len(k.ids) < n {
+	k.check()
+	if k.spell(n); len(k.ids) < n {
 		if err := v.cluster.refill(k, s, int64(n-len(k.ids))); err != nil {
 			return dst, err
 		}
 	}
 	dst, k.ids = append(dst, k.ids[:n]...), k.ids[n:]
 	return dst, nil
+}
+
+// Jump passes over ids, and returns the first that leaves rest when it is divided by count. It
+// returns 0 if the sequence allows no jump.
+func (v *View) Jump(s *schema.Sequence, count, rest int64) (int64, error) {
+	if s.Max < schema.MaxID || s.Increment != 1 || v.tx.Settings().IDStep > 1 || v.Private() || v.alters(s) {
+		return 0, nil
+	}
+	k := v.cluster.counters.of(s.ID)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for k.check(); time.Since(k.balked) > time.Second; k.ids = nil {
+		if at := slices.IndexFunc(k.ids, func(id int64) bool { return id%count == rest }); at >= 0 {
+			id := k.ids[at]
+			k.ids = k.ids[at+1:]
+			return id, nil
+		}
+		if id := k.next + ((rest-k.next)%count+count)%count; id < k.end {
+			k.ids, k.next = nil, id+1
+			return id, nil
+		}
+		if err := v.cluster.reserveRun(k, s, max(k.grow(s), minJumps)*count); shard.IsServerError(err) {
+			k.balked = time.Now()
+		} else if err != nil {
+			return 0, err
+		}
+	}
+	return 0, nil
+}
+
+func (c *Cluster) reserveRun(k *counter, s *schema.Sequence, n int64) error {
+	if c.stepwise != nil {
+		return c.advance(k, s, 1, n)
+	}
+	return c.with(0, func(conn shard.Conn) error {
+		start, err := c.atomic.Reserve(conn, s, n)
+		if err == nil {
+			k.next, k.end = start, start+n
+		}
+		return err
+	})
 }
 
 func (c *Cluster) refill(k *counter, s *schema.Sequence, need int64) error {
@@ -94,6 +153,7 @@ func (c *Cluster) refill(k *counter, s *schema.Sequence, need int64) error {
 func (v *View) drawInside(dst []int64, s *schema.Sequence, n int) ([]int64, error) {
 	if k := v.cluster.counters.all()[s.ID]; k != nil && !v.alters(s) && k.mu.TryLock() {
 		k.check()
+		k.spell(n)
 		have := min(n, len(k.ids))
 		dst, k.ids, n = append(dst, k.ids[:have]...), k.ids[have:], n-have
 		k.mu.Unlock()

@@ -15,24 +15,48 @@ type Job struct {
 	result  shard.Result
 	err     error
 	reply   shard.Recording
+	headed  bool // reply has its header
 	led     []*Job
 }
 
 // Traits is what a lane must know of a request, besides its text.
 type Traits struct {
-	// Row, unless it is 0, says that the request is an INSERT whose only row starts at that byte
-	// and ends the text, and that may become one INSERT with others that start alike.
-	Row int
-	// Pick, if set, says that the request is a query of that shape for the row with Key.
-	Pick *Pick
-	Key  int64
-	// Shard and Entries are for a Spanning lane: where the request goes, and what it must claim.
-	Shard   int
-	Entries []Entry
-	// Shards is for a Spanning read: those whose rows, end to end, are its result.
+	Row Row
+	// Pick, if set, says that the request is a statement of that shape, with these keys and constants.
+	Pick      *Pick
+	Keys      []RowKey
+	Constants []Constant
+	// Shards is where the request goes from a Spanning lane.
 	Shards []int
+	// Entries is what an INSERT must claim. In a shard's own lane, they are all on that shard.
+	Entries []Entry
 	// Deferred says that its table has deferrable constraints.
 	Deferred bool
+}
+
+// Row, unless it is the zero value, says that a request is an INSERT of one row, which may become one
+// INSERT with others that differ only there. What follows the row can only return it.
+type Row struct {
+	Start, End int // its bytes
+	// Values, if set, is parameters that a prepared INSERT takes exactly as it would the row's literals.
+	Values []shard.Param
+}
+
+// RowKey names a row that a Pick wants.
+type RowKey struct {
+	// Text is an integer's digits, or for a Binary Pick hex digits in lower case.
+	Text []byte
+	// Shard is where a Spanning read finds it, or AnyShard.
+	Shard int
+}
+
+// AnyShard is the Shard of a key whose row may be on any of its job's.
+const AnyShard = -1
+
+// Constant is a literal's text or, if that is nil, a parameter.
+type Constant struct {
+	Literal []byte
+	Param   shard.Param
 }
 
 func (j *Job) reset() {
@@ -40,5 +64,24 @@ func (j *Job) reset() {
 		j.wake = make(chan struct{}, 1)
 	}
 	j.reply.Reset()
-	j.outcome, j.result, j.err, j.Warnings = Done, shard.Result{}, nil, nil
+	j.outcome, j.result, j.err, j.Warnings, j.headed = Done, shard.Result{}, nil, nil, false
 }
+
+// header gives the job its result's header, unless another shard has.
+func (j *Job) header(h shard.Header) {
+	if !j.headed {
+		j.headed, _ = true, j.reply.Header(h)
+	}
+}
+
+// replier is the sink of a job's own request.
+type replier Job
+
+func (r *replier) Header(h shard.Header) error {
+	(*Job)(r).header(h)
+	return nil
+}
+
+func (r *replier) Row(row []byte) error { return r.reply.Row(row) }
+
+func (r *replier) Notice(message []byte) { r.reply.Notice(message) }

@@ -17,6 +17,7 @@ import (
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/rewrite"
 )
 
 const (
@@ -36,11 +37,15 @@ type Dialect struct {
 	Chained bool
 	// Immediate, in a transaction, checks deferred constraints after each statement.
 	Immediate string
-	// Entries starts an INSERT of directory entries, which fails if one exists.
-	Entries string
-	// AnyOf ends the request of a Pick with a test for some keys. It may make the request a prepared
-	// one if that does not change its rows. Its parameters go in data, which it returns grown.
-	AnyOf func(r *shard.Request, keys []int64, data []byte) []byte
+	// Claim appends an INSERT of directory entries, which fails if one exists.
+	Claim func(b *rewrite.Builder, entries []Entry, stamp int64)
+	// Clean, where groups are not Chained, fails if the statement before it failed or warned.
+	Clean string
+	// AnyOf appends a test for some keys, which are as in RowKey. It reports whether the request is then
+	// to be prepared, which it may ask for if that does not change its rows.
+	AnyOf func(b *rewrite.Builder, keys [][]byte, binary, prepared bool) bool
+	// Returning says that an UPDATE can return its rows.
+	Returning bool
 	// Admits reports whether statements under these settings, writes or reads, may share a lane.
 	Admits func(s *shard.Settings, write bool) bool
 	// Warned reads what the last statement on c warned of. It may be nil.
@@ -62,13 +67,18 @@ type Set struct {
 	pools   []*shard.Pool
 	manager *txn.Manager
 
+	immediate, clean *shard.Request
+
 	mu    sync.Mutex
 	lanes map[Key]*Lane
 }
 
 // NewSet returns a set without lanes.
 func NewSet(dialect Dialect, codec shard.Codec, pools []*shard.Pool, manager *txn.Manager) *Set {
-	return &Set{dialect: dialect, codec: codec, pools: pools, manager: manager, lanes: map[Key]*Lane{}}
+	return &Set{
+		dialect: dialect, codec: codec, pools: pools, manager: manager, lanes: map[Key]*Lane{},
+		immediate: shard.Text(dialect.Immediate), clean: shard.Text(dialect.Clean),
+	}
 }
 
 // Lane returns the lane of a key, or nil if those settings allow none. The caller may keep it
@@ -84,6 +94,7 @@ func (s *Set) Lane(key Key, settings *shard.Settings) *Lane {
 		if l = (&Lane{set: s, key: key, settings: settings}); key.Shard != Spanning {
 			l.pool = s.pools[key.Shard]
 		}
+		l.batch.Set, l.batch.syntax = s, settings.Syntax
 		s.lanes[key] = l
 		time.AfterFunc(idleLimit, l.expire)
 	}
@@ -108,7 +119,6 @@ type Lane struct {
 	epoch  uint64
 	losses uint64
 	batch  batch
-	keys   []int64
 	span   span
 	// crowded says that the last batch had company.
 	crowded bool

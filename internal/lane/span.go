@@ -10,13 +10,16 @@ import (
 )
 
 // Spanning is the Key.Shard of a lane whose jobs need several shards. A batch of writes, which are
-// INSERTs with directory entries, is one transaction with one two-phase commit.
+// INSERTs with directory entries on other shards, is one transaction with one two-phase commit.
+// A batch of reads, whose results are their shards' rows end to end, passes through the gates once.
 const Spanning = -1
 
 // Entry is a directory entry that a job must create.
 type Entry struct {
-	Home int
-	Row  []byte // as in VALUES
+	Home      int
+	Key       int32
+	Digest    []byte
+	Partition int16
 }
 
 var errWarned = errors.New("a statement of the batch raised a warning")
@@ -24,36 +27,31 @@ var errWarned = errors.New("a statement of the batch raised a warning")
 // span is a spanning lane's hold on the shards.
 type span struct {
 	tx     *txn.Session
-	parts  []part
-	first  []txn.Part
+	parts  []part // by shard
+	sent   []txn.Part
 	shards []int
 }
 
 // part is one shard's share of a batch.
 type part struct {
-	entries shard.Request
-	group   []*shard.Request
-	units   []*unit // of the last requests in a group of writes
-	jobs    []*Job  // of a group of reads
+	batch
+	jobs []*Job
 }
 
 func (l *Lane) runSpanning(jobs []*Job) (Outcome, error) {
-	s, d := &l.span, &l.set.dialect
-	if s.tx == nil {
-		tx := l.set.manager.Open(l.key.Login, l.settings)
-		if _, err := tx.Set(shard.Text(d.NoWait), d.NoWaitNames, nil); err != nil {
-			return Alone, nil
-		}
-		s.tx, s.parts = tx, make([]part, len(l.set.pools))
+	s := &l.span
+	if s.tx == nil && !l.openSpan() {
+		return Alone, nil
 	}
+	s.divide(jobs, l.key.Write)
 	var err error
-	if l.key.Write {
-		l.divide(jobs)
-		err = s.tx.Try(func() error {
-			return s.tx.RunAll(txn.Write, s.first, func(conns []shard.Conn) error { return s.exchange(conns, l.receivePart) })
-		})
-	} else {
-		err = l.runLists(jobs)
+	switch {
+	case l.key.Write:
+		err = s.tx.WriteAll(s.sent, s.receive)
+	case slices.ContainsFunc(s.sent, func(p txn.Part) bool { return len(p.More) > 0 }):
+		err = s.tx.Consistently(s.shards, func() error { return s.tx.RunAll(txn.Read, s.sent, s.receive) })
+	default:
+		err = s.tx.RunAll(txn.Read, s.sent, s.receive)
 	}
 	switch {
 	case sqlerr.Is(err, sqlerr.OutcomeUnknown):
@@ -64,79 +62,68 @@ func (l *Lane) runSpanning(jobs []*Job) (Outcome, error) {
 	return Done, nil
 }
 
-// divide makes each shard's group of requests.
-func (l *Lane) divide(jobs []*Job) {
+func (l *Lane) openSpan() bool {
 	s, d := &l.span, &l.set.dialect
-	s.clear()
-	for _, j := range jobs {
-		for _, e := range j.Entries {
-			if p := &s.parts[e.Home]; len(p.group) == 0 {
-				p.entries.SQL, p.group = append(append(p.entries.SQL, d.Entries...), e.Row...), append(p.group, &p.entries)
-			} else {
-				p.entries.SQL = append(append(p.entries.SQL, ','), e.Row...)
-			}
-		}
+	tx := l.set.manager.Open(l.key.Login, l.settings)
+	if _, err := tx.Set(shard.Text(d.NoWait), d.NoWaitNames, nil); err != nil {
+		return false
 	}
-	deferred := slices.ContainsFunc(jobs, isDeferred)
-	l.batch.arrange(jobs)
-	for i := range l.batch.units {
-		u := &l.batch.units[i]
-		p := &s.parts[u.jobs[0].Shard]
-		if deferred && len(p.units) == 0 {
-			p.group = append(p.group, shard.Text(d.Immediate))
-		}
-		p.group, p.units = append(p.group, l.request(u)), append(p.units, u)
+	s.tx, s.parts = tx, make([]part, len(l.set.pools))
+	for i := range s.parts {
+		s.parts[i].Set, s.parts[i].syntax = l.set, l.settings.Syntax
 	}
-	s.findFirst()
+	return true
 }
 
-func (s *span) clear() {
+// divide makes each shard's group of requests.
+func (s *span) divide(jobs []*Job, write bool) {
 	for i := range s.parts {
 		p := &s.parts[i]
-		p.entries.SQL, p.group, p.units, p.jobs = p.entries.SQL[:0], p.group[:0], p.units[:0], p.jobs[:0]
+		p.jobs, p.entries = p.jobs[:0], p.entries[:0]
 	}
-}
-
-func (s *span) findFirst() {
-	s.first = s.first[:0]
+	for _, j := range jobs {
+		for _, e := range j.Entries {
+			s.parts[e.Home].entries = append(s.parts[e.Home].entries, e)
+		}
+		for _, at := range j.Shards {
+			s.parts[at].jobs = append(s.parts[at].jobs, j)
+		}
+	}
+	s.sent, s.shards = s.sent[:0], s.shards[:0]
 	for at := range s.parts {
-		if p := &s.parts[at]; len(p.group) > 0 {
-			s.first = append(s.first, txn.Part{Shard: at, Request: p.group[0]})
+		p := &s.parts[at]
+		p.arrange(p.jobs, at)
+		if p.group = p.group[:0]; len(p.entries) > 0 {
+			p.group = append(p.group, p.claim())
+		}
+		if write && slices.ContainsFunc(p.jobs, isDeferred) {
+			p.group = append(p.group, p.immediate)
+		}
+		for i := range p.units {
+			p.group = append(p.group, p.units[i].request)
+		}
+		if len(p.group) > 0 {
+			s.sent, s.shards = append(s.sent, txn.Part{Shard: at, Request: p.group[0], More: p.group[1:]}), append(s.shards, at)
 		}
 	}
 }
 
-// exchange reads the replies to each shard's first request, and then runs the others.
-func (s *span) exchange(conns []shard.Conn, receive func(p *part, n int, c shard.Conn) error) error {
+// receive reads the replies to each shard's group.
+func (s *span) receive(conns []shard.Conn) error {
 	for i, c := range conns {
-		p := &s.parts[s.first[i].Shard]
-		if err := receive(p, 0, c); err != nil {
-			return err
+		p := &s.parts[s.sent[i].Shard]
+		for range len(p.group) - len(p.units) {
+			if _, err := shard.Relay(c, nil); err != nil {
+				return err
+			}
 		}
-		if err := c.Send(p.group[1:]...); err != nil {
-			return err
-		}
-	}
-	for i, c := range conns {
-		p := &s.parts[s.first[i].Shard]
-		for n := 1; n < len(p.group); n++ {
-			if err := receive(p, n, c); err != nil {
+		for n := range p.units {
+			if warned, err := p.receive(&p.units[n], c); warned {
+				return errWarned
+			} else if err != nil {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-func (l *Lane) receivePart(p *part, n int, c shard.Conn) error {
-	at := n - (len(p.group) - len(p.units))
-	if at < 0 {
-		_, err := shard.Relay(c, nil)
-		return err
-	}
-	warned, err := l.receive(p.units[at], c)
-	if warned {
-		return errWarned
-	}
-	return err
 }

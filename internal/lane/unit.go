@@ -1,70 +1,83 @@
 package lane
 
 import (
-	"bytes"
+	"math/rand/v2"
 	"slices"
-	"strconv"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/rewrite"
 )
 
-const (
-	// maxMergedParams keeps a merged INSERT within the protocols' limit on parameters.
-	maxMergedParams = 30000
-	// Above step, prepared statements are merged in multiples of it, so that few variants exist.
-	step = 8
-)
+// maxMergedParams keeps a merged statement within the protocols' limit on parameters.
+const maxMergedParams = 30000
 
 // unit is one request: a job's own, or one statement for several jobs.
 type unit struct {
-	jobs   []*Job
-	merged shard.Request
-	data   []byte // backs the parameters of merged
+	jobs    []*Job
+	request *shard.Request
+	merged  bool
+
+	builder rewrite.Builder
+	wanted  []wanted // of a Pick, sorted
+	formats []int16
 }
 
 // takes reports whether a job can become one statement with the unit's.
 func (u *unit) takes(j *Job) bool {
 	first := u.jobs[0]
 	a, b := first.Request, j.Request
-	if a.Prepared != b.Prepared || j.Shard != first.Shard {
+	switch {
+	case a.Prepared != b.Prepared || j.Pick != first.Pick || !slices.Equal(a.Formats, b.Formats):
 		return false
+	case j.Pick != nil:
+		return !j.Pick.Writes || u.takesUpdate(j)
 	}
-	if j.Pick != nil {
-		return j.Pick == first.Pick && slices.Equal(a.Formats, b.Formats)
-	}
-	return j.Row == first.Row && len(b.Params)*len(u.jobs) < maxMergedParams && bytes.Equal(a.SQL[:j.Row], b.SQL[:j.Row])
+	return u.takesRow(j)
 }
 
-// batch is the requests that some jobs make together. It reuses its buffers.
+// batch is the requests that some jobs make together on one shard. It reuses its buffers.
 type batch struct {
-	units []unit
-	group []*shard.Request
+	*Set
+	syntax query.Syntax
+	units  []unit
+	group  []*shard.Request
 
+	entries []Entry
+	claimer rewrite.Builder
+
+	text  query.Text
+	stmt  rewrite.Statement
 	lexer query.Lexer
-	row   query.Text
+	keys  [][]byte
 	cells [][]byte
 	line  []byte
 }
 
-// arrange makes the units of jobs.
-func (b *batch) arrange(jobs []*Job) {
+// arrange makes the units of jobs, and their requests for a shard.
+func (b *batch) arrange(jobs []*Job, at int) {
 	b.units = b.units[:0]
 	for _, j := range jobs {
-		at := -1
-		if j.Row > 0 || j.Pick != nil {
-			at = slices.IndexFunc(b.units, func(u unit) bool { return u.takes(j) })
+		i := -1
+		if j.Row.End > 0 || j.Pick != nil && !j.Pick.resting() {
+			i = slices.IndexFunc(b.units, func(u unit) bool { return u.takes(j) })
 		}
-		if at < 0 {
-			at = b.add()
+		if i < 0 {
+			i = b.add()
 		}
-		b.units[at].jobs = append(b.units[at].jobs, j)
+		b.units[i].jobs = append(b.units[i].jobs, j)
 	}
-	for i := range len(b.units) {
-		jobs := b.units[i].jobs
-		if whole := len(jobs) / step * step; jobs[0].Row > 0 && jobs[0].Request.Prepared && whole > 0 && whole < len(jobs) {
-			at := b.add()
-			b.units[i].jobs, b.units[at].jobs = jobs[:whole], append(b.units[at].jobs, jobs[whole:]...)
+	b.splitRows()
+	for i := range b.units {
+		u := &b.units[i]
+		first := u.jobs[0]
+		switch u.merged = len(u.jobs) > 1 || first.Pick != nil && len(first.Shards) > 1; {
+		case !u.merged:
+			u.request = first.Request
+		case first.Pick != nil:
+			u.request = b.mergePicks(u, at)
+		default:
+			u.request = b.mergeRows(u)
 		}
 	}
 }
@@ -76,54 +89,32 @@ func (b *batch) add() int {
 	return at
 }
 
-// request returns the unit's statement.
-func (l *Lane) request(u *unit) *shard.Request {
-	first := u.jobs[0]
-	switch {
-	case len(u.jobs) == 1:
-		return first.Request
-	case first.Pick != nil:
-		return l.pickRequest(u)
-	}
-	m, r := &u.merged, first.Request
-	*m = shard.Request{SQL: append(m.SQL[:0], r.SQL...), Params: append(m.Params[:0], r.Params...), Prepared: r.Prepared}
-	for _, j := range u.jobs[1:] {
-		m.SQL = l.appendRow(append(m.SQL, ','), j.Request.SQL[j.Row:], len(m.Params), len(j.Request.Params))
-		m.Params = append(m.Params, j.Request.Params...)
-	}
-	return m
+// start begins a statement of the batch's own.
+func (b *batch) start(builder *rewrite.Builder, prepared bool, formats []int16) *rewrite.Builder {
+	b.text.Syntax = b.syntax
+	b.stmt = rewrite.Statement{Text: &b.text, Prepared: prepared, Formats: formats}
+	return builder.Start(&b.stmt, "")
 }
 
-// appendRow appends a row of VALUES, whose own parameters come after as many others.
-func (l *Lane) appendRow(dst, row []byte, others, own int) []byte {
-	b := &l.batch
-	if own == 0 || l.settings.Syntax.MySQL {
-		return append(dst, row...)
-	}
-	b.lexer.Start(row, l.settings.Syntax)
-	_, _ = b.lexer.Next(&b.row) // it was made of tokens
-	next := int32(0)
-	for _, token := range b.row.Tokens {
-		if token.Kind == query.ParamToken {
-			dst = strconv.AppendInt(append(append(dst, row[next:token.Start]...), '$'), int64(others)+int64(token.Param)+1, 10)
-			next = token.End
-		}
-	}
-	return append(dst, row[next:]...)
+// claim returns the INSERT of the batch's entries.
+func (b *batch) claim() *shard.Request {
+	b.dialect.Claim(b.start(&b.claimer, false, nil), b.entries, rand.Int64())
+	return b.claimer.Internal()
 }
 
 // receive reads the unit's reply into its jobs, and reports whether it had warnings.
-func (l *Lane) receive(u *unit, c shard.Conn) (warned bool, err error) {
-	first := u.jobs[0]
-	if len(u.jobs) > 1 && first.Pick != nil {
-		return l.receivePicks(u, c)
-	}
-	first.result, err = shard.Relay(c, &first.reply)
-	if result := first.result; len(u.jobs) > 1 {
-		result.Rows, result.Info = 1, shard.Info{}
-		for _, j := range u.jobs {
-			j.result = result
+func (b *batch) receive(u *unit, c shard.Conn) (warned bool, err error) {
+	switch first := u.jobs[0]; {
+	case !u.merged:
+		var result shard.Result
+		result, err = shard.Relay(c, (*replier)(first))
+		if first.result.Add(result); err != nil {
+			return false, err
 		}
+	case first.Pick != nil:
+		err = b.receivePicks(u, c)
+	default:
+		err = receiveRows(u, c)
 	}
-	return first.result.Warnings > 0, err
+	return err == nil && c.Result().Warnings > 0, err
 }

@@ -116,6 +116,9 @@ func (s *Session) commitOne(l *link) error {
 		return err
 	}
 	l.catchUp()
+	pace := &s.m.paces[l.shard]
+	pace.enter(&s.pause, s.tx.began)
+	defer pace.leave()
 	return s.commitBranch(l)
 }
 
@@ -161,20 +164,22 @@ func (s *Session) decide(first *link) (*link, error) {
 		t.decider = first.shard
 	}
 	decider, err := s.join(t.decider)
-	if err != nil {
-		return nil, err
+	if err != nil || t.foreseen {
+		return decider, err
 	}
 	if t.id == "" {
 		t.id = s.m.newID()
 	}
 	decider.Verdict = t.id
+	defers := s.Defers == nil || s.Defers()
 	return decider, each(s.branches, func(l *link) {
 		if l != decider && !s.writes(l) {
 			vouch(l)
 			return
 		}
-		l.catchUp()
-		s.m.dialect.Validate(&l.script)
+		if l.catchUp(); defers {
+			s.m.dialect.Validate(&l.script)
+		}
 		if l == decider {
 			s.m.dialect.Decide(&l.script, &l.Branch)
 		}

@@ -163,17 +163,27 @@ func (s *Script) Add(parts ...string) {
 		s.own = append(s.own, new(shard.Request))
 	}
 	r := s.own[len(s.group)]
-	r.SQL = r.SQL[:0]
+	*r = shard.Request{SQL: r.SQL[:0], Params: r.Params[:0]}
 	for _, part := range parts {
 		r.SQL = append(r.SQL, part...)
 	}
 	s.group = append(s.group, r)
 }
 
-// send sends the statements, and then last unless that is nil, and empties the script.
-func (s *Script) send(c shard.Conn, last *shard.Request) error {
-	if last != nil {
-		s.group = append(s.group, last)
+// Prepared appends a statement that the shard keeps prepared, with parameters as text.
+func (s *Script) Prepared(sql string, params ...string) {
+	s.Add(sql)
+	r := s.group[len(s.group)-1]
+	r.Prepared = true
+	for _, p := range params {
+		r.Params = append(r.Params, shard.Param{Data: []byte(p)})
+	}
+}
+
+// send sends the statements, then r unless that is nil, and then more, and empties the script.
+func (s *Script) send(c shard.Conn, r *shard.Request, more ...*shard.Request) error {
+	if r != nil {
+		s.group = append(append(s.group, r), more...)
 	}
 	if len(s.group) == 0 {
 		return nil

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"github.com/shardway/shardway/internal/shard"
@@ -169,14 +170,14 @@ func (l *link) start() {
 	s.mu.Unlock()
 }
 
-// post sends the script and then r, which may be nil.
-func (l *link) post(r *shard.Request) error {
+// post sends the script, then r unless that is nil, and then more.
+func (l *link) post(r *shard.Request, more ...*shard.Request) error {
 	if r == nil && len(l.script.group) == 0 {
 		return nil
 	}
 	l.commits = l.commits && !l.Broken()
 	l.start()
-	err := l.script.send(l.Conn, r)
+	err := l.script.send(l.Conn, r, more...)
 	if err != nil {
 		l.running.Store(false)
 		l.opening, l.catching = 0, 0
@@ -191,6 +192,10 @@ func (l *link) catchUp() {
 	}
 	if !l.begun {
 		l.session.m.dialect.Begin(&l.script, &l.Branch)
+		if t := &l.session.tx; t.foreseen && l.shard == t.decider {
+			l.Verdict = t.id
+			l.session.m.dialect.Decide(&l.script, &l.Branch)
+		}
 	}
 	if l.stale != "" {
 		l.script.Add("RELEASE SAVEPOINT ", l.stale)
@@ -228,20 +233,23 @@ func (l *link) caughtUp() error {
 	return nil
 }
 
-// send sends r behind whatever its branch must hear first. Call caughtUp before reading its reply.
-func (l *link) send(r *shard.Request) error {
+// send sends requests behind whatever their branch must hear first. Call caughtUp before reading
+// their replies.
+func (l *link) send(r *shard.Request, more ...*shard.Request) error {
 	if l.Pending() > 0 {
 		return sqlerr.New(sqlerr.Internal, "shard %q was given a request while a reply was outstanding", l.pool.Name)
 	}
 	l.catchUp()
-	if l.joined && !l.begun && l.access == Write && r.Prepared && !l.session.m.traits.Blocks {
+	if l.joined && !l.begun && l.access == Write && !l.session.m.traits.Blocks && (r.Prepared || slices.ContainsFunc(more, isPrepared)) {
 		// It would run, and commit by itself, even if the branch failed to begin.
 		if err := l.flush(); err != nil {
 			return err
 		}
 	}
-	return l.post(r)
+	return l.post(r, more...)
 }
+
+func isPrepared(r *shard.Request) bool { return r.Prepared }
 
 // flush runs the script.
 func (l *link) flush() error {

@@ -42,6 +42,7 @@ type Manager struct {
 	tags   []string // stand for the shards in branch names
 	serial atomic.Uint64
 	turns  []atomic.Uint32 // by shard
+	paces  []pace
 
 	doubts   []doubts // by shard
 	spreads  spreads
@@ -60,6 +61,7 @@ func NewManager(pools []*shard.Pool, dialect Dialect, codec shard.Codec, log *sl
 	m := &Manager{
 		pools: pools, dialect: dialect, traits: dialect.Traits(), codec: codec, log: log,
 		proxy: hex.EncodeToString(nonce[:]), doubts: make([]doubts, len(pools)), turns: make([]atomic.Uint32, len(pools)),
+		paces: make([]pace, len(pools)),
 	}
 	shard.Share(pools)
 	for i, pool := range pools {

@@ -21,6 +21,8 @@ const (
 type Part struct {
 	Shard   int
 	Request *shard.Request
+	// More is sent in one group with Request.
+	More []*shard.Request
 }
 
 // Run runs one request and relays its reply. Outside a transaction it commits by itself. Further
@@ -143,6 +145,17 @@ func (s *Session) RunAll(access Access, parts []Part, read func(conns []shard.Co
 	return s.withView(shards, true, func() error { return s.runAll(access, parts, s.view.lease != nil, read) })
 }
 
+// WriteAll is RunAll for writes that are a transaction by themselves, and defer no check to its end.
+// The verdict goes out with them, which saves the commit a round trip.
+func (s *Session) WriteAll(parts []Part, read func(conns []shard.Conn) error) error {
+	return s.Try(func() error {
+		if t := &s.tx; len(parts) > 1 {
+			t.foreseen, t.decider, t.id = true, parts[0].Shard, s.m.newID()
+		}
+		return s.RunAll(Write, parts, read)
+	})
+}
+
 // runAll does the work of RunAll. With gated, it ends the view's lease as soon as every part has
 // its snapshot.
 func (s *Session) runAll(access Access, parts []Part, gated bool, read func([]shard.Conn) error) (err error) {
@@ -186,7 +199,7 @@ func sendAll(links []*link, parts []Part, prompt bool) error {
 			prompted := *r
 			prompted.Prompt, r = true, &prompted
 		}
-		if err := l.send(r); err != nil {
+		if err := l.send(r, parts[i].More...); err != nil {
 			return err
 		}
 	}

@@ -26,6 +26,8 @@ type Session struct {
 	Warned func(shard.Conn)
 	// BeforeCommit, if set, is the last step of each transaction. Its error rolls that back.
 	BeforeCommit func() error
+	// Defers, if set, says whether a write can have left a check for the commit.
+	Defers func() bool
 
 	m        *Manager
 	login    shard.Login
@@ -39,6 +41,7 @@ type Session struct {
 	pinned   bool
 	pin      *link
 	spare    []*link
+	pause    pause
 
 	// mu guards the rest against Cancel and the deadlock detector. The session's own goroutine
 	// reads links without it.

@@ -3,6 +3,7 @@ package txn
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
@@ -12,6 +13,7 @@ import (
 // transaction is a session's open transaction, or the zero value.
 type transaction struct {
 	open     bool
+	began    time.Time
 	implicit bool // it belongs to one statement
 	used     bool // a request of the client's has run
 	failed   bool // PostgreSQL's failed block
@@ -28,6 +30,8 @@ type transaction struct {
 
 	id      string // made when a branch first needs a name
 	decider int    // once chosen, else -1
+	// foreseen says that the decider inserts the verdict as it begins.
+	foreseen bool
 
 	log       []step
 	depth     int  // how many of the steps are savepoints
@@ -52,7 +56,7 @@ func (s *Session) Begin(options query.Transaction) {
 		return
 	}
 	t := &s.tx
-	*t = transaction{open: true, base: s.settings, decider: -1, log: t.log, isolation: s.isolation()}
+	*t = transaction{open: true, began: time.Now(), base: s.settings, decider: -1, log: t.log, isolation: s.isolation()}
 	t.readOnly = s.settings != nil && s.settings.ReadOnly
 	t.apply(s.next)
 	t.apply(options)

@@ -3,6 +3,7 @@ package write
 import (
 	"slices"
 
+	"github.com/shardway/shardway/internal/lane"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -27,7 +28,7 @@ func (w *Writer) Change(plan *router.Plan, route *router.Route, sink shard.Sink)
 		if err := w.ShareClock(plan, at); err != nil {
 			return result, err
 		}
-		result, err = w.Host.Alone(at, w.on(at).Whole().Request(), 0, sink)
+		result, err = w.Host.Alone(at, w.on(at).Whole().Request(), lane.Row{}, sink)
 	} else {
 		result, err = w.changeInSteps(route, sink)
 	}

@@ -86,7 +86,7 @@ func (in *insertion) mayMissParent() bool {
 		return false
 	}
 	l, _ := t.Locator()
-	return l.Key != nil && (in.Dialect.AwaitsInserts || in.Tx.Options().Isolation != query.RepeatableRead)
+	return l.Key != nil && (in.Dialect.AwaitsInserts || in.Tx.Options().Isolation != query.RepeatableRead) && !in.hasOwnParents(l)
 }
 
 // chaseParents runs the INSERT, and again for as long as it fails on parents that have moved.

@@ -59,6 +59,9 @@ func (s *Session) Savepoint(kind query.Kind, name string) {
 		s.savepoints = append(s.savepoints, savepoint{name, s.deferral})
 		return
 	}
+	if kind == query.RollbackTo {
+		s.own = s.own[:0]
+	}
 	for i, p := range slices.Backward(s.savepoints) {
 		if p.name != name {
 			continue

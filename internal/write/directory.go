@@ -140,7 +140,10 @@ func (s *Session) readEntries(b *rewrite.Builder, run []*entry, lock string, sen
 // peek reads entries without locking them.
 func (w *Writer) peek(entries []*entry) error {
 	return byHome(entries, false, func(home int, run []*entry) error {
-		return w.readEntries(w.on(home), run, "", func(r *shard.Request, sink shard.Sink) error { return w.Host.Peek(home, r, sink) })
+		return w.readEntries(w.on(home), run, "", func(r *shard.Request, sink shard.Sink) error {
+			pick, keys := w.pickEntries(run)
+			return w.Host.PeekKey(home, r, pick, keys, sink)
+		})
 	})
 }
 
@@ -222,7 +225,17 @@ func (w *Writer) putEntries(home int, run []*entry, onConflict string) (shard.Re
 	b, stamp := w.on(home), rand.Int64()
 	b.SQL("INSERT INTO ", w.Dialect.Directory, " (key_id, digest, part, stamp) VALUES ")
 	for i, e := range run {
-		b.Comma(i).SQL("(").Int(int64(e.key.Directory)).SQL(", ").Bytes(e.digest).SQL(", ").Int(int64(e.part)).SQL(", ").Int(stamp).SQL(")")
+		w.forgetOwn(e.key)
+		b.Comma(i).SQL("(").Int(int64(e.key.Directory)).SQL(", ")
+		if len(run) > 1 || w.Dialect.DigestType == 0 {
+			b.Bytes(e.digest).SQL(", ").Int(int64(e.part)).SQL(", ").Int(stamp).SQL(")")
+			continue
+		}
+		b.Param(shard.Param{Type: w.Dialect.DigestType, Binary: true, Data: e.digest}) // the shard then plans it once
+		for _, n := range [...]int64{int64(e.part), stamp} {
+			b.SQL(", ").Value(0, func(dst []byte) []byte { return strconv.AppendInt(dst, n, 10) })
+		}
+		b.SQL(")")
 	}
 	return w.Tx.Run(home, txn.Write, b.SQL(" ", onConflict).Internal(), nil)
 }
@@ -231,6 +244,7 @@ func (w *Writer) putEntries(home int, run []*entry, onConflict string) (shard.Re
 func (w *Writer) repoint(entries []*entry) error {
 	groups := map[[2]partition.ID][]*entry{}
 	for _, e := range entries {
+		w.forgetOwn(e.key)
 		change := [2]partition.ID{e.holder, e.part}
 		groups[change] = append(groups[change], e)
 	}

@@ -103,6 +103,48 @@ func (in *insertion) generate(at int, rows []int) (err error) {
 	return nil
 }
 
+// countedIDs is how far every table's ids count without a jump.
+const countedIDs = 1 << 16
+
+// jumpID gives a placed child the next id whose home is its own partition, so that its row and its
+// directory entry are on one shard.
+func (in *insertion) jumpID() error {
+	t, r := in.table, &in.rows[0]
+	if len(in.rows) > 1 || r.id <= countedIDs || r.id > schema.MaxID/2 || !hasJumpingID(t) ||
+		in.resolvesConflicts() || in.carrier != nil || in.dry || len(in.Drawn) > 0 {
+		return nil
+	}
+	all := t.Placement.Range
+	if len(in.Databases) == 1 || all.Turn(r.id) == r.part {
+		return nil
+	}
+	id, err := in.View.Jump(t.Identity.Sequence, int64(all.Count), int64(int(r.part)-all.Start))
+	if id == 0 {
+		return err
+	}
+	r.id = id
+	if in.setNumber(cellOf(r.cells, t.Identity), id); !in.Dialect.AutoIncrement {
+		in.Host.Generated(t.Identity.Sequence, id)
+	}
+	return nil
+}
+
+// hasJumpingID reports whether t is a child whose 64-bit id is found through the directory, and has no
+// part in placing it.
+func hasJumpingID(t *schema.Table) bool {
+	return t.Placement.Parent != nil && idKey(t) != nil && t.Identity.Type.Bits == 64 && !slices.Contains(t.Placement.Key, t.Identity)
+}
+
+// idKey returns the key in the directory that is t's id alone, or nil.
+func idKey(t *schema.Table) *schema.Key {
+	for _, k := range t.Keys {
+		if k.Directory != 0 && len(k.Columns) == 1 && k.Columns[0] == t.Identity {
+			return k
+		}
+	}
+	return nil
+}
+
 func (in *insertion) setNumber(c *cell, n int64) {
 	start := len(in.arena)
 	in.arena = value.AppendInt(in.arena, n)

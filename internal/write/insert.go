@@ -36,7 +36,8 @@ type insertion struct {
 	// valued says that findValues has run.
 	valued  bool
 	claims  []lane.Entry
-	claimed []byte // backs them
+	bound   []shard.Param
+	claimed []byte // backs both
 	// passLater is a given id that moves the counter once its row is written.
 	passLater int64
 
@@ -165,6 +166,7 @@ func (in *insertion) steps(sink shard.Sink) (result shard.Result, err error) {
 	if err != nil {
 		return result, err
 	}
+	in.noteOwn()
 	return result, in.reportIDs(&result)
 }
 
@@ -179,11 +181,14 @@ func (in *insertion) dispatch(sink shard.Sink) (shard.Result, error) {
 	if err := in.shareClock(0); err != nil {
 		return shard.Result{}, err
 	}
-	return in.Host.Alone(0, in.build(in.on(0), in.rows).Request(), 0, sink)
+	return in.Host.Alone(0, in.build(in.on(0), in.rows).Request(), lane.Row{}, sink)
 }
 
 func (in *insertion) sendPlaced(sink shard.Sink) (shard.Result, error) {
 	if err := in.place(); err != nil {
+		return shard.Result{}, err
+	}
+	if err := in.jumpID(); err != nil {
 		return shard.Result{}, err
 	}
 	if hasDirectory(in.table) {
@@ -197,7 +202,7 @@ func (in *insertion) start(w *Writer) error {
 	*in = insertion{
 		Writer: w, InsertStmt: w.plan.Tree.Insert, table: w.plan.Target,
 		columns: in.columns[:0], keyed: in.keyed[:0], rows: in.rows[:0], cells: in.cells[:0], arena: in.arena[:0], ids: in.ids, open: in.open, listed: in.listed,
-		claims: in.claims, claimed: in.claimed,
+		claims: in.claims, bound: in.bound, claimed: in.claimed[:0],
 	}
 	if !in.findColumns() {
 		return in.malformed()

@@ -22,7 +22,10 @@ func (in *insertion) place() error {
 	for i := range in.rows {
 		r := &in.rows[i]
 		key := joinKeys(r.cells, l.Columns)
+		part, own := in.ownParent(l, key)
 		switch {
+		case own:
+			r.part = part
 		case t.Placement.Strategy == partition.ParentChild && (!hasKey || key.HasNull()):
 			r.part = in.placeWithoutKey(r)
 		case l.Key == nil || key.HasNull():

@@ -100,28 +100,8 @@ func (in *insertion) send(rows []row, sink shard.Sink) (result shard.Result, err
 	if err := in.shareClock(first); err != nil {
 		return result, err
 	}
-	request, start := in.request(first, rows)
-	return in.Host.Alone(first, request, start, sink)
-}
-
-// request returns the INSERT of rows for one shard, and where its row starts if it may be merged.
-func (in *insertion) request(at int, rows []row) (*shard.Request, int) {
-	b := in.on(at)
-	start := in.buildRows(b, rows)
-	if len(rows) > 1 || !in.Tail.Empty() || !in.mergeable() {
-		start = 0
-	}
-	return in.appendTail(b).Request(), start
-}
-
-// mergeable reports whether the row means the same in one INSERT with other clients' rows.
-func (in *insertion) mergeable() bool {
-	for _, fk := range in.table.ForeignKeys {
-		if fk.Parent == in.table {
-			return false
-		}
-	}
-	return !in.resolvesConflicts() && (in.Tx.Settings().Strict || !in.Dialect.AutoIncrement)
+	request, row := in.request(first, rows)
+	return in.Host.Alone(first, request, row, sink)
 }
 
 // spread inserts rows that go to several shards.

@@ -8,6 +8,7 @@ package write
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/shardway/shardway/internal/cluster"
 	"github.com/shardway/shardway/internal/lane"
@@ -67,6 +68,8 @@ type Dialect struct {
 	// Zone is set where instants are spelled in the session's time zone.
 	Zone *Zone
 
+	// Rebinds says that a parameter without a type takes its column's, as a string constant does.
+	Rebinds bool
 	// AutoIncrement says that NULL and 0 ask for an id, and that a given id moves the counter.
 	AutoIncrement bool
 	// InOrder says that an UPDATE's assignments see those before them.
@@ -109,6 +112,8 @@ type Shared struct {
 	DatabaseName string
 	// Limit returns the most bytes that one statement may bring together.
 	Limit func() int64
+
+	picks sync.Map // of directory entries, by the number of their key
 }
 
 // Host is the client's session.
@@ -117,17 +122,19 @@ type Host interface {
 	// Run plans and runs a statement as part of the current one.
 	Run(r *shard.Request, sink shard.Sink) (shard.Result, error)
 	// Alone runs a statement that is nothing but one request, and so may join other clients'
-	// commits. If it inserts one row, that row starts at byte row and ends the text; else row is 0.
-	Alone(shardIndex int, r *shard.Request, row int, sink shard.Sink) (shard.Result, error)
+	// commits.
+	Alone(shardIndex int, r *shard.Request, row lane.Row, sink shard.Sink) (shard.Result, error)
 	// Together is like Alone for an INSERT that also creates directory entries. It runs only if it
 	// can join other clients' commits, and reports whether it did.
-	Together(shardIndex int, r *shard.Request, row int, entries []lane.Entry, sink shard.Sink) (shard.Result, bool, error)
+	Together(shardIndex int, r *shard.Request, row lane.Row, entries []lane.Entry, sink shard.Sink) (shard.Result, bool, error)
 	// Judge returns the server's error for the current statement, or else refusal.
 	Judge(refusal error) error
 	// Describe prepares a request without running it.
 	Describe(r *shard.Request) (*shard.Description, error)
 	// Peek runs a query on one shard that takes no locks, and sees the latest that the statement may.
 	Peek(shardIndex int, r *shard.Request, sink shard.Sink) error
+	// PeekKey is Peek for a query of one Pick, which other clients' may join.
+	PeekKey(shardIndex int, r *shard.Request, pick *lane.Pick, keys []lane.RowKey, sink shard.Sink) error
 	// Warn adds one of MySQL's warnings to the statement's.
 	Warn(warning error)
 	// AnyShard returns a shard for a request that all can answer.
@@ -145,6 +152,7 @@ type Session struct {
 	View *cluster.View
 	// latest is the partition of the row that the open transaction last inserted, by table.
 	latest map[schema.Name]partition.ID
+	own    []ownRow
 
 	// untriggered says that the tables' triggers do not fire, so that they cannot see a row move.
 	untriggered bool
@@ -159,6 +167,7 @@ type Session struct {
 // EndTransaction forgets which parents were inserted, and which checks were put off.
 func (s *Session) EndTransaction() {
 	clear(s.latest)
+	s.own = s.own[:0]
 	s.deferral, s.savepoints = deferral{}, s.savepoints[:0]
 }
 

@@ -133,7 +133,9 @@ func end(s *txn.Script, b *txn.Branch, verb string) {
 	}
 }
 
-func lock(s *txn.Script, name string)   { s.Add("DO GET_LOCK('", name, "', 0)") }
+// locking returns an expression that takes a named lock, and is 0. Each statement costs the server a write.
+func locking(name string) string { return "COALESCE(GET_LOCK('" + name + "', 0) * 0, 0)" }
+
 func unlock(s *txn.Script, name string) { s.Add("DO RELEASE_LOCK('", name, "')") }
 
 // Validate implements txn.Dialect. InnoDB defers nothing.
@@ -141,20 +143,18 @@ func (Dialect) Validate(*txn.Script) {}
 
 // Decide implements txn.Dialect.
 func (Dialect) Decide(s *txn.Script, b *txn.Branch) {
-	s.Add("INSERT INTO _shardway_verdict VALUES ('", b.Verdict, "')")
-	lock(s, b.Verdict)
+	s.Add("INSERT INTO _shardway_verdict VALUES (SUBSTRING('", b.Verdict, "', 1 + ", locking(b.Verdict), "))")
 }
 
 // Hold implements txn.Dialect. The row must change: only then does its lock outlive a crash, and
 // MariaDB keep a branch whose own statements changed nothing.
 func (Dialect) Hold(s *txn.Script, b *txn.Branch) {
 	s.Add("/*M!101108 SET STATEMENT innodb_snapshot_isolation = OFF, innodb_lock_wait_timeout = 10 FOR */ ",
-		"UPDATE _shardway_gate SET passages = passages + 1 WHERE slot = ", strconv.Itoa(int(b.Turn%gateSlots)))
+		"UPDATE _shardway_gate SET passages = passages + 1 + ", locking(b.Name), " WHERE slot = ", strconv.Itoa(int(b.Turn%gateSlots)))
 }
 
 // Prepare implements txn.Dialect.
 func (Dialect) Prepare(s *txn.Script, b *txn.Branch) {
-	lock(s, b.Name)
 	s.Add("XA END '", b.Name, "'")
 	s.Add("XA PREPARE '", b.Name, "'")
 }

@@ -2,20 +2,15 @@
 package sqlgen
 
 import (
-	"encoding/binary"
 	"fmt"
-	"math/bits"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/shardway/shardway/internal/lane"
 	"github.com/shardway/shardway/internal/mysql/loadfmt"
 	"github.com/shardway/shardway/internal/mysql/staging"
 	"github.com/shardway/shardway/internal/mysql/store"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
-	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/internal/write"
@@ -74,46 +69,6 @@ func stored(t *value.Type, constant string) string {
 		return fmt.Sprintf("CAST(CAST(%s AS DECIMAL(65, 0)) AS UNSIGNED)", constant)
 	}
 	return fmt.Sprintf("CAST(CAST(%s AS DECIMAL(65, 0)) AS SIGNED)", constant)
-}
-
-// Lanes returns the lanes' dialect.
-func Lanes(codec shard.Codec) lane.Dialect {
-	return lane.Dialect{
-		NoWait:      "SET innodb_lock_wait_timeout = 0, lock_wait_timeout = 0",
-		NoWaitNames: []string{"innodb_lock_wait_timeout", "lock_wait_timeout"},
-		Entries:     "INSERT INTO _shardway_directory (key_id, digest, part, stamp) VALUES ",
-		AnyOf:       anyOf,
-		// MySQL waits a second at least, in which a batch could make another transaction a deadlock victim.
-		Admits: func(s *shard.Settings, write bool) bool { return !write || s.Syntax.MariaDB },
-		Warned: func(c shard.Conn) []shard.Record {
-			results, err := shard.QueryGroup(c, codec, "SHOW WARNINGS")
-			if err != nil {
-				return nil // the count still reaches the client
-			}
-			return results[0]
-		},
-	}
-}
-
-// anyOf repeats keys up to a power of two in a prepared request, so that few variants exist.
-func anyOf(r *shard.Request, keys []int64, data []byte) []byte {
-	const longLong = 8
-	n := len(keys)
-	if r.Prepared {
-		n = 1 << bits.Len(uint(n-1))
-	}
-	data, r.SQL = slices.Grow(data, 8*n), append(r.SQL, " IN ("...)
-	for i := range n {
-		key := keys[min(i, len(keys)-1)]
-		if !r.Prepared {
-			r.SQL = append(strconv.AppendInt(r.SQL, key, 10), ',')
-			continue
-		}
-		data, r.SQL = binary.LittleEndian.AppendUint64(data, uint64(key)), append(r.SQL, "?,"...)
-		r.Params = append(r.Params, shard.Param{Type: longLong, Binary: true, Data: data[len(data)-8:]})
-	}
-	r.SQL[len(r.SQL)-1] = ')'
-	return data
 }
 
 // CatalogView returns a query for the rows of a table of information_schema that describe the

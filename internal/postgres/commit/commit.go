@@ -101,8 +101,9 @@ func (Dialect) Validate(s *txn.Script) { s.Add("SET CONSTRAINTS ALL IMMEDIATE") 
 
 // Decide implements txn.Dialect.
 func (Dialect) Decide(s *txn.Script, b *txn.Branch) {
-	s.Add("INSERT INTO shardway.verdict SELECT '", b.Verdict, "' FROM pg_catalog.pg_advisory_xact_lock(", markClass, ", ", markOf(b.Verdict), "), ",
-		"pg_catalog.set_config('synchronous_commit', pg_catalog.replace(pg_catalog.current_setting('synchronous_commit'), 'off', 'on'), true)")
+	s.Prepared("INSERT INTO shardway.verdict SELECT $1::pg_catalog.text FROM pg_catalog.pg_advisory_xact_lock("+markClass+", $2::pg_catalog.int4), "+
+		"pg_catalog.set_config('synchronous_commit', pg_catalog.replace(pg_catalog.current_setting('synchronous_commit'), 'off', 'on'), true)",
+		b.Verdict, markOf(b.Verdict))
 }
 
 // markClass and markOf are the keys of the advisory lock by which a decider's connection is found.
@@ -113,7 +114,7 @@ func markOf(id string) string { return strconv.FormatUint(xxhash.Sum64String(id)
 // Hold implements txn.Dialect.
 func (Dialect) Hold(s *txn.Script, _ *txn.Branch) {
 	s.Add("LOCK shardway.gate IN ROW EXCLUSIVE MODE")
-	s.Add("SELECT pg_catalog.nextval('shardway.passages')")
+	s.Prepared("SELECT pg_catalog.nextval('shardway.passages')")
 }
 
 // Prepare implements txn.Dialect.

@@ -3,12 +3,10 @@ package sqlgen
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/shardway/shardway/internal/lane"
 	"github.com/shardway/shardway/internal/postgres/copyfmt"
 	"github.com/shardway/shardway/internal/postgres/keys"
 	"github.com/shardway/shardway/internal/postgres/staging"
@@ -32,6 +30,7 @@ func Write() write.Dialect {
 		OneOf: func(table string) value.Template {
 			return value.Template("(tableoid, ctid) = (SELECT tableoid, ctid FROM " + table + " WHERE " + value.Hole + " LIMIT 1)")
 		},
+		Rebinds:    true,
 		Overriding: "OVERRIDING SYSTEM VALUE",
 		Duplicate:  duplicate,
 		Typed:      keys.Typed,
@@ -65,33 +64,6 @@ func duplicate(t *schema.Table, k *schema.Key, values []string) error {
 		e.Detail = fmt.Sprintf("Key (%s)=(%s) already exists.", strings.Join(names, ", "), strings.Join(values, ", "))
 	}
 	return e
-}
-
-// Lanes returns the lanes' dialect.
-func Lanes() lane.Dialect {
-	return lane.Dialect{
-		// Every statement in a lane goes by a unique key, so one plan on that index serves for good.
-		NoWait: `SELECT pg_catalog.set_config('lock_timeout', '1ms', false), pg_catalog.set_config('plan_cache_mode', 'force_generic_plan', false),
-			pg_catalog.set_config('enable_seqscan', 'off', false), pg_catalog.set_config('enable_bitmapscan', 'off', false), pg_catalog.set_config('jit', 'off', false)`,
-		NoWaitNames: []string{"lock_timeout", "plan_cache_mode", "enable_seqscan", "enable_bitmapscan", "jit"},
-		Entries:     "INSERT INTO shardway.directory (key_id, digest, part, stamp) VALUES ",
-		AnyOf:       anyOf,
-		Chained:     true,
-		Immediate:   "SET CONSTRAINTS ALL IMMEDIATE",
-		// Under a stricter level, the members of a batch would share a snapshot and its conflicts.
-		Admits: func(s *shard.Settings, _ bool) bool { return s.Isolation != query.RepeatableRead },
-	}
-}
-
-func anyOf(r *shard.Request, keys []int64, data []byte) []byte {
-	separator := byte('{')
-	for _, key := range keys {
-		data, separator = strconv.AppendInt(append(data, separator), key, 10), ','
-	}
-	data = append(data, '}')
-	r.SQL, r.Prepared = append(r.SQL, " OPERATOR(pg_catalog.=) ANY ($1)"...), true
-	r.Params = append(r.Params, shard.Param{Type: pgtype.Int8ArrayOID, Data: data})
-	return data
 }
 
 // Restore returns a statement that gives settings these values.

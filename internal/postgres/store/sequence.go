@@ -39,6 +39,19 @@ func (s *Store) NextValues(c shard.Conn, sequence *schema.Sequence, need, want i
 	return ids, nil
 }
 
+// Reserve implements cluster.AtomicDDL. Giving a sequence to its own owner is the only way to lock it.
+func (s *Store) Reserve(c shard.Conn, sequence *schema.Sequence, n int64) (int64, error) {
+	results, err := shard.QueryGroup(c, s.codec,
+		"SELECT set_config('synchronous_commit', 'on', true), set_config('lock_timeout', '1ms', true) FROM shardway.shard FOR KEY SHARE",
+		fmt.Sprintf(`DO $$ BEGIN EXECUTE (SELECT format('ALTER SEQUENCE %%s OWNER TO %%s', oid::regclass, relowner::regrole)
+			FROM pg_class WHERE oid = %d); END $$`, sequence.ID),
+		fmt.Sprintf("SELECT setval(%d, nextval(%[1]d) + %d) - %[2]d", sequence.ID, n-1))
+	if err != nil {
+		return 0, err
+	}
+	return results[2][0].Int(0), nil
+}
+
 // GiveBack implements cluster.Dialect.
 func (*Store) GiveBack(c shard.Conn, s *schema.Sequence, next, last int64) error {
 	return shard.Exec(c, fmt.Sprintf("SELECT shardway.give_back(%d, %d, %d)", s.ID, next, last))
