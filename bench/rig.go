@@ -125,6 +125,9 @@ func (b *bench) startShardway(ctx context.Context, d *dialect, t *target, server
 	for _, tab := range tables {
 		config += fmt.Sprintf("  %s: %s\n", tab.name, tab.placement)
 	}
+	for _, tab := range queryTables {
+		config += fmt.Sprintf("  %s: %s\n", tab.name, tab.placement)
+	}
 	t.proxy, err = localdb.StartProxy(ctx, t.Endpoint, config, b.shardway, "serve", "--config", "config")
 	return err
 }

@@ -22,6 +22,7 @@ type keyRows struct {
 	ends      []int
 	// shards is those that had rows.
 	shards []int
+	rows   int
 
 	lists  map[*link]Data
 	routes map[*link][]int
@@ -54,6 +55,7 @@ func (l *load) positions(link *link) (positions []int) {
 }
 
 func (k *keyRows) add(shardIndex int, row [][]byte) {
+	k.rows++
 	if last := len(k.shards) - 1; last < 0 || k.shards[last] != shardIndex {
 		k.shards = append(k.shards, shardIndex)
 	}

@@ -8,12 +8,12 @@ import (
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
-	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/rewrite"
 )
 
-// Rows are counted up to fewRows on each shard at first, and then to countStep times as many.
+// fewRows is how many rows cost too little to look for a smaller piece. Otherwise rows are counted
+// up to countStep times as many on each shard, and then to countStep times as many again.
 const (
 	fewRows   = 1000
 	countStep = 10
@@ -25,8 +25,8 @@ type load struct {
 	fetch
 	// refusal, if set, is why data cannot stand in for it.
 	refusal error
-	// small says that it cannot have many rows.
-	small bool
+	// settled says that it is a query that moving other pieces first would not narrow.
+	settled bool
 	// position returns the column that has the values of a table's, or -1.
 	position func(*mention, *schema.Column) int
 	// substitute returns what takes the piece's place, given the data.
@@ -57,14 +57,15 @@ func (g *gathering) moveSmallest(a *arrangement) error {
 	if loads, err = movable(loads); err != nil {
 		return err
 	}
-	l, few, err := g.smallest(loads)
-	if err != nil {
+	if err := g.race(loads); err != nil {
 		return err
 	}
-	if a.hint.Store(nil); few {
-		a.hint.Store(l.piece)
+	if last := g.loads[len(g.loads)-1]; last.keys.rows <= fewRows {
+		a.hint.Store(last.piece)
+	} else {
+		a.hint.Store(nil)
 	}
-	return g.move(l, unlimited)
+	return nil
 }
 
 // movable returns the loads that data can stand in for. If there is none, it says why.
@@ -88,7 +89,7 @@ func (g *gathering) prepare(a *arrangement, pieces []*piece) (loads []*load, err
 		if p.query == nil {
 			err = g.prepareTable(l)
 		} else {
-			err = g.prepareQuery(l, g.runOf(a, p))
+			err = g.prepareQuery(l, a)
 		}
 		if found = []*load{l}; errors.Is(err, ErrGather) {
 			found, err = g.prepare(a, p.smaller)
@@ -158,17 +159,19 @@ func (g *gathering) tableData(m *mention, d Data) Writer {
 	}
 }
 
-// prepareQuery has the shards work out their parts of a query, which r runs. Its place is taken by
-// the query that finishes them.
-func (g *gathering) prepareQuery(l *load, r *run) error {
+// prepareQuery has the shards work out their parts of a query. Its place is taken by the query that
+// finishes them.
+func (g *gathering) prepareQuery(l *load, a *arrangement) error {
+	r := g.runOf(a, l.piece)
 	found, err := r.recallPlan()
 	if err != nil {
 		return err
 	}
-	p, w := found.(partial), everything
-	if w, err = r.window(); err != nil {
+	w, err := r.window()
+	if err != nil {
 		return err
 	}
+	p := found.(partial)
 	terms := p.projected().terms
 	l.position = func(m *mention, c *schema.Column) int {
 		return slices.IndexFunc(terms, func(t term) bool {
@@ -178,10 +181,11 @@ func (g *gathering) prepareQuery(l *load, r *run) error {
 	}
 	l.fetch = p.fetch(r, w, g.outerConditions(l, terms))
 	l.what = "the rows of " + describeTables(l.mentions)
-	l.small = len(p.projected().groups) == 0 && l.outline.grouped
-	if _, sorts := p.(*sortPlan); sorts {
-		l.small = w.perShard().count <= fewRows
-	}
+	l.settled = !slices.ContainsFunc(l.mentions, func(m *mention) bool {
+		return slices.ContainsFunc(m.links, func(link *link) bool {
+			return !l.query.Span.Contains(link.leader.source.Span) && slices.Contains(a.waiting, link.leader)
+		})
+	})
 	l.substitute = func(d Data) Writer {
 		return func(b *rewrite.Builder) { b.Under(r.stmt, p.final(r, d, w)) }
 	}
@@ -199,76 +203,6 @@ func (g *gathering) originIn(q *query.Query, e *query.Expr) origin {
 		}
 	}
 	return origin{}
-}
-
-// smallest counts the loads' rows, no further than it must, and says whether the smallest has few.
-func (g *gathering) smallest(loads []*load) (*load, bool, error) {
-	if at := slices.IndexFunc(loads, func(l *load) bool { return l.small }); at >= 0 {
-		return loads[at], false, nil
-	}
-	if g.outline.locks { // counting would lock rows too
-		return slices.MinFunc(loads, func(a, b *load) int { return g.narrowing(b.anchor) - g.narrowing(a.anchor) }), false, nil
-	}
-	for most := int64(fewRows); len(loads) > 1 && most/countStep < g.limit()/minRowBytes+fewRows; most *= countStep {
-		counts, err := g.count(loads, most)
-		if err != nil {
-			return nil, false, err
-		}
-		if least := slices.Min(counts); least != unlimited {
-			return loads[slices.Index(counts, least)], least <= fewRows, nil
-		}
-		// A table that is not listed can always stay on the first shard.
-		if slices.ContainsFunc(loads, isSharded) {
-			loads = slices.DeleteFunc(loads, func(l *load) bool { return !isSharded(l) })
-		}
-	}
-	return loads[0], false, nil
-}
-
-func isSharded(l *load) bool { return l.anchor.table.Sharded() }
-
-// count returns how many rows each load has, or unlimited if a shard has more than most.
-func (g *gathering) count(loads []*load, most int64) ([]int64, error) {
-	var shards []int
-	for _, l := range loads {
-		shards = append(shards, l.shards...)
-	}
-	slices.Sort(shards)
-	shards = slices.Compact(shards)
-	counts := make([]int64, len(loads))
-	return counts, g.runAll(shards, true, func(at int) *shard.Request {
-		return g.build(g.stmt, at, func(b *rewrite.Builder) {
-			b.SQL("SELECT ")
-			for i, l := range loads {
-				b.Comma(i).Fill(g.rules.Integer.Send, func() { writeCount(b, l, at, most) })
-			}
-			b.SQL(" LIMIT 1")
-		}).Internal()
-	}, func(conns []shard.Conn) error {
-		for _, conn := range conns {
-			rows := shard.Rows{Codec: g.codec}
-			if _, err := shard.Relay(conn, &rows); err != nil {
-				return err
-			}
-			for i := range counts {
-				if n := shard.Record(rows.Values[0]).Int(i); n > most || counts[i] == unlimited {
-					counts[i] = unlimited
-				} else {
-					counts[i] += n
-				}
-			}
-		}
-		return nil
-	})
-}
-
-func writeCount(b *rewrite.Builder, l *load, at int, most int64) {
-	if !slices.Contains(l.shards, at) {
-		b.SQL("0")
-		return
-	}
-	l.rows(b.SQL("SELECT count(*) FROM (SELECT 1 FROM ("))
-	b.SQL(") AS shardway_part LIMIT ").Int(most + 1).SQL(") AS shardway_some")
 }
 
 // move fetches a load, unless a shard has more than most of its rows.
