@@ -5,7 +5,7 @@ LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shardway/golangci-lint-$(LINT_VER
 TEST ?= ./...
 ARGS ?=
 
-.PHONY: build servers peers test lint demo bench fuzz faults faults-mutants faults-replicate
+.PHONY: build servers peers test lint demo bench fuzz tpch faults faults-mutants faults-replicate
 
 build:
 	go build -o bin/shardway ./cmd/shardway
@@ -33,6 +33,10 @@ bench: servers peers build
 # For example: make fuzz ARGS='-seed 5000 -statements 10000'
 fuzz: servers
 	go run ./internal/testdb/withservers go test ./internal/acceptance -run TestGenerated -count 1 -timeout 0 -v -statements 100000 -scripts 15 $(ARGS)
+
+# For example: make tpch ARGS='-scale 0.01 -run TestTPCH/mysql'
+tpch: servers
+	go run ./internal/testdb/withservers go test ./internal/acceptance -run TestTPCH -count 1 -timeout 0 -v -scale 0.1 $(ARGS)
 
 # For example: make faults ARGS='-seed 7 -kills 300'
 faults: servers

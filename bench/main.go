@@ -9,6 +9,7 @@
 // The default run has the works with a goal. --work chooses others, and --footprint measures how
 // memory and time grow with clients, results, INSERTs and shards. --load measures the loader.
 // --replicate measures replication.
+// --queries measures joins, sorts and groups that span shards.
 //
 // Run "make bench ARGS=--help" for the flags.
 package main
@@ -72,6 +73,9 @@ func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
 	}
 	if o.replication {
 		return b.reportReplication(ctx, out)
+	}
+	if o.queries {
+		return b.reportQueries(ctx, out)
 	}
 	if o.tls() {
 		if b.identity, err = newIdentity(b.scratch); err != nil {

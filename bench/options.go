@@ -35,6 +35,7 @@ type options struct {
 	peers     []peer
 	federated bool
 	footprint bool
+	queries   bool
 	loads     bool
 	loadSizes []int
 	profile   string // a folder
@@ -67,6 +68,7 @@ func parseOptions(args []string, usage io.Writer) (o options, err error) {
 	o.loadSizes = []int{1_000_000, 10_000_000}
 	flags.Func("load-rows", "a `list` of the numbers of rows to load (default 1000000,10000000)", o.parseSizes)
 	o.addReplicationFlags(flags)
+	flags.BoolVar(&o.queries, "queries", false, "measure only queries that span shards, at --rows and ten times as many, beside one server, postgres_fdw and Spider, and write queries.md")
 	flags.StringVar(&o.profile, "profile", "", "run each work once more on shardway under Linux's perf, and write the profiles to this `folder`")
 	flags.Func("peer", "also measure `NAME=URL`, where the works' tables are made and then dropped; may be repeated", o.addPeer)
 	if err := flags.Parse(args); err != nil {

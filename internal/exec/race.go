@@ -102,4 +102,3 @@ func writeCount(b *rewrite.Builder, l *load, at int, most int64) {
 	l.rows(b.SQL("SELECT count(*) FROM (SELECT 1 FROM ("))
 	b.SQL(") AS shardway_part LIMIT ").Int(most + 1).SQL(") AS shardway_some")
 }
-
