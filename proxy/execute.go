@@ -66,7 +66,7 @@ func (f *frame) ownCommand(more bool, out endpoint.Output) (result shard.Result,
 		if f.executed {
 			return result, false, nil
 		}
-		if err = f.becomeExecuted(1, more); err == nil {
+		if err = f.becomeExecuted(more); err == nil {
 			f.executed = true
 			result, err = f.serve(nil, more, out)
 			f.executed = false
@@ -216,8 +216,9 @@ func (f *frame) evaluate(items func(*rewrite.Builder)) ([][]byte, error) {
 	return rows.Values[0], nil
 }
 
-// becomeExecuted makes the statement that an EXECUTE names, at a token, the frame's.
-func (f *frame) becomeExecuted(at int32, more bool) (err error) {
+// becomeExecuted makes the statement that an EXECUTE names the frame's.
+func (f *frame) becomeExecuted(more bool) (err error) {
+	const at = int32(1)
 	text := f.stmt.Text
 	n, rest := f.named[statementName(text, at)], at+1
 	f.first = false

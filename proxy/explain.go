@@ -46,37 +46,22 @@ func (s *Server) Explain(ctx context.Context, sql string) ([]Step, error) {
 	return f.steps()
 }
 
-// explain runs EXPLAIN ROUTE, or the database's own EXPLAIN on the first shard that the statement needs.
+// explain runs EXPLAIN ROUTE, or the database's own EXPLAIN.
 func (f *frame) explain(out shard.Sink) (shard.Result, error) {
 	outer := f.plan
-	defer func() { f.plan = outer }()
 	if outer.Tree.Inner == nil {
 		return f.passThrough(out)
 	}
-	for current := false; !current; {
-		var err error
-		f.plan = f.build(f.view.Catalog(), f.stmt.Text, outer.Tree.Inner)
-		if current, err = f.view.Hold(f.plan.Catalog, f.plan.Held); err != nil {
-			return shard.Result{}, err
-		}
-	}
-	f.stmt.Databases = f.plan.Databases
-	if outer.Tree.Kind == query.Route {
-		return f.sendSteps(out)
-	}
-	if err := f.check(); err != nil {
+	f.first = false
+	inner, err := f.nest(f.builder.Start(&f.stmt, f.writes.Database).Copy(outer.Tree.Inner.Span).Request())
+	defer inner.free()
+	switch inner.writer.Overlocks = false; {
+	case err != nil:
 		return shard.Result{}, err
+	case outer.Tree.Kind == query.Route:
+		return inner.sendSteps(out)
 	}
-	route, err := f.bind()
-	if err != nil {
-		return shard.Result{}, err
-	}
-	if outer.Tree.Analyze && (f.plan.Target != nil || f.plan.Composite || f.plan.Stores || route.Reach > router.Single) {
-		return shard.Result{}, sqlerr.Refuse("Leave out ANALYZE.", "EXPLAIN ANALYZE is not supported for a write to a listed table or for a query of several shards")
-	}
-	f.narrow(route)
-	at := append(route.Shards, 0)[0]
-	return f.tx.Run(at, f.access(), f.request(at), out)
+	return inner.explainNatively(f.stmt.Text, query.Span{To: outer.Tree.Inner.Span.From}, outer.Tree.Analyze, out)
 }
 
 func (f *frame) sendSteps(out shard.Sink) (shard.Result, error) {
@@ -103,10 +88,24 @@ func (f *frame) steps() (named []Step, err error) {
 		return nil, sqlerr.Refuse("Explain an INSERT or a SELECT of the same rows.", "the route of %s cannot be shown", f.plan.Tree.Verb)
 	}
 	var steps []write.Step
-	if p := f.plan; p.Tree.Kind == query.Insert && p.Target != nil && !p.Chained {
+	switch p := f.plan; {
+	case p.Unfolding != nil && p.Unfolding.Write:
+		return f.unfoldedSteps()
+	case p.Chained, p.Stores, p.Composite && p.Tree.Change == nil && p.Tree.Insert == nil:
+		steps = f.stepsOn(f.binder.Shards(nil), "in steps: it is taken apart, and each query and write is routed when it runs")
+	case p.Tree.Kind == query.Insert && p.Target != nil:
 		steps, err = f.writer.ExplainInsert(p.Plan)
-	} else {
-		steps, err = f.routeSteps()
+	default:
+		route, err := f.bind()
+		if err != nil {
+			return nil, err
+		}
+		if p.Unfolding != nil && route.Reach > router.Single && p.Tree.Kind == query.Select {
+			return f.unfoldedSteps()
+		}
+		if steps, err = f.routeSteps(route); err != nil {
+			return nil, err
+		}
 	}
 	for _, step := range steps {
 		named = append(named, Step{f.plan.Catalog.Shards[step.Shard], step.Reason, strings.TrimSpace(step.SQL)})
@@ -114,36 +113,76 @@ func (f *frame) steps() (named []Step, err error) {
 	return named, err
 }
 
-func (f *frame) routeSteps() (steps []write.Step, err error) {
+// unfoldedSteps returns the route of a statement that is rewritten before it runs.
+func (f *frame) unfoldedSteps() (steps []Step, err error) {
+	for _, view := range f.plan.Unfolding.Views {
+		if !f.server.dialect.Blocks { // where not every user of a view may see its definition
+			if err := f.tx.Aside(0, shard.Text("SHOW CREATE VIEW "+view.SQL), nil); err != nil {
+				return nil, err
+			}
+		}
+	}
+	err = f.unfolded(func(inner *frame) (err error) {
+		steps, err = inner.steps()
+		return err
+	})
+	return steps, err
+}
+
+func (f *frame) routeSteps(route *router.Route) ([]write.Step, error) {
 	p := f.plan
-	route, err := f.bind()
-	if err != nil {
-		return nil, err
-	}
-	f.narrow(route)
 	shards, reason := route.Shards, f.binder.Reason()
-	switch {
-	case p.Chained, p.Stores, p.Tree.Merge != nil && p.Composite:
-		shards, reason = f.binder.Shards(nil), "it is taken apart, and each query and write is routed when it runs"
-	case p.Composite && p.Tree.Change != nil, route.Reach == router.Apart && p.Target != nil:
-		shards, reason = f.binder.Shards(nil), reason+"; a query finds the rows, which are then written by key"
-	case p.Tree.Kind == query.Define:
-		shards, reason = f.binder.Shards(nil), "every shard has the schema"
-	case p.Target != nil && p.Target.Replicated():
-		shards, reason = f.binder.Shards(nil), "every shard has a copy of a reference table"
-	case route.Reach == router.Anywhere:
+	if route.Reach == router.Anywhere {
 		shards = []int{f.anyShard()}
+	}
+	switch {
+	case p.Composite, route.Reach == router.Apart && p.Target != nil:
+		return f.stepsOn(f.binder.Shards(nil), reason+"; in steps: a query finds the rows, which are then written by key"), nil
+	case p.Tree.Kind == query.Define:
+		return f.stepsOn(f.binder.Shards(nil), "every shard has the schema"), nil
+	case p.Target != nil && p.Target.Replicated():
+		return f.stepsOn(f.binder.Shards(nil), "every shard has a copy of a reference table"), nil
+	case !p.Sharded():
+		return f.stepsOn(shards, reason), nil
+	}
+	way, err := f.way(route)
+	if !strings.HasPrefix(way, "gather") {
+		f.narrow(route)
+	}
+	return f.stepsOn(shards, reason+"; "+way), err
+}
+
+// way says how a statement on sharded tables runs on its route.
+func (f *frame) way(route *router.Route) (string, error) {
+	p := f.plan
+	switch {
+	case p.Rekeys:
+		return "in steps: rows whose key changes may move", nil
+	case p.Guarded:
+		return "in steps: foreign keys that cross shards are checked", nil
+	case route.Reach <= router.Single:
+		return "push down", nil
 	case route.Reach == router.Apart:
-		reason += "; the rows are gathered on the first shard"
-	case route.Reach == router.Union && p.Target == nil:
-		reason += "; the results are merged"
+		return "gather: " + p.Obstacle(), nil
+	case p.Tree.Change != nil && p.Tree.Change.Limit.Span.Empty():
+		return "push down to each, in one transaction", nil
+	case p.Tree.Kind != query.Select || f.locksByKey():
+		return "in steps: the rows are chosen first, and then taken by key", nil
 	}
-	if p.Rekeys {
-		reason += "; rows whose key changes may move"
+	merges, err := f.server.executor.Merges(f.selection(), route.Shards)
+	switch {
+	case merges || err != nil:
+		return "merge", err
+	case p.CallsRoutine():
+		return "", p.Misplaced("")
 	}
+	return "gather: its windows, groups or order need the rows of all shards together", nil
+}
+
+func (f *frame) stepsOn(shards []int, reason string) (steps []write.Step) {
 	for _, at := range shards {
-		sql := f.builder.Start(&f.stmt, f.writes.Databases[at]).Copy(p.Tree.Span).Request().SQL
+		sql := f.builder.Start(&f.stmt, f.writes.Databases[at]).Copy(f.plan.Tree.Span).Request().SQL
 		steps = append(steps, write.Step{Shard: at, Reason: reason, SQL: string(sql)})
 	}
-	return steps, nil
+	return steps
 }

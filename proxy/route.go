@@ -49,8 +49,7 @@ func (f *frame) queryOn(route *router.Route, out shard.Sink) (shard.Result, erro
 	if names := p.Assigns(); len(names) > 0 || p.SetsID {
 		return shard.Result{}, errSetsState()
 	}
-	s := &exec.Select{Tx: f.tx, Catalog: p.Catalog, Stmt: &f.stmt, Tree: p.Tree, Tables: p.Tables, Memo: &p.memo, Overlocks: f.writer.Overlocks}
-	s.Found = &f.state.calculated
+	s := f.selection()
 	if route.Reach == router.Union && !f.locksByKey() {
 		if result, ran, err := f.shareList(route.Shards, out); ran {
 			return result, err
@@ -67,6 +66,14 @@ func (f *frame) queryOn(route *router.Route, out shard.Sink) (shard.Result, erro
 	}
 	f.stmt.DropPartitionTests()
 	return f.server.executor.Gather(s, f.binder.Shards, out)
+}
+
+func (f *frame) selection() *exec.Select {
+	p := f.plan
+	return &exec.Select{
+		Tx: f.tx, Catalog: p.Catalog, Stmt: &f.stmt, Tree: p.Tree, Tables: p.Tables, Memo: &p.memo,
+		Overlocks: f.writer.Overlocks, Found: &f.state.calculated,
+	}
 }
 
 func errSetsState() error {

@@ -26,8 +26,10 @@ func (f *frame) runUnfolded(out shard.Sink) (result shard.Result, err error) {
 // unfolded calls use with a frame for the statement as its plan's Unfolding edits it.
 func (f *frame) unfolded(use func(*frame) error) error {
 	u := f.plan.Unfolding
-	if err := f.admit(); err != nil {
-		return err
+	if len(u.Views) > 0 {
+		if err := f.admit(); err != nil {
+			return err
+		}
 	}
 	if u.Refusal != nil {
 		return u.Refusal
@@ -60,7 +62,7 @@ func (f *frame) unfolded(use func(*frame) error) error {
 		inner.nested, inner.writer.Overlocks = f.nested, f.writer.Overlocks
 		err = use(inner)
 	}
-	if e, ok := err.(*sqlerr.Error); ok && deniesAccess(e) {
+	if e, ok := err.(*sqlerr.Error); ok && deniesAccess(e) && len(u.Views) > 0 {
 		return sqlerr.Refuse("Grant the user the same right on the view's tables.",
 			"this use of view %q must work on its tables, across shards, which the user may not do", u.Views[0].Label)
 	}

@@ -299,7 +299,7 @@ func (b *builder) combine(q *query.Query, operands []relation) relation {
 		r.locators = slices.DeleteFunc(r.locators, func(p position) bool {
 			return slices.ContainsFunc(p.outputs, func(i int) bool { return r.outputs[i].kind == nil }) ||
 				!slices.ContainsFunc(next.locators, func(other position) bool {
-					return sameRule(p.rule, other.rule) && slices.Equal(p.outputs, other.outputs)
+					return schema.SameRule(p.rule, other.rule) && slices.Equal(p.outputs, other.outputs)
 				})
 		})
 		if r.anchors == nil || next.anchors == nil || q.Operator != "UNION ALL" && len(r.locators) == 0 {

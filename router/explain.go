@@ -65,3 +65,33 @@ func Describe(l schema.Locator) string {
 	}
 	return fmt.Sprintf("%s modulo %d", columns, p.Range.Count)
 }
+
+// Obstacle says why a query's rows are not together.
+func (p *Plan) Obstacle() string { return p.apart }
+
+// obstacle says why a query has no anchor. top is the scope of its block, if it is a single one.
+func (b *builder) obstacle(top *scope) string {
+	switch {
+	case b.First:
+		return "only the first shard has all that it uses"
+	case b.assigns:
+		return "it assigns variables"
+	case top == nil:
+		return "a set operation combines rows of several partitions"
+	}
+	for _, s := range top.sources {
+		if len(s.within) > 0 && len(s.anchors) == 0 {
+			return fmt.Sprintf("%q limits, sorts or combines rows of several partitions", s.mention.Label())
+		}
+	}
+	at := slices.IndexFunc(top.sources, func(s *source) bool { return len(s.anchors) > 0 && !s.nullable })
+	if at < 0 {
+		return "its sharded tables are only in subqueries, or on the optional side of a join"
+	}
+	for _, s := range b.sources {
+		if first := top.sources[at]; !first.covers([]*source{s}) {
+			return fmt.Sprintf("%q and %q are not joined by keys that place them together", first.mention.Label(), s.mention.Label())
+		}
+	}
+	return "a subquery is run for each group"
+}

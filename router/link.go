@@ -5,7 +5,6 @@ import (
 
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/value"
-	"github.com/shardway/shardway/partition"
 )
 
 // equality is a condition between columns of two sources.
@@ -121,26 +120,7 @@ const maxCarried = 32
 
 // together reports whether rows of two tables that agree in some columns share their partition.
 func together(a, b *schema.Table, pairs []pair) bool {
-	equated := func(x, y *schema.Column) bool { return slices.Contains(pairs, pair{x, y}) }
-	if equated(a.Placement.Column, b.Placement.Column) {
-		return true
-	}
-	for _, la := range a.Locators() {
-		for _, lb := range b.Locators() {
-			if sameRule(la, lb) && slices.EqualFunc(la.Columns, lb.Columns, equated) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func sameRule(a, b schema.Locator) bool {
-	if a.Key != nil || b.Key != nil {
-		return a.Key == b.Key
-	}
-	pa, pb := a.Table.Placement, b.Table.Placement
-	return pa.Range == pb.Range && (pa.Strategy == partition.Hash) == (pb.Strategy == partition.Hash)
+	return schema.Together(a, b, func(x, y *schema.Column) bool { return slices.Contains(pairs, pair{x, y}) })
 }
 
 // carry appends what filters on some columns say of those that are equal to them.

@@ -84,6 +84,7 @@ type Plan struct {
 
 	mysql    bool
 	sources  []*source
+	apart    string    // why a query has no anchor
 	routines []*source // the calls of listed routines
 	parts    []*source // the views of which each shard has its part
 	anchor   *source   // if set, the result is the union of the results on its shards
@@ -281,8 +282,10 @@ func (b *builder) findCalls() {
 
 func (b *builder) planSelect() {
 	q := b.Tree.Query
-	top := b.query(q, nil)
-	b.settle()
+	top, operands := b.analyse(q, nil)
+	if b.settle(); top == nil {
+		b.enclose(q, b.combine(q, operands))
+	}
 	if top != nil && !b.aggregates && q.Block.Having == nil && !q.Block.Rollup {
 		top.witness()
 	}
@@ -295,6 +298,9 @@ func (b *builder) planSelect() {
 	// A subquery on a group would see the rows of one of its shards.
 	if b.anchor != nil && (top.aggregated || len(q.Block.GroupBy) > 0 || q.Block.Having != nil) && top.reads < len(b.sources) {
 		b.anchor = nil
+	}
+	if b.anchor == nil && len(b.sources) > 0 {
+		b.apart = b.obstacle(top)
 	}
 	b.Short = b.isPoint() && !b.Composite && !b.Locks && q.With == nil && q.Into.Empty() && q.Block != nil && !q.Block.FoundRows
 	b.Few = top != nil && len(top.sources) == 1 && b.isAlone() && b.sources[0].listed && b.isListing(q)

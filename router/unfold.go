@@ -10,7 +10,8 @@ import (
 )
 
 // Unfolding is the edits that make a statement use the tables of some views in their place. It
-// then uses those tables with the client's own rights.
+// then uses those tables with the client's own rights. Without views, they give it a form that can
+// be merged.
 type Unfolding struct {
 	Views []*schema.Table
 	Edits []rewrite.Edit
@@ -62,6 +63,30 @@ func (b *builder) unfold(mention *query.Source, view *schema.Table, ordered bool
 			u.replace(i, i+2, "")
 		}
 	}
+}
+
+// enclose makes a set operation the subquery of a block, if each shard can make its own part of it.
+func (b *builder) enclose(q *query.Query, r relation) {
+	if r.anchors == nil || b.First || b.Locks || b.assigns || !q.Into.Empty() || q.FirstBlock().FoundRows {
+		return
+	}
+	names := map[string]bool{"": true}
+	for _, o := range r.outputs {
+		// MySQL's subqueries need names that are plain and differ.
+		if b.mysql && (r.partial || names[o.name] || len(o.name) > 64) {
+			return
+		}
+		names[o.name] = true
+	}
+	for _, order := range q.OrderBy {
+		if e := order.Expr; order.Ordinal == 0 && (e.Kind != query.Column || e.Table != "" || !names[e.Name]) {
+			return
+		}
+	}
+	start := query.Span{From: q.Span.From, To: q.Span.From + 1}
+	b.Unfolding = &Unfolding{}
+	b.Unfolding.replace(start.From, start.To, "SELECT * FROM ("+string(b.text.Bytes(start)))
+	b.Unfolding.replace(q.OrderBySpan.From, q.OrderBySpan.From, ") AS shardway_rows")
 }
 
 // spell returns part of a view's definition, with edits, as a client would write it.

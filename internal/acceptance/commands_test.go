@@ -176,7 +176,7 @@ func testLife(p program, dialect string) {
 	c.Must("CREATE TABLE pet (id int PRIMARY KEY, name varchar(9))")
 	c.Must("INSERT INTO pet VALUES " + each(9, func(i int) string { return fmt.Sprintf("(%d, 'pet %[1]d')", i) }))
 
-	p.expect(0, `^shard s1 \(id modulo 256\)\n  SELECT name FROM pet WHERE id = 7\n$`, "explain", "--config", r.Path, "SELECT name FROM pet WHERE id = 7")
+	p.expect(0, `^shard s1 \(id modulo 256; push down\)\n  SELECT name FROM pet WHERE id = 7\n$`, "explain", "--config", r.Path, "SELECT name FROM pet WHERE id = 7")
 	p.expect(0, `(?s)s0 \(no condition.*s1.*s2`, "explain", "--config", r.Path, "DELETE FROM pet")
 	p.expect(1, `EXECUTE statement is not supported`, "explain", "--config", r.Path, "EXECUTE p")
 	testStatus(p, r, s)

@@ -14,7 +14,7 @@ func Together(a, b *Table, equated func(x, y *Column) bool) bool {
 	}
 	for _, la := range a.Locators() {
 		for _, lb := range b.Locators() {
-			if sameRule(la, lb) && slices.EqualFunc(la.Columns, lb.Columns, equated) {
+			if SameRule(la, lb) && slices.EqualFunc(la.Columns, lb.Columns, equated) {
 				return true
 			}
 		}
@@ -22,7 +22,8 @@ func Together(a, b *Table, equated func(x, y *Column) bool) bool {
 	return false
 }
 
-func sameRule(a, b Locator) bool {
+// SameRule reports whether two locators give equal keys the same partition.
+func SameRule(a, b Locator) bool {
 	if a.Key != nil || b.Key != nil {
 		return a.Key == b.Key
 	}
