@@ -3,6 +3,7 @@ package faults
 import (
 	"bytes"
 	"net"
+	"regexp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -23,6 +24,9 @@ const (
 	stepDefine  step = "schema change"
 )
 
+// boundVerdict matches the parameters of PostgreSQL's prepared verdict: two, of which the first is an id.
+var boundVerdict = regexp.MustCompile(`\x00\x02\x00\x00\x00\x1c[0-9a-f]{28}\x00`)
+
 // stepOf names a request, in either dialect, given the one before it on its connection.
 func stepOf(request []byte, previous step) step {
 	has := func(texts ...string) bool {
@@ -30,7 +34,7 @@ func stepOf(request []byte, previous step) step {
 	}
 	finishes := has("COMMIT PREPARED", "ROLLBACK PREPARED", "XA COMMIT", "XA ROLLBACK") && !has("XA END")
 	switch {
-	case has("INSERT INTO shardway.verdict SELECT", "INSERT INTO _shardway_verdict"):
+	case has("INSERT INTO _shardway_verdict"), boundVerdict.Match(request):
 		return stepVerdict
 	case has("PREPARE TRANSACTION", "XA PREPARE"):
 		return stepPrepare
