@@ -12,48 +12,7 @@ import (
 	"github.com/shardway/shardway/router"
 )
 
-const (
-	// A plan takes a few dozen times the bytes of its key.
-	maxCachedKey   = 16 << 10
-	maxCachedBytes = 1 << 20
-	maxCaches      = 64
-)
-
-// bounded is a map that drops arbitrary entries once its keys take too much room. It is safe for
-// concurrent use.
-type bounded[V any] struct {
-	mu      sync.RWMutex
-	entries map[string]V
-	size    int
-}
-
-func (b *bounded[V]) get(key []byte) V {
-	b.mu.RLock()
-	defer b.mu.RUnlock()
-	return b.entries[string(key)]
-}
-
-func (b *bounded[V]) put(key []byte, v V) {
-	if len(key) > maxCachedKey {
-		return
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for old := range b.entries {
-		if b.size <= maxCachedBytes {
-			break
-		}
-		delete(b.entries, old)
-		b.size -= len(old)
-	}
-	if b.entries == nil {
-		b.entries = map[string]V{}
-	}
-	if _, known := b.entries[string(key)]; !known {
-		b.size += len(key)
-	}
-	b.entries[string(key)] = v
-}
+const maxCaches = 64
 
 // plan is a statement's plan, with what its executions have in common.
 type plan struct {
