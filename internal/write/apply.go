@@ -37,13 +37,28 @@ func (r *rowwise) appendRow(b *rewrite.Builder, cells []cell) {
 // build appends the statement for the rows with the given cells, with frozen values in it.
 func (r *rowwise) build(b *rewrite.Builder, rows [][]cell, frozen []cell) {
 	r.buildWhere(b, frozen, func() {
-		for i, cells := range rows {
-			r.appendRow(b.SQL(pickWord(i, "", " OR ")), cells)
-		}
-		if len(rows) == 0 {
+		switch key := r.soleKey(); {
+		case len(rows) == 0:
 			b.SQL("1 = 0")
+		case key != nil && len(rows) > 1:
+			for i, cells := range rows {
+				cellOf(cells, key).appendTo(b.SQL(pickWord(i, key.SQL+" IN (", ", ")))
+			}
+			b.SQL(")")
+		default:
+			for i, cells := range rows {
+				r.appendRow(b.SQL(pickWord(i, "", " OR ")), cells)
+			}
 		}
 	})
+}
+
+// soleKey returns the one column that finds a row, or nil.
+func (r *rowwise) soleKey() *schema.Column {
+	if p := r.table.Placement; len(r.key) != 1 || p != nil && p.Column != nil {
+		return nil
+	}
+	return r.key[0]
 }
 
 func (r *rowwise) buildWhere(b *rewrite.Builder, frozen []cell, condition func()) {
