@@ -64,3 +64,20 @@ func (f *frame) locksByKey() bool {
 	q := f.plan.Tree.Query
 	return !f.writer.Overlocks && !q.Locking.Empty() && (!q.Limit.Span.Empty() || f.tx.Settings().SelectLimit)
 }
+
+// changedLabels returns the labels of the tables that an UPDATE or DELETE of MySQL's changes.
+func (f *frame) changedLabels() (labels []string) {
+	if f.plan == nil || f.plan.Tree == nil || f.plan.Tree.Change == nil || f.server.dialect.Blocks {
+		return nil
+	}
+	for _, target := range f.plan.Targets {
+		labels = append(labels, target.Label())
+	}
+	return labels
+}
+
+// Warnings implements write.Composer.
+func (f *frame) Warnings() []shard.Record { return f.state.raised }
+
+// ForgetWarnings implements write.Composer.
+func (f *frame) ForgetWarnings(kept int) { f.state.raised = f.state.raised[:kept] }

@@ -37,9 +37,10 @@ type frame struct {
 	params  []shard.Param // of a twin
 	values  []byte
 
-	first  bool // it starts the client's text
-	nested bool // it is shardway's own
-	large  bool
+	first   bool     // it starts the client's text
+	nested  bool     // it is shardway's own
+	changes []string // as in exec.Select
+	large   bool
 }
 
 func (s *Session) frame() *frame {
@@ -56,7 +57,7 @@ func (s *Session) frame() *frame {
 
 func (f *frame) free() {
 	frames := &f.server.frames
-	f.Session, f.writer.Session, f.plan = nil, nil, nil
+	f.Session, f.writer.Session, f.plan, f.changes = nil, nil, nil, nil
 	if !f.large {
 		frames.Put(f)
 	}
@@ -207,6 +208,7 @@ func (f *frame) nest(r *shard.Request) (*frame, error) {
 		return inner, err
 	}
 	inner.start(text, r)
+	inner.changes = f.changedLabels()
 	return inner, inner.hold(nil)
 }
 

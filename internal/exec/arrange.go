@@ -88,7 +88,7 @@ func (x arranger) piecesIn(outer *query.Query, mentions []*mention) (pieces []*p
 	rest := slices.Clone(mentions)
 	for _, q := range x.queries {
 		isInside := func(m *mention) bool { return q.Span.Contains(m.source.Span) }
-		if x.outline.locks || q.Span == outer.Span || !outer.Span.Contains(q.Span) || !slices.ContainsFunc(rest, isInside) || !x.shrinks(q) {
+		if q.Span == outer.Span || !outer.Span.Contains(q.Span) || !slices.ContainsFunc(rest, isInside) || !x.shrinks(q) {
 			continue
 		}
 		if p := x.mergeable(q); p != nil {

@@ -57,6 +57,8 @@ type Select struct {
 	// Overlocks lets a locking read with a limit lock that many rows on each shard.
 	// Gather then locks all the rows that it reads, which is what MySQL does for a write.
 	Overlocks bool
+	// Changes, if set, is the labels of the tables that the write changes. It only shares the others.
+	Changes []string
 	// Found gets the number of rows before LIMIT, if the query asks for that.
 	Found *uint64
 }

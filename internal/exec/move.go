@@ -119,7 +119,11 @@ func (g *gathering) prepareTable(l *load) (err error) {
 	l.rows = func(b *rewrite.Builder) {
 		m.writeSelect(b)
 		writeWhere(b, conditions)
-		b.SQL(" ").Copy(m.query.Locking)
+		if g.Changes == nil || m.query.Locking.Empty() || slices.Contains(g.Changes, m.source.Label()) {
+			b.SQL(" ").Copy(m.query.Locking)
+		} else {
+			b.SQL(" LOCK IN SHARE MODE")
+		}
 	}
 	l.position = func(_ *mention, c *schema.Column) int { return slices.Index(m.columns, c) }
 	l.substitute = func(d Data) Writer { return g.tableData(m, d) }

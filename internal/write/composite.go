@@ -8,7 +8,6 @@ import (
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
-	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/rewrite"
 	"github.com/shardway/shardway/router"
 )
@@ -32,6 +31,10 @@ type Composer interface {
 	Keep(width int, empty func(*rewrite.Builder)) (Kept, error)
 	// First runs the current statement, as it is edited, on the first shard.
 	First(sink shard.Sink) (shard.Result, error)
+	// Warnings returns those that MySQL has raised for the statement so far, as level, code and
+	// message. ForgetWarnings drops all but the first few.
+	Warnings() []shard.Record
+	ForgetWarnings(kept int)
 }
 
 // composite is a statement that no shard can run as it is. It is taken apart into queries, which
@@ -197,6 +200,14 @@ func (c *composite) appendWith(b *rewrite.Builder, spans ...query.Span) bool {
 	return len(ctes) > 0
 }
 
+// withCTEs returns a query that copies spans, with the WITH clause that it needs.
+func (c *composite) withCTEs(rows fragment, spans ...query.Span) fragment {
+	return func(b *rewrite.Builder) {
+		c.appendWith(b, spans...)
+		rows(b)
+	}
+}
+
 // appendRows appends a WITH clause that ends with shardway_rows, a query that copies spans.
 func (c *composite) appendRows(b *rewrite.Builder, width int, rows fragment, spans ...query.Span) *rewrite.Builder {
 	if c.appendWith(b, spans...) {
@@ -213,67 +224,6 @@ func (c *composite) appendRows(b *rewrite.Builder, width int, rows fragment, spa
 }
 
 func columnName(i int) string { return "shardway_" + strconv.Itoa(i) }
-
-// output is a column of a query of the writer's own: a template, and the value for its holes.
-type output struct {
-	template value.Template
-	value    fragment
-}
-
-// selection is a query of the writer's own.
-type selection struct {
-	outputs []output
-	// from appends what follows the select list.
-	from fragment
-	// spans is the parts of the client's text that it copies.
-	spans []query.Span
-	// once says that a value must not be repeated for each hole of its template.
-	once bool
-}
-
-func (c *composite) appendSelection(b *rewrite.Builder, s *selection) *rewrite.Builder {
-	block := func(b *rewrite.Builder) {
-		for i, o := range s.outputs {
-			if s.once {
-				o.template = value.Hole
-			}
-			b.SQL(pickWord(i, "SELECT ", ", ")).Fill(o.template, func() { o.value(b) }).SQL(" AS ", columnName(i))
-		}
-		s.from(b)
-	}
-	if !s.once {
-		c.appendWith(b, s.spans...)
-		block(b)
-		return b
-	}
-	return c.appendOutputs(c.appendRows(b, len(s.outputs), block, s.spans...), len(s.outputs), func(i int) value.Template { return s.outputs[i].template })
-}
-
-// appendOutputs appends a query that applies a template to each column of shardway_rows.
-func (c *composite) appendOutputs(b *rewrite.Builder, width int, template func(int) value.Template) *rewrite.Builder {
-	for i := range width {
-		b.SQL(pickWord(i, "SELECT ", ", ")).Fill(template(i), func() { b.SQL(columnName(i)) }).SQL(" AS ", columnName(i))
-	}
-	return b.SQL(" FROM shardway_rows", c.unlimited())
-}
-
-// each runs a query of the writer's own, and lends each row to take.
-func (c *composite) each(b *rewrite.Builder, take func(row [][]byte) error) error {
-	result, err := c.Host.Run(b.Internal(), c.eachRow(take))
-	c.warnings.Add(shard.Result{Warnings: result.Warnings})
-	return err
-}
-
-// count notes that a row is held in memory.
-func (c *composite) count(row [][]byte) error {
-	for _, v := range row {
-		c.size += int64(len(v)) + 1
-	}
-	if limit := c.Limit(); c.size > limit {
-		return sqlerr.Refuse("Write the rows in smaller batches, or raise gather_limit.", "the rows of this %s exceed gather_limit (%d bytes)", c.tree.Verb, limit)
-	}
-	return nil
-}
 
 // mentioned returns a test of whether spans may read a column of the source called label.
 func (c *composite) mentioned(label string, spans ...query.Span) func(folded string) bool {
@@ -310,37 +260,4 @@ func (c *composite) isVolatile(span query.Span) bool {
 	return slices.ContainsFunc(c.tree.Calls, func(call *query.Expr) bool {
 		return span.Contains(call.Span) && c.plan.Catalog.Functions[call.Name].Volatile
 	})
-}
-
-// discard is a sink that keeps nothing.
-type discard struct{}
-
-func (discard) Header(shard.Header) error { return nil }
-func (discard) Row([]byte) error          { return nil }
-func (discard) Notice([]byte)             {}
-
-// underHeader is a sink that describes a result as the client's own statement would.
-type underHeader struct {
-	shard.Sink
-	header shard.Header
-}
-
-func (u underHeader) Header(shard.Header) error { return u.Sink.Header(u.header) }
-
-// rowSink lends the values of each row to take.
-type rowSink struct {
-	shard.Rows
-	take   func(row [][]byte) error
-	values [][]byte
-}
-
-func (w *Writer) eachRow(take func(row [][]byte) error) *rowSink {
-	return &rowSink{Rows: shard.Rows{Codec: w.Codec}, take: take}
-}
-
-func (s *rowSink) Row(row []byte) (err error) {
-	if s.values, err = s.Codec.Split(s.values[:0], s.Columns, row); err != nil {
-		return err
-	}
-	return s.take(s.values)
 }

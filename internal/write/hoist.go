@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -32,8 +33,7 @@ type relation struct {
 // describe returns the names of the columns of a query that copies spans.
 func (c *composite) describe(rows fragment, spans ...query.Span) (names []string, err error) {
 	b := c.on(c.Host.AnyShard())
-	c.appendWith(b, spans...)
-	rows(b)
+	c.withCTEs(rows, spans...)(b)
 	d, err := c.Host.Describe(b.Request())
 	if err != nil || d.Header == nil {
 		return nil, err
@@ -65,16 +65,15 @@ func (c *composite) keep(rows fragment, spans ...query.Span) (*relation, error) 
 	if err != nil {
 		return nil, err
 	}
-	b := c.logical()
+	b, before := c.logical(), len(c.Host.Warnings())
 	if r.Send(0) == value.Hole {
-		c.appendWith(b, spans...)
-		rows(b)
+		c.withCTEs(rows, spans...)(b)
 	} else {
 		c.appendOutputs(c.appendRows(b, len(r.names), rows, spans...), len(r.names), r.Send)
 	}
 	result, err := c.Host.Resume(b.Internal(), c.eachRow(r.Add))
 	c.warnings.Add(shard.Result{Warnings: result.Warnings})
-	return r, err
+	return r, cmp.Or(err, c.failStrictly(before))
 }
 
 // appendFrom appends a FROM clause for the rows, whose columns are named by columnName.

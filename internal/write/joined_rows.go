@@ -26,7 +26,7 @@ func (j *joined) find() error {
 	if j.returning != nil {
 		s.outputs = append(s.outputs, j.returning.foreign...)
 	}
-	return j.each(j.appendSelection(j.logical(), s), func(row [][]byte) error {
+	return j.read(s, func(row [][]byte) error {
 		for i, t := range j.targets {
 			if err := t.add(row[starts[i]:], row[extra:]); err != nil {
 				return err

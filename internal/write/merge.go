@@ -141,7 +141,7 @@ func (m *merger) findNew(i int) error {
 		v.columns, s.outputs, s.once = append(v.columns, column), append(s.outputs, o), s.once || e.Any(isSubquery)
 	}
 	m.inserts[i] = v
-	return m.each(m.appendSelection(m.logical(), s), v.add)
+	return m.read(s, v.add)
 }
 
 // write deletes, updates and inserts, in that order, and returns how many rows it wrote.

@@ -72,10 +72,7 @@ func (c *composite) inlineWith(span query.Span) {
 	for _, e := range c.Exprs {
 		if q := e.Query; q != nil && span.Contains(q.Span) && !c.isReplaced(q.Span) && len(c.needs(q.Span)) > 0 {
 			rows, spans := c.queryText(q)
-			c.replace(q.Span, func(b *rewrite.Builder) {
-				c.appendWith(b, spans...)
-				rows(b)
-			})
+			c.replace(q.Span, c.withCTEs(rows, spans...))
 		}
 	}
 }
@@ -97,9 +94,11 @@ func (c *composite) insertQuery(sink shard.Sink) (shard.Result, error) {
 	if err := v.inlineSelected(rows, spans); err != nil {
 		return shard.Result{}, err
 	}
-	b := c.appendRows(c.logical(), len(v.columns), rows, spans...)
-	c.appendOutputs(b, len(v.columns), func(i int) value.Template { return c.Keys.LiteralSQL(v.columns[i].Type) })
-	if err := c.each(b, v.add); err != nil {
+	spelled := func(b *rewrite.Builder) {
+		c.appendRows(b, len(v.columns), rows, spans...)
+		c.appendOutputs(b, len(v.columns), func(i int) value.Template { return c.Keys.LiteralSQL(v.columns[i].Type) })
+	}
+	if err := c.eachValue(spelled, c.withCTEs(rows, spans...), v.add); err != nil {
 		return shard.Result{}, err
 	}
 	c.inlineWith(insert.Tail)

@@ -102,6 +102,17 @@ INSERT INTO kinds SELECT g, 1e0 / g, CONCAT('é', g), '2020-01-01 00:00:00.5' + 
 UPDATE kinds k JOIN kinds o ON o.id = k.id - 5 SET k.f = o.f, k.c = o.c, k.t = o.t, k.j = o.j, k.b = o.b, k.m = o.m, k.bits = o.bits, k.u = o.u, k.y = o.y, k.d = o.d;
 SELECT * FROM kinds;
 
+-- case: a strict sql_mode fails a write whose query raises a warning
+-- fails
+UPDATE kinds k JOIN kinds o ON o.id = k.id - 5 SET k.f = o.f / 0;
+-- fails
+UPDATE kinds k JOIN kinds o ON o.id = k.id - 5 SET k.f = o.c + 1;
+-- fails
+INSERT INTO rate SELECT id + 100, f / 0 FROM kinds;
+UPDATE IGNORE kinds k JOIN kinds o ON o.id = k.id - 5 SET k.f = o.id / 0;
+INSERT IGNORE INTO rate SELECT id + 100, id / 0 FROM kinds;
+SELECT id, f FROM kinds;
+
 -- case: variables and new tables take rows from all shards
 SELECT MAX(id), COUNT(*) INTO @top, @total FROM account;
 SELECT name FROM account WHERE id = 1 INTO @name;
