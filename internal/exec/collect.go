@@ -83,24 +83,36 @@ type collector struct {
 func (r *run) collect(f fetch, most int64, each func(int, [][]byte)) (Data, error) {
 	c := &collector{run: r, fetch: f, data: r.dialect.NewData(f.relation, f.layout), most: most, each: each}
 	before := r.tally.spent
-	err := r.runAll(f.shards, false, func(index int) *shard.Request {
-		return r.build(r.stmt, index, func(b *rewrite.Builder) {
-			f.writeSent(b, nil)
-			r.writeWindow(b, window{count: min(most, unlimited-1) + 1})
+	together := max(len(f.shards), 1)
+	if r.outline.locks { // two statements that lock in one order do not deadlock
+		together = 1
+	}
+	for shards := range slices.Chunk(f.shards, together) {
+		if err := c.readAll(shards); err != nil {
+			return nil, err
+		}
+	}
+	if c.tooMany {
+		r.tally.spent = before
+		return nil, errTooMany
+	}
+	return c.data, nil
+}
+
+func (c *collector) readAll(shards []int) error {
+	return c.runAll(shards, false, func(index int) *shard.Request {
+		return c.build(c.stmt, index, func(b *rewrite.Builder) {
+			c.fetch.writeSent(b, nil)
+			c.writeWindow(b, window{count: min(c.most, unlimited-1) + 1})
 		}).Internal()
 	}, func(conns []shard.Conn) error {
 		for i, conn := range conns {
-			if err := c.read(f.shards[i], conn); err != nil {
+			if err := c.read(shards[i], conn); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	if err == nil && c.tooMany {
-		r.tally.spent = before
-		return nil, errTooMany
-	}
-	return c.data, err
 }
 
 func (c *collector) read(shardIndex int, conn shard.Conn) error {
