@@ -72,7 +72,7 @@ func (f *frame) selection() *exec.Select {
 	p := f.plan
 	return &exec.Select{
 		Tx: f.tx, Catalog: p.Catalog, Stmt: &f.stmt, Tree: p.Tree, Tables: p.Tables, Memo: &p.memo,
-		Overlocks: f.writer.Overlocks, Found: &f.state.calculated,
+		Overlocks: f.writer.Overlocks, Changes: f.changes, Found: &f.state.calculated,
 	}
 }
 
