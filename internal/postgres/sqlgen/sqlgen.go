@@ -34,7 +34,9 @@ func Write() write.Dialect {
 		Overriding: "OVERRIDING SYSTEM VALUE",
 		Duplicate:  duplicate,
 		Typed:      keys.Typed,
-		Printed:    func(*value.Type) value.Template { return "pg_catalog.format('%L', " + value.Hole + ")" },
+		Printed: func(*value.Type) value.Template {
+			return "pg_catalog.format('%L', " + value.Hole + `) COLLATE pg_catalog."C"`
+		},
 		RowList:    "VALUES ",
 		IdleAction: func(column string, _ int64) string { return "SET " + column + " = DEFAULT WHERE false" },
 		Bulk:       copyfmt.Bulk(),

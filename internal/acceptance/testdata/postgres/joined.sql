@@ -312,3 +312,7 @@ SELECT id / 3 FROM owner ORDER BY 1 FETCH FIRST 1 ROW WITH TIES FOR UPDATE;
 SELECT p.id, o.id FROM pet p LEFT JOIN owner o ON o.id = p.id + 5 ORDER BY p.id LIMIT 4 FOR UPDATE OF p;
 -- refused
 SELECT o.id, p.id FROM owner o, LATERAL (SELECT id FROM pet WHERE owner_id = o.id ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED) p;
+
+-- case: rows are told apart whatever the collations of their columns
+ALTER TABLE pet ADD a text COLLATE "C" DEFAULT 'a', ADD b text COLLATE "POSIX" DEFAULT 'b';
+SELECT id FROM pet WHERE a <> '' ORDER BY b, id LIMIT 2 FOR UPDATE SKIP LOCKED;
