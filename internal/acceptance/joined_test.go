@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -134,4 +135,49 @@ func TestJoinedWritesLoseNoUpdate(t *testing.T) {
 			t.Errorf("updates were lost: %v", wrong)
 		}
 	})
+}
+
+func TestLimitedUpdatesShareAQueue(t *testing.T) {
+	t.Parallel()
+	const jobs = 60
+	r, c := startQueue(t, "mysql", jobs)
+	var taken atomic.Int64
+	inParallel(t, r, 5, func(_ int, c *Client) error {
+		for {
+			o := c.Try("UPDATE job SET taken = taken + 1 WHERE taken = 0 ORDER BY id LIMIT 2")
+			if taken.Add(int64(o.Affected)); o.Err != nil || o.Affected == 0 {
+				return o.Err
+			}
+		}
+	})
+	if wrong := c.Must("SELECT id, taken FROM job WHERE taken <> 1"); taken.Load() != jobs || len(wrong.Rows) > 0 {
+		t.Errorf("%d of %d jobs were taken; not once: %v", taken.Load(), jobs, wrong)
+	}
+}
+
+// pg_monitor serves as a role that exists on every server, and has no rights on the tables.
+func TestJoinedWritesKeepGrantsAndPolicies(t *testing.T) {
+	t.Parallel()
+	r := Start(t, "postgres", queueTables)
+	pair := r.Pair()
+	pair.Must("CREATE TABLE job (id int PRIMARY KEY, kind_id int, taken int DEFAULT 0)", "CREATE TABLE kind (id int PRIMARY KEY, step int)",
+		"INSERT INTO kind SELECT g, g FROM generate_series(0, 4) g", "INSERT INTO job SELECT g, g % 5 FROM generate_series(1, 30) g",
+		"GRANT SELECT, DELETE, UPDATE (taken) ON job TO pg_monitor", "ALTER TABLE job ENABLE ROW LEVEL SECURITY",
+		"CREATE POLICY sees ON job FOR SELECT USING (id < 25)", "CREATE POLICY updates ON job FOR UPDATE USING (id > 10) WITH CHECK (taken < 9)",
+		"CREATE POLICY deletes ON job FOR DELETE USING (id < 15)", "SET ROLE pg_monitor")
+	fails := func(sql string) {
+		t.Helper()
+		if _, err := pair.Compare(Step{SQL: sql, Expect: Fails}); err != nil {
+			t.Errorf("%s\n%v", sql, err)
+		}
+	}
+	const joined = " FROM kind WHERE kind.id = kind_id"
+	fails("UPDATE job SET taken = step" + joined)
+	pair.Must("RESET ROLE", "GRANT SELECT ON kind TO pg_monitor", "SET ROLE pg_monitor")
+	fails("UPDATE job SET kind_id = step" + joined)
+	fails("UPDATE job SET taken = step + 7" + joined)
+	fails("WITH gone AS (DELETE FROM kind RETURNING id) SELECT * FROM gone")
+	fails("MERGE INTO job USING kind ON false WHEN NOT MATCHED AND false THEN INSERT VALUES (99)")
+	pair.Must("UPDATE job SET taken = step"+joined+" RETURNING job.id", "SELECT id FROM job ORDER BY id LIMIT 3 FOR UPDATE",
+		"DELETE FROM job USING kind WHERE kind.id = kind_id AND step < 2 RETURNING job.id", "RESET ROLE", "SELECT * FROM job")
 }

@@ -108,7 +108,7 @@ func (t *lockedTable) lockParts(rows []candidate, i int) (missed bool, err error
 	if len(parts) == 0 {
 		return false, nil
 	}
-	err = t.lock(parts, t.clause, t.skips, t.held)
+	err = t.lock(parts, t.clause, t.skips)
 	for _, part := range parts {
 		if !t.has(part) {
 			t.missed[part.stamp], missed = true, true

@@ -184,6 +184,18 @@ func (c *composite) hoist(mentions []*query.Source, bounds query.Span) (err erro
 	return nil
 }
 
+// hoistVolatile hoists the queries with a volatile call that PostgreSQL would run once.
+func (c *composite) hoistVolatile() error {
+	for _, q := range c.Queries {
+		if !c.Dialect.InOrder && !c.isReplaced(q.Span) && c.isVolatile(q.Span) && c.standsAlone(q) {
+			if err := c.hoistQuery(q); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // standsAlone reports whether a query needs no row of a statement around it, nor a write that has yet to run.
 func (c *composite) standsAlone(q *query.Query) bool {
 	for _, cte := range c.needs(q.Span) {

@@ -40,13 +40,15 @@ type target struct {
 	extra [][][]byte
 	// found counts how often the query gave each row.
 	found map[string]int
-	held  locks
 }
 
 func (c *composite) runJoined(sink shard.Sink) (result shard.Result, err error) {
 	change := c.tree.Change
 	j := &joined{composite: c, from: c.appendChanged}
 	if err := c.checkJoinable(); err != nil {
+		return result, err
+	}
+	if err := c.hoistVolatile(); err != nil {
 		return result, err
 	}
 	c.lockSources(change.ReturningSpan.From)
@@ -213,6 +215,8 @@ func (j *joined) newValue(t *target, i int) (fragment, error) {
 	column := t.table.Column(a.Column)
 	needed := router.IsTracked(t.table, column) || t.table.Guards(column) || t.table.Replicated() && column.Varies
 	switch {
+	case a.Partial && a.Value.Kind == query.Subquery && j.isVolatile(a.Value.Span) && !j.isReplaced(a.Value.Query.Span):
+		return nil, sqlerr.Refuse(splitRemedy, "a correlated subquery with a volatile call cannot give several columns of table %q their values", t.table.Label)
 	case a.Partial && a.Value.Kind == query.Subquery:
 		return j.rowValue(t.set, i), nil
 	case a.Partial && (needed || j.text.Is(a.Span.From, "(") || !j.isLocal(t.mention, a.Value) || j.isVolatile(a.Value.Span)),

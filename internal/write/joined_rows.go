@@ -7,6 +7,7 @@ import (
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/rewrite"
 )
@@ -117,15 +118,21 @@ func findAndLock(targets []*target, find func() error) error {
 
 // lockRows locks the rows that have not been tried, and reports whether they were as found.
 func (t *target) lockRows() (unchanged bool, err error) {
-	if t.held == nil {
-		t.held = locks{}
-	}
 	fresh := slices.DeleteFunc(slices.Clone(t.names), func(n name) bool { return t.held[n.stamp] > 0 })
 	if !t.locksLater() || len(fresh) == 0 {
 		return true, nil
 	}
-	err = t.lock(fresh, t.writer.lockClause(), false, t.held)
-	return !slices.ContainsFunc(fresh, func(n name) bool { return t.held[n.stamp] == 0 }), err
+	if err = t.lock(fresh, t.writer.lockClause(), false); t.deletes && sqlerr.Is(err, sqlerr.Condition{Code: "42501"}) {
+		return false, sqlerr.Refuse("Grant UPDATE on one of its columns, besides DELETE.", "rows of table %q must be locked before they are deleted, which the user may not do", t.table.Label)
+	}
+	unchanged = true
+	for _, n := range fresh {
+		if t.held[n.stamp] == 0 {
+			unchanged = unchanged && t.table.RowSecurity && t.missed[n.stamp] // twice, so a policy hides it
+			t.missed[n.stamp] = true
+		}
+	}
+	return unchanged, err
 }
 
 // keepLocked leaves a target each row as often as it is locked, which without a key can be more than once.
@@ -138,6 +145,9 @@ func (t *target) keepLocked() error {
 		copies := t.held[t.names[i].stamp]
 		if copies == 0 && !t.table.RowSecurity && t.key != nil {
 			return keptChanging(t.table)
+		}
+		if t.deletes && t.table.RowSecurity { // a lock follows the policies of UPDATE
+			copies = max(copies, 1)
 		}
 		if t.key != nil {
 			copies = min(copies, 1)

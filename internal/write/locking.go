@@ -45,9 +45,6 @@ type lockedTable struct {
 	*naming
 	clause string
 	skips  bool
-	held   locks
-	// missed is the stamps that could not be locked.
-	missed map[string]bool
 }
 
 // candidate is a row of the query: the name of each table's part, which is empty if an outer join made it up.
@@ -96,7 +93,7 @@ func (l *locking) run() (settled bool, err error) {
 		if err != nil || l.listKeys(rows) {
 			return false, err
 		}
-		l.restrict(l.Block.WhereSpan, func(b *rewrite.Builder) { l.appendLocked(b, rows) })
+		l.keepTo(rows)
 	}
 	settled = l.tree.Query == l.Query && len(l.Queries) == 1 && len(l.tables) == len(l.tree.Tables)
 	if settled || !l.Dialect.AwaitsInserts { // else only a locking read sees the rows as they are now
@@ -151,7 +148,7 @@ func (l *locking) findTables() (obstacle string) {
 			if l.sortsByItems() {
 				deciding = append(deciding, b.ItemsSpan)
 			}
-			l.tables = append(l.tables, &lockedTable{naming: l.newNaming(s, deciding...), clause: clause, skips: skips, held: locks{}, missed: map[string]bool{}})
+			l.tables = append(l.tables, &lockedTable{naming: l.newNaming(s, deciding...), clause: clause, skips: skips})
 		}
 	}
 	return ""
@@ -262,6 +259,17 @@ func namesOf(rows []candidate, i int) (parts []name, padded bool) {
 		}
 	}
 	return parts, padded
+}
+
+// keepTo restricts the query to the locked rows. Those of a lone table are known to meet its
+// condition, which need not hold a second time, unless a subquery was read past the snapshot.
+func (l *locking) keepTo(rows []candidate) {
+	block := l.Block
+	if len(block.From) > 1 || block.From[0] != l.tables[0].mention || l.Dialect.AwaitsInserts && block.Where.Any(isSubquery) {
+		l.restrict(block.WhereSpan, func(b *rewrite.Builder) { l.appendLocked(b, rows) })
+		return
+	}
+	l.stmt().Substitute(block.WhereSpan, func(b *rewrite.Builder) { l.appendLocked(b.SQL("WHERE "), rows) })
 }
 
 // appendLocked appends a condition that only the locked rows meet.

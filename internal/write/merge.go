@@ -28,12 +28,12 @@ func (c *composite) runMerge() (result shard.Result, err error) {
 	if err := m.hoistVolatile(); err != nil {
 		return result, err
 	}
-	held := locks{}
+	named := c.newNaming(m.Target, c.body())
 	for i, when := range m.Whens {
 		if when.Action != query.Update && when.Action != query.Delete {
 			continue
 		}
-		t := &target{naming: c.newNaming(m.Target, c.body()), deletes: when.Action == query.Delete, set: when.Set, held: held}
+		t := &target{naming: named, deletes: when.Action == query.Delete, set: when.Set}
 		j := &joined{composite: c, from: m.rowsOf(i), targets: []*target{t}}
 		release, err := j.open(t, discard{})
 		if err != nil {
@@ -50,22 +50,6 @@ func (c *composite) runMerge() (result shard.Result, err error) {
 		return err
 	})
 	return shard.Result{Command: "MERGE", Counted: true, Rows: result.Rows}, err
-}
-
-// hoistVolatile reads a source once that could give each clause other rows.
-func (m *merger) hoistVolatile() error {
-	spans := []query.Span{m.Source.Span}
-	for _, cte := range m.needs(m.Source.Span) {
-		spans = append(spans, cte.Span)
-	}
-	for _, q := range m.Queries {
-		if len(m.Whens) > 1 && within(q.Span, spans...) && !m.isReplaced(q.Span) && m.isVolatile(q.Span) && m.standsAlone(q) {
-			if err := m.hoistQuery(q); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // rowsOf returns the clauses of a query for the rows that a WHEN clause takes.

@@ -21,6 +21,9 @@ type naming struct {
 	table   *schema.Table
 	key     []*schema.Column // nil if only the stamp tells rows apart
 	stamped []*schema.Column
+	held    locks
+	// missed is the stamps that could not be locked.
+	missed map[string]bool
 }
 
 // name is one version of a row.
@@ -42,7 +45,7 @@ func (n name) id() string {
 // newNaming returns a naming whose stamps cover the columns that spans read.
 func (c *composite) newNaming(mention *query.Source, spans ...query.Span) *naming {
 	t := c.plan.Tables[mention]
-	n := &naming{composite: c, mention: mention, table: t, key: rowKey(t)}
+	n := &naming{composite: c, mention: mention, table: t, key: rowKey(t), held: locks{}, missed: map[string]bool{}}
 	if n.key != nil && t.Sharded() && t.Placement.Column != nil {
 		n.key = append([]*schema.Column{t.Placement.Column}, n.key...)
 	}
@@ -150,12 +153,12 @@ type locks map[string]int
 
 // lock locks rows by a locking clause, shard after shard so that two such statements do not
 // deadlock. With unchanged, it leaves alone those that have another stamp by now.
-func (n *naming) lock(names []name, clause string, unchanged bool, held locks) error {
+func (n *naming) lock(names []name, clause string, unchanged bool) error {
 	gone := map[string]bool{}
 	take := func(row [][]byte) error {
 		found, _ := n.readName(row)
 		gone[found.id()] = n.key != nil
-		held[found.stamp]++
+		n.held[found.stamp]++
 		return nil
 	}
 	if len(names) == 1 {

@@ -243,7 +243,11 @@ func (r *rowwise) find() ([]*found, error) {
 		b.SQL(r.unlimited())
 	}
 	var rows []*found
-	_, err := r.Host.Run(b.SQL(" ", r.lockClause()).Internal(), r.eachRow(func(row [][]byte) error {
+	run := r.Host.Run
+	if !r.Limit.Span.Empty() { // it is to lock no more rows than it changes
+		run = r.Host.Resume
+	}
+	_, err := run(b.SQL(" ", r.lockClause()).Internal(), r.eachRow(func(row [][]byte) error {
 		f, err := r.readRow(row)
 		rows = append(rows, f)
 		return err

@@ -9,6 +9,7 @@
 -- table kinds: {strategy: hash, key: id}
 -- table job: {strategy: hash, key: id}
 -- table copied: {strategy: hash, key: id}
+-- table drawn: {strategy: hash, key: id}
 -- table owner: {strategy: hash, key: id}
 -- table pet: {strategy: hash, key: id}
 -- table seen: {strategy: round_robin}
@@ -316,3 +317,19 @@ SELECT o.id, p.id FROM owner o, LATERAL (SELECT id FROM pet WHERE owner_id = o.i
 -- case: rows are told apart whatever the collations of their columns
 ALTER TABLE pet ADD a text COLLATE "C" DEFAULT 'a', ADD b text COLLATE "POSIX" DEFAULT 'b';
 SELECT id FROM pet WHERE a <> '' ORDER BY b, id LIMIT 2 FOR UPDATE SKIP LOCKED;
+
+-- case: a volatile subquery gives all shards one value
+CREATE TABLE drawn (id int PRIMARY KEY, x float8, y float8);
+INSERT INTO drawn (id) SELECT generate_series(1, 30);
+UPDATE drawn SET x = (SELECT random());
+SELECT count(DISTINCT x) FROM drawn;
+UPDATE drawn SET (x, y) = (SELECT r, r FROM (SELECT random() AS r OFFSET 0) s);
+SELECT count(DISTINCT x), bool_and(x = y) FROM drawn;
+WITH up AS (UPDATE drawn SET x = 0 WHERE id IN (SELECT id FROM drawn ORDER BY random() LIMIT 4) RETURNING id) SELECT count(*) FROM up;
+SELECT count(*) FROM (SELECT id FROM drawn WHERE random() < 0.9 LIMIT 10 FOR UPDATE) l;
+
+-- case: a large upsert meets no row twice
+INSERT INTO drawn SELECT g, g FROM generate_series(1, 20000) g ON CONFLICT (id) DO UPDATE SET x = excluded.x;
+-- fails
+INSERT INTO drawn SELECT g % 19999, g FROM generate_series(1, 20000) g ON CONFLICT (id) DO UPDATE SET x = excluded.x;
+SELECT sum(x) FROM drawn;
