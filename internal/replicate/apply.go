@@ -47,6 +47,8 @@ type applier struct {
 	waiting []*target
 	actions []*action
 	held    arena
+	// hasty says that a change has overtaken an action.
+	hasty bool
 }
 
 // target is a table on the shards.
@@ -54,8 +56,9 @@ type target struct {
 	write.Burst
 	record  *Record
 	changes []write.RowChange
-	// actions is the foreign keys that refer to it. doomed says that one that is waiting may reach its rows.
-	actions []*action
+	// actions is the foreign keys that refer to it, and own its own. doomed says that an action that is
+	// waiting may reach its rows.
+	actions, own []*action
 	doomed  bool
 }
 
@@ -80,7 +83,7 @@ func (a *applier) close() {
 }
 
 func (a *applier) start(at change.Position) {
-	a.at, a.began, a.taken = at, time.Now(), 0
+	a.at, a.began, a.taken, a.hasty = at, time.Now(), 0, false
 	const formLimit = 10_000 // each segment has relations of its own
 	if catalog := a.job.Catalog(); catalog != a.catalog || a.in.control != a.control || len(a.forms) > formLimit {
 		a.catalog, a.control, a.forms = catalog, a.in.control, map[*change.Relation]*form{}
@@ -172,7 +175,7 @@ func (a *applier) take(c *change.Change, at change.Position) error {
 	if c.Kind == change.Truncate {
 		return a.empty(f.target)
 	}
-	if f.doomed && (c.Kind != change.Delete || f.Key.Implicit) {
+	if f.doomed && !a.overtakes(f, c) {
 		if err := a.flush(); err != nil {
 			return err
 		}

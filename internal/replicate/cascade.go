@@ -8,6 +8,7 @@ import (
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/internal/write"
 )
 
@@ -20,7 +21,7 @@ const (
 )
 
 // action is a foreign key whose changes to the child the log leaves out, so that integrate makes them.
-// Those of deletes wait, and are made together, until a change comes that they might have reached.
+// Those of deletes wait, and are made together, until a change comes that must not overtake them.
 type action struct {
 	change.Cascade
 	child *target
@@ -28,6 +29,8 @@ type action struct {
 	// deleted is the keys of the parents that have gone. moved is a key that has changed, and its new value.
 	deleted [][][]byte
 	moved   [][2][][]byte
+	// gone has the deleted keys as the child compares them, and "" if it lacks one.
+	gone map[string]bool
 }
 
 func (a *applier) planAction(child *target, cascade change.Cascade) {
@@ -36,13 +39,61 @@ func (a *applier) planAction(child *target, cascade change.Cascade) {
 		return
 	}
 	for _, name := range cascade.Columns {
-		at := slices.IndexFunc(child.Table.Columns, func(c *schema.Column) bool { return c.Name == name })
+		at := child.place(name)
 		if at < 0 {
 			return
 		}
-		act.key = append(act.key, child.Table.Columns[at])
+		act.key = append(act.key, child.Columns[at])
 	}
-	parent.actions = append(parent.actions, act)
+	parent.actions, child.own = append(parent.actions, act), append(child.own, act)
+}
+
+// overtakes reports whether a change to a doomed table may go before the actions that are waiting. The
+// result is then the same, or else a duplicate key, after which the burst is done again in order.
+func (a *applier) overtakes(f *form, c *change.Change) bool {
+	if len(f.Key.Unique) == 0 {
+		return false
+	}
+	if c.Kind == change.Delete {
+		return true
+	}
+	if c.Unchecked || a.at <= max(a.in.careful, f.record.Resilient) {
+		return false
+	}
+	for _, act := range f.actions {
+		if !slices.EqualFunc(act.Refers, f.Key.Columns, func(name string, c *schema.Column) bool { return name == c.Name }) {
+			return false
+		}
+	}
+	for _, act := range f.own {
+		if len(act.deleted) == 0 {
+			continue
+		}
+		key := a.keyOf(act, func(k int) []byte { return c.New[f.places[f.place(act.Columns[k])]] })
+		if key == "" || act.gone[key] || act.gone[""] {
+			return false
+		}
+	}
+	a.hasty = true
+	return true
+}
+
+// keyOf returns a text that is equal for equal values of a foreign key, or "" if only a server can tell.
+func (a *applier) keyOf(act *action, column func(k int) []byte) string {
+	var key value.Key
+	for k, c := range act.key {
+		d, verdict := value.Datum{Kind: value.String, Data: column(k)}, value.Known
+		switch {
+		case d.Data == nil:
+			d.Kind = value.Null
+		case c.Type.Family == value.Binary || c.Type.Name == "bit":
+			d.Kind = value.Bytes
+		}
+		if key, verdict = a.in.sql.Keys.Stored(key, c.Type, d, value.Mode{UTF8: true, Plain: true}); verdict != value.Known && verdict != value.IsNull {
+			return ""
+		}
+	}
+	return string(key)
 }
 
 // takeSkipped passes a change that its table's copy already has on to the children.
@@ -69,11 +120,11 @@ func (a *applier) trigger(t *target, place func(column string) int, old, now [][
 			continue
 		}
 		if len(act.deleted)+len(act.moved) == 0 {
-			a.actions = append(a.actions, act)
+			a.actions, act.gone = append(a.actions, act), map[string]bool{}
 			act.child.doom()
 		}
 		if deleted {
-			act.deleted = append(act.deleted, was)
+			act.deleted, act.gone[a.keyOf(act, func(k int) []byte { return was[k] })] = append(act.deleted, was), true
 		} else {
 			act.moved = append(act.moved, [2][][]byte{was, is})
 		}

@@ -33,6 +33,8 @@ type integrator struct {
 	next change.Mark
 	// stop, while it is ahead, ends the bursts before a transaction that cannot be applied yet.
 	stop            change.Position
+	// reached is the last transaction that was read. Up to careful, no change overtakes a cascade.
+	reached, careful change.Position
 	stored, trimmed time.Time
 
 	follower
@@ -97,7 +99,7 @@ func (in *integrator) step(ctx context.Context) (bool, error) {
 		return true, err
 	}
 	if in.control.incomplete() {
-		return false, in.decline(ctx)
+		return false, in.decline(ctx, in.state)
 	}
 	if in.stop > in.applied.Position {
 		limit = min(limit, in.stop)
@@ -144,8 +146,8 @@ func (in *integrator) resume(ctx context.Context) error {
 }
 
 // decline tells the holder of the turn that its bound will not be reached.
-func (in *integrator) decline(ctx context.Context) error {
-	return in.store.exec(ctx, in.store.setSQL(in.epoch, "bound = 0"))
+func (in *integrator) decline(ctx context.Context, st state) error {
+	return in.store.exec(ctx, in.store.setSQL(st.epoch, "bound = 0"))
 }
 
 // obstacle is a transaction that cannot be applied as things stand.
@@ -160,31 +162,29 @@ func (o *obstacle) Error() string { return o.cause }
 
 // recover deals with a burst that has failed. Its cause may be a change of the source's schema.
 func (in *integrator) recover(ctx context.Context, failure error) error {
-	held, applied := in.held, in.applied.Position
-	if held && in.stop <= applied {
-		if err := in.decline(ctx); err != nil {
-			return err
-		}
-	}
-	in.reset()
 	o, foreseen := errors.AsType[*obstacle](failure)
-	switch row, blamed := errors.AsType[*write.RowError](failure); {
-	case errors.Is(failure, errOvertaken), in.stop > applied && foreseen, held:
+	was, hasty := in.state, in.applier != nil && in.applier.hasty
+	in.reset()
+	switch {
+	case errors.Is(failure, errOvertaken), foreseen && in.stop > was.applied.Position:
 		return nil
-	case foreseen && o.kind == change.Halt:
-		return in.halted(o.table, o.cause)
-	case foreseen:
-		_, err := in.follow(ctx, o)
-		return err
-	case blamed:
-		failure = row.Err
 	case errors.Is(failure, spool.ErrDamaged), errors.Is(failure, spool.ErrGap):
 		return failure
+	case hasty && !foreseen:
+		in.careful = in.reached
+		return nil
+	case was.held:
+		return in.decline(ctx, was)
+	case foreseen && o.kind == change.Halt:
+		return in.halted(o.table, o.cause)
 	}
-	if again, err := in.follow(ctx, nil); again || errors.Is(err, errHalted) {
+	if again, err := in.follow(ctx, o); again || foreseen || errors.Is(err, errHalted) || passes(err) && !in.alone {
 		return err
 	}
-	return fmt.Errorf("the changes after %s cannot be applied: %w", in.Dialect.Format(applied), failure)
+	if row, blamed := errors.AsType[*write.RowError](failure); blamed {
+		failure = row.Err
+	}
+	return fmt.Errorf("the changes after %s cannot be applied: %w", in.Dialect.Format(was.applied.Position), failure)
 }
 
 // begin moves to the next transaction or, with false, returns how far the spool has come.
@@ -201,7 +201,7 @@ func (in *integrator) begin() (m change.Mark, more bool, err error) {
 		}
 	}
 	if m, more, err = in.reader.Begin(); more {
-		in.next = m
+		in.next, in.reached = m, m.Position
 	}
 	return m, more, err
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -165,12 +166,16 @@ func (r *Replication) runJob(ctx context.Context, name string, goal change.Posit
 	}
 }
 
+var passing = []sqlerr.Condition{
+	sqlerr.ShardDown, sqlerr.OutcomeUnknown, sqlerr.Deadlock, sqlerr.Retry, sqlerr.LockTimeout, sqlerr.Canceled,
+	{Code: "57P01", Number: 1053}, // the server is shutting down
+	{Code: "57P03", Number: 1927}, // it is starting, or has ended the connection
+}
+
 // passes reports whether trying again may help.
 func passes(err error) bool {
-	for _, c := range []sqlerr.Condition{sqlerr.ShardDown, sqlerr.OutcomeUnknown, sqlerr.Deadlock, sqlerr.Retry, sqlerr.LockTimeout, sqlerr.Canceled} {
-		if sqlerr.Is(err, c) {
-			return true
-		}
+	if slices.ContainsFunc(passing, func(c sqlerr.Condition) bool { return sqlerr.Is(err, c) }) {
+		return true
 	}
 	_, lost := errors.AsType[net.Error](err)
 	return lost && !isFileError(err) || errors.Is(err, errTurnLost) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)

@@ -99,6 +99,12 @@ func (s *source) connect(ctx context.Context) (*pgconn.HijackedConn, error) {
 	config.RuntimeParams["replication"], config.RuntimeParams["client_encoding"] = "database", "UTF8"
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "shardway capture")
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectLimit)
+	var paced *pacedConn // under any TLS
+	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		paced = &pacedConn{Conn: conn}
+		return paced, err
+	}
 	conn, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, err
@@ -110,6 +116,7 @@ func (s *source) connect(ctx context.Context) (*pgconn.HijackedConn, error) {
 		_ = conn.Close(ctx)
 		return nil, err
 	}
+	paced.start()
 	return conn.Hijack()
 }
 
