@@ -59,7 +59,7 @@ type target struct {
 	// actions is the foreign keys that refer to it, and own its own. doomed says that an action that is
 	// waiting may reach its rows.
 	actions, own []*action
-	doomed  bool
+	doomed       bool
 }
 
 // form is where a relation has its target's columns.

@@ -32,10 +32,10 @@ type integrator struct {
 	// next is the transaction that reader has begun, if its position is not 0.
 	next change.Mark
 	// stop, while it is ahead, ends the bursts before a transaction that cannot be applied yet.
-	stop            change.Position
+	stop change.Position
 	// reached is the last transaction that was read. Up to careful, no change overtakes a cascade.
 	reached, careful change.Position
-	stored, trimmed time.Time
+	stored, trimmed  time.Time
 
 	follower
 }
