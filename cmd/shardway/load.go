@@ -92,7 +92,7 @@ func (f *loadFlags) run(cmd *cobra.Command, path, name string) (err error) {
 		debug.SetMemoryLimit(loadMemory)
 	}
 	started, input := time.Now(), os.Stdin
-	file, err := config.Load(path)
+	file, err := loadAsMaster(path)
 	if err != nil {
 		return err
 	}
