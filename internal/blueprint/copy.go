@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/shardway/shardway/internal/cluster"
 	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/internal/layout"
@@ -71,10 +73,15 @@ func Open(ctx context.Context, o Options) (*Copy, error) {
 			c.target.PartitionColumns[c.nameOf(t.Name)] = t.PartitionColumn
 		}
 	}
-	if err := c.readSource(); err != nil {
-		return nil, fmt.Errorf("reading the source's schema: %w", err)
+	var reading errgroup.Group
+	reading.Go(c.look)
+	err := c.readSource()
+	if err != nil {
+		err = fmt.Errorf("reading the source's schema: %w", err)
 	}
-	var err error
+	if err = cmp.Or(err, reading.Wait()); err != nil {
+		return nil, err
+	}
 	if c.stored, err = ReadRecord(o.First, o.Store, o.Codec); err != nil {
 		return nil, err
 	}
@@ -86,9 +93,6 @@ func Open(ctx context.Context, o Options) (*Copy, error) {
 		if object.Kind == Table && !slices.Contains(o.Tables, object.Table) {
 			c.settled[object.Table] = true
 		}
-	}
-	if err := c.look(); err != nil {
-		return nil, err
 	}
 	c.job, err = c.newJob()
 	return c, err

@@ -27,6 +27,9 @@ func (c *Copy) create(stages ...Stage) error {
 		if err := c.round(due); err != nil || len(c.done) == before {
 			return err
 		}
+		if !slices.ContainsFunc(due, func(o *Object) bool { return o.Kind != Index || !c.done[o.ID()] }) {
+			return nil // nothing comes with an index
+		}
 		if err := c.look(); err != nil {
 			return err
 		}
@@ -78,7 +81,7 @@ func (c *Copy) round(due []*Object) error {
 func (c *Copy) note(o *Object, err error) error {
 	switch {
 	case err == nil:
-		c.done[o.ID()] = true
+		c.done[o.ID()], c.present[o.ID()] = true, o
 		delete(c.failed, o.ID())
 	case c.isFatal(err):
 		return fmt.Errorf("creating %s %s: %w", o.Kind, o.Name, err)

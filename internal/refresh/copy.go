@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -205,17 +206,24 @@ func (w *worker) hasRows(t *task) (bool, error) {
 }
 
 func (w *worker) copyRange(t *task, condition string) error {
+	var rows int64
+	count := func() {
+		if rows++; rows%progressStep == 0 {
+			w.progress.Add(progressStep)
+		}
+	}
+	defer func() {
+		t.rows.Add(rows)
+		w.progress.Add(rows % progressStep)
+	}()
+	sql := t.selectSQL(w.values(t.columns), condition, t.where)
 	return w.holding(t.table, []shard.Conn{w.source}, func() error {
-		var rows int64
-		defer func() {
-			t.rows.Add(rows)
-			w.progress.Add(rows % progressStep)
-		}()
+		if d, ok := w.Dialect.(BinaryDialect); ok && !slices.ContainsFunc(t.columns, func(c *schema.Column) bool { return !d.Portable(c) }) {
+			return w.insertBinary(t, d, sql, count)
+		}
 		return w.insert(t, func(add adder) error {
-			return w.each(w.source, t.selectSQL(w.values(t.columns), condition, t.where), func(row [][]byte) error {
-				if rows++; rows%progressStep == 0 {
-					w.progress.Add(progressStep)
-				}
+			return w.each(w.source, sql, func(row [][]byte) error {
+				count()
 				return add(row)
 			})
 		})

@@ -49,3 +49,13 @@ type Dialect interface {
 	// PassCounters moves the first shard's own sequences and counters past the source's.
 	PassCounters(source, first shard.Conn, from, to *schema.Catalog) error
 }
+
+// BinaryDialect is a Dialect whose results in binary can be loaded as they are, which spares both
+// servers the work of text.
+type BinaryDialect interface {
+	// Portable reports whether a column's binary values mean the same on any server.
+	Portable(c *schema.Column) bool
+	// BinaryRequest returns a request for rows in binary, and Fields such a row in the writer's Binary format.
+	BinaryRequest(sql string) *shard.Request
+	Fields(row []byte) []byte
+}

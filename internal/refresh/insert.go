@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/write"
 )
 
@@ -86,6 +87,27 @@ func (w *worker) insert(t *task, fill func(adder) error) error {
 			return err
 		}
 		return w.burst(writer, t, &aside, false)
+	})
+}
+
+// insertBinary is insert for the rows of a query on the source, which pass through as they come.
+func (w *worker) insertBinary(t *task, d BinaryDialect, sql string, count func()) error {
+	var line int64
+	defer func() { t.written.Add(line) }()
+	fill := func(b *write.Bulk) error {
+		err := w.source.Send(d.BinaryRequest(sql))
+		for event := (shard.Event{}); err == nil && event.Kind != shard.DoneEvent; {
+			if event, err = w.source.Next(); err == nil && event.Kind == shard.RowEvent {
+				line++
+				count()
+				err = b.AddRow(line, d.Fields(event.Data))
+			}
+		}
+		return err
+	}
+	return w.write(t, func(writer *write.Writer) error {
+		_, err := writer.Bulk(write.BulkOptions{Table: t.Table, Columns: t.columns, Binary: true}, fill)
+		return err
 	})
 }
 

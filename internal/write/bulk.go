@@ -20,8 +20,8 @@ type BulkOptions struct {
 	Table *schema.Table
 	// Columns has one for each field, or nil for a field that goes to a variable.
 	Columns []*schema.Column
-	// Raw says that MySQL's text is in each column's own character set, not in UTF-8.
-	Raw bool
+	// Binary says that the rows come by AddRow, in the dialect's Binary format.
+	Binary bool
 	// Client is set for the rows of a client's statement.
 	Client *ClientLoad
 }
@@ -133,8 +133,8 @@ func (w *Writer) newBulk(o BulkOptions) (*Bulk, error) {
 	own := *w
 	b := &Bulk{Writer: &own, BulkOptions: o, filling: new(bulkBatch), sent: new(bulkBatch)}
 	b.loading = loading{Writer: b.Writer, format: w.Dialect.Bulk.Text, table: t.SQL, verb: "INSERT"}
-	if o.Raw {
-		b.loading.format = w.Dialect.Bulk.Raw
+	if o.Binary {
+		b.loading.format = w.Dialect.Bulk.Binary
 	}
 	if c := o.Client; c != nil {
 		b.plan, b.load, b.loading.general = c.Plan, *c.Plan.Tree.Copy, map[string]bool{}

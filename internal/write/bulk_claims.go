@@ -42,7 +42,7 @@ var (
 
 // claimAll is claim for many entries. It loads them, on the bet that none exists yet.
 func (b *Bulk) claimAll(entries []*entry) error {
-	format := b.Dialect.Bulk.Entries
+	format := b.Dialect.Bulk.Binary
 	groups := make([][]*entry, len(b.Databases))
 	for _, e := range entries {
 		groups[e.home] = append(groups[e.home], e)

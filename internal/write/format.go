@@ -36,9 +36,9 @@ type Format interface {
 
 // BulkDialect is what one database does its own way with rows in bulk.
 type BulkDialect struct {
-	// Text is the format of values as the server prints them in UTF-8, and Raw in their columns' own
-	// character sets. Entries is one in which a digest is its own value.
-	Text, Raw, Entries Format
+	// Text is the format of values as the server prints them in UTF-8, and Binary one in which a
+	// digest, or any string of bytes, is its own value.
+	Text, Binary Format
 	// Series returns a FROM clause of n rows.
 	Series func(n int) string
 	// Locate returns the row, from 1, and the column that an error of a loading statement names.

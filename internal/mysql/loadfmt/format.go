@@ -23,7 +23,7 @@ import (
 // Bulk returns the writer's dialect for rows in bulk.
 func Bulk() write.BulkDialect {
 	return write.BulkDialect{
-		Text: format{charset: "utf8mb4"}, Raw: format{charset: "binary"}, Entries: format{charset: "binary"},
+		Text: format{charset: "utf8mb4"}, Binary: format{charset: "binary"},
 		Series: series, Locate: locate, Renumber: renumber, Lenient: true, Disabled: disabled,
 		NotAnID: func(column string, text []byte, line int64) error {
 			return sqlerr.New(sqlerr.Condition{Number: 1366, State: "22007"}, "Incorrect integer value: '%.128s' for column '%s' at row %d", text, column, line)

@@ -23,7 +23,7 @@ import (
 // Bulk returns the writer's dialect for rows in bulk.
 func Bulk() write.BulkDialect {
 	return write.BulkDialect{
-		Text: textFormat{}, Raw: textFormat{}, Entries: binaryFormat{},
+		Text: textFormat{}, Binary: binaryFormat{},
 		Series: func(n int) string { return "FROM pg_catalog.generate_series(1, " + strconv.Itoa(n) + ") shardway_rows" },
 		Locate: locate, Renumber: renumber,
 		Missing: func(column string, _ int64) error { return badFormat("missing data for column %q", column) },

@@ -22,24 +22,24 @@ const describeSettings = "SELECT pg_catalog.set_config('search_path', '', true),
 
 // Describe implements blueprint.Dialect.
 func (d Dialect) Describe(c shard.Conn, target blueprint.Target) ([]*blueprint.Object, error) {
-	statements := []string{beginSnapshot, describeSettings}
-	var headings []string
-	for _, section := range strings.Split(objectsSQL, "\n-- query: ")[1:] {
+	var headings, parts []string
+	for i, section := range strings.Split(objectsSQL, "\n-- query: ")[1:] {
 		heading, sql, _ := strings.Cut(section, "\n")
 		headings = append(headings, heading)
-		statements = append(statements, "WITH "+wantedSQL(target)+",\n"+commonSQL+
-			"SELECT o.*, nspname, relname FROM ("+sql+"\n) o (kind, name, owner, short, made, changed, dropped),"+
-			" LATERAL (SELECT min(nspname), min(relname) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = coalesce(pg_partition_root(o.owner), o.owner)) t (nspname, relname)")
+		parts = append(parts, fmt.Sprintf(`SELECT kind::text, name::text COLLATE "C", owner::oid, short::text COLLATE "C", made::text COLLATE "C",
+			changed::text COLLATE "C", dropped::text COLLATE "C", %d AS section, row_number() OVER () AS place
+			FROM (%s`+"\n"+`) o (kind, name, owner, short, made, changed, dropped)`, i, sql))
 	}
-	results, err := shard.QueryGroup(c, d.Codec, append(statements, "COMMIT")...)
+	sql := "WITH " + wantedSQL(target) + ",\n" + commonSQL + "SELECT kind, name, section, short, made, changed, dropped, nspname, relname FROM (" +
+		strings.Join(parts, " UNION ALL ") + `) o LEFT JOIN pg_class c ON c.oid = coalesce(pg_partition_root(o.owner), o.owner)
+		LEFT JOIN pg_namespace n ON n.oid = relnamespace ORDER BY section, place`
+	results, err := shard.QueryGroup(c, d.Codec, describeSettings, sql)
 	if err != nil {
 		return nil, err
 	}
-	var objects []*blueprint.Object
-	for i, heading := range headings {
-		for _, row := range results[2+i] {
-			objects = append(objects, newObject(heading, row))
-		}
+	objects := make([]*blueprint.Object, len(results[1]))
+	for i, row := range results[1] {
+		objects[i] = newObject(headings[row.Int(2)], row)
 	}
 	return objects, nil
 }

@@ -4,12 +4,14 @@ package dump
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/value"
 )
 
 var syntax query.Syntax
@@ -138,3 +140,19 @@ func (Dialect) SampleSQL(_ shard.Conn, t *schema.Table, items string, want, rows
 	}
 	return []string{fmt.Sprintf("SELECT %s FROM %s TABLESAMPLE %s (%g) REPEATABLE (1)", items, t.SQL, method, 100*float64(want)/float64(rows))}, nil
 }
+
+// portable is the types beyond those of keys whose binary values hold no oid of a server's own.
+var portable = []string{"json", "jsonb", "interval", "inet", "_int2", "_int4", "_int8", "_float8", "_numeric", "_text", "_varchar", "_uuid"}
+
+// Portable implements refresh.BinaryDialect.
+func (Dialect) Portable(c *schema.Column) bool {
+	return c.Type.Family != value.Other && c.Type.Family != value.Printed || slices.Contains(portable, c.Type.Name)
+}
+
+// BinaryRequest implements refresh.BinaryDialect.
+func (Dialect) BinaryRequest(sql string) *shard.Request {
+	return &shard.Request{SQL: []byte(sql), Formats: []int16{1}}
+}
+
+// Fields implements refresh.BinaryDialect. A row of a result starts with its count of fields.
+func (Dialect) Fields(row []byte) []byte { return row[2:] }
