@@ -22,7 +22,8 @@ const replicateMethod = `# Replication
 The source, its own replica, two shards and shardway share one machine with %d CPUs (%s/%s), and run one at a time on the
 same backlog. fsync is on, and settings are the defaults. A small transaction updates one of %s accounts and inserts a
 payment, which is placed with its account. shardway's time is that of the whole command, and so includes capture. Figures
-are medians of %d rounds, with the lowest and highest in brackets. After each round, the sums of the copies were checked.
+are medians of %d rounds, with the lowest and highest in brackets. After each round, the sums of the copies were checked. A refresh
+is the whole command, from empty shards to the last index, beside a dump that is piped into one server.
 `
 
 const (
@@ -33,7 +34,7 @@ const (
 
 // replicateSQL is what the two databases spell differently.
 type replicateSQL struct {
-	replica string
+	replica, dump string
 	// series is a table of the numbers n from 1 to %d.
 	series string
 	// backlog commits the small transactions numbered %[1]d to %[2]d, on %[3]d accounts.
@@ -43,14 +44,14 @@ type replicateSQL struct {
 
 var replicateDialects = map[string]replicateSQL{
 	"postgres": {
-		replica: "a subscription", series: "generate_series(1, %d) s (n)",
+		replica: "a subscription", dump: "pg_dump into psql", series: "generate_series(1, %d) s (n)",
 		backlog: `DO $$ BEGIN FOR i IN %[1]d..%[2]d LOOP SET LOCAL synchronous_commit = off;
 			UPDATE account SET balance = balance + 1 WHERE id = 1 + i::bigint * 7919 %% %[3]d;
 			INSERT INTO payment VALUES (1 + i::bigint * 7919 %% %[3]d, i, 1, now(), md5(i::text)); COMMIT; END LOOP; END $$`,
 		resume: "ALTER SUBSCRIPTION own ENABLE", stop: "ALTER SUBSCRIPTION own DISABLE",
 	},
 	"mysql": {
-		replica: "a replica", series: "(SELECT seq AS n FROM seq_1_to_%d) s",
+		replica: "a replica", dump: "mariadb-dump into mariadb", series: "(SELECT seq AS n FROM seq_1_to_%d) s",
 		backlog: `BEGIN NOT ATOMIC SET GLOBAL innodb_flush_log_at_trx_commit = 0; FOR i IN %[1]d..%[2]d DO START TRANSACTION;
 			UPDATE account SET balance = balance + 1 WHERE id = 1 + i * 7919 %% %[3]d;
 			INSERT INTO payment VALUES (1 + i * 7919 %% %[3]d, i, 1, now(), md5(i)); COMMIT; END FOR; END`,
@@ -85,17 +86,19 @@ type replicateRig struct {
 type replicationOptions struct {
 	replication            bool
 	backlogSize, largeSize int
+	refreshSize            int
 }
 
 func (o *replicationOptions) addReplicationFlags(flags *flag.FlagSet) {
 	flags.BoolVar(&o.replication, "replicate", false, "measure only replication, beside the database's own, and write replicate.md")
 	flags.IntVar(&o.backlogSize, "backlog", 300_000, "with --replicate, the small transactions of one round")
 	flags.IntVar(&o.largeSize, "transaction-rows", 5_000_000, "with --replicate, the rows of the one large transaction")
+	flags.IntVar(&o.refreshSize, "refresh-rows", 5_000_000, "with --replicate, the rows of the table that is refreshed")
 }
 
 func (b *bench) reportReplication(ctx context.Context, out io.Writer) error {
-	if b.backlogSize < 1 || b.largeSize < 1 {
-		return errors.New("--backlog and --transaction-rows must be at least 1")
+	if b.backlogSize < 1 || b.largeSize < 1 || b.refreshSize < 1 {
+		return errors.New("--backlog, --transaction-rows and --refresh-rows must be at least 1")
 	}
 	report := fmt.Sprintf(replicateMethod, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, thousands(float64(b.rows)), b.rounds)
 	for _, d := range b.dialects {
@@ -127,7 +130,9 @@ func (b *bench) measureReplicationOn(ctx context.Context, d *dialect) (string, e
 		return "", err
 	}
 	rows := [][]string{{"Work", "Size", "Beside", "Its rate", shardwayName, "Ratio", "Goal", "Peak memory, MB", "Goal"}}
-	for _, measure := range []func(context.Context) ([]string, error){r.measureBacklog, r.measureLarge} {
+	for _, measure := range []func(context.Context) ([]string, error){
+		r.measureBacklog, r.measureLarge, r.measureRefresh(refreshOne), r.measureRefresh(refreshFamily),
+	} {
 		row, err := measure(ctx)
 		if err != nil {
 			return "", err
@@ -147,10 +152,7 @@ func (r *replicateRig) setUp(ctx context.Context, servers []*localdb.Server) err
 		all = append(all, s.As(s.User, s.Password, replicateDatabase))
 	}
 	r.source, r.plain, r.shards, r.config = all[0], all[1], all[2:], filepath.Join(r.scratch, r.dialect.name+".yaml")
-	options := r.dialect.shardOptions
-	file := fmt.Sprintf("database: %s\nusers: {%s: %q}\nsource: %q\nspool: %s-spool\nshards: {s1: %q, s2: %q}\n", replicateDatabase,
-		r.source.User, r.source.Password, r.source.URL()+options, r.dialect.name, r.shards[0].URL()+options, r.shards[1].URL()+options)
-	if err := os.WriteFile(r.config, []byte(file+replicatePlacement), 0o600); err != nil {
+	if err := r.configure(replicatePlacement); err != nil {
 		return err
 	}
 	fill := "INSERT INTO account SELECT n, 0, md5(concat(n)) FROM " + fmt.Sprintf(r.series, r.rows)
@@ -163,6 +165,13 @@ func (r *replicateRig) setUp(ctx context.Context, servers []*localdb.Server) err
 		return err
 	}
 	return r.subscribe(ctx)
+}
+
+func (r *replicateRig) configure(tables string) error {
+	options := r.dialect.shardOptions
+	file := fmt.Sprintf("database: %s\nusers: {%s: %q}\nsource: %q\nspool: %q\nshards: {s1: %q, s2: %q}\n", replicateDatabase,
+		r.source.User, r.source.Password, r.source.URL()+options, r.config+".spool", r.shards[0].URL()+options, r.shards[1].URL()+options)
+	return os.WriteFile(r.config, []byte(file+tables), 0o600)
 }
 
 // subscribe makes the plain server a replica that is stopped.
