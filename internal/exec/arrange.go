@@ -7,6 +7,7 @@ import (
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/rewrite"
 )
 
 // The states of a mention.
@@ -121,7 +122,8 @@ func (x arranger) shrinks(q *query.Query) bool {
 // shard finds.
 func (x arranger) mergeable(q *query.Query) *piece {
 	p := &piece{query: q, outline: x.newOutline(q)}
-	if p.outline.gather || x.needsFirst(q.Span) || x.calls(q.Span, func(f schema.Function) bool { return f.Volatile }) {
+	repeats := slices.ContainsFunc(x.repeats, func(e rewrite.Edit) bool { return q.Span.Contains(e.Span) })
+	if p.outline.gather || repeats || x.needsFirst(q.Span) || x.calls(q.Span, func(f schema.Function) bool { return f.Volatile }) {
 		return nil
 	}
 	for _, m := range x.waiting {

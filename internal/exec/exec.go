@@ -109,7 +109,7 @@ func (r *run) merge() error {
 // recallPlan remembers that there is no plan, too.
 func (r *run) recallPlan() (plan, error) {
 	type found struct{ plan }
-	p, err := recall(r, r.planKey("plan"), func() (found, error) {
+	p, err := recall(r.Memo, r.planKey("plan"), func() (found, error) {
 		p, err := r.plan()
 		if errors.Is(err, ErrGather) {
 			return found{}, nil

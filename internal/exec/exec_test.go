@@ -20,7 +20,7 @@ func TestExecutor(t *testing.T) {
 			run  func(*testing.T, *rig)
 		}{
 			{"cases", testCases}, {"generated", testGenerated}, {"limit", testGatherLimit},
-			{"little", testLittleMoves}, {"joins", testGeneratedJoins},
+			{"little", testLittleMoves}, {"joins", testGeneratedJoins}, {"message", testSmallMessages}, {"windows", testManyWindows},
 			{"pruned", testPruned}, {"locking", testLocking}, {"transaction", testTransaction}, {"sink", testFailingSink},
 		} {
 			t.Run(test.name, func(t *testing.T) { test.run(t, r) })

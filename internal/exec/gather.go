@@ -31,7 +31,7 @@ func (r *run) gather(shardsOf func(*query.Source) []int) error {
 		return sqlerr.Refuse("Select the keys first, then lock those rows by key.",
 			"a locking read cannot bring together rows from several shards")
 	}
-	s, err := recall(r, memoKey("survey"), r.newSurvey)
+	s, err := r.recallSurvey()
 	if err != nil {
 		return err
 	}
@@ -56,14 +56,14 @@ func (g *gathering) answer() error {
 		return err
 	}
 	var err error
-	if g.header, err = recall(g.run, g.planKey("header"), g.judge); err != nil {
+	if g.header, err = recall(g.Memo, g.planKey("header"), g.judge); err != nil {
 		return err
 	}
 	if err := g.judgeLimit(); err != nil {
 		return err
 	}
 	for {
-		a, err := recall(g.run, memoKey("arrangement").bytes(g.states), g.arrange)
+		a, err := recall(g.arrangements, g.states, g.arrange)
 		if err != nil {
 			return err
 		}
@@ -127,6 +127,9 @@ func (g *gathering) askedFor(m *mention) []int {
 func (g *gathering) withData(loads []*load) *rewrite.Statement {
 	placed := *g.placed
 	placed.Edits = slices.Clone(placed.Edits)
+	for _, edit := range g.repeats {
+		placed.Replace(edit.Span, edit.SQL)
+	}
 	for _, l := range loads {
 		if l.query != nil {
 			continue

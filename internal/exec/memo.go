@@ -24,8 +24,7 @@ type Memo struct {
 }
 
 // recall returns what compute gave for the same key, or else calls it. Errors are not kept.
-func recall[T any](r *run, key memoKey, compute func() (T, error)) (T, error) {
-	m := r.Memo
+func recall[T any](m *Memo, key memoKey, compute func() (T, error)) (T, error) {
 	m.mu.Lock()
 	entry, ok := m.entries[string(key)].(T)
 	m.mu.Unlock()

@@ -43,7 +43,7 @@ func (s *surveyor) findMentions() error {
 	sharded := 0
 	for _, source := range s.Tree.Tables {
 		t := s.Tables[source]
-		if t == nil || t.Absent || (t.View && t.Placement == nil) {
+		if t == nil || t.Absent || (t.View && t.Placement == nil) || isRepeated(s.repeats, source.Span) {
 			continue
 		}
 		if t.Sharded() {
@@ -95,7 +95,7 @@ func (s *surveyor) findReferences() *references {
 			}
 		})
 		eachExpr(q, func(e *query.Expr) {
-			if !s.dropped[e] {
+			if !s.dropped[e] && !isRepeated(s.repeats, e.Span) {
 				s.addReference(refs, e)
 			}
 		})
@@ -223,11 +223,27 @@ func (s *surveyor) groupDependents(m *mention) {
 	}
 	var sql strings.Builder
 	for _, c := range m.columns {
-		if !slices.Contains(grouped, c) && !slices.Contains(s.rules.Ungroupable, c.Type.Name) {
+		switch {
+		case slices.Contains(grouped, c):
+		case !slices.Contains(s.rules.Ungroupable, c.Type.Name):
 			sql.WriteString(s.text.Syntax.QuoteName(m.source.Label()) + "." + c.SQL + ", ")
+		case s.showsUngrouped(m, c):
+			m.refused = "column " + c.SQL + ", whose type has no equality, outside an aggregate"
 		}
 	}
 	m.dependents = sql.String()
+}
+
+// showsUngrouped reports whether the query of m surely uses a column after grouping.
+func (s *surveyor) showsUngrouped(m *mention, c *schema.Column) (found bool) {
+	for _, root := range resultExprs(m.query) {
+		root.Walk(func(e *query.Expr) bool {
+			o := s.origins[e]
+			found = found || (o.mention == m && o.column == c) || (e.Kind == query.Star && (e.Table == "" || e.Table == m.source.Label()))
+			return !s.isAggregate(e)
+		})
+	}
+	return found
 }
 
 // groupedColumns returns the columns of m that its query groups by: by name, alias or position, or

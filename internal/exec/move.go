@@ -109,7 +109,7 @@ func (g *gathering) prepareTable(l *load) (err error) {
 		return nil
 	}
 	l.fetch = fetch{shards: g.askedFor(m), relation: m.relation(), what: "the rows of " + describeTables(l.mentions)}
-	if l.layout, err = recall(g.run, g.key("layout").number(m.index), func() (*Layout, error) { return g.dialect.Inspect(g.ask, l.relation) }); err != nil {
+	if l.layout, err = recall(g.Memo, g.key("layout").number(int(m.source.Span.From)).number(len(m.names)), func() (*Layout, error) { return g.dialect.Inspect(g.ask, l.relation) }); err != nil {
 		return err
 	}
 	if at := l.layout.obstacle(); at >= 0 {

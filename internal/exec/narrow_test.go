@@ -38,6 +38,57 @@ func testLittleMoves(t *testing.T, r *rig) {
 	}
 }
 
+// testSmallMessages has data wait in MySQL's variables. PostgreSQL has no such place.
+func testSmallMessages(t *testing.T, r *rig) {
+	defer func() { r.message = 0 }()
+	r.message = 20_000
+	for _, sql := range []string{
+		"SELECT a.id, a.filler, b.id, count(*) OVER () FROM bulk a JOIN bulk b ON a.n = b.id",
+		"SELECT a.id, b.filler FROM bulk a LEFT JOIN (SELECT * FROM bulk WHERE n < 900) b ON a.n = b.id ORDER BY a.id",
+		"SELECT n, max(left(filler, 99)) FROM bulk GROUP BY n ORDER BY sum(id), n",
+	} {
+		for _, binary := range []bool{false, true} {
+			s := r.prepare(t, sql, binary)
+			answer := r.gather
+			if !strings.Contains(sql, "JOIN") {
+				answer = r.merge
+			}
+			if got := answer(s); !r.mysql && !refused(got, "lets a shard take") {
+				t.Errorf("%s: %v", sql, got.err)
+			} else if problem := differs(got, r.oracle(s)); r.mysql && problem != "" {
+				t.Errorf("%s: %s", sql, problem)
+			}
+		}
+	}
+	if r.mysql {
+		s := r.prepare(t, "SELECT count(*), count(@shardway_0_0) FROM staff", false)
+		if problem := differs(r.merge(s), r.oracle(s)); problem != "" {
+			t.Errorf("a variable was left: %s", problem)
+		}
+	}
+}
+
+// testManyWindows has a server rank more rows than it is shown at a time.
+func testManyWindows(t *testing.T, r *rig) {
+	defer func() { r.message = 0 }()
+	r.message = 20_000
+	const key = "concat(CASE WHEN n % 3 = 0 THEN 'É' ELSE 'e' END, n % 700, left(filler, 300))"
+	for _, sql := range []string{
+		"SELECT id FROM bulk ORDER BY " + key + " DESC, id",
+		"SELECT id FROM bulk ORDER BY id % 3, " + key + ", id LIMIT 1500 OFFSET 1200",
+		"SELECT n % 2 FROM bulk ORDER BY concat(n % 2, filler) OFFSET 1 ROWS FETCH FIRST 5 ROWS WITH TIES",
+		"SELECT DISTINCT concat(n % 700, left(filler, 9)) FROM bulk ORDER BY 1",
+		"SELECT concat(n % 700, left(filler, 9)), sum(id) FROM bulk GROUP BY 1 ORDER BY 1 DESC",
+	} {
+		for _, binary := range []bool{false, true} {
+			s := r.prepare(t, sql, binary)
+			if problem := differs(r.within(4000, r.merge, s), r.oracle(s)); problem != "" {
+				t.Errorf("binary=%t %s: %s", binary, sql, problem)
+			}
+		}
+	}
+}
+
 // joiner writes queries whose tables are tied in ways that keys and filters may or may not follow.
 type joiner struct {
 	*generator

@@ -47,13 +47,29 @@ type rig struct {
 	tx        *txn.Session
 	executor  *exec.Executor
 	limit     int64
-	memos     map[string]*shape
+	// message, if set, is the most that a shard is said to take in a statement.
+	message int64
+	memos   map[string]*shape
 }
 
 // shape is what statements share that differ only in their constants.
 type shape struct {
 	tree *query.Statement
 	memo exec.Memo
+}
+
+// smallMessages is a dialect whose servers take no more than the rig says.
+type smallMessages struct {
+	exec.Dialect
+	rig *rig
+}
+
+func (d smallMessages) Inspect(ask exec.Ask, r exec.Relation) (*exec.Layout, error) {
+	layout, err := d.Dialect.Inspect(ask, r)
+	if err == nil && d.rig.message > 0 {
+		layout.MaxBytes = d.rig.message
+	}
+	return layout, err
 }
 
 func eachDialect(t *testing.T, test func(*testing.T, *rig)) {
@@ -108,7 +124,7 @@ func newRig(t *testing.T, dialect string) *rig {
 	check(t, manager.Install(t.Context()))
 	r.tx = manager.Open(shard.Login{}, r.plain.Settings())
 	t.Cleanup(r.tx.Close)
-	r.executor = exec.New(merge, keys, r.codec, names, func() int64 { return r.limit })
+	r.executor = exec.New(smallMessages{merge, r}, keys, r.codec, names, func() int64 { return r.limit })
 	return r
 }
 

@@ -76,7 +76,7 @@ func (r *run) resolveOrder(list *selectList) (*sortPlan, error) {
 		}
 		p.order = append(p.order, ordering{Order: o, term: i})
 	}
-	if len(r.top.OrderBy) == 0 && r.rules.SortsGroups {
+	if len(r.top.OrderBy) == 0 && r.rules.SortsGroups && (!r.isNested() || !r.top.Limit.Span.Empty()) {
 		for i, key := range plainKeys(b) {
 			p.order = append(p.order, ordering{Order: b.GroupBy[i], term: r.place(&p.projection, copied(key))})
 		}

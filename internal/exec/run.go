@@ -230,7 +230,7 @@ func (r *run) fixParamTypes() error {
 	if r.rules.SharedTypes == 0 || !slices.ContainsFunc(r.stmt.Params, func(p shard.Param) bool { return p.Type == 0 }) {
 		return nil
 	}
-	types, err := recall(r, r.key("params"), r.describeParams)
+	types, err := recall(r.Memo, r.key("params"), r.describeParams)
 	if err != nil {
 		return err
 	}

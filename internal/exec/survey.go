@@ -6,6 +6,7 @@ import (
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/rewrite"
 )
 
 // survey is what a statement's shape says about the tables that it reads. It never changes once made.
@@ -18,6 +19,10 @@ type survey struct {
 	parts   map[*query.Query]*part
 	uses    map[*query.CTE]int
 	origins map[*query.Expr]origin
+	// repeats is as findRepeats gives them. What they replace is not surveyed.
+	repeats []rewrite.Edit
+	// arrangements has them by the states of the mentions.
+	arrangements *Memo
 }
 
 // part is one query of the statement.
@@ -88,10 +93,10 @@ type restriction struct {
 	using   *query.Source // a join, in place of a condition
 }
 
-func (r *run) newSurvey() (*survey, error) {
+func (r *run) newSurvey(repeats []rewrite.Edit) (*survey, error) {
 	s := &surveyor{run: r, dropped: map[*query.Expr]bool{}, survey: survey{
 		bySource: map[*query.Source]*mention{}, parts: map[*query.Query]*part{},
-		uses: map[*query.CTE]int{}, origins: map[*query.Expr]origin{},
+		uses: map[*query.CTE]int{}, origins: map[*query.Expr]origin{}, repeats: repeats, arrangements: &Memo{},
 	}}
 	if err := s.findMentions(); err != nil {
 		return nil, err
@@ -175,9 +180,10 @@ func (l *level) before(source *query.Source) *level {
 }
 
 func (s *surveyor) visitExpr(root *query.Expr, at *level) {
-	if root != nil {
-		s.places = append(s.places, place{root, at})
+	if root == nil || isRepeated(s.repeats, root.Span) {
+		return
 	}
+	s.places = append(s.places, place{root, at})
 	root.Walk(func(e *query.Expr) bool {
 		if e.Query != nil {
 			s.visit(e.Query, at)

@@ -87,6 +87,11 @@ SELECT id FROM staff WHERE id < 4 UNION ALL SELECT id FROM site UNION ALL SELECT
 SELECT id FROM staff UNION (SELECT seq FROM shift INTERSECT (SELECT hours FROM shift ORDER BY seq LIMIT 9)) UNION ALL SELECT 1 ORDER BY 1 LIMIT 20
 WITH c AS (SELECT id FROM staff) SELECT id FROM c UNION ALL SELECT id + 1 FROM c
 WITH staff AS (SELECT id + 1 AS id FROM staff) SELECT * FROM staff
+SELECT count(*) FROM shift GROUP BY staff_id UNION ALL SELECT bonus FROM staff UNION ALL SELECT sum(hours) FROM shift GROUP BY staff_id
+SELECT a.id FROM staff a JOIN staff b ON a.dept = b.dept AND a.grade = b.grade AND a.hired = b.hired LEFT JOIN shift h ON h.hours = b.id WHERE b.id < 5
+SELECT a.id, count(*) OVER () FROM sample a JOIN sample b ON a.c = b.c AND a.b = b.b AND a.at = b.at WHERE b.id < 5
+SELECT id FROM staff WHERE id NOT IN (SELECT hours FROM shift WHERE seq > 15)
+SELECT id FROM staff WHERE boss NOT IN (SELECT seq FROM shift WHERE seq > 15)
 SELECT id FROM staff EXCEPT SELECT hours FROM shift
 SELECT id FROM staff WHERE pay > (SELECT avg(pay) FROM staff)
 SELECT id FROM staff WHERE id NOT IN (SELECT hours FROM shift)

@@ -71,6 +71,14 @@ SELECT s.id, x.seq FROM staff s, LATERAL (SELECT seq FROM shift WHERE hours = s.
 SELECT s::text, h.seq FROM staff s JOIN shift h ON h.hours = s.id
 SELECT j.name FROM (staff JOIN shift ON hours = id) AS j WHERE j.seq > 5
 SELECT a.*, b.id FROM ONLY sample a JOIN sample b ON a.pos = b.id
+SELECT DISTINCT (SELECT max(seq) FROM shift h WHERE h.hours = s.boss) FROM staff s ORDER BY (SELECT max(seq) FROM shift h WHERE h.hours = s.boss)
+SELECT (SELECT count(*) FROM shift WHERE hours = boss + 1), count(*) FROM staff GROUP BY (SELECT count(*) FROM shift WHERE hours = boss + 1)
+SELECT id, (SELECT count(*) FROM shift WHERE hours = boss + 1) FROM staff ORDER BY (SELECT count(*) FROM shift WHERE hours = boss + 1), id
+SELECT id, (SELECT count(*) FROM shift WHERE hours = boss + 1) FROM staff ORDER BY (SELECT count(*) FROM shift WHERE hours = boss + 2), id
+SELECT a.*, count(h.seq) FROM sample a LEFT JOIN shift h ON h.hours = a.id GROUP BY a.id
+SELECT a.id, (SELECT count(*) FROM sample b WHERE b.n = a.r AND b.id > 0), (SELECT min(id) FROM sample b WHERE b.c = a.c AND b.tz = a.tz), count(*) OVER () FROM sample a
+SELECT a.id, (SELECT max(b.p::text || b.list::text) FROM sample b WHERE b.pos = a.n + 1), count(*) OVER () FROM sample a
+SELECT s.id, (SELECT sum(pay) FROM staff t WHERE t.dept = s.dept AND t.grade = s.grade), count(*) OVER () FROM staff s
 SELECT b.id AS k, b.name, count(*) FROM staff s JOIN staff b ON b.id = s.boss GROUP BY k
 SELECT b.*, count(*) FROM staff s JOIN staff b ON b.id = s.boss GROUP BY 1
 SELECT id, name, count(*) FROM staff JOIN (SELECT hours AS id FROM shift) h USING (id) GROUP BY id
