@@ -16,6 +16,8 @@ type aggregate struct {
 	// it is the arguments instead, which the shards group by.
 	terms []int
 	whole bool
+	// carry, if set, is the position of how many more values a count has than its terms show.
+	carry int
 }
 
 // aggregateUse is a place where the client calls an aggregate.
@@ -158,6 +160,8 @@ func (g *grouper) combine(a *aggregate) string {
 		names[i] = ColumnName(position)
 	}
 	switch name := a.call.Name; {
+	case a.carry > 0:
+		return "count(DISTINCT " + strings.Join(names, ", ") + ") + " + fill(g.rules.Count, ColumnName(a.carry))
 	case a.whole:
 		return name + "(DISTINCT " + strings.Join(names, ", ") + ")"
 	case name == "count":

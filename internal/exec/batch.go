@@ -23,14 +23,21 @@ type batching struct {
 	// ordered says that the client's rows can be in that order. Otherwise batches are only sifted:
 	// the groups that HAVING and LIMIT discard are dropped, and the others finished at the end.
 	ordered bool
+	// folded, if set, is as foldedTerms gives it. The parts of a group are then in order too.
+	folded []string
 	// numbered is the relation of the groups, and the number of each.
 	numbered       Relation
 	numberedLayout *Layout
 }
 
+// helps reports whether batches can get rid of anything. Without HAVING or LIMIT, sifting does not.
+func (p *batching) helps(r *run, w window) bool {
+	return (p.ordered && !w.ties) || w.count != unlimited || r.top.Block.Having != nil || p.folded != nil
+}
+
 // planBatches sets g.batching, unless all the groups must be finished at once.
 func (g *grouper) planBatches() error {
-	if g.written == 0 || !g.top.Block.Distinct.Empty() || g.outline.locks || g.outline.counts() || g.isNested() ||
+	if (g.written == 0 && g.counted == nil) || !g.top.Block.Distinct.Empty() || g.outline.locks || g.outline.counts() || g.isNested() ||
 		slices.ContainsFunc(resultExprs(g.top), func(e *query.Expr) bool { return e != nil && g.unstable(e) }) {
 		return nil
 	}
@@ -40,6 +47,12 @@ func (g *grouper) planBatches() error {
 		if !slices.ContainsFunc(p.order, func(o ordering) bool { return o.term == key.term }) {
 			p.order = append(p.order, ordering{term: key.term, cluster: true})
 		}
+	}
+	if p.sorted = len(p.order); g.counted != nil {
+		for _, term := range g.counted.terms {
+			p.order = append(p.order, ordering{term: term, cluster: true})
+		}
+		p.folded = g.foldedTerms()
 	}
 	ranked := false
 	for _, o := range p.order {
@@ -104,7 +117,9 @@ type batcher struct {
 	held []heldGroup
 	// size is the bytes held, due the size at which they are next dealt with, and group the last number.
 	size, due, group int
-	values           [][]byte
+	// folded is the size that folding last left.
+	folded int
+	values [][]byte
 	// sent says that some batch went to the client.
 	sent bool
 }
@@ -123,7 +138,7 @@ func (r *run) batches(p *groupPlan, w window) error {
 	if !t.sifts && r.top.Block.Having == nil && len(p.groups) == p.written {
 		part = w.perShard()
 	}
-	m := &merger{run: r, sorting: &p.batching.sorting, to: t}
+	m := &merger{run: r, sorting: &p.batching.sorting, to: t, ties: p.batching.folded != nil && p.written > 0}
 	err := m.merge(func(index int) *shard.Request {
 		return r.build(r.stmt, index, func(b *rewrite.Builder) {
 			t.fetch.writeSent(b, p.batching.hidden)
@@ -158,12 +173,20 @@ func (t *batcher) open(h shard.Header) (feed, error) { return feed{columns: t.co
 func (t *batcher) indifferent(bytes int) bool { return bytes < t.due-t.size }
 
 func (t *batcher) take(f *feed, row []byte, like likeness) error {
-	if !like.repeat {
-		if t.group++; t.size >= t.due && len(t.held) > 0 {
-			if err := t.relieve(); err != nil {
-				return err
-			}
+	var err error
+	switch folds := t.plan.batching.folded != nil; {
+	case like.repeat:
+	case folds && (like.tie || t.plan.written == 0):
+		if t.size >= max(t.due, t.folded+t.step()/2, 1) {
+			err = t.fold()
 		}
+	default:
+		if t.group++; t.size >= max(t.due, 1) {
+			err = t.relieve()
+		}
+	}
+	if err != nil {
+		return err
 	}
 	t.held, t.size = append(t.held, heldGroup{f, bytes.Clone(row), t.group}), t.size+len(row)
 	if t.tally.bytes+int64(t.size) > t.limit() {
@@ -173,7 +196,7 @@ func (t *batcher) take(f *feed, row []byte, like likeness) error {
 }
 
 func (t *batcher) relieve() error {
-	if !t.sifts {
+	if t.folded = 0; !t.sifts {
 		return t.send()
 	}
 	err := t.sift()
@@ -229,32 +252,18 @@ func (t *batcher) sift() error {
 	if err != nil {
 		return err
 	}
-	kept := &numberSink{Rows: shard.Rows{Codec: t.codec}, numbers: map[int]bool{}}
+	kept := map[int]bool{}
 	if _, err := t.aside(func(b *rewrite.Builder) {
 		p.writeFinal(b, t.run, parts, true)
 		t.writeWindow(b, t.window.perShard())
-	}, (*rewrite.Builder).Internal, kept); err != nil {
+	}, (*rewrite.Builder).Internal, &numberedSink{codec: t.codec, take: func(_ *feed, _ []byte, number int) { kept[number] = true }}); err != nil {
 		return err
 	}
 	t.held = slices.DeleteFunc(t.held, func(h heldGroup) bool {
-		if !kept.numbers[h.number] {
+		if !kept[h.number] {
 			t.size -= len(h.row)
 		}
-		return !kept.numbers[h.number]
+		return !kept[h.number]
 	})
 	return nil
-}
-
-// numberSink keeps the last value of each row.
-type numberSink struct {
-	shard.Rows
-	numbers map[int]bool
-}
-
-func (s *numberSink) Row(row []byte) error {
-	values, err := s.Codec.Split(nil, s.Columns, row)
-	if err == nil {
-		s.numbers[int(shard.Record(values).Int(len(values)-1))] = true
-	}
-	return err
 }

@@ -40,7 +40,7 @@ func (s *surveyor) findFilters(c restriction) {
 			if filter := s.implied(&c, e, o.mention); filter != nil {
 				o.mention.filters = append(o.mention.filters, filter)
 			}
-			if o.direct() && s.isOwn(&c, e, o.mention, isPlain) && !s.grantsColumns(&c, e) {
+			if o.direct() && s.isOwn(&c, e, o.mention, isPlain) && !e.Any(isSubquery) && !s.grantsColumns(&c, e) {
 				s.drop(e, o.mention)
 			}
 		}
@@ -106,7 +106,7 @@ func (s *surveyor) isOwn(c *restriction, e *query.Expr, m *mention, fits func(or
 		if o := s.origins[x]; isColumn(x) {
 			return o.mention != m || !c.restricts(o) || !fits(o)
 		}
-		return s.isImpure(x)
+		return s.isImpure(x) && (x.Query == nil || !s.isConstantQuery(x.Query))
 	})
 }
 

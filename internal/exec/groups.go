@@ -31,6 +31,9 @@ type grouper struct {
 	list       *selectList
 	aggregates []*aggregate
 	uses       []aggregateUse
+	// ungrouped is the terms of columns that are no keys, and counted the aggregate that has a carry.
+	ungrouped []int
+	counted   *aggregate
 }
 
 func (r *run) planGroups(list *selectList) (plan, error) {
@@ -39,7 +42,7 @@ func (r *run) planGroups(list *selectList) (plan, error) {
 	if slices.ContainsFunc(r.top.Block.Items, isStar) || r.top.Limit.Count.Any(isSubquery) || r.top.Limit.Offset.Any(isSubquery) {
 		return nil, ErrGather
 	}
-	for _, step := range []func() error{g.addKeys, g.replaceAll, g.findTypes, g.combineAll, g.nameItems, g.planBatches} {
+	for _, step := range []func() error{g.addKeys, g.replaceAll, g.addCarry, g.findTypes, g.combineAll, g.nameItems, g.planBatches} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -190,6 +193,7 @@ func (g *grouper) replaceColumn(e *query.Expr, key int, in clause) error {
 		return ErrGather
 	}
 	i := g.place(&g.projection, copied(e))
+	g.ungrouped = append(g.ungrouped, i)
 	if g.rules.LooseGroups {
 		g.edit(e.Span, fill(g.rules.AnyValue, ColumnName(i)))
 		return nil
@@ -226,8 +230,7 @@ func (p *groupPlan) execute(r *run) error {
 	if err != nil && !errors.Is(err, ErrGather) {
 		return err
 	}
-	// Without HAVING or LIMIT, sifting would drop nothing.
-	if b := p.batching; b != nil && err == nil && r.mayStepAside() && ((b.ordered && !w.ties) || w.count != unlimited || r.top.Block.Having != nil) {
+	if p.batching != nil && err == nil && r.mayStepAside() && p.batching.helps(r, w) {
 		return r.batches(p, w)
 	}
 	return r.bringAndFinish(p, p.header, w)
@@ -257,12 +260,17 @@ func (p *groupPlan) writeFinal(b *rewrite.Builder, r *run, parts Data, numbered 
 		b.SQL(", ").Fill(r.rules.Integer.Send, func() { b.SQL("min(", ColumnName(width), ")") })
 		width++
 	}
-	if r.writeFrom(b, parts, width); len(p.keys) > 0 {
+	r.writeFrom(b, parts, width)
+	p.writeKeys(b)
+	f.copy(block.HavingSpan)
+	f.copy(r.top.OrderBySpan)
+}
+
+func (p *groupPlan) writeKeys(b *rewrite.Builder) {
+	if len(p.keys) > 0 {
 		b.SQL(" GROUP BY ")
 	}
 	for i, key := range p.keys {
 		writeDirection(b.Comma(i).SQL(ColumnName(key.term)), key.Order)
 	}
-	f.copy(block.HavingSpan)
-	f.copy(r.top.OrderBySpan)
 }

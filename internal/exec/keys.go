@@ -124,7 +124,7 @@ func (g *gathering) distinctKeys(l *load, positions []int) Data {
 // conditions returns all that a shard can test a row of m by. joining is the tables that the query
 // reads already.
 func (g *gathering) conditions(m *mention, joining map[*mention]bool) []Writer {
-	all := slices.Clone(m.filters)
+	all := slices.Concat(m.filters, g.comparedWith(m))
 	for _, link := range m.links {
 		if keys := g.leaderKeys(link, joining); keys != nil {
 			all = append(all, membership(columnNames(link.to), keys))
@@ -171,9 +171,10 @@ func (g *gathering) leaderKeys(link *link, joining map[*mention]bool) Writer {
 	if !local || joining[leader] || len(joining) >= maxJoined || leader.source.Sampled || g.outline.locks {
 		return nil
 	}
+	nearest := len(joining) == 1 && leader.table.Replicated()
 	joining[leader] = true
 	conditions := g.conditions(leader, joining)
-	if len(conditions) == 0 {
+	if len(conditions) == 0 && !nearest {
 		return nil
 	}
 	return func(b *rewrite.Builder) {

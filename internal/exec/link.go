@@ -39,6 +39,9 @@ func (s *surveyor) findLinks(c restriction) {
 			if members := s.memberships(e.Args[0]); len(members) == 1 && e.Args[0].Args[0].Kind != query.Tuple && members[0].left.level == c.level {
 				addLinks(members, func(o origin) bool { return o.open && neverNull(o) && neverNull(members[0].left) })
 			}
+		case e.Kind == query.Equal:
+			addLinks(s.scalarEquality(e.Args[0], e.Args[1]), c.restricts)
+			addLinks(s.scalarEquality(e.Args[1], e.Args[0]), c.restricts)
 		case e.Kind == query.Subquery && e.Name == "exists":
 			s.linkExists(&c, e.Query)
 		}
@@ -121,6 +124,14 @@ func (s *surveyor) memberships(in *query.Expr) (all []equality) {
 		all = append(all, equality{s.origins[tested[i]], results[i].origin})
 	}
 	return all
+}
+
+// scalarEquality pairs the column of a subquery, if it is one, with the column that it is compared with.
+func (s *surveyor) scalarEquality(subquery, column *query.Expr) []equality {
+	if subquery.Kind != query.Subquery || subquery.Name != "" || len(s.results(subquery.Query)) != 1 {
+		return nil
+	}
+	return []equality{{s.results(subquery.Query)[0].origin, s.origins[column]}}
 }
 
 // addLinks makes the right side of each equality follow the left, if it may. The equalities hold at once.

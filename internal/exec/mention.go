@@ -21,9 +21,10 @@ type mention struct {
 	table  *schema.Table
 	// query is the one that has it in its FROM.
 	query *query.Query
-	// filters and links are what a row must meet to matter.
-	filters []Writer
-	links   []*link
+	// filters, links and comparisons are what a row must meet to matter.
+	filters     []Writer
+	links       []*link
+	comparisons []comparison
 
 	// The rest is for when data takes the table's place.
 

@@ -33,6 +33,7 @@ type load struct {
 	substitute func(Data) Writer
 
 	// The rest is set once the rows have been fetched.
+	data  Data
 	write Writer
 	keys  *keyRows
 }
@@ -126,7 +127,7 @@ func (g *gathering) prepareTable(l *load) (err error) {
 		}
 	}
 	l.position = func(_ *mention, c *schema.Column) int { return slices.Index(m.columns, c) }
-	l.substitute = func(d Data) Writer { return g.tableData(m, d) }
+	l.substitute = func(d Data) Writer { return g.tableData(m, d, m.lookups) }
 	return nil
 }
 
@@ -150,9 +151,9 @@ func describeTables(mentions []*mention) string {
 }
 
 // tableData returns a source that has a table's label, and data for rows.
-func (g *gathering) tableData(m *mention, d Data) Writer {
+func (g *gathering) tableData(m *mention, d Data, lookups []lookup) Writer {
 	var matches []Match
-	for _, l := range m.lookups {
+	for _, l := range lookups {
 		matches = append(matches, Match{slices.Index(m.columns, l.column), l.column.Type, copied(l.value).write})
 	}
 	return func(b *rewrite.Builder) {
@@ -216,7 +217,7 @@ func (g *gathering) move(l *load, most int64) error {
 	if err != nil {
 		return err
 	}
-	l.write, g.loads = l.substitute(data), append(g.loads, l)
+	l.data, l.write, g.loads = data, l.substitute(data), append(g.loads, l)
 	for _, m := range l.mentions {
 		g.states[m.index], g.loadOf[m] = moved, l
 	}

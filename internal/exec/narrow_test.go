@@ -106,7 +106,7 @@ func (j *joiner) source(depth int) (sql string, columns []string) {
 	case 2:
 		sql, names = "shift", []string{"staff_id", "hours", "seq"}
 	case 3:
-		sql, names = j.pick("site", "shared", "staff"), []string{"id"}
+		sql, names = j.pick("site", "shared", "(SELECT 1 AS id UNION ALL SELECT 4)"), []string{"id"}
 	default:
 		sql = "(" + j.block(depth-1, 3, nil, true) + ")"
 	}
@@ -116,11 +116,17 @@ func (j *joiner) source(depth int) (sql string, columns []string) {
 	return sql + " " + label, columns
 }
 
+func (j *joiner) operand(columns ...string) string {
+	column := j.pick(columns...)
+	return j.pick(column, column, column, column, column+" + 1", "coalesce("+column+", 1)")
+}
+
 func (j *joiner) test(own, outer []string, depth int) string {
 	column, n := j.pick(own...), j.IntN(10)
 	switch kind := j.IntN(6 + min(depth, 1)*4); {
 	case kind < 2:
-		return column + " = " + j.pick(append(outer, own...)...)
+		other := j.pick(append(outer, own...)...)
+		return column + " = " + j.pick(other, other, "coalesce("+other+", 2)")
 	case kind == 2:
 		return j.pick(fmt.Sprint(column, " < ", n), fmt.Sprint(column, " IN (1, 4, ", n, ")"), fmt.Sprint(column, " > 2"))
 	case kind == 3:
@@ -141,7 +147,7 @@ func (j *joiner) block(depth, width int, outer []string, mayLimit bool) string {
 	from, columns := j.source(depth)
 	for range j.IntN(2 + depth/2) {
 		next, more := j.source(depth)
-		from += j.pick(" JOIN ", " JOIN ", " LEFT JOIN ", " RIGHT JOIN ") + next + " ON " + j.pick(columns...) + " = " + j.pick(more[0], j.pick(more...))
+		from += j.pick(" JOIN ", " JOIN ", " LEFT JOIN ", " RIGHT JOIN ") + next + " ON " + j.operand(columns...) + " = " + j.operand(more[0], j.pick(more...))
 		columns = append(columns, more...)
 		from += j.pick("", "", " AND "+j.test(columns, nil, 0))
 	}

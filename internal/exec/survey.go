@@ -109,6 +109,7 @@ func (r *run) newSurvey(repeats []rewrite.Edit) (*survey, error) {
 		for _, c := range s.clauses {
 			s.findFilters(c)
 			s.findLinks(c)
+			s.findComparisons(c)
 		}
 		s.findLookups()
 	}
@@ -237,6 +238,9 @@ func (s *surveyor) lookUp(e *query.Expr, at *level) (found origin, ends bool) {
 			continue
 		}
 		o, n, complete := s.columnOf(l, e.Name)
+		if n == 0 && !complete && l.source.Kind != query.TableSource && l.source.Kind != query.JoinSource && (e.Table != "" || s.declares(l.source, e.Name)) {
+			o, n = origin{leaf: l.source, padded: l.padded}, 1
+		}
 		if unsure = unsure || !complete || e.Table != ""; n > 0 {
 			found, matches = o, matches+n
 			found.level = at
@@ -246,6 +250,13 @@ func (s *surveyor) lookUp(e *query.Expr, at *level) (found origin, ends bool) {
 		return origin{}, true
 	}
 	return found, matches > 0 || unsure
+}
+
+// declares reports whether the text of a source says that it has a column.
+func (s *surveyor) declares(source *query.Source, name string) bool {
+	_, names := inner(source)
+	return slices.ContainsFunc(names, func(declared string) bool { return s.fold(declared) == name }) ||
+		(source.Kind == query.FunctionSource && source.Alias == name && len(names) == 0)
 }
 
 // columnOf counts the columns of a leaf that have a name, and says whether all its names are known.

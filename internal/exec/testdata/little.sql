@@ -20,6 +20,15 @@ WITH few AS (SELECT n FROM bulk WHERE id < 5) SELECT b.filler, c.id FROM few f L
 SELECT s.name, b.id FROM staff s LEFT JOIN bulk b ON b.filler = s.name
 SELECT a.id, b.id, count(*) OVER () FROM bulk a, bulk b WHERE (a.n = b.id AND a.id = 3 AND b.n > 0) OR (b.id = a.n AND a.id = 9)
 
+-- So do the values of expressions, and of sources that every shard can work out.
+SELECT s.id, b.filler FROM staff s LEFT JOIN bulk b ON b.n = s.boss * 2 + 1
+SELECT s.id, b.filler FROM staff s LEFT JOIN bulk b ON b.n + 1 = s.pay
+SELECT b.filler, count(*) OVER () FROM bulk b WHERE b.n = (SELECT boss FROM staff WHERE id = 8)
+SELECT v.k, b.filler FROM (SELECT 5 AS k UNION ALL SELECT 70000) v LEFT JOIN bulk b ON b.n = v.k
+WITH v (k) AS (VALUES (1), (8)) SELECT k, b.filler FROM v LEFT JOIN bulk b ON b.n = k
+SELECT t.town, b.filler FROM site t LEFT JOIN bulk b ON b.n = t.id
+SELECT filler, count(*) OVER () FROM bulk WHERE n < (SELECT max(id) FROM site)
+
 -- A shard narrows a table by those that it has with it.
 SELECT a.filler, count(*) OVER () FROM bulk a JOIN bulk b ON b.id = a.id WHERE b.n < 5
 SELECT a.filler, count(*) OVER () FROM bulk a JOIN site t ON t.id = a.n WHERE t.town = 'east'
@@ -50,3 +59,7 @@ SELECT n % 2000, sum(id) FROM bulk GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 5 OFFSET 
 SELECT n % 2000, sum(id) FROM bulk GROUP BY 1 HAVING sum(id) < 50 ORDER BY 2, 1
 SELECT concat(left(filler, 2), n % 1000) AS k, count(*) FROM bulk GROUP BY k ORDER BY min(id) LIMIT 3
 SELECT concat(n % 1000, '-') AS k, count(*) FROM bulk GROUP BY k ORDER BY k
+SELECT count(DISTINCT n % 2500), count(*), avg(n), max(left(filler, 3)), sum(id) FROM bulk
+SELECT count(DISTINCT concat(filler, n % 2500)) FROM bulk
+SELECT id % 3, count(DISTINCT NULLIF(n % 700, 5)), min(n) FROM bulk GROUP BY 1 ORDER BY 2, 1
+SELECT concat(n % 2, '-') AS k, count(DISTINCT n % 900) + 1 FROM bulk GROUP BY k ORDER BY k DESC

@@ -79,6 +79,8 @@ SELECT a.*, count(h.seq) FROM sample a LEFT JOIN shift h ON h.hours = a.id GROUP
 SELECT a.id, (SELECT count(*) FROM sample b WHERE b.n = a.r AND b.id > 0), (SELECT min(id) FROM sample b WHERE b.c = a.c AND b.tz = a.tz), count(*) OVER () FROM sample a
 SELECT a.id, (SELECT max(b.p::text || b.list::text) FROM sample b WHERE b.pos = a.n + 1), count(*) OVER () FROM sample a
 SELECT s.id, (SELECT sum(pay) FROM staff t WHERE t.dept = s.dept AND t.grade = s.grade), count(*) OVER () FROM staff s
+SELECT k, b.id FROM unnest('{1,8}'::int[]) AS u (k) LEFT JOIN bulk b ON b.n = k
+SELECT g, b.id FROM generate_series(1, $1) g LEFT JOIN bulk b ON b.n = g -- 4
 SELECT b.id AS k, b.name, count(*) FROM staff s JOIN staff b ON b.id = s.boss GROUP BY k
 SELECT b.*, count(*) FROM staff s JOIN staff b ON b.id = s.boss GROUP BY 1
 SELECT id, name, count(*) FROM staff JOIN (SELECT hours AS id FROM shift) h USING (id) GROUP BY id
