@@ -32,6 +32,9 @@ func (s *surveyor) findComparisons(c restriction) {
 func (s *surveyor) addComparison(c *restriction, own, other *query.Expr) {
 	to, from := s.firstOrigin(own), s.firstOrigin(other)
 	m := to.mention
+	if isColumn(own) && other.Any(isColumn) {
+		s.noteJoined(to)
+	}
 	if from.leaf == nil || from.leaf == to.leaf || !c.restricts(to) || own.Any(isSubquery) ||
 		!s.isOwn(c, own, m, func(o origin) bool { return isPlain(o) || (isColumn(own) && !o.folded) }) {
 		return

@@ -116,6 +116,9 @@ type Type struct {
 	Subquery bool
 	// Constant says that what is sent is a constant for the value, in SQL.
 	Constant bool
+	// Wide says that the type is too long for the index that a server makes to join a subquery. Joined
+	// says that such a join is likely, and that a shorter type would do.
+	Wide, Joined bool
 	// Declared, if set, is a column's definition that gives the values what Receive cannot.
 	Declared string
 

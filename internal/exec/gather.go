@@ -63,7 +63,7 @@ func (g *gathering) answer() error {
 		return err
 	}
 	for {
-		a, err := recall(g.arrangements, g.states, g.arrange)
+		a, err := recall(g.found, memoKey("arrangement").bytes(g.states), g.arrange)
 		if err != nil {
 			return err
 		}

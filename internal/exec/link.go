@@ -25,6 +25,9 @@ func (e equality) reversed() equality { return equality{e.right, e.left} }
 func (s *surveyor) findLinks(c restriction) {
 	equalities := append(s.equalities(c.root), s.usingEqualities(c)...)
 	addLinks(bothWays(equalities), c.restricts)
+	for _, e := range bothWays(equalities) {
+		s.noteJoined(e.left)
+	}
 	for _, e := range conjuncts(c.root) {
 		switch {
 		case e.Kind == query.In:
@@ -45,6 +48,13 @@ func (s *surveyor) findLinks(c restriction) {
 		case e.Kind == query.Subquery && e.Name == "exists":
 			s.linkExists(&c, e.Query)
 		}
+	}
+}
+
+// noteJoined leaves out a recursive statement, whose columns are as long as their first values' types.
+func (s *surveyor) noteJoined(o origin) {
+	if o.mention != nil && !slices.Contains(o.mention.joined, o.column) && !s.recursive {
+		o.mention.joined = append(o.mention.joined, o.column)
 	}
 }
 

@@ -32,7 +32,9 @@ type mention struct {
 	columns []*schema.Column
 	names   []string
 	lookups []lookup
-	edits   []rewrite.Edit
+	// joined is those of the columns that a condition makes equal to something.
+	joined []*schema.Column
+	edits  []rewrite.Edit
 	// dependents is more items for the query's GROUP BY, each with a comma after it.
 	dependents string
 	// refused, if set, is what data cannot stand in for.

@@ -110,7 +110,7 @@ func (g *gathering) prepareTable(l *load) (err error) {
 		return nil
 	}
 	l.fetch = fetch{shards: g.askedFor(m), relation: m.relation(), what: "the rows of " + describeTables(l.mentions)}
-	if l.layout, err = recall(g.Memo, g.key("layout").number(int(m.source.Span.From)).number(len(m.names)), func() (*Layout, error) { return g.dialect.Inspect(g.ask, l.relation) }); err != nil {
+	if l.layout, err = recall(g.found, g.key("layout").number(m.index), func() (*Layout, error) { return g.inspectTable(m) }); err != nil {
 		return err
 	}
 	if at := l.layout.obstacle(); at >= 0 {
@@ -129,6 +129,17 @@ func (g *gathering) prepareTable(l *load) (err error) {
 	l.position = func(_ *mention, c *schema.Column) int { return slices.Index(m.columns, c) }
 	l.substitute = func(d Data) Writer { return g.tableData(m, d, m.lookups) }
 	return nil
+}
+
+func (g *gathering) inspectTable(m *mention) (*Layout, error) {
+	layout, err := g.dialect.Inspect(g.ask, m.relation())
+	if err != nil {
+		return nil, err
+	}
+	for i, c := range m.columns {
+		layout.Types[i].Joined = slices.Contains(m.joined, c)
+	}
+	return layout, nil
 }
 
 func writeWhere(b *rewrite.Builder, conditions []Writer) {

@@ -21,8 +21,8 @@ type survey struct {
 	origins map[*query.Expr]origin
 	// repeats is as findRepeats gives them. What they replace is not surveyed.
 	repeats []rewrite.Edit
-	// arrangements has them by the states of the mentions.
-	arrangements *Memo
+	// found keeps what is worked out for these mentions.
+	found *Memo
 }
 
 // part is one query of the statement.
@@ -79,6 +79,8 @@ type surveyor struct {
 	clauses []restriction
 	// dropped is the columns in conditions that the shards apply in full.
 	dropped map[*query.Expr]bool
+	// recursive says that the statement has WITH RECURSIVE.
+	recursive bool
 }
 
 type place struct {
@@ -96,7 +98,7 @@ type restriction struct {
 func (r *run) newSurvey(repeats []rewrite.Edit) (*survey, error) {
 	s := &surveyor{run: r, dropped: map[*query.Expr]bool{}, survey: survey{
 		bySource: map[*query.Source]*mention{}, parts: map[*query.Query]*part{},
-		uses: map[*query.CTE]int{}, origins: map[*query.Expr]origin{}, repeats: repeats, arrangements: &Memo{},
+		uses: map[*query.CTE]int{}, origins: map[*query.Expr]origin{}, repeats: repeats, found: &Memo{},
 	}}
 	if err := s.findMentions(); err != nil {
 		return nil, err
@@ -125,6 +127,7 @@ func (s *surveyor) visit(q *query.Query, outer *level) {
 	}
 	s.queries, s.parts[q] = append(s.queries, q), &part{level: own, outline: s.newOutline(q)}
 	if q.With != nil {
+		s.recursive = s.recursive || q.With.Recursive
 		for _, cte := range q.With.CTEs {
 			s.visit(cte.Query, nil)
 		}

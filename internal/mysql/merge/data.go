@@ -24,6 +24,8 @@ type data struct {
 	relation exec.Relation
 	types    []exec.Type
 	encoded  []bool
+	// longest is the size of each column's longest value.
+	longest  []int
 	maxBytes int64
 	rows     int
 	// full is the documents before json. All lack their last bracket.
@@ -35,7 +37,7 @@ type data struct {
 
 // NewData implements exec.Dialect.
 func (Dialect) NewData(r exec.Relation, l *exec.Layout) exec.Data {
-	d := &data{relation: r, types: l.Types, maxBytes: l.MaxBytes, json: []byte{'['}}
+	d := &data{relation: r, types: l.Types, longest: make([]int, len(l.Types)), maxBytes: l.MaxBytes, json: []byte{'['}}
 	for _, t := range l.Types {
 		d.encoded = append(d.encoded, strings.Contains(string(t.Receive), fromBase64))
 	}
@@ -44,7 +46,8 @@ func (Dialect) NewData(r exec.Relation, l *exec.Layout) exec.Data {
 
 func (d *data) Add(values [][]byte) (int, error) {
 	size := 0
-	for _, v := range values {
+	for i, v := range values {
+		d.longest[i] = max(d.longest[i], len(v), 1)
 		size += base64.StdEncoding.EncodedLen(len(v)) + len(",null")
 	}
 	if len(d.json) > 1 && int64(len(d.json)+size) > min(chunkBytes, d.maxBytes/2) {
@@ -133,11 +136,8 @@ func (d *data) Write(b *rewrite.Builder, names []string, prepared bool) bool {
 	d.writeTable(b.SQL(" FROM shardway_data STRAIGHT_JOIN "), prepared)
 	b.SQL(" WHERE step = 0) SELECT ")
 	for i, name := range names {
-		if b.Comma(i); d.types[i].Declared != "" {
-			b.SQL("declared").Int(int64(i)).SQL(".v AS ", name)
-		} else {
-			b.SQL(exec.ColumnName(i), " AS ", name)
-		}
+		d.writeColumn(b.Comma(i), i)
+		b.SQL(" AS ", name)
 	}
 	d.writeEstimate(b.SQL(" FROM "))
 	b.SQL("shardway_data")
@@ -148,6 +148,17 @@ func (d *data) Write(b *rewrite.Builder, names []string, prepared bool) bool {
 	}
 	b.SQL(" WHERE step = 1 LIMIT 18446744073709551615)")
 	return prepared
+}
+
+func (d *data) writeColumn(b *rewrite.Builder, i int) {
+	switch t := d.types[i]; {
+	case t.Declared != "":
+		b.SQL("declared").Int(int64(i)).SQL(".v")
+	case t.Wide && t.Joined && d.rows > 0 && d.longest[i] <= keyBytes/4:
+		b.SQL("LEFT(", exec.ColumnName(i), ", ").Int(int64(d.longest[i])).SQL(")")
+	default:
+		b.SQL(exec.ColumnName(i))
+	}
 }
 
 // writeTable appends sources that have the values as text, as j.

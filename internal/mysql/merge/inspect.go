@@ -28,6 +28,8 @@ const (
 	asDate  = "IF(" + hole + " IS NOT NULL AND CAST(CONCAT(" + hole + ") AS DATETIME(6)) IS NULL, '" + invalid + "', " + asBytes + ")"
 
 	binaryCharset = 63
+	// keyBytes is about the longest key of an index on a subquery's rows.
+	keyBytes = 980
 	// statementRoom is what is kept of a packet for the SQL around the data.
 	statementRoom = 32 << 10
 )
@@ -70,7 +72,7 @@ func (Dialect) Inspect(ask exec.Ask, r exec.Relation) (*exec.Layout, error) {
 			if t.Inexact = longestBytes(c, results) > sortLength; t.Inexact && t.Compare != nil {
 				t.Cluster, t.Compare = "UNHEX(SHA2("+t.SortKey+", 256))", nil
 			}
-			weights = weights[3:]
+			t.Wide, weights = longestBytes(c, results) > keyBytes/2, weights[3:]
 		}
 		layout.Types = append(layout.Types, t)
 	}
