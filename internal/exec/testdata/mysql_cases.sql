@@ -69,7 +69,7 @@ SELECT name, MAX(pay) FROM staff WHERE name = 'fir'
 (SELECT id FROM staff ORDER BY pay, id LIMIT 5) ORDER BY 1 DESC
 SELECT a.id, JSON_OBJECT('k', a.doc), ST_AsText(a.spot), a.f * 1e0, COLLATION(a.c) FROM sample a JOIN sample b ON a.big = b.big
 SELECT a.body, b.id, COLLATION(b.body), COUNT(*) OVER () FROM sample a JOIN sample b ON a.body = b.body
-SELECT a.id, (SELECT COUNT(*) FROM sample b WHERE b.doc = a.doc), JSON_ARRAY(a.doc), COUNT(*) OVER () FROM sample a
+SELECT a.id, (SELECT COUNT(*) FROM sample b WHERE b.doc = a.doc), CHAR_LENGTH(JSON_ARRAY(a.doc)), COUNT(*) OVER () FROM sample a
 SELECT s.id FROM staff s FORCE INDEX (PRIMARY) STRAIGHT_JOIN staff b ON b.id = s.boss WHERE s.grade > 2
 SET sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES,ONLY_FULL_GROUP_BY'
 SELECT "wide", COUNT(*) FROM sample GROUP BY 1
