@@ -72,7 +72,8 @@ func (Dialect) Inspect(ask exec.Ask, r exec.Relation) (*exec.Layout, error) {
 			if t.Inexact = longestBytes(c, results) > sortLength; t.Inexact && t.Compare != nil {
 				t.Cluster, t.Compare = "UNHEX(SHA2("+t.SortKey+", 256))", nil
 			}
-			t.Wide, weights = longestBytes(c, results) > keyBytes/2, weights[3:]
+			// The longest type may be MariaDB's JSON, which a shorter one is not.
+			t.Wide, weights = longestBytes(c, results) > keyBytes/2 && longestBytes(c, results) < 1<<30, weights[3:]
 		}
 		layout.Types = append(layout.Types, t)
 	}
