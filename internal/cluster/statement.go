@@ -180,11 +180,12 @@ func (d *definition) excluded() []schema.Name {
 		return nil
 	}
 	var tables []*schema.Table
+	var views []schema.Name // whose definitions are part of plans
 	for _, t := range d.targets() {
 		switch {
 		case t == nil:
 		case t.View:
-			tables = append(tables, t.Reaches...)
+			tables, views = append(tables, t.Reaches...), append(views, t.Name)
 		case isListed(t):
 			tables = append(tables, family(t)...)
 		}
@@ -192,7 +193,7 @@ func (d *definition) excluded() []schema.Name {
 	if d.Object == "FUNCTION" && d.cluster.stepwise != nil && d.text.Is(1, "OR") && slices.ContainsFunc(d.Names, d.isFunction) {
 		tables = layout.Sorted(d.catalog)
 	}
-	names := append(listedNames(tables), d.keyedTables()...)
+	names := slices.Concat(listedNames(tables), d.keyedTables(), views)
 	for _, r := range d.renames() {
 		if d.isListed() {
 			names = append(names, r.to)

@@ -111,6 +111,29 @@ SELECT total FROM by_state;
 -- fails
 SELECT state FROM paid;
 
+-- case: views feed writes and locking reads
+BEGIN;
+UPDATE customer SET score = 0 WHERE id IN (SELECT who FROM paid);
+UPDATE customer SET score = (SELECT max(n) FROM by_state) WHERE id > 9;
+UPDATE customer SET score = score + (SELECT n FROM spent s WHERE s.id = customer.id);
+UPDATE visit v JOIN spent s ON s.id = v.customer_id SET v.customer_id = s.n;
+-- refused
+UPDATE paid p JOIN customer c ON c.id = p.who SET p.no = p.no + 1000;
+DELETE FROM item WHERE order_id IN (SELECT id FROM best);
+INSERT INTO visit SELECT concat('p', no), who FROM paid;
+UPDATE country SET name = (SELECT min(state) FROM by_state) WHERE id = 1;
+SELECT no FROM paid ORDER BY no FOR UPDATE;
+-- or refused
+SELECT no FROM paid ORDER BY no LIMIT 2 FOR UPDATE;
+SELECT * FROM customer;
+SELECT * FROM visit;
+SELECT * FROM lines_of;
+ROLLBACK;
+CREATE TABLE copied AS SELECT state, n FROM by_state;
+SELECT * FROM copied;
+SET @most = (SELECT max(n) FROM by_state);
+SELECT @most;
+
 -- case: a view follows changes of itself and of its tables
 CREATE VIEW changing AS SELECT count(*) AS n FROM orders;
 -- bind: [0]
