@@ -120,12 +120,14 @@ func (in *insertion) spread(rows []row, sink shard.Sink) (total shard.Result, er
 		}
 	}
 	replies := make([]returned, len(groups))
-	once := &headerOnce{Sink: sink}
+	once, messages := &headerOnce{Sink: sink}, numbering{insertion: in, rows: rows}
+	defer in.muteWarnings()()
+	defer messages.report()
 	err = in.Tx.RunAll(txn.Write, parts, func(conns []shard.Conn) error {
 		for i, c := range conns {
 			at := parts[i].Shard
 			replies[at].Sink = once
-			result, err := shard.Relay(c, &replies[at])
+			result, err := messages.relay(at, c, &replies[at])
 			if err != nil {
 				return err
 			}
