@@ -49,15 +49,22 @@ func (b *bench) measureFootprint(ctx context.Context, d *dialect, r *rig) (all [
 
 // memory puts each load on a new proxy, as a process keeps memory for a while after its use.
 func (b *bench) memory(ctx context.Context, d *dialect, r *rig) (all []finding, err error) {
-	for _, load := range []struct {
+	type load struct {
 		what  string
 		limit float64
 		run   func(e localdb.Endpoint) error
-	}{
+	}
+	loads := []load{
 		{thousands(idleClients) + " idle clients", idleMegabytes, func(e localdb.Endpoint) error { return idle(ctx, e, idleClients) }},
 		{"a 1 GB result", streamMegabytes, func(e localdb.Endpoint) error { return stream(ctx, e, b.rows, streamBytes, "") }},
 		{"a 1 GB result in order", streamMegabytes, func(e localdb.Endpoint) error { return stream(ctx, e, b.rows, streamBytes, " ORDER BY id") }},
-	} {
+	}
+	if r.targets[shardway].Dialect == "postgres" {
+		loads = append(loads,
+			load{"a 1 GB cursor", streamMegabytes, func(e localdb.Endpoint) error { return fetch(ctx, e, b.rows, streamBytes, false) }},
+			load{"a 1 GB cursor that is stored", streamMegabytes, func(e localdb.Endpoint) error { return fetch(ctx, e, b.rows, streamBytes, true) }})
+	}
+	for _, load := range loads {
 		t := &target{Endpoint: r.targets[shardway].Endpoint, stores: r.targets[shardway].stores}
 		if err := b.startShardway(ctx, d, t, r.servers[1:3]); err != nil {
 			return nil, err
