@@ -123,12 +123,12 @@ DELETE FROM item WHERE order_id IN (SELECT id FROM best);
 INSERT INTO visit SELECT concat('p', no), who FROM paid;
 UPDATE country SET name = (SELECT min(state) FROM by_state) WHERE id = 1;
 SELECT no FROM paid ORDER BY no FOR UPDATE;
--- or refused
-SELECT no FROM paid ORDER BY no LIMIT 2 FOR UPDATE;
 SELECT * FROM customer;
 SELECT * FROM visit;
 SELECT * FROM lines_of;
 ROLLBACK;
+-- or refused
+SELECT no FROM paid ORDER BY no LIMIT 2 FOR UPDATE;
 CREATE TABLE copied AS SELECT state, n FROM by_state;
 SELECT * FROM copied;
 SET @most = (SELECT max(n) FROM by_state);
