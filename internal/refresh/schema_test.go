@@ -195,3 +195,30 @@ func TestGrants(t *testing.T) {
 		}
 	})
 }
+
+// TestModestUser copies as a user who has only the rights that the manual asks for.
+func TestModestUser(t *testing.T) {
+	acceptance.EachDialect(t, func(t *testing.T, kind string) {
+		source := newSource(t, kind, "CREATE TABLE pet (id int PRIMARY KEY); INSERT INTO pet VALUES (1), (2)")
+		admin := acceptance.Connect(t, source)
+		source.User, source.Password = source.Name+"_u", "secret"
+		t.Cleanup(func() {
+			admin.Try("DROP OWNED BY " + source.User)
+			admin.Must("DROP USER " + source.User)
+		})
+		for sql := range strings.SplitSeq(strings.NewReplacer("WHO", source.User, "HERE", source.Name).Replace(either(kind,
+			"CREATE USER WHO REPLICATION PASSWORD 'secret'; GRANT CREATE ON DATABASE HERE TO WHO; ALTER TABLE pet OWNER TO WHO",
+			"CREATE USER WHO IDENTIFIED BY 'secret'; GRANT SELECT ON HERE.* TO WHO; GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO WHO")), ";") {
+			admin.Must(sql)
+		}
+		r := startFrom(t, source, "tables:\n  pet: {strategy: hash}\n")
+		want := map[string][]string{
+			"postgres": {"owner " + source.User + " of table public.pet"},
+			"mysql": {"events of the database", "grant SELECT on `app`.* to `" + source.User + "`@`%`", "grants of other users",
+				"routines of the database", "triggers of the database"},
+		}[kind]
+		expectLines(t, "not carried", leftNames(r.refresh().Left), want)
+		r.same("pet")
+		expectLines(t, "differences", r.differences(), nil)
+	})
+}

@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -59,7 +60,7 @@ func (d Dialect) Describe(c shard.Conn, target blueprint.Target) ([]*blueprint.O
 			}
 		}
 	}
-	err = r.addGrants()
+	err = cmp.Or(r.addHidden(), r.addGrants())
 	return r.objects, err
 }
 

@@ -1,6 +1,8 @@
 package dump
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/shardway/shardway/internal/blueprint"
@@ -87,4 +89,26 @@ func (r *describer) account(grantee string) string {
 		return r.syntax.QuoteName(grantee[:at])
 	}
 	return r.syntax.QuoteName(grantee[:at]) + "@" + r.syntax.QuoteName(grantee[at+3:])
+}
+
+// wideGrant finds the privileges and the database of a line of SHOW GRANTS that is about all of one, or of all.
+var wideGrant = regexp.MustCompile("^GRANT (.+) ON (?:\\*|`(.+)`)\\.\\* TO ")
+
+// addHidden names the kinds of code that the server would not list for the connection's user.
+func (r *describer) addHidden() error {
+	rows, err := shard.Query(r.conn, r.codec, "SHOW GRANTS")
+	var held []string
+	for _, row := range rows {
+		match := wideGrant.FindStringSubmatch(string(row[0]))
+		if match != nil && (match[2] == "" || strings.Contains(match[2], "%") || strings.ReplaceAll(match[2], `\`, "") == r.own) {
+			held = append(held, strings.Split(match[1], ", ")...)
+		}
+	}
+	for _, code := range [][2]string{{"triggers", "TRIGGER"}, {"events", "EVENT"}, {"routines", "EXECUTE"}} {
+		if !slices.Contains(held, "ALL PRIVILEGES") && !slices.Contains(held, code[1]) {
+			r.add(&blueprint.Object{Kind: blueprint.Kind(code[0]), Name: "of the database", Stage: blueprint.AfterRows,
+				Why: "the source may hide some from the user in its URL. Grant that user " + code[1] + " on the database"})
+		}
+	}
+	return err
 }
