@@ -110,11 +110,11 @@ func (f *loadFlags) run(cmd *cobra.Command, path, name string) (err error) {
 	case sqlerr.Is(err, sqlerr.OutcomeUnknown):
 		return err
 	case bad:
-		return fmt.Errorf("%w\nNothing was written. Mend the row, or set bad rows aside with --rejects FILE", err)
+		return fmt.Errorf("%w (nothing was written; --rejects FILE sets bad rows aside)", err)
 	case cmd.Context().Err() != nil:
 		return errors.New("the load was interrupted, and nothing was written")
 	}
-	return fmt.Errorf("%w\nNothing was written", err)
+	return fmt.Errorf("%w (nothing was written)", err)
 }
 
 func (f *loadFlags) load(ctx context.Context, file *config.Config, input *os.File) (summary load.Summary, err error) {
@@ -181,6 +181,12 @@ func (f *loadFlags) print(out io.Writer, s load.Summary, took time.Duration) {
 	}
 	if s.Empty > 0 {
 		say(out, "empty rows skipped: %d", s.Empty)
+	}
+	if s.Padded > 0 {
+		say(out, "texts that keep the spaces around them: %d", s.Padded)
+	}
+	if s.Blank > 0 {
+		say(out, `fields "" that were read as empty texts: %d; with --null '""' they are NULL`, s.Blank)
 	}
 	if s.Rejected > 0 {
 		say(out, "%d rejected, and set aside in %s", s.Rejected, f.rejects)

@@ -58,7 +58,7 @@ func testFlags(p program) {
 	p.run("--table pet missing.csv", "", 1, "missing.csv")
 	p.run("--table pets -", "", 1, `no table "pets"`)
 	const input = "name,age\nRex,1\nTom,old\nRex,2\n"
-	p.run("--table pet -", input, 1, `line 3, column age: "old" is not a number\nNothing was written`)
+	p.run("--table pet -", input, 1, `line 3, column age: "old" is not a number \(nothing was written`)
 	p.run("--table pet --op insertupdate --dry-run -", numbered("name", "#", 1, 9), 0, `WHERE columns: name\nshard s0: 3 rows\nshard s1: 3 rows`)
 	p.expect("SELECT count(*) FROM pet", "0")
 	p.run("--table pet --rejects bad.csv -", input, 0, `(?s)line 3.*line 4.*2 rejected.*1 inserted, 0 updated, 0 unmatched`)

@@ -73,6 +73,14 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		r.mustLoad(load.Options{Table: "person", Null: `\N`}, "n,name,note\n1,\\N,\n2,\"\\N\",x\n")
 		r.expect("SELECT * FROM person", `1|NULL|;2|\N|x`)
 
+		const quoted = "\"n\",\"name\"\n\"1\",\"\"\n2, b\n"
+		if s := r.mustLoad(load.Options{Table: "person", Op: load.Update}, quoted); s.Notes != (load.Notes{Blank: 1, Padded: 1}) {
+			r.t.Errorf("noted %+v", s.Notes)
+		}
+		r.expect("SELECT name FROM person", " b;")
+		r.mustLoad(load.Options{Table: "person", Op: load.Update, Null: `""`}, quoted)
+		r.expect("SELECT name FROM person", " b;NULL")
+
 		var set rejected
 		o := load.Options{Table: "person", Encoding: charmap.Windows1252, Rejects: set.rejects()}
 		r.mustLoad(o, "n,name\nseven,Zo\xeb\n")

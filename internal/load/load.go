@@ -49,7 +49,7 @@ type Options struct {
 
 	Input    io.Reader
 	Encoding encoding.Encoding // nil for UTF-8
-	// Null is the field, without quotes, that stands for NULL.
+	// Null is the field, without quotes, that stands for NULL. With `""`, any empty field does.
 	Null string
 	// Decimal is the mark that starts the decimals. With 0 it is a point, and thousands marks are refused.
 	Decimal   byte
@@ -64,9 +64,10 @@ type Options struct {
 // Summary is what a load did.
 type Summary struct {
 	write.Counts
-	// Rows is how many rows were good, Rejected how many were bad, and Empty how many had no field.
-	Rows, Rejected, Empty int64
-	HeaderLine            int64
+	Notes
+	// Rows is how many rows were good, and Rejected how many were bad.
+	Rows, Rejected int64
+	HeaderLine     int64
 	// Where is the columns by which updates find their rows.
 	Where []*schema.Column
 	// Spread is set by a dry run.
@@ -251,7 +252,8 @@ func (l *loader) take(w *write.Writer, c *chunk) error {
 		return c.bad[0]
 	}
 	l.Add(counts)
-	l.Rows, l.Rejected, l.Empty = l.Rows+int64(len(c.changes)-rejected), l.Rejected+int64(len(c.bad)), l.Empty+c.empty
+	l.Notes.add(c.notes)
+	l.Rows, l.Rejected = l.Rows+int64(len(c.changes)-rejected), l.Rejected+int64(len(c.bad))
 	l.noteIDs(c)
 	if l.Rejects != nil {
 		return l.Rejects.add(c.bad)

@@ -42,10 +42,19 @@ type chunk struct {
 	raws    [][]byte // by change
 	values  [][]byte // backs the changes
 	bad     []*BadRow
-	empty   int64
+	notes   Notes
 	// end is io.EOF after the last row, or why no more can be read.
 	end error
 }
+
+// Notes counts what was read in one way, where the input's writer may have meant another.
+type Notes struct {
+	Empty  int64 // rows without a value, which are skipped
+	Padded int64 // texts without quotes that have spaces around them, which are kept
+	Blank  int64 // fields "" of an input that quotes all, which are empty texts and not NULL
+}
+
+func (n *Notes) add(o Notes) { *n = Notes{n.Empty + o.Empty, n.Padded + o.Padded, n.Blank + o.Blank} }
 
 // field is how one field of each row is read.
 type field struct {
@@ -85,12 +94,12 @@ func (r *rows) fill(c *chunk) {
 			return
 		}
 		if size += len(row.Raw) + 1; row.Empty() {
-			c.empty++
+			c.notes.Empty++
 			continue
 		}
 		start := len(c.values)
 		values := c.values[start : start+r.width : start+r.width]
-		if bad := r.read(row, values); bad != nil {
+		if bad := r.read(row, values, &c.notes); bad != nil {
 			bad.Line, bad.raw = row.Line, row.Raw
 			if c.bad = append(c.bad, bad); !r.patient {
 				c.end = io.EOF
@@ -104,7 +113,7 @@ func (r *rows) fill(c *chunk) {
 }
 
 // read fills in the values of a row, or says what is wrong with it.
-func (r *rows) read(row *delimited.Row, values [][]byte) *BadRow {
+func (r *rows) read(row *delimited.Row, values [][]byte, notes *Notes) *BadRow {
 	if bad := r.checkShape(row); bad != nil {
 		return bad
 	}
@@ -128,9 +137,21 @@ func (r *rows) read(row *delimited.Row, values [][]byte) *BadRow {
 		if err != nil {
 			return &BadRow{Column: f.column.Name, Cause: err}
 		}
+		if f.spaces && values[at] != nil {
+			r.note(notes, f, given, values[at])
+		}
 		at++
 	}
 	return nil
+}
+
+func (r *rows) note(notes *Notes, f *field, given delimited.Field, text []byte) {
+	switch {
+	case len(text) == 0 && given.Quoted && r.header.Quoted && !f.needed:
+		notes.Blank++
+	case len(text) > 0 && !given.Quoted && (text[0] == ' ' || text[len(text)-1] == ' '):
+		notes.Padded++
+	}
 }
 
 func (r *rows) checkShape(row *delimited.Row) *BadRow {
@@ -166,11 +187,11 @@ func (r *rows) value(f *field, given delimited.Field) ([]byte, error) {
 	if !f.spaces {
 		text = bytes.TrimSpace(text)
 	}
-	if !given.Quoted && bytes.Equal(text, r.null) || len(text) == 0 && !f.spaces {
+	if !given.Quoted && bytes.Equal(text, r.null) || len(text) == 0 && (!f.spaces || string(r.null) == `""`) {
 		switch {
 		case !f.needed:
 			return nil, nil
-		case f.spaces && len(text) == 0:
+		case f.spaces && len(r.null) == 0:
 			return nil, errors.New(`the field is empty, which stands for NULL, but the column is NOT NULL. Write "" for an empty text`)
 		}
 		return nil, errors.New("the field has no value, but the column is NOT NULL")

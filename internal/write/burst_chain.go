@@ -165,6 +165,12 @@ func (r *round) coalesce() (err error) {
 		r.keys = keys
 	}
 	r.chains = make([]chain, 0, len(r.steps))
+	if r.keys != nil && ascend(r.keys) { // as in a sorted file, where no row comes twice
+		for i := range r.steps {
+			r.link(r.startChain(i), int32(i))
+		}
+		return nil
+	}
 	byName := make(map[string]int32, len(r.steps))
 	var name []byte
 	for i := range r.steps {
@@ -176,14 +182,28 @@ func (r *round) coalesce() (err error) {
 			name = appendRaw(name, s.values[at])
 		}
 		at, known := byName[string(name)]
-		if unnamed := r.namesNoRow(s.values); !known || unnamed {
-			at = int32(len(r.chains))
+		if !known || r.chains[at].unnamed {
+			at = r.startChain(i)
 			byName[string(name)] = at
-			r.chains = append(r.chains, chain{first: int32(i), last: int32(i), values: s.values, unnamed: unnamed})
 		}
 		r.link(at, int32(i))
 	}
 	return nil
+}
+
+func ascend(keys []value.Key) bool {
+	for i := 1; i < len(keys); i++ {
+		if bytes.Compare(keys[i-1], keys[i]) >= 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *round) startChain(first int) int32 {
+	values := r.steps[first].values
+	r.chains = append(r.chains, chain{first: int32(first), last: int32(first), values: values, unnamed: r.namesNoRow(values)})
+	return int32(len(r.chains) - 1)
 }
 
 func appendRaw(name, v []byte) []byte {

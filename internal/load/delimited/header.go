@@ -15,6 +15,8 @@ type Header struct {
 	Line  int64
 	Raw   []byte
 	Names []string // without the spaces around them
+	// Quoted says that every name is in quotes, as if its writer quotes every field.
+	Quoted bool
 }
 
 // FindHeader reads up to the header, and takes its separator for that of all rows. The header is the
@@ -60,13 +62,13 @@ func (r *Reader) try(line []byte, separator byte, known func(string) bool) candi
 	if size, _ := r.scan(line, true); size == 0 || r.row.Empty() {
 		return candidate{}
 	}
-	c := candidate{Header: Header{Raw: bytes.Clone(line)}, separator: separator, score: 1}
+	c := candidate{Header: Header{Raw: bytes.Clone(line), Quoted: true}, separator: separator, score: 1}
 	for _, f := range r.row.Fields {
 		name := strings.TrimSpace(string(f.Text))
 		if known(name) && !slices.Contains(c.Names, name) {
 			c.score++
 		}
-		c.Names = append(c.Names, name)
+		c.Names, c.Quoted = append(c.Names, name), c.Quoted && f.Quoted
 	}
 	// Only a writer that spaces all its rows would space the header in just this way.
 	after, before := bytes.Count(line, []byte{separator, ' '}), bytes.Count(line, []byte{' ', separator})
