@@ -77,7 +77,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		if s := r.mustLoad(load.Options{Table: "person", Op: load.Update}, quoted); s.Notes != (load.Notes{Blank: 1, Padded: 1}) {
 			r.t.Errorf("noted %+v", s.Notes)
 		}
-		r.expect("SELECT name FROM person", " b;")
+		r.expect("SELECT name FROM person", "; b")
 		r.mustLoad(load.Options{Table: "person", Op: load.Update, Null: `""`}, quoted)
 		r.expect("SELECT name FROM person", " b;NULL")
 

@@ -266,6 +266,24 @@ func TestLoadsBesideEachOtherAndAProxy(t *testing.T) {
 	})
 }
 
+func TestTriggersFire(t *testing.T) {
+	eachDialect(t, "  stock: {strategy: hash}\n", func(r rig) {
+		r.Must("CREATE TABLE stock (n int PRIMARY KEY, amount int, changes int DEFAULT 0)")
+		if r.Dialect == "postgres" {
+			r.Must(`CREATE FUNCTION counted() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+				IF NEW.amount = OLD.amount THEN RETURN NULL; END IF;
+				NEW.changes := OLD.changes + 1;
+				RETURN NEW;
+			END $$`)
+		}
+		r.Must("CREATE TRIGGER counted BEFORE UPDATE ON stock FOR EACH ROW " +
+			r.pick("EXECUTE FUNCTION counted()", "SET NEW.changes = OLD.changes + (NEW.amount <> OLD.amount)"))
+		r.mustLoad(load.Options{Table: "stock"}, "n,amount\n1,1\n2,2\n")
+		r.mustLoad(load.Options{Table: "stock", Op: load.InsertUpdate}, "n,amount\n1,1\n2,5\n3,3\n")
+		r.expect("SELECT * FROM stock", "1|1|0;2|5|1;3|3|0")
+	})
+}
+
 func TestDryRun(t *testing.T) {
 	eachDialect(t, "  stock: {strategy: hash, key: depot}\n", func(r rig) {
 		r.Must("CREATE TABLE stock (n int PRIMARY KEY, depot int)")

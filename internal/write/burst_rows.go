@@ -40,7 +40,7 @@ func (r *round) applyRest() error {
 			set := r.setClause(r.set, s.values, r.chains[s.chain].drift == renumbers)
 			if n, err := r.update(set, s.values); err != nil {
 				return err
-			} else if n == 0 {
+			} else if n == 0 && !r.maySkip() {
 				return errOvertaken
 			}
 		}

@@ -240,7 +240,7 @@ func (r *round) assumeRows() {
 }
 
 // probe finds out how many rows each chain matches, and whether it changes their delicate columns.
-// Only then does it lock them: other changes by others show in the counts of the statements after it.
+// It locks them only where the counts of the statements after it would not show another's change.
 func (r *round) probe(join Join, shards []int) error {
 	if r.Table.Replicated() {
 		shards = shards[:1]
@@ -248,7 +248,7 @@ func (r *round) probe(join Join, shards []int) error {
 	if len(r.Key.Unique) == 0 {
 		r.holders = map[int32][]int{}
 	}
-	sql := r.Dialect.Staging.Select(join, "b."+stagedChain+", "+r.driftSQL(), len(r.delicate) > 0)
+	sql := r.Dialect.Staging.Select(join, "b."+stagedChain+", "+r.driftSQL(), len(r.delicate) > 0 || r.maySkip())
 	return r.Tx.RunAll(txn.Write, partsOf(shards, sql), func(conns []shard.Conn) error {
 		for i, c := range conns {
 			if _, err := shard.Relay(c, &matches{Rows: shard.Rows{Codec: r.Codec}, round: r, shard: shards[i]}); err != nil {
@@ -308,6 +308,9 @@ func (b *burst) runSetwise(shards []int, sql string, expected int) error {
 	return b.runCounted(others, sql, expected*len(others))
 }
 
+// maySkip reports whether a trigger may keep a row from being written, and so from being counted.
+func (b *burst) maySkip() bool { return b.Table.Triggers && !b.Replica }
+
 func (b *burst) runCounted(shards []int, sql string, expected int) error {
 	return b.Tx.RunAll(txn.Write, partsOf(shards, sql), func(conns []shard.Conn) error {
 		for _, c := range conns {
@@ -317,7 +320,7 @@ func (b *burst) runCounted(shards []int, sql string, expected int) error {
 			}
 			expected -= int(matched(result))
 		}
-		if expected != 0 {
+		if expected < 0 || expected > 0 && !b.maySkip() {
 			return errOvertaken
 		}
 		return nil
