@@ -3,9 +3,7 @@ package write
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
@@ -98,23 +96,23 @@ func (w *Writer) Burst(staging *Staging, o Burst, changes []RowChange) (total Co
 	}
 	w.untriggered = o.Replica
 	defer func() { w.untriggered = false }()
-	for done, size := 0, len(changes); done < len(changes); {
-		run := changes[done:min(done+size, len(changes))]
+	for p := (pace{left: changes, size: len(changes)}); len(p.left) > 0; {
+		run := p.next()
 		switch err := b.attempt(run); {
 		case err == nil:
 			total.Add(b.counts)
-			done, size = done+len(run), 2*len(run)
+			p.succeeded(len(run))
 		case len(run) > 1 && (blamesRow(err) || errors.Is(err, errOvertaken)):
-			size = len(run) / 2
+			p.failed(run, err)
 		case !blamesRow(err):
 			return total, err
 		case o.Reject == nil:
 			return total, b.blame(run[0], err)
 		default:
-			if err := o.Reject(done, b.blame(run[0], err)); err != nil {
+			if err := o.Reject(len(changes)-len(p.left), b.blame(run[0], err)); err != nil {
 				return total, err
 			}
-			done, size = done+1, 1
+			p.rejected()
 		}
 	}
 	return total, nil
@@ -205,79 +203,6 @@ func (b *burst) withEmptyLabels(run []RowChange, steps func([]RowChange) error) 
 		}
 	}
 	return steps(run)
-}
-
-// blamesRow reports whether other rows could succeed where one failed with err.
-func blamesRow(err error) bool {
-	e, ok := errors.AsType[*sqlerr.Error](err)
-	if !ok {
-		return false
-	}
-	const (
-		noIDLeft, raised, badView, tooLarge              = "2200H", "P0001", "44000", "54000"
-		badGeometry, rowTooLarge, noPartition, noDefault = 1416, 1118, 1526, 1364
-	)
-	return isAboutValue(err) && e.Code != noIDLeft || sqlerr.Is(err, sqlerr.Unsupported) || sqlerr.Is(err, generatedAlways) ||
-		sqlerr.Is(err, ambiguous) || sqlerr.Is(err, mismatch) ||
-		slices.Contains([]string{raised, badView, tooLarge}, e.Code) ||
-		slices.Contains([]uint16{badGeometry, rowTooLarge, noPartition, noDefault}, e.Number)
-}
-
-var (
-	generatedAlways = sqlerr.Condition{Code: "428C9", Number: 3105, State: "HY000"}
-	ambiguous       = sqlerr.Condition{Code: "21000", Number: 1242, State: "21000"}
-	mismatch        = sqlerr.Condition{Code: "P0002", Number: 1032, State: "HY000"}
-)
-
-// blame returns the error of a change. A replica's has no line that a user could look up, so it names the row.
-func (b *burst) blame(c RowChange, err error) *RowError {
-	blamed := &RowError{Line: c.Line, Err: err}
-	if located, ok := errors.AsType[*RowError](err); ok {
-		blamed.Column, blamed.Err = located.Column, located.Err
-	} else {
-		_, blamed.Column = b.Dialect.Bulk.Locate(err)
-	}
-	blamed.Column = b.staging.columnName(b.Table, blamed.Column)
-	if b.Replica {
-		blamed.Err = fmt.Errorf("row %s of table %q: %w", b.describe(c.named()), b.Table.Label, blamed.Err)
-	}
-	return blamed
-}
-
-// named returns the values that find a change's row.
-func (c RowChange) named() [][]byte {
-	if c.Old != nil {
-		return c.Old
-	}
-	return c.New
-}
-
-func (b *burst) describe(row [][]byte) string {
-	var names, values []string
-	for _, c := range b.Key.Columns {
-		value := "NULL"
-		if v := row[slices.Index(b.Columns, c)]; v != nil {
-			value = strings.Trim(fmt.Sprintf("%.60q", v), `"`)
-		}
-		names, values = append(names, c.Name), append(values, value)
-	}
-	return "(" + strings.Join(names, ", ") + ")=(" + strings.Join(values, ", ") + ")"
-}
-
-func (b *burst) errAmbiguous() error {
-	remedy := "Set `replication_key` to columns that tell its rows apart."
-	if b.Key.Implicit {
-		remedy = "Set `duplicate_rows: true` for the table to change one of them, or give it a key."
-	}
-	return sqlerr.New(ambiguous, "the change would hit more than one row of table %q", b.Table.Label).WithHint(remedy)
-}
-
-func errMismatch(op Op) error {
-	cause := map[Op]string{
-		InsertRow: "the row to insert exists on the shards", UpdateRow: "the row to update is missing on the shards",
-		DeleteRow: "the row to delete is missing on the shards",
-	}
-	return sqlerr.New(mismatch, "%s", cause[op]).WithHint("Refresh the table.")
 }
 
 // PassID makes the ids that are generated for a column from now on go past one that was supplied.
