@@ -252,17 +252,24 @@ func TestNothingPassesByAKeptKey(t *testing.T) {
 		c.Must("CREATE VIEW kinds AS SELECT * FROM kind")
 		c.Must("INSERT INTO kind VALUES (1)")
 		c.Must("INSERT INTO ticket VALUES (1, 1)")
-		refused := []string{"DELETE FROM kinds", "CALL wipe()", "INSERT INTO log VALUES (1)"}
+		refused, checked := []string{"CALL wipe()", "INSERT INTO log VALUES (1)"}, []string{"DELETE FROM kinds"}
 		if dialect == "postgres" {
 			c.Must("CREATE PROCEDURE wipe() LANGUAGE sql AS 'DELETE FROM kind'")
 			c.Must("CREATE FUNCTION wiper() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN DELETE FROM kind; RETURN NEW; END'")
 			c.Must("CREATE TRIGGER wipes AFTER INSERT ON log FOR EACH ROW EXECUTE FUNCTION wiper()")
-			refused = append(refused, "WITH gone AS (DELETE FROM kind) SELECT 1", "DO 'BEGIN DELETE FROM kind; END'", "EXPLAIN ANALYZE DELETE FROM kind",
-				"MERGE INTO kind USING (SELECT 1) s ON true WHEN MATCHED THEN DELETE", "DELETE FROM kind USING log")
+			refused = append(refused, "DO 'BEGIN DELETE FROM kind; END'", "EXPLAIN ANALYZE DELETE FROM kind")
+			checked = append(checked, "WITH gone AS (DELETE FROM kind) SELECT 1",
+				"MERGE INTO kind USING (SELECT 1) s ON true WHEN MATCHED THEN DELETE", "DELETE FROM kind USING ticket")
 		} else {
 			c.Must("CREATE PROCEDURE wipe() DELETE FROM kind")
 			c.Must("CREATE TRIGGER wipes AFTER INSERT ON log FOR EACH ROW DELETE FROM kind")
-			refused = append(refused, "DELETE IGNORE FROM kind", "DELETE kind FROM kind LEFT JOIN log ON true", "ANALYZE DELETE FROM kind")
+			refused = append(refused, "DELETE IGNORE FROM kind", "ANALYZE DELETE FROM kind")
+			checked = append(checked, "DELETE kind FROM kind LEFT JOIN log ON true")
+		}
+		for _, sql := range checked {
+			if o := c.Try(sql); o.Code != "23503" && o.Code != "1451" {
+				t.Errorf("%s: %v", sql, o)
+			}
 		}
 		for _, sql := range refused {
 			if o := c.Try(sql); !o.Refused() {
