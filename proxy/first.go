@@ -25,7 +25,7 @@ func (f *frame) passThrough(out shard.Sink) (shard.Result, error) {
 			return f.aside(at, out) // it would not start a transaction on one server either
 		}
 		if !p.SetsID {
-			return f.send(at, f.access(), f.request(at), 0, out)
+			return f.send(at, f.access(), f.request(at), out)
 		}
 	}
 	if names := p.Assigns(); len(names) > 0 {
@@ -40,7 +40,7 @@ func (f *frame) passThrough(out shard.Sink) (shard.Result, error) {
 			return shard.Result{}, err
 		}
 	}
-	return f.send(0, f.access(), f.request(0), 0, out)
+	return f.send(0, f.access(), f.request(0), out)
 }
 
 // aside runs the statement outside the transaction.
@@ -54,14 +54,14 @@ func (f *frame) withLastID(out shard.Sink) (shard.Result, error) {
 	insert := p.Tree.Insert
 	if t := p.Tables[insertTarget(insert)]; insert != nil && t != nil && !t.Triggers && !p.SetsID && len(p.Tree.Calls) == 0 &&
 		insert.Conflict == nil && (t.Identity == nil && !t.View || t.Identity != nil && len(insert.Columns) > 0 && !slices.Contains(insert.Columns, t.Identity.Folded)) {
-		result, err := f.send(0, txn.Write, f.request(0), 0, out)
+		result, err := f.send(0, txn.Write, f.request(0), out)
 		if result.InsertID != 0 { // it can only be a generated one
 			f.state.lastID = result.InsertID
 		}
 		return result, err
 	}
 	if p.Tree.Change != nil && !p.SetsID && len(p.Tree.Calls) == 0 && !f.runsSessionCode() {
-		return f.send(0, txn.Write, f.request(0), 0, out)
+		return f.send(0, txn.Write, f.request(0), out)
 	}
 	return f.sendWithLastID(0, f.access(), f.request(0), out)
 }

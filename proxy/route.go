@@ -86,7 +86,7 @@ func (f *frame) readFrom(at int, out shard.Sink) (shard.Result, error) {
 	if len(p.Tree.Variables) > 0 && len(p.Assigns()) > 0 {
 		return f.tx.SetOn(at, f.access(), f.request(at), p.Assigns(), out)
 	}
-	return f.send(at, f.access(), f.request(at), 0, out)
+	return f.send(at, f.access(), f.request(at), out)
 }
 
 func (f *frame) access() txn.Access {

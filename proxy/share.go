@@ -34,7 +34,7 @@ func (f *frame) shareList(shards []int, sink shard.Sink) (shard.Result, bool, er
 }
 
 // send runs a statement's only request: in a lane if it may, else on a connection of its own.
-func (f *frame) send(at int, access txn.Access, r *shard.Request, _ int, sink shard.Sink) (shard.Result, error) {
+func (f *frame) send(at int, access txn.Access, r *shard.Request, sink shard.Sink) (shard.Result, error) {
 	return f.sendRow(at, access, r, lane.Row{}, sink)
 }
 
