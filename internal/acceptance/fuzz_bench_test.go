@@ -38,11 +38,16 @@ func newBench(t testing.TB, dialect string, schema *generate.Schema) *bench {
 func (b *bench) connect() {
 	b.Disconnect()
 	b.subject.clients["second"] = Connect(b.t, b.second.Database)
-	if b.rig.Dialect == "postgres" { // which takes tables without statistics for large, and would compile the plans
-		for _, connection := range []string{"", "second"} {
-			_, _ = b.Compare(Step{SQL: "SET jit = off", Connection: connection})
+	for _, connection := range []string{"", "second"} {
+		if _, err := b.Compare(Step{SQL: sessionSettings[b.rig.Dialect], Connection: connection}); err != nil {
+			b.t.Fatal(err)
 		}
 	}
+}
+
+var sessionSettings = map[string]string{
+	"postgres": "SET jit = off",               // it takes tables without statistics for large
+	"mysql":    "SET max_statement_time = 10", // it goes on with a runaway query when its client has left
 }
 
 // difference is a script whose last episode does not do what it does on the plain database.

@@ -34,3 +34,12 @@ func (g *generator) groupable(key string, k *kind) string {
 	}
 	return key
 }
+
+// setOperators leaves INTERSECT ALL and EXCEPT ALL out of chains, where they can run until the disk is full.
+func (g *generator) setOperators(most int) []string {
+	words := []string{" UNION ALL ", " UNION ALL ", " UNION ", " UNION ", " INTERSECT ", " EXCEPT "}
+	if g.mysql && most > 1 {
+		return words
+	}
+	return append(words, " EXCEPT ALL ", " INTERSECT ALL ")
+}

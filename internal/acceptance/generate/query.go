@@ -85,8 +85,9 @@ func (g *generator) setOperation(r request) relation {
 	for _, c := range q.columns {
 		arm.kinds, outputs = append(arm.kinds, c.kind), append(outputs, output{alias: c.name, kind: c.kind})
 	}
-	q.sql += strings.Join(several(g.dice, "arm", 1, pick(g.dice, 1, 1, 2), func() string {
-		word := pick(g.dice, " UNION ALL ", " UNION ALL ", " UNION ", " UNION ", " INTERSECT ", " EXCEPT ", " EXCEPT ALL ", " INTERSECT ALL ")
+	most := pick(g.dice, 1, 1, 2)
+	q.sql += strings.Join(several(g.dice, "arm", 1, most, func() string {
+		word := pick(g.dice, g.setOperators(most)...)
 		if arm.unordered = !g.oneIn(4) || r.unlimited; arm.unordered {
 			return word + g.selection(arm).sql
 		}
