@@ -7,7 +7,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -21,9 +20,6 @@ import (
 	"github.com/shardway/shardway/proxy"
 	"github.com/shardway/shardway/rewrite"
 )
-
-// loadMemory is the heap at which the collector works harder, so that a load stays under 256 MB.
-const loadMemory = 180 << 20
 
 // loadFlags is the load command's flags.
 type loadFlags struct {
@@ -88,9 +84,7 @@ func isInput(path, input string) bool {
 }
 
 func (f *loadFlags) run(cmd *cobra.Command, path, name string) (err error) {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(loadMemory)
-	}
+	limitMemory()
 	started, input := time.Now(), os.Stdin
 	file, err := loadAsMaster(path)
 	if err != nil {

@@ -90,6 +90,7 @@ func parseTime(text string) (time.Time, error) {
 
 // withReplication runs a command on the source and the shards of a file.
 func withReplication(ctx context.Context, path string, run func(*replicate.Replication) error) error {
+	limitMemory()
 	file, err := config.Load(path)
 	if err != nil {
 		return err
