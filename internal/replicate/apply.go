@@ -3,6 +3,7 @@ package replicate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"github.com/shardway/shardway/internal/replicate/change"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/internal/write"
 	"github.com/shardway/shardway/proxy"
@@ -100,11 +102,12 @@ func (a *applier) plan() {
 	for _, record := range a.control.Records {
 		target := &target{record: record}
 		if t := a.catalog.Tables[record.Name]; t != nil && !t.Absent {
+			key, deferrable := rowKey(t)
 			target.Burst = write.Burst{
-				Table: t, Key: t.ReplicationKey(), Replica: true,
+				Table: t, Key: key, Replica: true,
 				Columns: slices.DeleteFunc(slices.Clone(t.Columns), func(c *schema.Column) bool { return c.Generated || t.IsPartitionColumn(c) }),
 				// A table that is not listed has no settings.
-				Duplicates: t.Placement == nil || a.in.Config.DuplicateRows(t.Label),
+				Duplicates: deferrable || t.Placement == nil || a.in.Config.DuplicateRows(t.Label),
 			}
 		}
 		a.targets[record.Name] = target
@@ -114,6 +117,15 @@ func (a *applier) plan() {
 			a.planAction(a.targets[record.Name], cascade)
 		}
 	}
+}
+
+// rowKey returns what tells a table's rows apart after each single change, which a deferrable key does not.
+func rowKey(t *schema.Table) (key schema.RowKey, deferrable bool) {
+	key = t.ReplicationKey()
+	if len(key.Unique) > 0 && !slices.ContainsFunc(key.Unique, func(k *schema.Key) bool { return !k.Deferrable }) {
+		return t.ImplicitKey(), true
+	}
+	return key, false
 }
 
 func (t *target) place(column string) int {
@@ -271,7 +283,7 @@ func (a *applier) writeRows() error {
 		for _, t := range a.waiting {
 			t.Resilient = a.at <= t.record.Resilient
 			if _, err := w.Burst(a.staging, t.Burst, t.changes); err != nil {
-				return err
+				return t.explain(err)
 			}
 			if err := t.passIDs(w); err != nil {
 				return err
@@ -283,6 +295,17 @@ func (a *applier) writeRows() error {
 	a.taken += a.held.size
 	a.waiting = a.waiting[:0]
 	a.held.reset()
+	return err
+}
+
+// explain drops the line of a row's error, and adds a remedy where the source allows what the shards do not.
+func (t *target) explain(err error) error {
+	if row, blamed := errors.AsType[*write.RowError](err); blamed {
+		err = row.Err
+	}
+	if sqlerr.Is(err, sqlerr.Duplicate) && len(t.record.Keys) == 0 && t.Table.Placement != nil && len(t.Table.Placement.ReplicationKey) == 0 {
+		return fmt.Errorf("%w. Set `duplicate_rows: true` for the table, and refresh it", err)
+	}
 	return err
 }
 

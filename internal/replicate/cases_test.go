@@ -71,8 +71,8 @@ func (s *script) command(_ *testing.T, d *datadriven.TestData) string {
 	return strings.Join(out, "\n")
 }
 
-// unsteady matches what differs from run to run in an error.
-var unsteady = regexp.MustCompile(`\b[0-9A-F]+/[0-9A-F]{5,}\b|\b\d{6}:\d+\b|shardway_[a-z0-9]{12}|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(Z|[+-]\d\d:\d\d)|[0-9a-f]{16}\.changes`)
+// unsteady matches what differs between runs or databases in an error.
+var unsteady = regexp.MustCompile(`\b[0-9A-F]+/[0-9A-F]{5,}\b|\b\d{6}:\d+\b|shardway_[a-z0-9]{12}|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(Z|[+-]\d\d:\d\d)|[0-9a-f]{16}\.changes|[dD]uplicate (entry|key) [^.]+`)
 
 func (s *script) line(d *datadriven.TestData, conn, line string) (out []string) {
 	switch query := strings.HasPrefix(line, "SELECT"); {

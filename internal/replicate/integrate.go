@@ -12,7 +12,6 @@ import (
 	"github.com/shardway/shardway/internal/replicate/spool"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
-	"github.com/shardway/shardway/internal/write"
 )
 
 // idleEvery is how often a position is stored that has moved without any change.
@@ -180,9 +179,6 @@ func (in *integrator) recover(ctx context.Context, failure error) error {
 	}
 	if again, err := in.follow(ctx, o); again || foreseen || errors.Is(err, errHalted) || passes(err) && !in.alone {
 		return err
-	}
-	if row, blamed := errors.AsType[*write.RowError](failure); blamed {
-		failure = row.Err
 	}
 	return fmt.Errorf("the changes after %s cannot be applied: %w", in.Dialect.Format(was.applied.Position), failure)
 }

@@ -43,7 +43,7 @@ func TestRunning(t *testing.T) {
 		second, removal := r.background("replicate"), r.background("replicate", "--remove")
 
 		// This transaction is larger than a burst, and than a segment of the spool.
-		r.exec("INSERT INTO t SELECT n, repeat('secret', 5000) FROM " + r.pick("generate_series(1, 700) n", "(SELECT seq AS n FROM seq_1_to_700) s"))
+		r.exec("INSERT INTO t SELECT seq, repeat('secret', 5000) FROM SERIES(1, 700)")
 		r.catchUp()
 		r.equal()
 		for _, p := range []*process{second, removal} {

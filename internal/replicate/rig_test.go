@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -113,8 +114,11 @@ func (r *rig) pick(postgres, mysql string) string {
 	return mysql
 }
 
+var series = regexp.MustCompile(`SERIES\((\d+), (\d+)\)`)
+
 // sql spells what the two databases spell differently.
 func (r *rig) sql(text string) string {
+	text = series.ReplaceAllString(text, "(WITH RECURSIVE n (seq) AS (SELECT $1 UNION ALL SELECT seq + 1 FROM n WHERE seq < $2) SELECT seq FROM n) series")
 	return strings.ReplaceAll(text, "IDENTITY_KEY", r.pick("bigserial PRIMARY KEY", "bigint AUTO_INCREMENT PRIMARY KEY"))
 }
 
@@ -247,13 +251,13 @@ func (r *rig) rows(db *sql.DB, query string) (lines []string) {
 func (r *rig) contents() map[string]string {
 	queries := map[string]string{}
 	for _, line := range r.rows(r.source, r.pick(
-		`SELECT oid::regclass::text, (relkind = 'r')::text FROM pg_class WHERE relkind IN ('r', 'p') AND NOT relispartition AND oid >= 16384`,
+		`SELECT c.oid::regclass::text, 'SELECT ROW(' || string_agg(quote_ident(attname), ', ' ORDER BY attnum) || ')::text FROM ' || CASE relkind WHEN 'r' THEN 'ONLY ' ELSE '' END
+		FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
+		WHERE relkind IN ('r', 'p') AND NOT relispartition AND c.oid >= 16384 GROUP BY c.oid, relkind`,
 		`SELECT table_name, group_concat(concat(IF(character_set_name IS NULL, '(', 'hex('), '~', column_name, '~)') ORDER BY ordinal_position)
 		FROM information_schema.columns WHERE table_schema = DATABASE() GROUP BY table_name`)) {
 		name, detail, _ := strings.Cut(line, "|")
-		queries[name] = r.pick(
-			"SELECT t::text FROM "+strings.NewReplacer("true", "ONLY ", "false", "").Replace(detail)+name+" t",
-			"SELECT "+strings.ReplaceAll(detail, "~", "`")+" FROM `"+name+"`")
+		queries[name] = r.pick(detail+name, "SELECT "+strings.ReplaceAll(detail, "~", "`")+" FROM `"+name+"`")
 	}
 	return queries
 }

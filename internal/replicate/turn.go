@@ -216,7 +216,11 @@ func (t *Turn) Widen(tables []schema.Name) []schema.Name {
 // Exact reports whether resilience cannot be right for a table, so that it needs an exact snapshot.
 func (t *Turn) Exact(name schema.Name) bool {
 	copied := t.r.Server.Cluster().View(nil).Catalog().Tables[name]
-	return copied == nil || len(copied.ReplicationKey().Unique) == 0 || cascadesDeeply(t.Table(name), t.Tables)
+	if copied == nil {
+		return true
+	}
+	key, _ := rowKey(copied)
+	return len(key.Unique) == 0 || cascadesDeeply(t.Table(name), t.Tables)
 }
 
 // label returns a table's name as the file spells it.

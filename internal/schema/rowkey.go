@@ -23,6 +23,11 @@ func (t *Table) ReplicationKey() RowKey {
 	if k := t.BestKey((*Key).Identifies); k != nil {
 		return t.RowKey(k.Columns)
 	}
+	return t.ImplicitKey()
+}
+
+// ImplicitKey returns the key of a table that has none.
+func (t *Table) ImplicitKey() RowKey {
 	return RowKey{Implicit: true, Columns: slices.DeleteFunc(slices.Clone(t.Columns), func(c *Column) bool {
 		return t.IsPartitionColumn(c) || c.Generated || c.Type.Large
 	})}

@@ -1,6 +1,10 @@
 package shard
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/shardway/shardway/internal/sqlerr"
+)
 
 // Record is one text row of a query of shardway's own; a NULL is nil.
 type Record [][]byte
@@ -38,4 +42,14 @@ func QueryGroup(c Conn, codec Codec, statements ...string) ([][]Record, error) {
 		}
 	}
 	return results, nil
+}
+
+// Install is Exec for statements that may run twice. MySQL can find a deadlock between two
+// connections that create the same table.
+func Install(c Conn, statements ...string) error {
+	for tries := 5; ; tries-- {
+		if err := Exec(c, statements...); tries == 1 || !sqlerr.Is(err, sqlerr.Deadlock) {
+			return err
+		}
+	}
 }

@@ -70,7 +70,7 @@ func (Dialect) Install(c shard.Conn) error {
 	for slot := 1; slot < gateSlots; slot++ {
 		slots += ", (" + strconv.Itoa(slot) + ", 0)"
 	}
-	return shard.Exec(c,
+	return shard.Install(c,
 		"CREATE TABLE IF NOT EXISTS _shardway_gate (slot int PRIMARY KEY, passages bigint NOT NULL) ENGINE = InnoDB",
 		"CREATE TABLE IF NOT EXISTS _shardway_verdict (id varbinary(64) PRIMARY KEY) ENGINE = InnoDB",
 		"CREATE TABLE IF NOT EXISTS _shardway_waiting (proxy varbinary(64) PRIMARY KEY, notice longblob NOT NULL, posted datetime(3) NOT NULL) ENGINE = InnoDB",

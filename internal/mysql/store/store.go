@@ -45,7 +45,7 @@ func (*Store) Install(c shard.Conn) error {
 	for i, table := range tables {
 		statements[i] = "CREATE TABLE IF NOT EXISTS " + prefix + table + " ENGINE = InnoDB"
 	}
-	return shard.Exec(c, statements...)
+	return shard.Install(c, statements...)
 }
 
 // DefaultSchema implements cluster.Dialect.

@@ -57,7 +57,7 @@ func (Dialect) Format(p change.Position) string {
 // Install implements replicate.Dialect.
 func (Dialect) Install(c shard.Conn, statements ...string) error {
 	for _, sql := range statements {
-		if err := shard.Exec(c, strings.ReplaceAll(sql, "BYTES", "longblob")+" ENGINE = InnoDB"); err != nil {
+		if err := shard.Install(c, strings.ReplaceAll(sql, "BYTES", "longblob")+" ENGINE = InnoDB"); err != nil {
 			return err
 		}
 	}
