@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/postgres", "internal/mysql"},
 	{"internal/refresh", "internal/advise"},
 	{"internal/replicate"},
-	{"internal/blueprint"},
+	{"internal/blueprint", "internal/load"},
 	{"proxy"},
 	{"internal/write", "internal/exec", "internal/endpoint"},
 	{"internal/cluster", "internal/lane"},

@@ -252,7 +252,7 @@ func (l *loader) take(w *write.Writer, c *chunk) error {
 		return c.bad[0]
 	}
 	l.Add(counts)
-	l.Notes.add(c.notes)
+	l.addNotes(c.notes)
 	l.Rows, l.Rejected = l.Rows+int64(len(c.changes)-rejected), l.Rejected+int64(len(c.bad))
 	l.noteIDs(c)
 	if l.Rejects != nil {

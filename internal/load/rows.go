@@ -54,7 +54,9 @@ type Notes struct {
 	Blank  int64 // fields "" of an input that quotes all, which are empty texts and not NULL
 }
 
-func (n *Notes) add(o Notes) { *n = Notes{n.Empty + o.Empty, n.Padded + o.Padded, n.Blank + o.Blank} }
+func (n *Notes) addNotes(o Notes) {
+	*n = Notes{n.Empty + o.Empty, n.Padded + o.Padded, n.Blank + o.Blank}
+}
 
 // field is how one field of each row is read.
 type field struct {
@@ -117,7 +119,7 @@ func (r *rows) read(row *delimited.Row, values [][]byte, notes *Notes) *BadRow {
 	if bad := r.checkShape(row); bad != nil {
 		return bad
 	}
-	clean := utf8.Valid(row.Raw) && !(r.converted && bytes.ContainsRune(row.Raw, utf8.RuneError))
+	clean := utf8.Valid(row.Raw) && (!r.converted || !bytes.ContainsRune(row.Raw, utf8.RuneError))
 	at := 0
 	for i := range row.Fields {
 		f, given := &r.fields[i], row.Fields[i]
