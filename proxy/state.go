@@ -46,7 +46,7 @@ func (s *state) finish(p *plan, result shard.Result) {
 		s.warnings, s.warningCount = nil, 0
 	}
 	s.rowCount = int64(result.Rows)
-	if kind := p.Tree.Kind; kind == query.Select || kind == query.Show {
+	if kind := p.Tree.Kind; kind == query.Select && p.Tree.Query.Into.Empty() || kind == query.Show {
 		s.rowCount, s.foundRows = -1, result.Rows
 		if b := p.Tree.Query.FirstBlock(); b != nil && b.FoundRows {
 			s.foundRows = s.calculated

@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/rewrite"
@@ -22,6 +24,10 @@ func (e *Executor) Keep(ask Ask, r Relation) (*Kept, error) {
 	if at := layout.obstacle(); at >= 0 {
 		return nil, sqlerr.Refuse("Read the rows first, then write them by key.",
 			"a value that this statement passes between shards cannot travel: %s", layout.Types[at].Obstacle)
+	}
+	if slices.ContainsFunc(layout.Types, func(t Type) bool { return t.Subquery }) {
+		return nil, sqlerr.Refuse("Set DateStyle to ISO, and extra_float_digits to 1 or more.",
+			"a value that this statement passes between shards would not be printed exactly")
 	}
 	return &Kept{layout: layout, data: e.dialect.NewData(r, layout), limit: min(e.limit(), layout.MaxBytes)}, nil
 }

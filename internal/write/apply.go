@@ -20,6 +20,10 @@ func (r *rowwise) appendRow(b *rewrite.Builder, cells []cell) {
 		appendEqual(b, r.key, r.key, cells)
 		return
 	}
+	if place := cellOf(cells, placeColumn); place != nil {
+		place.appendTo(b)
+		return
+	}
 	// Not every type has "=", but each has a constant.
 	b.Fill(r.Dialect.OneOf(r.table.SQL), func() {
 		if appendEqual(b, r.keyed, r.keyed, cells); len(r.keyed) == 0 {
@@ -144,7 +148,7 @@ type group struct {
 // inBatches calls apply with the rows that one request can write, and their shard.
 func (r *rowwise) inBatches(rows []*found, apply func(at int, rows []*found) error) error {
 	var order []group
-	batches, alone := map[group][]*found{}, r.key == nil || r.keepsOrder()
+	batches, alone := map[group][]*found{}, r.keepsOrder()
 	// MySQL's later assignments could not tell rows apart by a key that an earlier one has changed.
 	alike := r.Dialect.InOrder && r.assigns(r.key...)
 	for i, f := range rows {
@@ -155,7 +159,9 @@ func (r *rowwise) inBatches(rows []*found, apply func(at int, rows []*found) err
 		for k := 0; alike && k < len(f.new); k++ {
 			g.values += f.new[k].sql + ","
 		}
-		if alone {
+		// RETURNING too tells rows apart, once they have changed.
+		renamed := !r.deletes() && cellOf(f.new, numberColumn) != nil && (r.key == nil || r.assigns(r.key...) || r.table.Triggers)
+		if alone || renamed || r.key == nil && cellOf(f.old, placeColumn) == nil {
 			g.row = i
 		}
 		if batches[g] = append(batches[g], f); len(batches[g]) == 1 {

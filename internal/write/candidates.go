@@ -94,7 +94,7 @@ func (l *locking) lockAmong(candidates []candidate) (rows []candidate, changed b
 	return rows, false, nil
 }
 
-func (t *lockedTable) has(part name) bool { return part.stamp == "" || t.held[part.stamp] > 0 }
+func (t *lockedTable) has(part name) bool { return part.stamp == "" || len(t.held[part.stamp]) > 0 }
 
 // lockParts locks the table's parts of rows, and reports whether one was not as it had been read.
 // One that it has missed before is locked by another client, or hidden by a policy.

@@ -74,7 +74,7 @@ func (w *Writer) evaluate(cells []*cell, template func(*value.Type) value.Templa
 		}
 		rows := shard.Rows{Codec: w.Codec}
 		if whole {
-			_, err = w.Host.Run(b.SQL(w.unlimited()).Internal(), &rows)
+			_, err = w.Host.Resume(b.SQL(w.unlimited()).Internal(), &rows)
 		} else {
 			err = w.Tx.Peek(at, b.SQL(w.unlimited()).Internal(), &rows)
 		}

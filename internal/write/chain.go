@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/shardway/shardway/internal/query"
@@ -45,7 +46,7 @@ func (c *composite) runChain(sink shard.Sink) (shard.Result, error) {
 		}
 		for i := range ch.links {
 			if err := ch.runLink(i); err != nil {
-				return err
+				return cmp.Or(ch.refuseEarlyCheck(i, err), err)
 			}
 		}
 		return ch.deletePostponed()
@@ -121,7 +122,25 @@ func (l *link) mustPrecede(other *link) bool {
 	case l.write.Kind == query.Insert:
 		return other.write.Kind != query.Delete && refersTo(other.table, l.table) && (l.table != other.table || l.span.From < other.span.From)
 	}
-	return other.write.Kind == query.Delete && l.table != other.table && refersTo(l.table, other.table)
+	return other.write.Kind == query.Delete && refersTo(l.table, other.table) && (l.table != other.table || l.span.From < other.span.From)
+}
+
+// refuseEarlyCheck returns a refusal in place of a foreign key's error that a later link might have mended.
+func (ch *cteChain) refuseEarlyCheck(i int, err error) error {
+	t := ch.links[i].table
+	if t == nil || !sqlerr.Is(err, sqlerr.NoParent) {
+		return nil
+	}
+	for _, fk := range slices.Concat(t.ForeignKeys, t.KeptKeys, t.Referrers, t.KeptReferrers) {
+		mends := func(l *link) bool {
+			return fk.Child == t && l.table == fk.Parent && l.write.Kind != query.Delete || fk.Parent == t && l.table == fk.Child && l.write.Kind != query.Insert
+		}
+		if fk.Name == sqlerr.From(err).Constraint && slices.ContainsFunc(ch.links[i+1:], mends) {
+			return sqlerr.Refuse("Write parents before their children, or make the key DEFERRABLE INITIALLY DEFERRED.",
+				"foreign key %q must hold after each write of a statement that spans shards", fk.Name)
+		}
+	}
+	return nil
 }
 
 // hoistStale hoists what each link reads of the tables that those before it write.

@@ -157,6 +157,8 @@ func (j *joined) open(t *target, sink shard.Sink) (release func(), err error) {
 	}
 	if j.returning != nil {
 		t.writer.sink.Sink = j.returning.collector(t)
+	}
+	if j.returning != nil && len(j.returning.foreign) > 0 {
 		t.writer.watched = append(t.writer.watched, query.Assignment{Value: t.writer.Returning[0].Expr})
 	}
 	if err := t.writer.checkIgnore(); err != nil {

@@ -71,7 +71,7 @@ func (t *target) add(row, extra [][]byte) error {
 	}
 	t.rows, t.names, t.extra = append(t.rows, f), append(t.names, named), append(t.extra, cloneRow(extra))
 	if len(t.writer.watched) > len(t.values) {
-		f.new = append(f.new, literal(positionColumn, strconv.AppendInt(nil, int64(len(t.rows)-1), 10)))
+		f.new = append(f.new, literal(numberColumn, strconv.AppendInt(nil, int64(len(t.rows)-1), 10)))
 	}
 	if err := t.count(extra); err != nil {
 		return err
@@ -79,8 +79,12 @@ func (t *target) add(row, extra [][]byte) error {
 	return t.count(row)
 }
 
-// positionColumn is the column of a cell that says which row of the query a written row is.
-var positionColumn = &schema.Column{Name: "position", Type: &value.Type{SQL: "integer", Bits: 32}}
+// The columns of cells that no table has: which row of the query a written row is, and a condition
+// that finds a locked row without a key.
+var (
+	numberColumn = &schema.Column{Type: &value.Type{SQL: "integer", Bits: 32}}
+	placeColumn  = &schema.Column{}
+)
 
 func cloneRow(row [][]byte) (clone [][]byte) {
 	for _, v := range row {
@@ -118,7 +122,7 @@ func findAndLock(targets []*target, find func() error) error {
 
 // lockRows locks the rows that have not been tried, and reports whether they were as found.
 func (t *target) lockRows() (unchanged bool, err error) {
-	fresh := slices.DeleteFunc(slices.Clone(t.names), func(n name) bool { return t.held[n.stamp] > 0 })
+	fresh := slices.DeleteFunc(slices.Clone(t.names), func(n name) bool { return len(t.held[n.stamp]) > 0 })
 	if !t.locksLater() || len(fresh) == 0 {
 		return true, nil
 	}
@@ -127,7 +131,7 @@ func (t *target) lockRows() (unchanged bool, err error) {
 	}
 	unchanged = true
 	for _, n := range fresh {
-		if t.held[n.stamp] == 0 {
+		if len(t.held[n.stamp]) == 0 {
 			unchanged = unchanged && t.table.RowSecurity && t.missed[n.stamp] // twice, so a policy hides it
 			t.missed[n.stamp] = true
 		}
@@ -142,7 +146,7 @@ func (t *target) keepLocked() error {
 	}
 	var rows []*found
 	for i, f := range t.rows {
-		copies := t.held[t.names[i].stamp]
+		copies := len(t.held[t.names[i].stamp])
 		if copies == 0 && !t.table.RowSecurity && t.key != nil {
 			return keptChanging(t.table)
 		}
@@ -154,8 +158,12 @@ func (t *target) keepLocked() error {
 		} else if t.isLimited() {
 			copies = min(copies, t.found[t.names[i].id()])
 		}
-		for range copies {
-			rows = append(rows, &found{old: f.old, new: slices.Clone(f.new)})
+		for k := range copies {
+			row := &found{old: f.old, new: slices.Clone(f.new)}
+			if positions := t.held[t.names[i].stamp]; k < len(positions) && positions[k] != "" && !t.writer.plan.Rekeys && !t.writer.enforces() {
+				row.old = append(slices.Clip(f.old), literal(placeColumn, []byte(positions[k])))
+			}
+			rows = append(rows, row)
 		}
 	}
 	t.rows = rows
@@ -185,14 +193,14 @@ func (j *joined) write() (total shard.Result, err error) {
 
 func (t *target) isLimited() bool { return t.tree.Change != nil && !t.tree.Change.Limit.Span.Empty() }
 
-// write changes the target's rows. Rows without a key take a request each, unless all get the same
-// values and may go together: their stamps then find them in one pass over the table.
+// write changes the target's rows. Rows with neither a key nor a position take a request each, unless
+// all get the same values and may go together: their stamps then find them in one pass over the table.
 func (t *target) write(together bool) (err error) {
 	r := t.writer
 	differs := func(f *found) bool {
 		return !slices.EqualFunc(f.new, t.rows[0].new, func(a, b cell) bool { return a.sql == b.sql })
 	}
-	if t.key != nil || len(t.rows) < 2 || !together || r.plan.Rekeys || r.enforces() || t.isLimited() || slices.ContainsFunc(t.rows, differs) {
+	if t.key != nil || t.findsPositions() || len(t.rows) < 2 || !together || r.plan.Rekeys || r.enforces() || t.isLimited() || slices.ContainsFunc(t.rows, differs) {
 		return r.act(t.rows)
 	}
 	alone := *t.naming

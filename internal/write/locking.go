@@ -141,7 +141,7 @@ func (l *locking) findTables() (obstacle string) {
 		hasTables := len(l.tablesIn(s.Span, func(t *schema.Table) bool { return t != nil })) > 0
 		switch t := l.plan.Tables[s]; {
 		case clause == "" || !hasTables || s.Kind == query.FunctionSource || s.Kind == query.QuerySource && l.Dialect.AwaitsInserts:
-		case t == nil || t.View || len(s.Columns) > 0 || s.Sampled || rowKey(t) == nil && !joinsInner(b.From, s):
+		case t == nil || t.View && (l.Dialect.AwaitsInserts || !t.Sharded()) || len(s.Columns) > 0 || s.Sampled || rowKey(t) == nil && !joinsInner(b.From, s):
 			return "lock the rows of " + strconv.Quote(s.Label()) + ", which it cannot name by key"
 		default:
 			deciding := []query.Span{b.FromSpan, b.WhereSpan, l.OrderBySpan}

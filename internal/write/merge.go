@@ -161,7 +161,7 @@ func (m *merger) checkRepeats() error {
 	for _, t := range m.targets {
 		for _, row := range t.names {
 			// Without a key, identical rows repeat each other.
-			if seen[row.id()] || t.found[row.id()] > max(1, t.held[row.stamp]) {
+			if seen[row.id()] || t.found[row.id()] > max(1, len(t.held[row.stamp])) {
 				return sqlerr.New(sqlerr.Condition{Code: "21000"}, "MERGE command cannot affect row a second time").
 					WithHint("Ensure that not more than one source row matches any one target row.")
 			}

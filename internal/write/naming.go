@@ -1,6 +1,7 @@
 package write
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -148,8 +149,9 @@ func (n *naming) appendStamps(b *rewrite.Builder, names []name) {
 	b.SQL(")")
 }
 
-// locks counts the rows that are locked, by the stamps that they then had.
-type locks map[string]int
+// locks lists the rows that are locked, by the stamps that they then had. On PostgreSQL each row
+// without a key is given as a condition on its position, which holds until it is written.
+type locks map[string][]string
 
 // lock locks rows by a locking clause, shard after shard so that two such statements do not
 // deadlock. With unchanged, it leaves alone those that have another stamp by now.
@@ -158,7 +160,11 @@ func (n *naming) lock(names []name, clause string, unchanged bool) error {
 	take := func(row [][]byte) error {
 		found, _ := n.readName(row)
 		gone[found.id()] = n.key != nil
-		n.held[found.stamp]++
+		position := ""
+		if n.findsPositions() {
+			position = fmt.Sprintf("tableoid = %s AND ctid = '%s'", row[1], row[2])
+		}
+		n.held[found.stamp] = append(n.held[found.stamp], position)
 		return nil
 	}
 	if len(names) == 1 {
@@ -181,6 +187,10 @@ func (n *naming) lock(names []name, clause string, unchanged bool) error {
 	return nil
 }
 
+func (n *naming) findsPositions() bool {
+	return n.key == nil && !n.Dialect.AwaitsInserts && !n.table.Replicated() && !n.table.View
+}
+
 // holders returns the shards on which the table's rows are locked.
 func (n *naming) holders() []int {
 	if n.table.Sharded() {
@@ -190,7 +200,11 @@ func (n *naming) holders() []int {
 }
 
 func (n *naming) appendLock(b *rewrite.Builder, names []name, clause string, unchanged bool) *rewrite.Builder {
-	return n.appendSelection(b, &selection{outputs: n.outputs(), from: func(b *rewrite.Builder) {
+	outputs := n.outputs()
+	if n.findsPositions() {
+		outputs = append(outputs, output{value.Hole, n.column(n.mention.Label(), "tableoid")}, output{value.Hole, n.column(n.mention.Label(), "ctid")})
+	}
+	return n.appendSelection(b, &selection{outputs: outputs, from: func(b *rewrite.Builder) {
 		n.appendTable(b.SQL(" FROM "))
 		if n.appendAmong(b.SQL(" WHERE "), names); unchanged && n.key != nil {
 			n.appendStamps(b.SQL(" AND "), names)

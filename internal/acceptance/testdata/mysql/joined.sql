@@ -115,6 +115,7 @@ SELECT id, f FROM kinds;
 
 -- case: variables and new tables take rows from all shards
 SELECT MAX(id), COUNT(*) INTO @top, @total FROM account;
+SELECT ROW_COUNT();
 SELECT name FROM account WHERE id = 1 INTO @name;
 SELECT name INTO @name FROM account WHERE id = 999;
 -- fails

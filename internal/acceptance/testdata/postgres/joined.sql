@@ -10,6 +10,8 @@
 -- table job: {strategy: hash, key: id}
 -- table copied: {strategy: hash, key: id}
 -- table drawn: {strategy: hash, key: id}
+-- table twin: {strategy: hash, key: id}
+-- table staff: {strategy: hash, key: id}
 -- table owner: {strategy: hash, key: id}
 -- table pet: {strategy: hash, key: id}
 -- table seen: {strategy: round_robin}
@@ -333,3 +335,30 @@ INSERT INTO drawn SELECT g, g FROM generate_series(1, 20000) g ON CONFLICT (id) 
 -- fails
 INSERT INTO drawn SELECT g % 19999, g FROM generate_series(1, 20000) g ON CONFLICT (id) DO UPDATE SET x = excluded.x;
 SELECT sum(x) FROM drawn;
+
+-- case: RETURNING pairs each row with its partner, also when its key changes or it has none
+CREATE TABLE twin (id int, n int);
+INSERT INTO twin SELECT g % 8, g % 8 FROM generate_series(1, 16) g;
+UPDATE twin SET n = twin.n + d.id FROM drawn d WHERE d.id = 20 - twin.id RETURNING twin.*, d.x;
+UPDATE plain SET id = plain.id + 1000 FROM drawn d WHERE d.id = plain.id RETURNING plain.id, d.id;
+MERGE INTO twin t USING drawn d ON d.id = t.id + 1 WHEN MATCHED AND d.id > 6 THEN DELETE WHEN MATCHED THEN UPDATE SET n = d.x;
+SELECT * FROM twin;
+
+-- case: a view locks the rows that it returns
+CREATE VIEW late AS SELECT id, x FROM drawn WHERE id BETWEEN 10 AND 20;
+-- on: a
+BEGIN;
+-- on: a
+SELECT * FROM late ORDER BY id LIMIT 2 FOR UPDATE;
+SELECT id FROM late ORDER BY id FOR UPDATE SKIP LOCKED;
+
+-- case: writes in WITH on a table that refers to itself go in the order of the text
+CREATE TABLE staff (id int PRIMARY KEY, boss int REFERENCES staff);
+WITH x AS (INSERT INTO staff VALUES (1, NULL)), y AS (INSERT INTO staff VALUES (2, 1)) INSERT INTO staff VALUES (3, 2);
+WITH x AS (DELETE FROM staff WHERE id = 3) DELETE FROM staff WHERE id = 2;
+-- refused
+WITH x AS (INSERT INTO staff VALUES (11, 12)) INSERT INTO staff VALUES (12, NULL);
+SELECT * FROM staff;
+SET extra_float_digits = 0;
+-- refused
+WITH x AS (DELETE FROM drawn WHERE id < 9 RETURNING x) SELECT * FROM x;
