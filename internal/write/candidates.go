@@ -116,4 +116,3 @@ func (t *lockedTable) lockParts(rows []candidate, i int) (missed bool, err error
 	}
 	return missed, err
 }
-
