@@ -43,7 +43,7 @@ func (g *grouper) planBatches() error {
 	}
 	p := &batching{}
 	p.order, p.ordered = g.keyOrder()
-	for _, key := range g.groupPlan.keys[:g.written] {
+	for _, key := range g.keys[:g.written] {
 		if !slices.ContainsFunc(p.order, func(o ordering) bool { return o.term == key.term }) {
 			p.order = append(p.order, ordering{term: key.term, cluster: true})
 		}
@@ -85,7 +85,7 @@ func writePartColumn(b *rewrite.Builder, t value.Template, term int) {
 // keyOrder returns the client's order, if that is one of the keys.
 func (g *grouper) keyOrder() (order []ordering, ok bool) {
 	if len(g.top.OrderBy) == 0 && g.rules.SortsGroups {
-		order = slices.Clone(g.groupPlan.keys[:g.written])
+		order = slices.Clone(g.keys[:g.written])
 	}
 	for _, o := range g.orderBy() {
 		e := o.Expr

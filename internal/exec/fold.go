@@ -16,7 +16,7 @@ import (
 func (g *grouper) addCarry() error {
 	whole := slices.DeleteFunc(slices.Clone(g.aggregates), func(a *aggregate) bool { return !a.whole })
 	if len(whole) != 1 || whole[0].call.Name != "count" || slices.ContainsFunc(whole[0].terms, func(term int) bool {
-		return slices.Contains(g.ungrouped, term) || slices.ContainsFunc(g.groupPlan.keys, func(key ordering) bool { return key.term == term })
+		return slices.Contains(g.ungrouped, term) || slices.ContainsFunc(g.keys, func(key ordering) bool { return key.term == term })
 	}) {
 		return nil
 	}

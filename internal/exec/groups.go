@@ -58,9 +58,9 @@ func (g *grouper) addKeys() error {
 		if err != nil {
 			return err
 		}
-		g.groupPlan.keys = append(g.groupPlan.keys, ordering{Order: key, term: g.group(t)})
+		g.keys = append(g.keys, ordering{Order: key, term: g.group(t)})
 	}
-	g.written = len(g.groupPlan.keys)
+	g.written = len(g.keys)
 	return nil
 }
 
@@ -160,7 +160,7 @@ func (g *grouper) key(e *query.Expr) int {
 	if e.Kind == query.Literal {
 		return -1
 	}
-	for _, key := range g.groupPlan.keys[:g.written] {
+	for _, key := range g.keys[:g.written] {
 		if g.same(g.terms[key.term].expr, e) {
 			return key.term
 		}
@@ -198,8 +198,8 @@ func (g *grouper) replaceColumn(e *query.Expr, key int, in clause) error {
 		g.edit(e.Span, fill(g.rules.AnyValue, ColumnName(i)))
 		return nil
 	}
-	if !slices.ContainsFunc(g.groupPlan.keys, func(key ordering) bool { return key.term == i }) {
-		g.groupPlan.keys = append(g.groupPlan.keys, ordering{term: i})
+	if !slices.ContainsFunc(g.keys, func(key ordering) bool { return key.term == i }) {
+		g.keys = append(g.keys, ordering{term: i})
 	}
 	g.edit(e.Span, ColumnName(i))
 	return nil
@@ -207,7 +207,7 @@ func (g *grouper) replaceColumn(e *query.Expr, key int, in clause) error {
 
 // insideKey reports whether a column may be part of a key that is spelled another way.
 func (g *grouper) insideKey(column *query.Expr) bool {
-	return slices.ContainsFunc(g.groupPlan.keys[:g.written], func(key ordering) bool {
+	return slices.ContainsFunc(g.keys[:g.written], func(key ordering) bool {
 		e := g.terms[key.term].expr
 		return (!isColumn(e) || g.outline.scope.merged) && e.Any(func(x *query.Expr) bool {
 			return isSubquery(x) || (isColumn(x) && x.Name == column.Name)

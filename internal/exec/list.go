@@ -259,9 +259,10 @@ func (r *run) groupWords(b *query.Block) query.Span {
 }
 
 func (p *projection) relation(q *query.Query) Relation {
+	own := *p // a plan that is kept must not keep the run that p may be part of
 	return Relation{Width: len(p.terms), Empty: func(b *rewrite.Builder) {
-		p.writeSelect(b, q, nil)
-		p.writeGroups(b, query.Span{})
+		own.writeSelect(b, q, nil)
+		own.writeGroups(b, query.Span{})
 		b.SQL(" LIMIT 0")
 	}}
 }

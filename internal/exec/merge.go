@@ -179,7 +179,7 @@ func (m *merger) read(conns []shard.Conn) error {
 		if c.row != nil {
 			m.cursors = append(m.cursors, c)
 		}
-		if len(m.sorting.keys) == 0 {
+		if len(m.keys) == 0 {
 			if err := m.drain(); err != nil {
 				return err
 			}
@@ -227,7 +227,7 @@ func (m *merger) repeats(c *cursor, n int) bool {
 
 func (m *merger) compare(a, b [][]byte, n int) int {
 	for i := range n {
-		key := &m.sorting.keys[i]
+		key := &m.keys[i]
 		if order := key.order(a[key.column], b[key.column]); order != 0 {
 			return order
 		}
@@ -236,7 +236,7 @@ func (m *merger) compare(a, b [][]byte, n int) int {
 }
 
 func (m *merger) next(c *cursor) (err error) {
-	if err = m.advance(c, m.open); err == nil && c.row != nil && len(m.sorting.keys) > 0 {
+	if err = m.advance(c, m.open); err == nil && c.row != nil && len(m.keys) > 0 {
 		c.values, err = m.codec.Split(c.values[:0], c.feed.columns, c.row)
 	}
 	return err
@@ -245,7 +245,7 @@ func (m *merger) next(c *cursor) (err error) {
 func (m *merger) Len() int { return len(m.cursors) }
 
 func (m *merger) Less(i, j int) bool {
-	return m.compare(m.cursors[i].values, m.cursors[j].values, len(m.sorting.keys)) < 0
+	return m.compare(m.cursors[i].values, m.cursors[j].values, len(m.keys)) < 0
 }
 
 func (m *merger) Swap(i, j int) { m.cursors[i], m.cursors[j] = m.cursors[j], m.cursors[i] }

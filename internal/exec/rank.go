@@ -158,7 +158,7 @@ func sameRank(a, b shard.Record, column int) bool {
 
 // rank returns the numbers of rows in their order, each with its ranks by the unique and the sorted keys.
 func (k *ranker) rank(rows []heldRow, ask Ask) ([][][]byte, error) {
-	d, width := k.dialect.NewData(k.ranking.relation, k.ranking.layout), len(k.sorting.keys)
+	d, width := k.dialect.NewData(k.ranking.relation, k.ranking.layout), len(k.keys)
 	var values [][]byte
 	keys := make([][]byte, width+1)
 	for i, h := range rows {
@@ -166,7 +166,7 @@ func (k *ranker) rank(rows []heldRow, ask Ask) ([][][]byte, error) {
 		if values, err = k.codec.Split(values[:0], h.source.feed.columns, h.row); err != nil {
 			return nil, err
 		}
-		for j, key := range k.sorting.keys {
+		for j, key := range k.keys {
 			keys[j] = values[key.column]
 		}
 		keys[width] = strconv.AppendInt(keys[width][:0], int64(i), 10)
