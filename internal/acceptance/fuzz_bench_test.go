@@ -50,6 +50,9 @@ var sessionSettings = map[string]string{
 	"mysql":    "SET max_statement_time = 10", // it goes on with a runaway query when its client has left
 }
 
+// lostServer is the class of a statement that a server did not survive.
+const lostServer = "lost"
+
 // difference is a script whose last episode does not do what it does on the plain database.
 type difference struct {
 	script generate.Script
@@ -98,7 +101,9 @@ func (b *bench) run(script generate.Script, counts *tally) (found []difference) 
 			upTo := script
 			upTo.Episodes = script.Episodes[:i+1]
 			found = append(found, difference{upTo, slices.Concat(history, steps), class, err})
-			if b.abandon(e); e.Writes() {
+			if class == lostServer {
+				return found
+			} else if b.abandon(e); e.Writes() {
 				return found
 			}
 		}
@@ -184,7 +189,9 @@ func (b *bench) play(e generate.Episode, counts *tally) (steps []Step, class str
 		if want.Err != nil {
 			s.Expect = Fails
 		}
-		if steps = append(steps, s); err != nil {
+		if steps = append(steps, s); want.Err != nil && want.Code == "" || got.Code == "1429" {
+			return steps, lostServer, err
+		} else if err != nil {
 			return steps, fmt.Sprint(want.Code, "/", got.Code, want.Shape == got.Shape || len(want.Rows) != len(got.Rows)), err
 		}
 	}

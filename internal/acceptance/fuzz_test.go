@@ -25,6 +25,7 @@ var (
 
 const (
 	episodesPerScript = 50
+	maxIdleSchemas    = 30
 	shrinkTries       = 400
 )
 
@@ -32,21 +33,25 @@ const (
 func TestGenerated(t *testing.T) {
 	EachDialect(t, func(t *testing.T, dialect string) {
 		total, start := &tally{refusals: map[string][]string{}, rejections: map[string][]string{}}, time.Now()
-		for seed := *firstSeed; total.accepted < *statementCount; seed++ {
+		for seed, idle := *firstSeed, 0; total.accepted < *statementCount; seed++ {
+			if deadline, ok := t.Deadline(); idle == maxIdleSchemas || ok && time.Until(deadline) < time.Minute {
+				t.Error("stopped before all statements had run")
+				break
+			}
 			before := total.accepted
 			t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { runSchema(t, dialect, seed, total) })
-			if total.accepted == before {
-				t.Fatal("no statement ran")
+			if idle++; total.accepted > before {
+				idle = 0
+			} else {
+				time.Sleep(time.Second) // for a server that has crashed
 			}
 		}
 		fmt.Printf("%s, %s: %s", dialect, time.Since(start).Round(time.Second), total)
-		if total.refused*100 > total.accepted*maxRefusedPercent || total.rejected*100 > total.accepted*maxRejectedPercent {
-			t.Error("too many statements were refused or rejected")
+		if total.refused*200 > total.accepted || total.rejected*20 > total.accepted {
+			t.Error("more than 0.5% of the statements were refused, or more than 5% rejected")
 		}
 	})
 }
-
-const maxRefusedPercent, maxRejectedPercent = 25, 8
 
 func runSchema(t *testing.T, dialect string, seed uint64, total *tally) {
 	schema := generate.NewSchema(dialect, seed)
@@ -56,7 +61,9 @@ func runSchema(t *testing.T, dialect string, seed uint64, total *tally) {
 		for _, d := range b.run(script, total) {
 			total.differences++
 			t.Errorf("script %d: %s", number, d)
-			if total.differences <= *shrinkCount {
+			if d.class == lostServer {
+				return
+			} else if total.differences <= *shrinkCount {
 				path := filepath.Join(*foundDir, dialect, fmt.Sprintf("seed%d_%d_%d.sql", seed, number, len(d.script.Episodes)))
 				saveCase(t, path, b.shrink(d))
 			}

@@ -153,6 +153,9 @@ func (s *Server) Restart(ctx context.Context) error {
 	return s.launch(ctx)
 }
 
+// Ended returns a channel that is closed when the running server ends.
+func (s *Server) Ended() <-chan struct{} { return s.process.done }
+
 // Close ends the server and deletes its data.
 func (s *Server) Close() {
 	if s.process != nil {

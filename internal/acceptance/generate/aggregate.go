@@ -72,10 +72,10 @@ type grouping struct {
 	sets  string // a template for ROLLUP and the like
 }
 
-func (g *generator) group(from *scope, least int) grouping {
+func (g *generator) group(from *scope, rolls bool) grouping {
 	rows := g.aggregated(from)
 	by := grouping{scope: &scope{rows: rows, outer: from.outer, closed: from.closed}}
-	for _, c := range several(g.dice, "group key", least, max(least, 2), func() column { return g.groupKey(rows) }) {
+	for _, c := range several(g.dice, "group key", 1, 2, func() column { return g.groupKey(rows) }) {
 		if slices.Contains(by.keys, c.sql) {
 			continue
 		}
@@ -83,7 +83,7 @@ func (g *generator) group(from *scope, least int) grouping {
 			by.scope.columns = append(by.scope.columns, c)
 		}
 	}
-	by.sets = maybe(g.dice, "sets", when(len(by.keys) > 0, 10), func() string {
+	by.sets = maybe(g.dice, "sets", when(len(by.keys) > 0 && rolls, 12), func() string {
 		return g.either(pick(g.dice, "ROLLUP (%s)", "CUBE (%s)", "GROUPING SETS ((%s), ())", "GROUPING SETS (%s)"), "%s WITH ROLLUP")
 	})
 	if by.sets == "" {
@@ -137,7 +137,7 @@ func (g *generator) having(by grouping, outputs []output) string {
 		if s.windows = false; g.mysql { // whose HAVING sees only plain keys and aliases
 			s.columns = filter(s.columns, func(c column) bool { return c.name != "" && slices.Contains(by.keys, c.sql) && by.sets == "" })
 			for _, o := range outputs {
-				if o.alias != "" && o.kind != report && !by.scope.windows && by.sets == "" {
+				if o.alias != "" && o.kind != report && strings.HasPrefix(o.sql, "count(") && !by.scope.windows && by.sets == "" {
 					s.columns = append(s.columns, column{sql: o.alias, kind: o.kind})
 				}
 			}

@@ -28,8 +28,8 @@ type scope struct {
 }
 
 // visible returns the columns that a subquery can use.
-func (s *scope) visible() []column {
-	found := slices.Clone(s.outer)
+func (g *generator) visible(s *scope) []column {
+	found := g.distant(s)
 	for _, c := range s.columns {
 		if c.sql = c.qualified; c.sql != "" {
 			found = append(found, c)
@@ -105,9 +105,9 @@ func (g *generator) expr(s *scope, k *kind, depth int) string {
 			return g.conditional(s, k, depth-1)
 		case 7:
 			if k.name == "nums" && g.oneIn(2) {
-				return "CAST(ARRAY(" + g.query(request{outer: s.visible(), kinds: []*kind{g.integer()}, ordered: true}).sql + ") AS int[])"
+				return "CAST(ARRAY(" + g.query(request{outer: g.visible(s), kinds: []*kind{g.integer()}, ordered: true}).sql + ") AS int[])"
 			}
-			return "(" + g.query(request{outer: s.visible(), kinds: []*kind{k}, single: true}).sql + ")"
+			return "(" + g.query(request{outer: g.visible(s), kinds: []*kind{k}, single: true}).sql + ")"
 		}
 		return g.window(s, k)
 	})

@@ -43,3 +43,17 @@ func (g *generator) setOperators(most int) []string {
 	}
 	return append(words, " EXCEPT ALL ", " INTERSECT ALL ")
 }
+
+// distant returns the columns that a subquery can take from beyond the query around it. With those,
+// the server can crash.
+func (g *generator) distant(s *scope) []column {
+	if g.mysql {
+		return nil
+	}
+	return slices.Clone(s.outer)
+}
+
+// trustsRollup is false in and around subqueries, where it can crash the server.
+func (g *generator) trustsRollup(r request, body string) bool {
+	return !g.mysql || len(r.outer) == 0 && !r.single && !r.ordered && !strings.Contains(body, "SELECT") && !strings.Contains(body, "view")
+}

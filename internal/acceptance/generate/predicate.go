@@ -81,7 +81,7 @@ func (g *generator) lookup(keys []column) string {
 func (g *generator) subqueryTest(s *scope) string {
 	k := g.kindIn(s, hasEquality)
 	sub := func(kinds ...*kind) string {
-		return " (" + g.query(request{outer: s.visible(), kinds: kinds, unlimited: g.mysql && len(kinds) > 0}).sql + ")"
+		return " (" + g.query(request{outer: g.visible(s), kinds: kinds, unlimited: g.mysql && len(kinds) > 0}).sql + ")"
 	}
 	switch g.weighted(30, 30, 12, 5) {
 	case 0:

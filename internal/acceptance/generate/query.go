@@ -17,6 +17,7 @@ type request struct {
 	unlimited bool    // it has no LIMIT
 	unordered bool    // it has no ORDER BY either
 	ordered   bool
+	repeats   bool // it has no DISTINCT
 	locking   bool // each row of it is made of rows of tables
 }
 
@@ -133,15 +134,11 @@ func (g *generator) star(from relation) string {
 }
 
 func (g *generator) grouped(r request, from *scope, body string) relation {
-	by := g.group(from, 1)
-	if g.mysql && by.sets != "" { // which allows no ORDER BY, and gives no clear value to an expression of a key
-		if r.single || r.ordered {
-			by.sets, by.scope.key = "", by.keys
-		} else {
-			r.unordered = true
-		}
+	by := g.group(from, g.trustsRollup(r, body))
+	if g.mysql && by.sets != "" { // which allows no ORDER BY
+		r.unordered, r.repeats, by.scope.closed = true, true, true
 	}
-	by.scope.windows = g.oneIn(10) && by.sets == "" && g.trustsWindows(r)
+	by.scope.windows = g.oneIn(10) && by.sets == "" && !g.mysql
 	return g.project(r, by.scope, func(outputs []output) string { return body + by.sql(g, outputs) + g.having(by, outputs) })
 }
 
@@ -158,7 +155,7 @@ func (g *generator) total(r request, from *scope, body string) relation {
 
 // project adds the select list and the clauses that depend on it. body returns those from FROM to HAVING.
 func (g *generator) project(r request, s *scope, body func([]output) string) relation {
-	canMerge := !r.locking && !slices.ContainsFunc(r.kinds, func(k *kind) bool { return !k.plain() })
+	canMerge := !r.locking && !r.repeats && !slices.ContainsFunc(r.kinds, func(k *kind) bool { return !k.plain() })
 	how := g.weighted(85, when(canMerge, 12), when(!g.mysql && !r.locking && !r.unordered, 4))
 	r.plain = r.plain || how == 1
 	outputs := g.outputs(r, s)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 
 	"github.com/shardway/shardway/internal/localdb"
 	"github.com/shardway/shardway/internal/testdb"
@@ -37,11 +38,32 @@ func run(cmd *exec.Cmd) error {
 			return err
 		}
 		defer localdb.CloseAll(servers)
+		ctx, stop := context.WithCancel(context.Background())
+		var keepers sync.WaitGroup
+		defer keepers.Wait()
+		defer stop()
 		var urls []string
 		for _, s := range servers {
+			keepers.Go(func() { keepUp(ctx, s) })
 			urls = append(urls, s.URL(""))
 		}
 		cmd.Env = append(cmd.Env, testdb.Variable(dialect)+"="+strings.Join(urls, ","))
 	}
 	return cmd.Run()
+}
+
+// keepUp starts a server again after each crash, so that only the test that met it fails.
+func keepUp(ctx context.Context, s *localdb.Server) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.Ended():
+		}
+		fmt.Fprintln(os.Stderr, "restarting the server at", s.Host, "after a crash")
+		if err := s.Restart(ctx); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			return
+		}
+	}
 }
