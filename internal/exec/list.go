@@ -262,7 +262,8 @@ func (p *projection) relation(q *query.Query) Relation {
 	own := *p // a plan that is kept must not keep the run that p may be part of
 	return Relation{Width: len(p.terms), Empty: func(b *rewrite.Builder) {
 		own.writeSelect(b, q, nil)
-		own.writeGroups(b, query.Span{})
+		// A costly plan is compiled even for no rows.
+		own.writeGroups(b.SQL(" WHERE false"), query.Span{})
 		b.SQL(" LIMIT 0")
 	}}
 }
