@@ -25,6 +25,9 @@ func (f *frame) control(out endpoint.Output) (shard.Result, error) {
 		if !inBlock && !f.implicit {
 			out.Warn(sqlerr.NoTransaction.Code, "SET TRANSACTION can only be used in transaction blocks")
 		}
+		if text := f.stmt.Text; tree.Name == "SNAPSHOT" {
+			return shard.Result{Command: "SET"}, f.importSnapshot(text.Name(tree.Span.To - 1))
+		}
 		f.configured = !inBlock && !f.server.dialect.Blocks
 		return shard.Result{Command: "SET"}, f.tx.Configure(tree.Transaction)
 	}

@@ -26,6 +26,7 @@ type Dialect struct {
 	Merge   exec.Dialect
 	Write   write.Dialect
 	Lanes   lane.Dialect
+	Facade  Facade
 	// Split and Join read the options of a statement by which a client sends or takes rows in bulk.
 	// Join is nil where there is none.
 	Split func(*write.Transfer) (write.Splitter, error)
@@ -41,9 +42,6 @@ type Dialect struct {
 	Elements func(dst []value.Datum, array value.Datum) ([]value.Datum, bool)
 	// Restore returns a statement that gives settings the values they had at login. It may be nil.
 	Restore func(s query.Syntax, settings []shard.Setting) string
-	// CatalogView, if set, returns a query to read in place of a table of information_schema with
-	// these columns, which shows one database under its logical name.
-	CatalogView func(s query.Syntax, table string, columns []string, database string) string
 }
 
 // Protocol serves one client's connection, until that ends or, once ctx has, until it is idle.

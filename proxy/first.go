@@ -162,6 +162,9 @@ func (f *frame) settingsChanged() (names []string, sets bool, err error) {
 			continue
 		}
 		name, ok := f.text(call.Args[0])
+		if tables := f.plan.Tree.Tables; call.Args[0].Kind == query.Column && len(tables) == 1 && tables[0].Table.Name == "pg_settings" {
+			name, ok = "*", call.Args[0].Name == "name" // all that it lists can be read back
+		}
 		if !ok || f.plan.Sharded() {
 			return nil, true, sqlerr.Refuse("Use SET, or a SELECT of set_config alone.", "set_config needs a constant name, and cannot read a sharded table")
 		}

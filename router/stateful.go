@@ -31,8 +31,7 @@ func (p *Plan) isStateful(e *query.Expr) bool {
 	case "setval":
 		return len(e.Args) >= 2 && len(p.Tree.Calls) == 1 && p.Tree.Kind == query.Select && !e.DependsOnRow() && p.runsOnce(e)
 	case "current_database", "current_catalog":
-		// Beside a catalog table it has to match the name there.
-		return len(p.Tree.Tables) == len(p.Tables)
+		return true
 	}
 	return false
 }

@@ -4,6 +4,7 @@ package mysql
 import (
 	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/mysql/commit"
+	"github.com/shardway/shardway/internal/mysql/facade"
 	"github.com/shardway/shardway/internal/mysql/keys"
 	"github.com/shardway/shardway/internal/mysql/loadfmt"
 	"github.com/shardway/shardway/internal/mysql/merge"
@@ -21,6 +22,6 @@ func Dialect() proxy.Dialect {
 		Listen:  func(s endpoint.Server) proxy.Protocol { return wire.NewListener(s) },
 		Codec:   codec, Keys: keys.Keys{}, Commit: commit.Dialect{}, Store: store.New(codec), Merge: merge.Dialect{},
 		Write: sqlgen.Write(), Lanes: sqlgen.Lanes(codec), Split: loadfmt.Split,
-		CatalogView: sqlgen.CatalogView,
+		Facade: facade.Facade{},
 	}
 }

@@ -45,6 +45,10 @@ func (p *parser) postgresSet(s *query.Statement) {
 		p.acceptAny("LOCAL", "SESSION")
 	}
 	switch plain := p.isAt(p.pos+1, ".", "=", "TO"); {
+	case p.accept("TRANSACTION", "SNAPSHOT"):
+		if s.Kind, s.Name = query.SetTransaction, "SNAPSHOT"; p.kind() != query.StringToken || p.pos+1 != p.end {
+			p.unexpected()
+		}
 	case !plain && p.accept("TRANSACTION"):
 		s.Kind = query.SetTransaction
 		p.modes(&s.Transaction)

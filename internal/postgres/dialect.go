@@ -5,6 +5,7 @@ import (
 	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/postgres/commit"
 	"github.com/shardway/shardway/internal/postgres/copyfmt"
+	"github.com/shardway/shardway/internal/postgres/facade"
 	"github.com/shardway/shardway/internal/postgres/keys"
 	"github.com/shardway/shardway/internal/postgres/merge"
 	"github.com/shardway/shardway/internal/postgres/sqlgen"
@@ -20,7 +21,7 @@ func Dialect() proxy.Dialect {
 		Connect: wire.NewConnector,
 		Listen:  func(s endpoint.Server) proxy.Protocol { return wire.NewListener(s) },
 		Codec:   codec, Keys: keys.Keys{}, Commit: commit.Dialect{}, Store: store.New(codec), Merge: merge.Dialect{},
-		Write: sqlgen.Write(), Lanes: sqlgen.Lanes(), Split: copyfmt.Split, Join: copyfmt.Join,
+		Write: sqlgen.Write(), Lanes: sqlgen.Lanes(), Split: copyfmt.Split, Join: copyfmt.Join, Facade: facade.Facade{},
 		Blocks: true, Rebinds: true, Elements: sqlgen.Elements, Restore: sqlgen.Restore,
 	}
 }

@@ -1,6 +1,9 @@
 package schema
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // The actions of a foreign key.
 const (
@@ -10,6 +13,17 @@ const (
 	SetNull    = "SET NULL"
 	SetDefault = "SET DEFAULT"
 )
+
+// KeptKeys returns all foreign keys that shardway enforces, by table and name.
+func (c *Catalog) KeptKeys() (keys []*ForeignKey) {
+	for _, t := range c.Tables {
+		keys = append(keys, t.KeptKeys...)
+	}
+	slices.SortFunc(keys, func(a, b *ForeignKey) int {
+		return cmp.Or(cmp.Compare(a.Child.Label, b.Child.Label), cmp.Compare(a.Name, b.Name))
+	})
+	return keys
+}
 
 // Guards reports whether a change of a column of t can matter to a kept key.
 func (t *Table) Guards(c *Column) bool { return slices.Contains(t.Guarded, c) }

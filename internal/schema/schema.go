@@ -41,6 +41,7 @@ func (c *Catalog) Shard(p partition.ID) int { return c.Owners[int(p)-c.Partition
 // Table is a table or a view.
 type Table struct {
 	Name    Name
+	ID      int64  // PostgreSQL's OID on the first shard
 	Label   string // as the configuration spells it
 	SQL     string // quoted, and qualified where the dialect has schemas
 	Absent  bool
@@ -93,6 +94,7 @@ type Column struct {
 	Folded   string // as query.Expr.Name spells it
 	SQL      string // quoted
 	Index    int    // in Table.Columns
+	Number   int    // PostgreSQL's, which counts dropped columns too
 	Type     *value.Type
 	Nullable bool
 	// Default is the default as an SQL expression that is valid in any session, or empty.

@@ -3,13 +3,11 @@ package sqlgen
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/shardway/shardway/internal/mysql/loadfmt"
 	"github.com/shardway/shardway/internal/mysql/staging"
 	"github.com/shardway/shardway/internal/mysql/store"
-	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/value"
@@ -69,27 +67,4 @@ func stored(t *value.Type, constant string) string {
 		return fmt.Sprintf("CAST(CAST(%s AS DECIMAL(65, 0)) AS UNSIGNED)", constant)
 	}
 	return fmt.Sprintf("CAST(CAST(%s AS DECIMAL(65, 0)) AS SIGNED)", constant)
-}
-
-// CatalogView returns a query for the rows of a table of information_schema that describe the
-// shard's database, under its logical name and without shardway's own tables. It returns "" for a
-// table that describes no database.
-func CatalogView(syntax query.Syntax, table string, columns []string, database string) string {
-	namesSchema := func(column string) bool { return strings.HasSuffix(column, "_SCHEMA") || column == "SCHEMA_NAME" }
-	first := slices.IndexFunc(columns, namesSchema)
-	if first < 0 {
-		return ""
-	}
-	items := make([]string, len(columns))
-	for i, column := range columns {
-		items[i] = syntax.QuoteName(column)
-		if namesSchema(column) {
-			items[i] = "IF(" + items[i] + " = DATABASE(), " + syntax.QuoteString(database) + ", " + items[i] + ") AS " + items[i]
-		}
-	}
-	sql := "SELECT " + strings.Join(items, ", ") + " FROM " + table + " WHERE " + syntax.QuoteName(columns[first]) + " = DATABASE()"
-	if slices.Contains(columns, "TABLE_NAME") {
-		sql += " AND LEFT(TABLE_NAME, 10) <> '_shardway_'"
-	}
-	return sql
 }

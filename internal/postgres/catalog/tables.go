@@ -80,7 +80,7 @@ func (b *builder) addSequence(row shard.Record) {
 func (b *builder) addTable(row shard.Record) {
 	name, kind := schema.Name{Schema: row.Text(1), Name: row.Text(2)}, row.Text(3)
 	t := &schema.Table{
-		Name: name, Label: name.Name, SQL: qualified(name),
+		Name: name, ID: row.Int(0), Label: name.Name, SQL: qualified(name),
 		View: kind == "v" || kind == "m", NonTransactional: kind == "f", RowSecurity: row.Bool(4), Deferred: row.Bool(5),
 	}
 	if name.Schema != "public" {
@@ -96,7 +96,7 @@ func (b *builder) addColumn(row shard.Record) {
 		return
 	}
 	c := &schema.Column{
-		Name: name, Folded: name, SQL: syntax.QuoteName(name), Index: len(t.Columns),
+		Name: name, Folded: name, SQL: syntax.QuoteName(name), Index: len(t.Columns), Number: int(row.Int(1)),
 		Nullable: !row.Bool(8), Always: row.Text(9) == "a", Generated: row.Bool(10), Default: row.Text(11),
 	}
 	if c.Default == "" && !c.Generated && !t.View {
