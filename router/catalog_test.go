@@ -26,7 +26,6 @@ var tables = map[string]string{
 	"stock":    "part depot sku n / part depot sku",
 	"shelf":    "part id depot n / part id",
 	"country":  "id name / id",
-	"audited":  "id name / id",
 	"setting":  "id name / id",
 }
 
@@ -51,7 +50,6 @@ func testCatalog(t testing.TB, syntax query.Syntax) *schema.Catalog {
 		name := schema.Name{Schema: home, Name: label}
 		c.Tables[name] = testTable(name, definition, syntax)
 	}
-	c.Tables[schema.Name{Schema: home, Name: "audited"}].Triggers = true
 	view := schema.Name{Schema: home, Name: "rich"}
 	c.Tables[view] = &schema.Table{Name: view, Label: "rich", View: true, Unsafe: `view "rich" uses sharded table "account"`}
 

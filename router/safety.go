@@ -38,9 +38,6 @@ func (b *builder) checkWritable(t *schema.Table) bool {
 		b.refuse(unsafeRemedy, "%s", t.Unsafe)
 	}
 	b.runsCode(t.WritePins)
-	if t.Replicated() && t.Triggers {
-		b.refuse(unsafeRemedy, "reference table %q has a trigger or a rule, which could make its copies differ", t.Label)
-	}
 	for _, under := range t.Reaches {
 		if under.Placement != nil {
 			b.refuse("Write to the table itself.", "a write through view %q would change one copy of table %q", t.Label, under.Label)
@@ -50,6 +47,18 @@ func (b *builder) checkWritable(t *schema.Table) bool {
 		}
 	}
 	return !t.View
+}
+
+// checkCascades refuses a write whose foreign keys' actions would fire a trigger that stamps each
+// copy of a reference table by itself.
+func (b *builder) checkCascades(t *schema.Table, deletes bool, set []query.Assignment) {
+	assigned := func(c *schema.Column) bool {
+		return slices.ContainsFunc(set, func(a query.Assignment) bool { return a.Column == c.Folded })
+	}
+	if child := t.StampedBy(deletes, assigned); child != nil {
+		b.refuse("Change that table's rows with a statement of their own, and make the key NO ACTION.",
+			"this write cascades to reference table %q, whose trigger would give each copy values of its own", child.Label)
+	}
 }
 
 // checkAssigned refuses a write that assigns the primary key by MySQL's other name for it, or a

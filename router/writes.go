@@ -31,6 +31,9 @@ func (b *builder) planInsert() {
 		b.Composite = b.Composite || b.readsSharded()
 		return
 	}
+	if insert.Conflict != nil {
+		b.checkCascades(t, false, insert.Conflict.Set)
+	}
 	// PostgreSQL keeps currval on the connection, which the client does not keep, but the table's code may read.
 	drawsIDs := !b.mysql && t.Identity != nil && !t.UsesSession && insert.Query == nil && insert.With == nil && !insert.Partial
 	b.guard(t, len(t.KeptKeys) > 0 || insert.Replace && t.GuardsDelete ||
@@ -115,6 +118,7 @@ func (b *builder) planChange() {
 		if b.Targets = append(b.Targets, s.mention); !b.checkWritable(s.table) {
 			continue
 		}
+		b.checkCascades(s.table, b.Tree.Kind == query.Delete, change.Set)
 		guarded := b.guard(s.table, b.Tree.Kind == query.Delete && s.table.GuardsDelete || b.assignsGuarded(s.table, s.mention, change.Set))
 		if guarded || s.table.Placement != nil {
 			target = s

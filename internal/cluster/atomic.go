@@ -234,7 +234,7 @@ func (s *snapshot) touched(next *snapshot) (tables []schema.Name) {
 	}
 	for name, old := range s.catalog.Tables {
 		if t := next.catalog.Tables[name]; t != nil && (isListed(old) || len(old.Guarded)+len(t.Guarded) > 0) &&
-			(all || old.Unsafe != t.Unsafe || old.GuardsDelete != t.GuardsDelete || len(old.Guarded) != len(t.Guarded) ||
+			(all || old.Unsafe != t.Unsafe || !old.Stamps.Equal(t.Stamps) || old.GuardsDelete != t.GuardsDelete || len(old.Guarded) != len(t.Guarded) ||
 				!slices.Equal(describe(old), describe(t))) {
 			tables = append(tables, name)
 		}

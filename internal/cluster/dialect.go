@@ -77,6 +77,10 @@ type AtomicDDL interface {
 	LockSQL() string
 	// Save stores the version after the given one, in the transaction of any user's connection.
 	Save(c shard.Conn, secret string, version, stamp int64, document []byte) error
+	// Mute turns triggers off or on in the transaction of any user's connection, once InstallMute has
+	// run on its shard.
+	Mute(c shard.Conn, secret string, on bool) error
+	InstallMute(c shard.Conn, secret string) error
 	// Sees reports whether c's transaction sees every committed row of t, or else why not. Unless
 	// old is set, t was created in that transaction.
 	Sees(c shard.Conn, t *schema.Table, old bool) error

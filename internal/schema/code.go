@@ -19,6 +19,8 @@ const (
 	PolicyCode  CodeKind = "policy"
 	// ImpliedCode is what an operator or a type runs. Its name is one that ImpliedName gives.
 	ImpliedCode CodeKind = "the code of"
+	// CastCode is an implicit cast, which any use of a table with a column of its type may run.
+	CastCode    CodeKind = "implicit cast"
 	DefaultCode CodeKind = "default of column"
 	CheckCode   CodeKind = "check"
 )
@@ -33,6 +35,8 @@ type Code struct {
 	Opaque string
 	// Before is set for a trigger that can change the row that is being written.
 	Before bool
+	// Inserts is set for a PostgreSQL trigger that an INSERT fires, and Always for one that a replica fires too.
+	Inserts, Always bool
 	// SeesAll is set for a trigger that is given all the rows of its statement.
 	SeesAll bool
 	// The lexical modes in which Text was written.

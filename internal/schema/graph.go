@@ -143,7 +143,7 @@ func (g *graph) connect(t *Table) {
 			for _, under := range n.names {
 				write.include(g.writes[under])
 			}
-		case PolicyCode:
+		case PolicyCode, CastCode:
 			read.include(n)
 		default:
 			write.include(n)
@@ -181,10 +181,9 @@ func (g *graph) spread() {
 }
 
 // cascades reports whether a change of the parent can write the child.
-func (fk *ForeignKey) cascades() bool {
-	writes := func(action string) bool { return action != "NO ACTION" && action != "RESTRICT" }
-	return writes(fk.OnDelete) || writes(fk.OnUpdate)
-}
+func (fk *ForeignKey) cascades() bool { return writesChild(fk.OnDelete) || writesChild(fk.OnUpdate) }
+
+func writesChild(action string) bool { return action != "NO ACTION" && action != "RESTRICT" }
 
 // listedAncestor returns the nearest listed table that t is a partition or a child of, or nil.
 func (t *Table) listedAncestor() *Table {

@@ -30,6 +30,7 @@ func (c *Catalog) MarkUnsafe(syntax query.Syntax, promises Promises) {
 			t.Reaches = g.under(t)
 		}
 		t.ReadPins, t.WritePins = g.reads[t].pins, g.writes[t].pins
+		g.markStamps(t, tables)
 		t.UsesSession = g.writes[t].session != ""
 		for _, owner := range t.withAncestors() {
 			if g.judge(owner, g.code[t]) {
@@ -74,7 +75,7 @@ func (g *graph) judge(t *Table, code []*node) (unsafe bool) {
 		if g.promised(t, n) {
 			cause = cmp.Or(n.withinPartition(), t.assignsKey(n.assigns))
 		} else if t.Placement != nil && !t.defersDefault(n) {
-			cause = cmp.Or(n.elsewhere(), t.assignsKey(n.assigns), t.diverges(n))
+			cause = cmp.Or(n.elsewhere(), t.assignsKey(n.assigns), g.diverges(t, n))
 		}
 		if cause == "" && n.code.SeesAll && t.Sharded() {
 			cause = "has a transition table, which would hold only one shard's rows"
@@ -85,7 +86,7 @@ func (g *graph) judge(t *Table, code []*node) (unsafe bool) {
 		if n.code.Kind == ViewCode {
 			t.refuse(n.blame(cause), true)
 		} else {
-			t.refuse(fmt.Sprintf("%s %q of %q %s", n.code.Kind, n.code.Name, t.Label, cause), t.View || n.code.Kind == PolicyCode)
+			t.refuse(fmt.Sprintf("%s %q of %q %s", n.code.Kind, n.code.Name, t.Label, cause), t.View || n.code.Kind == PolicyCode || n.code.Kind == CastCode)
 		}
 		unsafe = true
 	}
@@ -104,14 +105,6 @@ func (t *Table) defersDefault(n *node) bool {
 		return slices.Contains(fk.Columns, c) && (fk.OnDelete == "SET DEFAULT" || fk.OnUpdate == "SET DEFAULT")
 	})
 	return c.First
-}
-
-// diverges returns why n would make the copies of a reference table differ, or nothing.
-func (t *Table) diverges(n *node) string {
-	if t.Replicated() && (n.clock || n.volatile) && (n.code.Kind == TriggerCode || n.code.Kind == RuleCode) {
-		return "uses the clock or a volatile function, so the copies of the table would differ"
-	}
-	return ""
 }
 
 // assignsKey returns which column that shardway relies on is among those that a trigger assigns.

@@ -2,6 +2,8 @@ package schema
 
 import (
 	"slices"
+
+	"github.com/shardway/shardway/internal/value"
 )
 
 // RowKey is the columns by which a change names its row. They are compared NULL-safely, and leave
@@ -62,6 +64,17 @@ func (t *Table) BestKey(accept func(*Key) bool) (best *Key) {
 // Identifies reports whether the given values of the key's columns always name one row at most.
 func (k *Key) Identifies() bool {
 	return !slices.ContainsFunc(k.Columns, func(c *Column) bool { return c.Nullable && !k.NullsEqual || c.Generated })
+}
+
+// NamingKey returns columns whose constants tell the rows of t apart at any moment, or nil.
+func (t *Table) NamingKey() []*Column {
+	vague := func(c *Column) bool { return c.Nullable || c.Generated || c.Type.Family == value.Other }
+	for _, k := range t.Keys {
+		if !k.Inexact && !k.Deferrable && len(k.Columns) > 0 && !slices.ContainsFunc(k.Columns, vague) {
+			return k.Columns
+		}
+	}
+	return nil
 }
 
 // IsPartitionColumn reports whether c is the table's partition column.

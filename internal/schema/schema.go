@@ -64,6 +64,7 @@ type Table struct {
 	Triggers            bool    // it has triggers or rules of the application's
 	Deferred            bool    // one of its own constraints is deferrable
 	RowSecurity         bool
+	Stamps              Stamps
 	// Unsafe, if set, is why writes to the table, or for a view any use of it, must be refused:
 	// a view, trigger, policy or default that would see only one shard's rows.
 	Unsafe string

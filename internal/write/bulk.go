@@ -102,7 +102,7 @@ func (w *Writer) Bulk(o BulkOptions, fill func(*Bulk) error) (result shard.Resul
 		if w.Dialect.SetClock == "" || o.Table.Placement == nil {
 			return b.withOneClock(nil, false, run)
 		}
-		return b.withOneClock(w.allShards(), slices.ContainsFunc(o.Table.Columns, b.readsClock), run)
+		return b.withOneClock(w.allShards(), o.Table.Stamps.Clock || slices.ContainsFunc(o.Table.Columns, b.readsClock), run)
 	})
 	return b.result, err
 }
@@ -129,6 +129,9 @@ func (w *Writer) newBulk(o BulkOptions) (*Bulk, error) {
 	}
 	if t.Unsafe != "" && !w.Tx.Settings().NoForeignKey {
 		return nil, sqlerr.Refuse("", "%s", t.Unsafe)
+	}
+	if err := w.checkUnstamped(t, false); err != nil {
+		return nil, err
 	}
 	own := *w
 	b := &Bulk{Writer: &own, BulkOptions: o, filling: new(bulkBatch), sent: new(bulkBatch)}

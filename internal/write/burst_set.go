@@ -67,6 +67,9 @@ func (r *round) changeMatched(shards []int, join Join) error {
 	if len(assignments) == 0 || r.expected[stagedUpdate] == 0 {
 		return nil
 	}
+	if err := r.checkUnstamped(r.Table, true); err != nil {
+		return err
+	}
 	missed := func(c chain) bool { return c.staged && !c.deletes && c.found == 0 }
 	if r.upsertsAlike() && !slices.ContainsFunc(r.chains, missed) {
 		inserted, err := r.upsert(shards, join.Staging)
@@ -75,7 +78,7 @@ func (r *round) changeMatched(shards []int, join Join) error {
 		}
 		return err
 	}
-	return r.withOneClock(shards, r.Table.Replicated() && updatesClock(r.Table), func() error {
+	return r.withOneClock(shards, r.Table.Replicated() && (r.Table.Stamps.Clock || updatesClock(r.Table)), func() error {
 		return r.runSetwise(shards, d.Update(r.only(join, stagedUpdate), assignments), r.expected[stagedUpdate])
 	})
 }

@@ -1,8 +1,6 @@
 package write
 
 import (
-	"slices"
-
 	"github.com/shardway/shardway/internal/lane"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
@@ -55,7 +53,7 @@ func (w *Writer) changeInSteps(route *router.Route, sink shard.Sink) (result sha
 		shards, run = route.Shards, func() (shard.Result, error) { return w.changeSeveral(route.Shards, sink) }
 	}
 	err = w.Tx.Atomically(func() error {
-		return w.withOneClock(shards, w.plan.Tree.Kind == query.Update && updatesClock(t), func() (err error) {
+		return w.withOneClock(shards, t.Stamps.Clock || w.plan.Tree.Kind == query.Update && updatesClock(t), func() (err error) {
 			if result, err = run(); err == nil {
 				err = w.describeReturning(w.plan.Written, change.ReturningSpan, once)
 			}
@@ -127,11 +125,4 @@ func (w *Writer) changeEverywhere(sink shard.Sink) (shard.Result, error) {
 }
 
 // rowKey returns columns that tell the rows of t apart, or nil.
-func rowKey(t *schema.Table) []*schema.Column {
-	for _, k := range t.Keys {
-		if isExact(k) && !k.Deferrable && len(k.Columns) > 0 && !slices.ContainsFunc(k.Columns, func(c *schema.Column) bool { return c.Nullable }) {
-			return k.Columns
-		}
-	}
-	return nil
-}
+func rowKey(t *schema.Table) []*schema.Column { return t.NamingKey() }

@@ -113,7 +113,7 @@ func (w *Writer) readsClock(c *schema.Column) bool {
 
 func (in *insertion) hasClockDefault() bool {
 	return slices.ContainsFunc(in.cells, func(c cell) bool { return c.form == omitted && c.column.Varies && in.readsClock(c.column) }) ||
-		in.Conflict != nil && updatesClock(in.table)
+		in.table.Stamps.Clock || in.Conflict != nil && updatesClock(in.table)
 }
 
 func updatesClock(t *schema.Table) bool {

@@ -77,7 +77,9 @@ func (c *composite) runJoined(sink shard.Sink) (result shard.Result, err error) 
 	return result, err
 }
 
-func (t *target) readsClock() bool { return !t.deletes && updatesClock(t.table) }
+func (t *target) readsClock() bool {
+	return t.table.Stamps.Clock || !t.deletes && updatesClock(t.table)
+}
 
 func (c *composite) checkJoinable() error {
 	for _, mention := range c.plan.Targets {

@@ -28,6 +28,7 @@ func (w *Writer) everywhere(build func(*rewrite.Builder), sink shard.Sink) (shar
 		return first, err
 	}
 	var parts []txn.Part
+	stamps, written := w.stamps(), shard.Rows{Codec: w.Codec}
 	for at := 1; at < len(w.Databases); at++ {
 		// A plain INSERT waits for an earlier writer's rows by itself; other writes would miss them.
 		if insert := w.plan.Tree.Insert; insert == nil {
@@ -38,10 +39,17 @@ func (w *Writer) everywhere(build func(*rewrite.Builder), sink shard.Sink) (shar
 		b := w.part(at)
 		build(b)
 		parts = append(parts, txn.Part{Shard: at, Request: b.Request()})
+		if stamps && at == 1 {
+			parts[0].Request = w.returningKeys(b)
+		}
 	}
-	return first, w.Tx.RunAll(txn.Write, parts, func(conns []shard.Conn) error {
-		for _, c := range conns {
-			result, err := shard.Relay(c, nil)
+	err = w.Tx.RunAll(txn.Write, parts, func(conns []shard.Conn) error {
+		for i, c := range conns {
+			var rows shard.Sink
+			if stamps && i == 0 {
+				rows = &written
+			}
+			result, err := shard.Relay(c, rows)
 			if err != nil {
 				return err
 			}
@@ -52,6 +60,10 @@ func (w *Writer) everywhere(build func(*rewrite.Builder), sink shard.Sink) (shar
 		}
 		return nil
 	})
+	if err != nil {
+		return first, err
+	}
+	return first, w.copyStamps(written.Values)
 }
 
 func (in *insertion) sendEverywhere(sink shard.Sink) (result shard.Result, err error) {

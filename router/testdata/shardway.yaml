@@ -16,4 +16,3 @@ tables:
   stock:    {strategy: hash, key: [depot, sku], partition_column: part}
   shelf:    {strategy: round_robin, partition_column: part}
   country:  {strategy: reference}
-  audited:  {strategy: reference}

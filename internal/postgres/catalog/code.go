@@ -54,7 +54,7 @@ func (b *builder) addTrigger(row shard.Record) {
 	if t == nil {
 		return
 	}
-	code := schema.Code{Kind: schema.TriggerCode, Name: row.Text(1), Before: row.Bool(2), SeesAll: row.Bool(11)}
+	code := schema.Code{Kind: schema.TriggerCode, Name: row.Text(1), Before: row.Bool(2), SeesAll: row.Bool(11), Inserts: row.Bool(12), Always: row.Bool(13)}
 	if row.Bool(4) {
 		setSource(&code, row.Text(3), row.Text(5))
 	} else {
@@ -107,6 +107,17 @@ func (b *builder) addRoutine(row shard.Record) {
 	// An immutable function promises to use no table.
 	if code.Text != "" || code.Opaque != "" && row.Text(3) != "i" {
 		b.catalog.Routines = append(b.catalog.Routines, code)
+	}
+}
+
+// addCast notes a table, a type or a routine whose values an implicit cast may take or make.
+func (b *builder) addCast(row shard.Record) {
+	code := schema.Code{Kind: schema.CastCode, Name: row.Text(2), Text: row.Text(3)}
+	if t := b.tables[row.Int(0)]; t != nil {
+		t.Code = append(t.Code, code)
+	}
+	if row.Text(1) != "" {
+		b.catalog.Routines = append(b.catalog.Routines, schema.Code{Kind: schema.ImpliedCode, Name: row.Text(1), Text: code.Text})
 	}
 }
 

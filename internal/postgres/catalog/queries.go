@@ -101,6 +101,26 @@ var impliedSQL = `SELECT o.oprname, quote_ident(p.proname) || '();' FROM pg_oper
 	UNION ALL SELECT '` + schema.TypePrefix + `' || t.typname, ` + callsOf("pg_constraint", "k.oid") + `
 	FROM pg_constraint k JOIN pg_type t ON t.oid = k.contypid WHERE k.oid >= ` + firstOID
 
+// castsSQL gives the tables, types and routines that can hold a value of either type of an implicit
+// cast, in arrays, domains and rows too. Any table can, if both types are the system's.
+var castsSQL = `WITH RECURSIVE casts AS (SELECT castsource, casttarget, quote_ident(p.proname) || '();' AS call,
+		format('%s AS %s', castsource::regtype, casttarget::regtype) AS name
+		FROM pg_cast k JOIN pg_proc p ON p.oid = k.castfunc JOIN pg_language l ON l.oid = p.prolang
+		WHERE k.oid >= ` + firstOID + ` AND k.castcontext <> 'e' AND ` + hasSource + `),
+	holders (type, name, call) AS (
+		SELECT type, name, call FROM casts, unnest(ARRAY[castsource, casttarget]) type WHERE type >= ` + firstOID + `
+		UNION SELECT coalesce(c.reltype, d.objid), name, call FROM holders
+		JOIN pg_depend d ON d.refclassid = 'pg_type'::regclass AND d.refobjid = type
+		LEFT JOIN pg_class c ON d.classid = 'pg_class'::regclass AND c.oid = d.objid
+		WHERE d.classid = 'pg_type'::regclass OR c.reltype <> 0)
+	SELECT t.typrelid, '` + schema.TypePrefix + `' || t.typname, name, call FROM holders JOIN pg_type t ON t.oid = type
+	UNION SELECT 0, p.proname, name, call FROM holders
+	JOIN pg_depend d ON d.refclassid = 'pg_type'::regclass AND d.refobjid = type AND d.classid = 'pg_proc'::regclass
+	JOIN pg_proc p ON p.oid = d.objid
+	UNION SELECT c.oid, '', name, call FROM casts, pg_class c
+	WHERE greatest(castsource, casttarget) < ` + firstOID + ` AND c.oid >= ` + firstOID + ` AND c.relkind IN ('r', 'p', 'f', 'v')
+	ORDER BY 1, 2, 3`
+
 var viewsSQL = `SELECT c.oid, pg_get_userbyid(c.relowner), ` + viewOption("security_invoker") + `::bool,
 	` + viewOption("check_option") + ` IS NOT NULL, ` + callsOf("pg_rewrite", "r.oid") + `
 	FROM pg_class c JOIN pg_rewrite r ON r.ev_class = c.oid AND r.ev_type = '1' WHERE c.oid >= ` + firstOID + ` AND c.relkind = 'v'`
@@ -116,7 +136,8 @@ const hasSource = `l.lanname NOT IN ('c', 'internal') AND NOT EXISTS (
 // Bits 0 and 1 of tgtype are FOR EACH ROW and BEFORE; bits 2, 3 and 4 are INSERT, DELETE and UPDATE.
 var triggersSQL = `SELECT t.tgrelid, t.tgname, t.tgtype & 3 = 3 AND t.tgtype & 20 <> 0, l.lanname, ` + hasSource + `,
 	p.prosrc, p.proname, encode(t.tgargs, 'hex'), ` + callsOf("pg_trigger", "t.oid") + `,
-	t.tgtype & 12 <> 0, t.tgqual IS NOT NULL OR t.tgoldtable IS NOT NULL, coalesce(t.tgoldtable, t.tgnewtable) IS NOT NULL
+	t.tgtype & 12 <> 0, t.tgqual IS NOT NULL OR t.tgoldtable IS NOT NULL, coalesce(t.tgoldtable, t.tgnewtable) IS NOT NULL,
+	t.tgtype & 4 <> 0, t.tgenabled <> 'O'
 	FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid JOIN pg_language l ON l.oid = p.prolang
 	JOIN pg_namespace n ON n.oid = p.pronamespace
 	WHERE NOT t.tgisinternal AND t.tgenabled <> 'D' AND n.nspname <> 'shardway' ORDER BY t.tgrelid, t.tgname`
