@@ -1,6 +1,7 @@
 package refresh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,8 +25,6 @@ import (
 const (
 	smallestRange = 4 << 20
 	largestRange  = 128 << 20
-	// progressStep is how many rows pass between two reports.
-	progressStep = 4096
 )
 
 // task is the copy of one table from one snapshot.
@@ -36,7 +35,8 @@ type task struct {
 	ended    chan struct{}
 
 	rows, written, deleted atomic.Int64
-	rewritten              atomic.Bool
+	rewritten, contended   atomic.Bool
+	alone                  sync.Mutex // for its ranges, once it is contended
 }
 
 // copying is the copy of some tables from one snapshot.
@@ -177,8 +177,9 @@ func (w *worker) start(t *task) (conditions []string, err error) {
 		return nil, err
 	}
 	if filled {
-		defer w.progress.Add(t.estimate)
-		return nil, w.repair(t)
+		err := w.repair(t)
+		w.progress.Add(max(t.estimate-t.written.Load(), 0))
+		return nil, err
 	}
 	n := max(min(t.bytes/smallestRange, int64(cap(w.idle))), t.bytes/largestRange)
 	if n <= 1 || t.where != "" {
@@ -205,27 +206,40 @@ func (w *worker) hasRows(t *task) (bool, error) {
 	return len(rows.Values) > 0, err
 }
 
-func (w *worker) copyRange(t *task, condition string) error {
-	var rows int64
-	count := func() {
-		if rows++; rows%progressStep == 0 {
-			w.progress.Add(progressStep)
+// copyRange copies a range. After a deadlock, the table's ranges take turns: MySQL's AUTO-INC lock lets
+// one load run on a shard at a time, so two can each wait for the other on another shard.
+func (w *worker) copyRange(t *task, condition string) (err error) {
+	for range attempts {
+		if t.contended.Load() {
+			t.alone.Lock()
+			err = w.tryRange(t, condition)
+			t.alone.Unlock()
+		} else {
+			err = w.tryRange(t, condition)
 		}
+		if !sqlerr.Is(err, sqlerr.Deadlock) {
+			break
+		}
+		t.contended.Store(true)
 	}
-	defer func() {
-		t.rows.Add(rows)
-		w.progress.Add(rows % progressStep)
-	}()
+	return err
+}
+
+func (w *worker) tryRange(t *task, condition string) error {
 	sql := t.selectSQL(w.values(t.columns), condition, t.where)
-	return w.holding(t.table, []shard.Conn{w.source}, func() error {
+	return w.holding(t.table, []shard.Conn{w.source}, func() (err error) {
+		var rows int64
 		if d, ok := w.Dialect.(BinaryDialect); ok && !slices.ContainsFunc(t.columns, func(c *schema.Column) bool { return !d.Portable(c) }) {
-			return w.insertBinary(t, d, sql, count)
+			rows, err = w.insertBinary(t, d, sql)
+		} else {
+			rows, err = w.insert(t, func(add adder) error { return w.each(w.source, sql, add) })
 		}
-		return w.insert(t, func(add adder) error {
-			return w.each(w.source, sql, func(row [][]byte) error {
-				count()
-				return add(row)
-			})
-		})
+		if err == nil {
+			t.rows.Add(rows)
+			t.written.Add(rows)
+		} else if sqlerr.Is(err, sqlerr.Deadlock) {
+			return cmp.Or(shard.Drain(w.source), err)
+		}
+		return err
 	})
 }

@@ -10,8 +10,16 @@ import (
 	"github.com/shardway/shardway/internal/write"
 )
 
-// batchBytes is about how much memory the changes of one burst take.
-const batchBytes = 4 << 20
+const (
+	// batchBytes is about how much memory the changes of one burst take.
+	batchBytes = 4 << 20
+	// bulkBytes is about how much memory the rows of all workers take. That of fullWorkers fits at
+	// the writer's own pace.
+	bulkBytes   = 64 << 20
+	fullWorkers = 4
+	// progressStep is how many rows pass between two reports.
+	progressStep = 4096
+)
 
 // adder takes a row, which it borrows for the call.
 type adder func(row [][]byte) error
@@ -56,59 +64,94 @@ func (w *worker) write(t *task, f func(*write.Writer) error) error {
 	})
 }
 
+// flow counts the rows that a worker gives to a Bulk.
+type flow struct {
+	*worker
+	bulk   *write.Bulk
+	rows   int64
+	unsent int // about the memory that they take
+}
+
+// pass notes a row of a size that was added. Many workers send theirs early, to stay within bulkBytes.
+func (f *flow) pass(size int) error {
+	const rowCost = 400
+	if f.rows++; f.rows%progressStep == 0 {
+		f.progress.Add(progressStep)
+	}
+	workers := cap(f.idle)
+	if f.unsent += 4*size + rowCost; workers <= fullWorkers || f.unsent < bulkBytes/workers {
+		return nil
+	}
+	f.unsent = 0
+	return f.bulk.Flush()
+}
+
+// stream runs a Bulk in a transaction of its own, and returns how many rows passed. rest, if set,
+// ends the transaction's work.
+func (w *worker) stream(t *task, binary bool, fill, rest func(*flow, *write.Writer) error) (int64, error) {
+	f := &flow{worker: w}
+	err := w.write(t, func(writer *write.Writer) error {
+		_, err := writer.Bulk(write.BulkOptions{Table: t.Table, Columns: t.columns, Binary: binary}, func(b *write.Bulk) error {
+			f.bulk = b
+			return fill(f, writer)
+		})
+		if err != nil || rest == nil {
+			return err
+		}
+		return rest(f, writer)
+	})
+	if w.progress.Add(f.rows % progressStep); err != nil {
+		w.progress.Add(-f.rows)
+	}
+	return f.rows, err
+}
+
 // insert inserts the rows that fill adds, in one transaction. Only a burst can store the empty value
 // that MySQL gives an enum for a wrong label, so such rows go that way.
-func (w *worker) insert(t *task, fill func(adder) error) error {
+func (w *worker) insert(t *task, fill func(adder) error) (int64, error) {
 	var enums []int
 	for at, c := range t.columns {
 		if c.Type.Name == "enum" && !slices.Contains(c.Type.Labels, "") {
 			enums = append(enums, at)
 		}
 	}
-	var line int64
 	var aside batch
-	defer func() { t.written.Add(line) }()
-	return w.write(t, func(writer *write.Writer) error {
-		_, err := writer.Bulk(write.BulkOptions{Table: t.Table, Columns: t.columns}, func(b *write.Bulk) error {
-			return fill(func(row [][]byte) error {
-				if line++; !slices.ContainsFunc(enums, func(at int) bool { return row[at] != nil && len(row[at]) == 0 }) {
-					return b.Add(line, row)
+	sendAside := func(_ *flow, writer *write.Writer) error { return w.burst(writer, t, &aside, false) }
+	return w.stream(t, false, func(f *flow, writer *write.Writer) error {
+		return fill(func(row [][]byte) (err error) {
+			size := 0
+			for _, value := range row {
+				size += len(value)
+			}
+			if !slices.ContainsFunc(enums, func(at int) bool { return row[at] != nil && len(row[at]) == 0 }) {
+				err = f.bulk.Add(f.rows+1, row)
+			} else if aside.add(write.InsertRow, row); aside.full() {
+				if err = f.bulk.Flush(); err == nil {
+					err = sendAside(f, writer)
 				}
-				if aside.add(write.InsertRow, row); !aside.full() {
-					return nil
-				}
-				if err := b.Flush(); err != nil {
-					return err
-				}
-				return w.burst(writer, t, &aside, false)
-			})
+			}
+			if err != nil {
+				return err
+			}
+			return f.pass(size)
 		})
-		if err != nil {
-			return err
-		}
-		return w.burst(writer, t, &aside, false)
-	})
+	}, sendAside)
 }
 
 // insertBinary is insert for the rows of a query on the source, which pass through as they come.
-func (w *worker) insertBinary(t *task, d BinaryDialect, sql string, count func()) error {
-	var line int64
-	defer func() { t.written.Add(line) }()
-	fill := func(b *write.Bulk) error {
+func (w *worker) insertBinary(t *task, d BinaryDialect, sql string) (int64, error) {
+	return w.stream(t, true, func(f *flow, _ *write.Writer) error {
 		err := w.source.Send(d.BinaryRequest(sql))
 		for event := (shard.Event{}); err == nil && event.Kind != shard.DoneEvent; {
-			if event, err = w.source.Next(); err == nil && event.Kind == shard.RowEvent {
-				line++
-				count()
-				err = b.AddRow(line, d.Fields(event.Data))
+			if event, err = w.source.Next(); err != nil || event.Kind != shard.RowEvent {
+				continue
+			}
+			if err = f.bulk.AddRow(f.rows+1, d.Fields(event.Data)); err == nil {
+				err = f.pass(len(event.Data))
 			}
 		}
 		return err
-	}
-	return w.write(t, func(writer *write.Writer) error {
-		_, err := writer.Bulk(write.BulkOptions{Table: t.Table, Columns: t.columns, Binary: true}, fill)
-		return err
-	})
+	}, nil)
 }
 
 // insertCopy is insert for one shard's copy of a reference table.

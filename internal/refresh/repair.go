@@ -78,7 +78,9 @@ func (w *worker) mend(t *task, p *pairing) error {
 	if t.Replicated() {
 		return w.insertCopy(t, p.shards[0], fill)
 	}
-	return w.insert(t, fill)
+	rows, err := w.insert(t, fill)
+	t.written.Add(rows)
+	return err
 }
 
 // lacks reports whether a row that differs must be inserted. A burst would write every copy of a
