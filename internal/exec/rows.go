@@ -57,12 +57,29 @@ func (r *run) completeSort(p *sortPlan, list *selectList) error {
 	}
 	if having := r.top.Block.Having; having != nil {
 		t, err := r.withoutAliases(list, having)
-		if err != nil || (r.rules.LooseGroups && !r.outline.grouped) {
+		if err != nil || (r.rules.LooseGroups && (!r.outline.grouped || r.namesUngrouped(list, having))) {
 			return ErrGather
 		}
 		p.having = t.write
 	}
 	return nil
+}
+
+// namesUngrouped reports whether HAVING has the alias of an expression with a column outside its
+// aggregates, which MySQL's HAVING could not see by itself.
+func (r *run) namesUngrouped(list *selectList, having *query.Expr) bool {
+	return having.Any(func(e *query.Expr) (found bool) {
+		if !isColumn(e) {
+			return false
+		}
+		if at, _ := r.alias(list, e); at >= 0 && list.terms[at].expr != nil && !isColumn(list.terms[at].expr) {
+			list.terms[at].expr.Walk(func(inner *query.Expr) bool {
+				found = found || isColumn(inner)
+				return !r.isAggregate(inner)
+			})
+		}
+		return found
+	})
 }
 
 func (r *run) resolveOrder(list *selectList) (*sortPlan, error) {

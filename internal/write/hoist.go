@@ -275,6 +275,7 @@ func (c *composite) hoistTable(mention *query.Source) error {
 		return err
 	}
 	c.dropSchema(mention, c.tree.Span)
+	c.groupDependents(mention, columns)
 	c.replace(mention.Span, func(b *rewrite.Builder) {
 		c.selectFrom(r)(b.SQL("("))
 		b.SQL(") AS ", c.quote(label))

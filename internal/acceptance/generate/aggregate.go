@@ -137,7 +137,7 @@ func (g *generator) having(by grouping, outputs []output) string {
 		if s.windows = false; g.mysql { // whose HAVING sees only plain keys and aliases
 			s.columns = filter(s.columns, func(c column) bool { return c.name != "" && slices.Contains(by.keys, c.sql) && by.sets == "" })
 			for _, o := range outputs {
-				if o.alias != "" && o.kind != report && strings.HasPrefix(o.sql, "count(") && !by.scope.windows && by.sets == "" {
+				if o.alias != "" && o.kind != report && !by.scope.windows && by.sets == "" {
 					s.columns = append(s.columns, column{sql: o.alias, kind: o.kind})
 				}
 			}

@@ -44,7 +44,15 @@ func (g *generator) twoTargets(t *table) string {
 	if g.oneIn(2) {
 		return "DELETE " + a + ", " + b + " FROM " + join + where
 	}
-	return "UPDATE " + join + " SET " + g.assignments(t, own(first), a+".", 1) + ", " + g.assignments(other, own(second), b+".", 1) + where
+	set := g.assignments(t, own(first), a+".", 1)
+	// MariaDB may join the rest of the second table to a row that it has already changed.
+	if assigned, _, _ := strings.Cut(set, " "); !strings.Contains(join+where, assigned) {
+		more := g.assignments(other, own(second), b+".", 1)
+		if assigned, _, _ = strings.Cut(more, " "); !strings.Contains(join+where, assigned) {
+			set += ", " + more
+		}
+	}
+	return "UPDATE " + join + " SET " + set + where
 }
 
 // bar keeps the rest of a statement from the tables that a write to t can change, if any others are

@@ -130,7 +130,7 @@ func (g *generator) insertion(t *table, fields []*field, rows string, percent in
 		f := pick(g.dice, t.fields...)
 		if g.mysql {
 			return pick(g.dice, "INSERT IGNORE"+sql, "REPLACE"+sql, "INSERT"+sql+" ON DUPLICATE KEY UPDATE "+t.name+"."+f.name+" = VALUES("+f.name+")",
-				"INSERT"+sql+" ON DUPLICATE KEY UPDATE "+t.name+".n = ("+t.name+".n + 1) % 9")
+				"INSERT"+sql+" ON DUPLICATE KEY UPDATE "+t.name+".n = (coalesce("+t.name+".n, 0) + 1) % 9")
 		}
 		conflict := " ON CONFLICT (" + t.primaryKey() + ")"
 		if g.oneIn(3) && t.unique != "" {

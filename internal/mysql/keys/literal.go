@@ -10,7 +10,9 @@ func (Keys) LiteralSQL(t *value.Type) value.Template {
 	case t.Name == "year":
 		return template(choose(isTemporal+" AND "+hasDate, bare("YEAR"+hole), numberLiteral(hole+" + 0")))
 	case t.Name == "bit":
-		return template(choose(isTemporal, quoted(hole), numberLiteral(hole+" + 0")))
+		// A column's zero is not seen to be a hybrid, and as bytes it would turn a CASE of constants into strings.
+		isZero := "NOT " + isScalar + " AND TRIM(LEADING '0' FROM HEX(" + cast(hole, "BINARY") + ")) = ''"
+		return template(choose(isTemporal, quoted(hole), isZero, "'0'", numberLiteral(hole+" + 0")))
 	case t.Name == "decimal":
 		return template(numberLiteral(decimal(hole, t.Scale)))
 	case t.Bits > 0:

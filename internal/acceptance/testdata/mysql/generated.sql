@@ -25,3 +25,20 @@ SELECT (SELECT count(*) FROM ant a WHERE a.up = 2) FROM ant WHERE up = 2;
 SELECT (SELECT count(*) FROM numbers WHERE n > 1), 1 + (SELECT max(`n`) FROM numbers) FROM bee;
 SELECT (SELECT count(*) FROM numbers WHERE n > 0), 2 + (SELECT max(`n`) FROM numbers) FROM bee;
 SELECT * FROM (SELECT (SELECT count(*) FROM numbers), (SELECT max(id) FROM ant WHERE up = 2) FROM bee) b;
+
+-- case: HAVING names an expression of a column that is not grouped
+SELECT id FROM (SELECT trim(code) AS c FROM bee GROUP BY id HAVING c IS NOT NULL) b, ant WHERE b.c <> 'x';
+SELECT lower(code) AS c, count(*) AS k FROM bee GROUP BY id HAVING c > 'a' AND k > 0 ORDER BY id;
+
+-- case: rows of a joined write get different bits, also zero
+ALTER TABLE ant ADD mask bit(9);
+UPDATE ant SET mask = 256 * (id % 2);
+UPDATE ant SET mask = ant.mask, n = 8 WHERE EXISTS (SELECT 1 FROM bee);
+SELECT id, n, mask + 0 FROM ant;
+
+-- case: two DISTINCT aggregates, one of the placement key
+SELECT sum(DISTINCT up), count(DISTINCT id) FROM ant GROUP BY n;
+
+-- case: GROUP BY in an arm of a set operation
+SELECT count(*) FROM ant GROUP BY up, id UNION SELECT n FROM bee;
+SELECT n FROM bee EXCEPT ALL SELECT count(*) FROM ant GROUP BY up, id;

@@ -1,0 +1,24 @@
+-- Faults that TestGenerated has found, as it shrank them.
+-- table cat: {strategy: round_robin}
+-- table dog: {strategy: reference}
+-- table fox: {strategy: hash, key: [n]}
+CREATE TABLE cat (id int PRIMARY KEY, n int, odd float8);
+CREATE TABLE dog (id int PRIMARY KEY, up int);
+CREATE TABLE fox (id int PRIMARY KEY, n int, code varchar(12) COLLATE "en-x-icu", tag text COLLATE "C");
+INSERT INTO cat VALUES (1, 1, 0.5), (2, 1, NULL), (3, 2, 7);
+INSERT INTO dog VALUES (1, 6), (5, 6);
+INSERT INTO fox VALUES (1, 1, 'b', 'x'), (2, 2, 'C', 'y'), (3, 3, 'a', '');
+
+-- case: a subquery of a write shows a column that depends on its GROUP BY
+INSERT INTO dog VALUES (1, 0), (5, 0) ON CONFLICT (id) DO UPDATE SET up = 1
+  WHERE EXISTS (SELECT c.odd FROM cat c WHERE (c.id, c.n) IN (SELECT f.id, dog.id FROM fox f) GROUP BY c.id);
+SELECT * FROM dog;
+
+-- case: so does a gathered query, whose key has an alias
+SELECT n FROM fox f WHERE id IN (SELECT c.id AS k FROM cat c WHERE c.id = f.n GROUP BY k ORDER BY c.n + count(*) LIMIT 1);
+
+-- case: DISTINCT is ordered by a copy of its subquery
+SELECT DISTINCT (SELECT max(id) FROM cat c WHERE c.n = f.id) FROM fox f ORDER BY (SELECT max(id) FROM cat c WHERE c.n = f.id);
+
+-- case: a locking read of text in two collations
+SELECT code FROM fox WHERE tag <> '' ORDER BY 1 LIMIT 2 FOR UPDATE SKIP LOCKED;
