@@ -88,6 +88,9 @@ func entryPortion(format Format, at int, entries []*entry) portion {
 // key another row holds for good is sent to that row, so that the shard skips it or raises the
 // error, unless it replaces it. Where that depends on the rows before it, it goes by itself, as in an upsert.
 func (b *Bulk) sendContested(t *bulkBatch, c claims) error {
+	if err := refuseAssumed(b.Table); err != nil && t.resolvesConflicts() {
+		return err
+	}
 	held, err := b.findHeld(t, c)
 	if err != nil {
 		return err

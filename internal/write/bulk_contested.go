@@ -1,11 +1,8 @@
 package write
 
 import (
-	"slices"
-
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/txn"
-	"github.com/shardway/shardway/partition"
 )
 
 // contestedRun is the rows that wait to be sent together.
@@ -26,14 +23,7 @@ func (r *contestedRun) sendUpTo(end int) error {
 	if err := r.send(r.batch, rows); err != nil {
 		return err
 	}
-	childless, others, err := r.byChildren(stale)
-	if err == nil {
-		err = r.repointHeld(childless)
-	}
-	if err != nil {
-		return err
-	}
-	return r.takeOver(others)
+	return r.takeOver(stale)
 }
 
 // deleteReplaced deletes the rows of other partitions that REPLACE meets.
@@ -50,57 +40,6 @@ func (r *contestedRun) deleteReplaced() error {
 			appendAmong(sql, k.Columns, tuples)
 			deleted, err := r.Tx.Run(at, txn.Write, sql.Internal(), nil)
 			r.result.Add(shard.Result{Rows: deleted.Rows, Info: shard.Info{B: deleted.Rows}})
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// byChildren tells apart the stale entries under which no child waits, which is nearly all.
-func (b *Bulk) byChildren(stale []*entry) (childless, others []*entry, err error) {
-	awaited := map[*entry]bool{}
-	for _, child := range b.Table.Placement.Children {
-		l, ok := child.Locator()
-		entries := slices.DeleteFunc(slices.Clone(stale), func(e *entry) bool { return !ok || e.key != l.Key })
-		if len(entries) == 0 {
-			continue
-		}
-		tuples := make([]tuple, len(entries))
-		for i, e := range entries {
-			tuples[i] = pick(e.cells, l.Key.Columns)
-		}
-		found, err := search{Writer: b.Writer, table: child, columns: l.Columns, entries: b.hold, settles: true}.lock(tuples, false)
-		if err != nil {
-			return nil, nil, err
-		}
-		for i, e := range entries {
-			awaited[e] = awaited[e] || child.RowSecurity || found[tuples[i].key()]
-		}
-	}
-	for _, e := range stale {
-		if awaited[e] {
-			others = append(others, e)
-		} else {
-			childless = append(childless, e)
-		}
-	}
-	return childless, others, nil
-}
-
-// repointHeld is repoint for many entries that the transaction has locked.
-func (b *Bulk) repointHeld(entries []*entry) error {
-	groups := map[partition.ID][]*entry{}
-	for _, e := range entries {
-		groups[e.part] = append(groups[e.part], e)
-	}
-	for part, group := range groups {
-		err := byHome(group, false, func(home int, run []*entry) error {
-			sql := b.on(home).SQL("UPDATE ", b.Dialect.Directory, " SET part = ").Int(int64(part)).SQL(" WHERE ")
-			b.appendMatch(sql, run)
-			_, err := b.Tx.Run(home, txn.Write, sql.Internal(), nil)
 			return err
 		})
 		if err != nil {

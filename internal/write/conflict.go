@@ -58,6 +58,9 @@ func (in *insertion) sendClaimed(sink shard.Sink) (shard.Result, error) {
 	}
 	if in.resolvesConflicts() {
 		if slices.ContainsFunc(entries, (*entry).foreign) {
+			if err := refuseAssumed(in.table); err != nil {
+				return shard.Result{}, err
+			}
 			return in.sendOneByOne(sink)
 		}
 		return in.send(in.rows, sink) // rows with equal keys are together, and the shard resolves them

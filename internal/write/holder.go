@@ -3,7 +3,6 @@ package write
 import (
 	"bytes"
 	"context"
-	"errors"
 
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -118,27 +117,6 @@ func (s *holderSearch) Row(row []byte) error {
 	s.found = &holder{part: s.part, cells: cells}
 	for _, text := range values[2*len(columns):] {
 		s.found.values = append(s.found.values, string(text))
-	}
-	return nil
-}
-
-// takeOver makes stale entries their new rows' own. Children that arrived without a parent, or
-// outlived one, come along, so the rows must be written first.
-func (w *Writer) takeOver(stale []*entry) error {
-	if err := w.repoint(stale); err != nil {
-		return err
-	}
-	for _, e := range stale {
-		for _, child := range e.table.Placement.Children {
-			l, ok := child.Locator()
-			if !ok || l.Key != e.key {
-				continue
-			}
-			err := w.relocate(child, e.holder, e.part, nil, func(b *rewrite.Builder) { appendEqual(b, l.Columns, e.key.Columns, e.cells) })
-			if err != nil && !errors.Is(err, errNoRow) {
-				return err
-			}
-		}
 	}
 	return nil
 }

@@ -44,10 +44,52 @@ func ties(t *schema.Table) (all []tie) {
 	return all
 }
 
-// move is the passage of some rows, with their descendants, from one partition to another.
+// leg is the way of a row from one partition to another.
+type leg struct{ from, to partition.ID }
+
+// travellers is the rows of a table that a condition finds, and their legs.
+type travellers struct {
+	where func(*rewrite.Builder)
+	legs  []leg
+	// Unless there is just one leg, a row's is found by its key in some columns.
+	by    []*schema.Column
+	byKey map[string]leg
+}
+
+// appendCondition also names the partitions, if the table has a column for that.
+func (s travellers) appendCondition(b *rewrite.Builder, t *schema.Table) {
+	if c := t.Placement.Column; c != nil {
+		named := map[partition.ID]bool{}
+		b.SQL(c.SQL, " IN (")
+		for _, l := range s.legs {
+			if !named[l.from] {
+				b.Comma(len(named)).Int(int64(l.from))
+				named[l.from] = true
+			}
+		}
+		b.SQL(") AND ")
+	}
+	s.where(b)
+}
+
+func (s travellers) legsOf(t *schema.Table, rows [][]cell) ([]leg, error) {
+	if len(s.legs) == 1 {
+		return slices.Repeat(s.legs, len(rows)), nil
+	}
+	legs := make([]leg, len(rows))
+	for i, cells := range rows {
+		var known bool
+		if legs[i], known = s.byKey[string(joinKeys(cells, s.by))]; !known {
+			return nil, sqlerr.Refuse("Give both one type and collation.", "rows of table %q cannot move, because their key does not compare as their parents' does", t.Label)
+		}
+	}
+	return legs, nil
+}
+
+// move is the passage of some rows of one shard, with their descendants, to other partitions.
 type move struct {
 	*Writer
-	from, to partition.ID
+	at int
 	// physical is false if the rows can stay as they are, and only their entries change.
 	physical bool
 	taken    []batch // children before their parents
@@ -56,14 +98,15 @@ type move struct {
 type batch struct {
 	table *schema.Table
 	rows  [][]cell
+	legs  []leg
 }
 
 // relocate moves the rows of t that a condition finds, and gives them the values of overrides. No
 // cascade fires, because descendants are taken away first.
 func (w *Writer) relocate(t *schema.Table, from, to partition.ID, overrides []cell, where func(*rewrite.Builder)) error {
-	m := move{Writer: w, from: from, to: to}
-	m.physical = w.shardOf(from) != w.shardOf(to) || len(overrides) > 0 || hasPartitionColumn(t, nil)
-	if err := m.take(t, where, nil); err != nil {
+	m := move{Writer: w, at: w.shardOf(from)}
+	m.physical = m.at != w.shardOf(to) || len(overrides) > 0 || hasPartitionColumn(t, nil)
+	if err := m.take(t, travellers{where: where, legs: []leg{{from, to}}}, nil); err != nil {
 		return err
 	}
 	if len(m.taken) == 0 {
@@ -74,12 +117,7 @@ func (w *Writer) relocate(t *schema.Table, from, to partition.ID, overrides []ce
 			*cellOf(cells, c.column) = c
 		}
 	}
-	for _, b := range slices.Backward(m.taken) {
-		if err := m.put(b); err != nil {
-			return err
-		}
-	}
-	return nil
+	return m.putAll()
 }
 
 func hasPartitionColumn(t *schema.Table, above []*schema.Table) bool {
@@ -88,11 +126,11 @@ func hasPartitionColumn(t *schema.Table, above []*schema.Table) bool {
 }
 
 // take reads and locks rows, repoints their entries, takes their descendants, and deletes them.
-func (m *move) take(t *schema.Table, where func(*rewrite.Builder), above []*schema.Table) error {
+func (m *move) take(t *schema.Table, which travellers, above []*schema.Table) error {
 	if slices.Contains(above, t) {
 		return sqlerr.Refuse(moveRemedy, "rows of table %q cannot move, because they refer to each other", t.Label)
 	}
-	rows, err := m.readRows(t, where)
+	rows, err := m.readRows(t, which)
 	if err != nil {
 		return err
 	}
@@ -106,50 +144,50 @@ func (m *move) take(t *schema.Table, where func(*rewrite.Builder), above []*sche
 	if err := m.holdParents(t, rows); err != nil {
 		return err
 	}
-	if err := m.repointRows(t, rows); err != nil {
+	taken := batch{table: t, rows: rows}
+	if taken.legs, err = which.legsOf(t, rows); err != nil {
+		return err
+	}
+	if err := m.repointRows(taken); err != nil {
 		return err
 	}
 	for _, tie := range ties(t) {
-		if err := m.takeChildren(tie, rows, append(above, t)); err != nil {
+		if err := m.takeChildren(tie, taken, append(above, t)); err != nil {
 			return err
 		}
 	}
-	m.taken = append(m.taken, batch{t, rows})
+	m.taken = append(m.taken, taken)
 	if !m.physical {
 		return nil
 	}
-	at := m.shardOf(m.from)
-	b := m.on(at).SQL("DELETE FROM ", t.SQL, " WHERE ")
-	appendPartition(b, t, m.from)
-	where(b)
-	result, err := m.Tx.Run(at, txn.Write, b.Internal(), nil)
+	b := m.on(m.at).SQL("DELETE FROM ", t.SQL, " WHERE ")
+	which.appendCondition(b, t)
+	result, err := m.Tx.Run(m.at, txn.Write, b.Internal(), nil)
 	if err == nil && result.Rows != uint64(len(rows)) {
 		return sqlerr.New(sqlerr.Retry, "rows of table %q changed while they were being moved", t.Label).WithHint("Run the transaction again.")
 	}
 	return err
 }
 
-func (m *move) readRows(t *schema.Table, where func(*rewrite.Builder)) (rows [][]cell, err error) {
+func (m *move) readRows(t *schema.Table, which travellers) (rows [][]cell, err error) {
 	var columns, keyed []*schema.Column
 	for _, c := range t.Columns {
 		refers := slices.ContainsFunc(ties(t), func(tie tie) bool { return slices.Contains(tie.refers, c) })
-		if refers || router.IsTracked(t, c) || t.Guards(c) {
+		if refers || slices.Contains(which.by, c) || router.IsTracked(t, c) || t.Guards(c) {
 			keyed = append(keyed, c)
 		}
 		if m.physical && !c.Generated || slices.Contains(keyed, c) {
 			columns = append(columns, c)
 		}
 	}
-	at := m.shardOf(m.from)
-	b := m.on(at).SQL("SELECT ")
+	b := m.on(m.at).SQL("SELECT ")
 	m.appendRead(b, columns, keyed)
 	instants := m.appendInstants(b, columns)
-	appendPartition(b.SQL(" FROM ", t.SQL, " WHERE "), t, m.from)
-	where(b)
+	which.appendCondition(b.SQL(" FROM ", t.SQL, " WHERE "), t)
 	if !b.EndsWith(" LIMIT 1") {
 		b.SQL(m.unlimited())
 	}
-	values, err := m.read(at, txn.Lock, b.SQL(" FOR UPDATE"))
+	values, err := m.read(m.at, txn.Lock, b.SQL(" FOR UPDATE"))
 	for _, row := range values {
 		cells, err := m.readCells(row, columns, keyed)
 		if err != nil {
@@ -180,52 +218,70 @@ func (m *move) holdParents(t *schema.Table, rows [][]cell) error {
 }
 
 // repointRows also waits for the children that are being inserted under a lock on these entries.
-func (m *move) repointRows(t *schema.Table, rows [][]cell) error {
+func (m *move) repointRows(taken batch) error {
 	var entries []*entry
-	for _, cells := range rows {
-		entries = m.appendEntries(entries, t, cells, m.to, nil)
+	for i, cells := range taken.rows {
+		had := len(entries)
+		entries = m.appendEntries(entries, taken.table, cells, taken.legs[i].to, nil)
+		for _, e := range entries[had:] {
+			e.holder, e.existed = taken.legs[i].from, true
+		}
 	}
-	for _, e := range entries {
-		e.holder, e.existed = m.from, true
+	repoint := m.repoint
+	if slices.ContainsFunc(taken.legs, func(l leg) bool { return l != taken.legs[0] }) {
+		repoint = m.reassign // which needs no statement for each leg
 	}
-	if err := m.repoint(entries); err != nil || len(entries) == 0 || len(t.Placement.Children) == 0 {
+	if err := repoint(entries); err != nil || len(entries) == 0 || len(taken.table.Placement.Children) == 0 {
 		return err
 	}
-	return m.Cluster.Manager.Settle(context.Background(), m.shardOf(m.from))
+	return m.Cluster.Manager.Settle(context.Background(), m.at)
 }
 
-func (m *move) takeChildren(tie tie, parents [][]cell, above []*schema.Table) error {
-	parents = slices.DeleteFunc(slices.Clone(parents), func(cells []cell) bool { return joinKeys(cells, tie.refers).HasNull() })
-	return chunks(parents, maxNamed, func(parents [][]cell) error {
-		return m.take(tie.child, func(b *rewrite.Builder) {
-			b.SQL("(")
-			for i, cells := range parents {
-				if i > 0 {
-					b.SQL(" OR ")
-				}
-				appendEqual(b, tie.columns, tie.refers, cells)
-			}
-			b.SQL(")")
-		}, above)
+func (m *move) takeChildren(tie tie, parents batch, above []*schema.Table) error {
+	tuples, legs := make([]tuple, len(parents.rows)), map[string]leg{}
+	for i, cells := range parents.rows {
+		tuples[i] = pick(cells, tie.refers)
+		legs[tuples[i].key()] = parents.legs[i]
+	}
+	tuples = distinct(tuples)
+	return chunks(tuples, m.namedAtOnce(tuples), func(tuples []tuple) error {
+		return m.take(tie.child, followers(tie.columns, tuples, legs), above)
 	})
 }
 
-// put inserts taken rows in their new partition.
-func (m *move) put(taken batch) error {
-	t, at := taken.table, m.shardOf(m.to)
+// putAll inserts the taken rows in their new partitions, parents first.
+func (m *move) putAll() error {
+	for _, taken := range slices.Backward(m.taken) {
+		for at := 0; at < len(m.Databases) && m.physical; at++ {
+			bound := batch{table: taken.table}
+			for i, l := range taken.legs {
+				if m.shardOf(l.to) == at {
+					bound.rows, bound.legs = append(bound.rows, taken.rows[i]), append(bound.legs, l)
+				}
+			}
+			if err := m.put(at, bound); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (m *move) put(at int, taken batch) error {
+	t := taken.table
 	columns := slices.DeleteFunc(slices.Clone(t.Columns), func(c *schema.Column) bool { return c.Generated })
 	inUTC, err := respellInUTC(t, taken.rows)
 	if err != nil {
 		return err
 	}
-	for rows := taken.rows; m.physical && len(rows) > 0; {
+	for next := 0; next < len(taken.rows); {
 		b := m.on(at).SQL("INSERT INTO ", t.SQL, " (")
 		for i, c := range columns {
 			b.Comma(i).SQL(c.SQL)
 		}
 		b.SQL(") ", m.Dialect.Overriding, " VALUES ")
-		for i := 0; len(rows) > 0 && b.Len() < maxRequest; i, rows = i+1, rows[1:] {
-			if err := m.appendValues(b.Comma(i), t, columns, rows[0]); err != nil {
+		for i := 0; next < len(taken.rows) && b.Len() < maxRequest; i, next = i+1, next+1 {
+			if err := m.appendValues(b.Comma(i), t, columns, taken.rows[next], taken.legs[next].to); err != nil {
 				return err
 			}
 		}
@@ -241,7 +297,7 @@ func (m *move) put(taken batch) error {
 	return nil
 }
 
-func (m *move) appendValues(b *rewrite.Builder, t *schema.Table, columns []*schema.Column, cells []cell) error {
+func (m *move) appendValues(b *rewrite.Builder, t *schema.Table, columns []*schema.Column, cells []cell, to partition.ID) error {
 	b.SQL("(")
 	for i, column := range columns {
 		c := cellOf(cells, column)
@@ -249,7 +305,7 @@ func (m *move) appendValues(b *rewrite.Builder, t *schema.Table, columns []*sche
 			return sqlerr.Refuse("Add NO_AUTO_VALUE_ON_ZERO to sql_mode.", "a row of table %q with id 0 cannot move", t.Label)
 		}
 		if b.Comma(i); column == t.Placement.Column {
-			b.Int(int64(m.to))
+			b.Int(int64(to))
 		} else {
 			c.appendTo(b)
 		}

@@ -133,10 +133,21 @@ func (s search) each(tuples []tuple, f func(at int, tuples []tuple) error) error
 			err = s.settle(at)
 		}
 		if err == nil {
-			err = chunks(groups[at], maxNamed, func(tuples []tuple) error { return f(at, tuples) })
+			err = chunks(groups[at], s.namedAtOnce(groups[at]), func(tuples []tuple) error { return f(at, tuples) })
 		}
 	}
 	return err
+}
+
+// namedAtOnce returns how many of the tuples one statement may name. PostgreSQL looks a long list of
+// constants up by hash, which matters while a restore has yet to add the indexes. MySQL could lock
+// the whole table for one.
+func (w *Writer) namedAtOnce(tuples []tuple) int {
+	isConstant := func(t tuple) bool { return len(t) == 1 && t[0].form == spelled }
+	if w.Dialect.AwaitsInserts || slices.ContainsFunc(tuples, func(t tuple) bool { return !isConstant(t) }) {
+		return maxNamed
+	}
+	return 1 << 15
 }
 
 // settle lets a locking read on a shard see the commits that have already shown elsewhere.

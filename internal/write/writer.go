@@ -27,6 +27,8 @@ type Dialect struct {
 	// Directory is the directory's table. After an INSERT into it, Claim counts one for each new
 	// entry and something else for each other; Seize locks and restamps the entries that exist.
 	Directory, Claim, Seize string
+	// Reassign is the like clause that gives the entries that exist their new part and stamp.
+	Reassign string
 	// HexDigest is an entry's digest in hex.
 	HexDigest string
 	// DigestType, unless it is 0, is a digest's type as a parameter that leaves results in text.

@@ -18,7 +18,7 @@ import (
 func Write() write.Dialect {
 	const restamp = "ON DUPLICATE KEY UPDATE stamp = VALUES(stamp)"
 	return write.Dialect{
-		Directory: "_shardway_directory", Claim: restamp, Seize: restamp, HexDigest: "HEX(digest)",
+		Directory: "_shardway_directory", Claim: restamp, Seize: restamp, Reassign: restamp + ", part = VALUES(part)", HexDigest: "HEX(digest)",
 		ShareLock: "LOCK IN SHARE MODE", EntryLock: "LOCK IN SHARE MODE", UpdateLock: "FOR UPDATE",
 		OneOf: func(string) value.Template { return value.Hole + " LIMIT 1" },
 		Duplicate: func(_ *schema.Table, k *schema.Key, values []string) error {

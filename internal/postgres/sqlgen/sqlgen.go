@@ -25,6 +25,7 @@ func Write() write.Dialect {
 		Directory: "shardway.directory",
 		Claim:     "ON CONFLICT DO NOTHING",
 		Seize:     "ON CONFLICT (key_id, digest) DO UPDATE SET stamp = excluded.stamp",
+		Reassign:  "ON CONFLICT (key_id, digest) DO UPDATE SET part = excluded.part, stamp = excluded.stamp",
 		HexDigest: "pg_catalog.encode(digest, 'hex')", DigestType: pgtype.ByteaOID,
 		ShareLock: "FOR KEY SHARE", EntryLock: "FOR SHARE", UpdateLock: "FOR NO KEY UPDATE",
 		OneOf: func(table string) value.Template {
