@@ -32,11 +32,11 @@ func (r Reader) Advise(c shard.Conn) (string, error) {
 // section is the text so far.
 type section struct{ strings.Builder }
 
-func (s *section) note(format string, args ...any) { fmt.Fprintf(s, "  # "+format+"\n", args...) }
+func (s *section) note(format string, args ...any) { fmt.Fprintf(&s.Builder, "  # "+format+"\n", args...) }
 
 func render(nodes []*node) string {
 	var s section
-	fmt.Fprintf(&s, "# Skew is the fullest of %d shards over an even share, from a sample: 1.00 is even.\ntables:", shownShards)
+	fmt.Fprintf(&s.Builder, "# Skew is the fullest of %d shards over an even share, from a sample: 1.00 is even.\ntables:", shownShards)
 	if !slices.ContainsFunc(nodes, func(n *node) bool { return n.unlisted == "" }) {
 		s.WriteString(" {}")
 	}
@@ -154,7 +154,7 @@ func (s *section) skew(n *node, by spread) {
 }
 
 func (s *section) entry(n *node, strategy partition.Strategy, parent *node, key []*schema.Column) {
-	fmt.Fprintf(s, "  %s: {strategy: %s", scalar(n.Label), strategy)
+	fmt.Fprintf(&s.Builder, "  %s: {strategy: %s", scalar(n.Label), strategy)
 	if parent != nil {
 		s.WriteString(", parent: " + scalar(parent.Label))
 	}

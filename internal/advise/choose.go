@@ -181,7 +181,7 @@ func (n *node) shorten() {
 			return above.parent == t.parent && slices.Equal(namesOf(above.columns), namesOf(t.columns))
 		})
 		required := all(t.columns, func(c *schema.Column) bool { return !c.Nullable })
-		if t.parent == n.top() && shared && required && t.usable() && !(t.padded && t.needsKey()) && !all(t.columns, func(c *schema.Column) bool { return slices.Contains(n.parent.columns, c) }) {
+		if t.parent == n.top() && shared && required && t.usable() && (!t.padded || !t.needsKey()) && !all(t.columns, func(c *schema.Column) bool { return slices.Contains(n.parent.columns, c) }) {
 			n.parent = t
 			return
 		}

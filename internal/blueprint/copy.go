@@ -281,7 +281,7 @@ func (c *Copy) why(o *Object) string {
 	case err != nil:
 		return err.Error()
 	case o.Stage == AtCutover:
-		return "it would run a second time for replicated rows, so it is kept for the cut-over"
+		return "it would run a second time for replicated rows. It is left until the shards are the master"
 	}
 	return `the source's is newer than the copy of its table. Run "shardway refresh" for that table`
 }

@@ -121,7 +121,7 @@ func TestRefreshPart(t *testing.T) {
 		r := startShop(t, kind)
 		r.refresh()
 		run := func(table, where string) error {
-			_, err := r.Mirror.Run(t.Context(), refresh.Request{Tables: []string{table}, Skip: replicate.SkipNone, Where: where})
+			_, err := r.Run(t.Context(), refresh.Request{Tables: []string{table}, Skip: replicate.SkipNone, Where: where})
 			return err
 		}
 		for where, want := range map[string]string{"1 = 1) OR (1 = 1": "brackets", "1 = 1; DELETE FROM line": "one statement", "nothing > 1": "nothing", "'": "not one condition"} {
@@ -248,7 +248,7 @@ func TestInterrupted(t *testing.T) {
 				stop()
 			}
 		}}
-		if _, err := r.Mirror.Run(ctx, everything); !errors.Is(err, context.Canceled) {
+		if _, err := r.Run(ctx, everything); !errors.Is(err, context.Canceled) {
 			t.Fatalf("got %v", err)
 		}
 		turn, err := r.Suspend(t.Context())

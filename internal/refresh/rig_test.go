@@ -105,7 +105,7 @@ func series(kind string, count int) string {
 
 func (r *rig) refresh(tables ...string) *refresh.Outcome {
 	r.t.Helper()
-	outcome, err := r.Mirror.Run(r.t.Context(), refresh.Request{Tables: tables, Skip: replicate.SkipBoth})
+	outcome, err := r.Run(r.t.Context(), refresh.Request{Tables: tables, Skip: replicate.SkipBoth})
 	if err != nil {
 		r.t.Fatal(err)
 	}

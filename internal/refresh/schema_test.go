@@ -149,7 +149,7 @@ func TestReplicationKeyIndex(t *testing.T) {
 			INSERT INTO wide SELECT 1, x, left(x, 4000) FROM (SELECT `+either(kind, "string_agg(md5(n::text), '')", "group_concat(md5(n))")+` x FROM `+series(kind, 300)+`) y`,
 			"tables:\n  named: {strategy: hash, replication_key: code}\n  plain: {strategy: hash}\n  twins: {strategy: hash, duplicate_rows: true}\n"+
 				"  wide: {strategy: hash, key: a}\n  parted: {strategy: round_robin, partition_column: part}\n")
-		if _, err := r.Mirror.Run(t.Context(), everything); err == nil || !strings.Contains(err.Error(), "duplicate_rows") {
+		if _, err := r.Run(t.Context(), everything); err == nil || !strings.Contains(err.Error(), "duplicate_rows") {
 			t.Errorf("identical rows without duplicate_rows: %v", err)
 		}
 		r.source.Must("DELETE FROM plain")
