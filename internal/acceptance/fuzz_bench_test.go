@@ -46,8 +46,8 @@ func (b *bench) connect() {
 }
 
 var sessionSettings = map[string]string{
-	"postgres": "SET jit = off",               // it takes tables without statistics for large
-	"mysql":    "SET max_statement_time = 10", // it goes on with a runaway query when its client has left
+	"postgres": "SET jit = off",                                                // it takes tables without statistics for large
+	"mysql":    "SET max_statement_time = 10, tmp_disk_table_size = 100000000", // it goes on with a runaway query when its client has left
 }
 
 // lostServer is the class of a statement that a server did not survive.
@@ -91,8 +91,8 @@ func (d difference) caseFile() string {
 
 // run returns a script's differences. It stops at one that may have left the sides with different rows.
 func (b *bench) run(script generate.Script, counts *tally) (found []difference) {
-	if err := b.load(script); err != nil {
-		return []difference{{script: script, class: "load", err: err}}
+	if class, err := b.load(script); err != nil {
+		return []difference{{script: script, class: class, err: err}}
 	}
 	var history []Step
 	for i, e := range script.Episodes {
@@ -139,19 +139,24 @@ func connectionOf(e generate.Episode) string {
 	return ""
 }
 
-func (b *bench) load(script generate.Script) error {
+func (b *bench) load(script generate.Script) (class string, err error) {
 	load := script.Load()
 	if !b.dirty && slices.Equal(load, b.loaded) {
-		return nil
+		return "", nil
 	}
 	b.dirty = true
-	for _, sql := range slices.Concat(script.Schema.Clear(), load) {
-		if _, err := b.Compare(Step{SQL: sql}); err != nil && !strings.HasPrefix(sql, "DELETE") {
-			return fmt.Errorf("  %s\n%w", sql, err)
+	for _, sql := range script.Schema.Clear() { // after a difference, the sides may have other rows
+		b.both(Step{SQL: sql})
+	}
+	for _, sql := range load {
+		s := Step{SQL: sql}
+		want, got := b.both(s)
+		if err := differ(s, want, got); err != nil {
+			return "load " + want.Code + "/" + got.Code, fmt.Errorf("  %s\n%w", sql, err)
 		}
 	}
 	b.loaded, b.dirty = load, false
-	return nil
+	return "", nil
 }
 
 // audit compares the tables, and checks that each row and directory entry is where it belongs.
