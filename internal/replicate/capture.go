@@ -131,7 +131,7 @@ func (c *capturer) stream(ctx context.Context, lock *spool.Lock, name string) (e
 	if c.Writer, err = lock.Open(); err != nil {
 		return err
 	}
-	defer c.Writer.Close()
+	defer c.Close()
 	work, running := errgroup.WithContext(ctx)
 	work.Go(func() error { return c.Source.Stream(running, name, c.Durable(), c) })
 	work.Go(func() error { return c.sync(running) })

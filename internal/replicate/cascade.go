@@ -82,13 +82,14 @@ func (a *applier) overtakes(f *form, c *change.Change) bool {
 func (a *applier) keyOf(act *action, column func(k int) []byte) string {
 	var key value.Key
 	for k, c := range act.key {
-		d, verdict := value.Datum{Kind: value.String, Data: column(k)}, value.Known
+		d := value.Datum{Kind: value.String, Data: column(k)}
 		switch {
 		case d.Data == nil:
 			d.Kind = value.Null
 		case c.Type.Family == value.Binary || c.Type.Name == "bit":
 			d.Kind = value.Bytes
 		}
+		var verdict value.Verdict
 		if key, verdict = a.in.sql.Keys.Stored(key, c.Type, d, value.Mode{UTF8: true, Plain: true}); verdict != value.Known && verdict != value.IsNull {
 			return ""
 		}

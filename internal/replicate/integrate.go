@@ -14,8 +14,12 @@ import (
 	"github.com/shardway/shardway/internal/shard"
 )
 
-// idleEvery is how often a position is stored that has moved without any change.
-const idleEvery = time.Second
+const (
+	// idleEvery is how often a position is stored that has moved without any change.
+	idleEvery = time.Second
+	// longIdle is a number of steps without work that takes some seconds.
+	longIdle = 60
+)
 
 // integrator is the job that applies the spool to the shards.
 type integrator struct {
@@ -60,6 +64,9 @@ func (in *integrator) run(ctx context.Context) error {
 		if idle++; worked {
 			idle = 0
 		} else if err == nil {
+			if idle == longIdle && in.alone && !in.held && (in.goal != 0 || in.reader == nil) {
+				in.Log.Warn("waiting for capture to fill the spool", "spool", in.Config.Spool)
+			}
 			err = Pause(ctx, min(time.Duration(idle)*poll/5, 4*poll))
 		}
 		if err != nil {

@@ -162,6 +162,9 @@ func (r *rig) checkMySQLSource() {
 	r.run("refresh")
 	r.catchUp()
 	r.equal()
+
+	r.exec("RESET MASTER")
+	r.fails("it was reset or restored", "replicate", "--from", "now")
 }
 
 func (r *rig) checkPostgresSource(server *localdb.Server) {

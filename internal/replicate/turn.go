@@ -191,9 +191,20 @@ func (r *Replication) checkSource(ctx context.Context, c *Control) error {
 		return err
 	}
 	identity, err := r.Source.Identity(ctx)
-	if err == nil && c.Source != "" && c.Source != identity {
+	if err != nil {
+		return err
+	}
+	if c.Source != "" && c.Source != identity {
 		return r.Config.Errorf(0, `"source" is not the database that these shards were copied from. `+
 			`Correct the URL, or run "shardway replicate --remove" and start anew`)
+	}
+	st, err := r.store.state(ctx)
+	if err != nil {
+		return err
+	}
+	end, err := r.Source.Head(ctx)
+	if err == nil && (end < st.applied.Position || slices.ContainsFunc(c.Records, func(r *Record) bool { return end < r.Resilient })) {
+		return errors.New(`the source's log ends before what the shards hold, so it was reset or restored. Run "shardway replicate --remove", and start anew`)
 	}
 	return err
 }
