@@ -183,3 +183,16 @@ func TestInstantsKeepTheirZone(t *testing.T) {
 		r.expect("SELECT "+r.pick("extract(epoch FROM at)::numeric(9, 1)", "unix_timestamp(at)")+", n FROM event", "31536000.5|2")
 	})
 }
+
+func TestATotalsRowIsNotData(t *testing.T) {
+	eachDialect(t, "  sale: {strategy: hash}\n", func(r rig) {
+		r.Must("CREATE TABLE sale (firm varchar(20) PRIMARY KEY, amount decimal(8, 2))")
+		const sales = "firm,amount\nEsso,0.10\nShell,0.20\n"
+		r.mustFail(load.Options{Table: "sale"}, sales+"Grand Total,0.30\n,\n", "line 4, column amount", "total of the rows above")
+		var set rejected
+		r.mustLoad(load.Options{Table: "sale", Rejects: set.rejects()}, sales+"Eni,1 t\nTotal,1.30\n")
+		r.expect("SELECT firm FROM sale", "Esso;Shell")
+		r.mustLoad(load.Options{Table: "sale", Op: load.InsertUpdate}, sales+"Total,0.40\n")
+		r.expect("SELECT * FROM sale", "Esso|0.10;Shell|0.20;Total|0.40")
+	})
+}

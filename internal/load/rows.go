@@ -43,6 +43,7 @@ type chunk struct {
 	values  [][]byte // backs the changes
 	bad     []*BadRow
 	notes   Notes
+	until   int64 // the line after its last row
 	// end is io.EOF after the last row, or why no more can be read.
 	end error
 }
@@ -79,16 +80,24 @@ type rows struct {
 	converted bool
 	// patient goes on after a bad row.
 	patient bool
+	begun   bool // a chunk was read
 }
 
-// fill reads the next rows into a chunk.
+// fill replaces the rows of a chunk with the next. All rows before its old ones must be done with.
 func (r *rows) fill(c *chunk) {
-	*c = chunk{changes: c.changes[:0], raws: c.raws[:0], values: c.values[:0]}
 	const sliceSize = 24
 	most := min(chunkRows, chunkBytes/sliceSize/r.width)
 	if c.values == nil {
-		c.values = make([][]byte, 0, most*r.width)
+		c.changes, c.raws, c.values = make([]write.RowChange, most), make([][]byte, most), make([][]byte, most*r.width)
 	}
+	r.reader.Release(c.until)
+	*c = chunk{changes: c.changes[:0], raws: c.raws[:0], values: c.values[:0]}
+	r.readUpTo(most, c)
+	r.setTotalsAside(c)
+	c.until, r.begun = r.reader.Line(), true
+}
+
+func (r *rows) readUpTo(most int, c *chunk) {
 	for size := 0; len(c.changes)+len(c.bad) < most && size < chunkBytes; {
 		row, err := r.reader.Next()
 		if err != nil {
@@ -184,9 +193,11 @@ func (r *rows) checkText(f *field, text []byte) error {
 	return nil
 }
 
+func mayBeSpace(c byte) bool { return c <= ' ' || c >= utf8.RuneSelf }
+
 func (r *rows) value(f *field, given delimited.Field) ([]byte, error) {
 	text := given.Text
-	if !f.spaces {
+	if !f.spaces && len(text) > 0 && (mayBeSpace(text[0]) || mayBeSpace(text[len(text)-1])) {
 		text = bytes.TrimSpace(text)
 	}
 	if !given.Quoted && bytes.Equal(text, r.null) || len(text) == 0 && (!f.spaces || string(r.null) == `""`) {

@@ -2,6 +2,7 @@ package write
 
 import (
 	"bytes"
+	"encoding/binary"
 	"strconv"
 
 	"github.com/shardway/shardway/internal/value"
@@ -90,13 +91,23 @@ func (TextRows) AppendField(dst, value []byte) []byte {
 	if value == nil {
 		return append(dst, NullField...)
 	}
-	from := 0
-	for i, c := range value {
-		if escapes[c] != 0 {
-			dst, from = append(append(dst, value[from:i]...), '\\', escapes[c]), i+1
+	from, i := 0, 0
+	for i+8 <= len(value) && !mayEscape(binary.LittleEndian.Uint64(value[i:])) {
+		i += 8
+	}
+	for ; i < len(value); i++ {
+		if escape := escapes[value[i]]; escape != 0 {
+			dst, from = append(append(dst, value[from:i]...), '\\', escape), i+1
 		}
 	}
 	return append(dst, value[from:]...)
+}
+
+// mayEscape reports whether one of eight bytes is a backslash, or not above a carriage return.
+func mayEscape(word uint64) bool {
+	const each = 0x0101010101010101
+	other := word ^ '\\'*each
+	return ((word-('\r'+1)*each)&^word|(other-each)&^other)&(0x80*each) != 0
 }
 
 // AppendNumber implements Format.

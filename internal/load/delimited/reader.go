@@ -23,7 +23,7 @@ type Field struct {
 	Quoted bool
 }
 
-// Row is one row. Fields is valid until the next row is read. The bytes are the caller's.
+// Row is one row. Fields is valid until the next row is read. The bytes are the caller's, until Release.
 type Row struct {
 	Line   int64 // on which it starts
 	Raw    []byte
@@ -44,11 +44,20 @@ type Reader struct {
 	ended  bool
 	line   int64
 	row    Row
+	// block holds unread, and used is the blocks before it, whose rows the caller may still have.
+	block []byte
+	used  []usedBlock
+	spare [][]byte
 
 	separator byte
 	// spaced says that a space follows each separator, and is not part of the field.
 	spaced bool
 	stops  [256]bool // the bytes that end a field without quotes
+}
+
+type usedBlock struct {
+	bytes []byte
+	until int64 // the line after its last row
 }
 
 // NewReader returns a reader of UTF-8 text. Call FindHeader first.
@@ -65,7 +74,7 @@ func (r *Reader) refill() error {
 	if kept > MaxRow {
 		return fmt.Errorf("line %d: the row is longer than %d MB. Look for a quote that is not closed", r.line, MaxRow>>20)
 	}
-	block := make([]byte, min(max(blockSize, 2*kept), MaxRow+blockSize))
+	block := r.nextBlock(min(max(blockSize, 2*kept), MaxRow+blockSize))
 	n := copy(block, r.unread)
 	for n < len(block) && !r.ended {
 		read, err := r.input.Read(block[n:])
@@ -75,6 +84,28 @@ func (r *Reader) refill() error {
 	}
 	r.unread = block[:n]
 	return nil
+}
+
+func (r *Reader) nextBlock(size int) []byte {
+	if len(r.block) == blockSize {
+		r.used = append(r.used, usedBlock{r.block, r.line})
+	}
+	if last := len(r.spare) - 1; last >= 0 && size == blockSize {
+		r.block, r.spare = r.spare[last], r.spare[:last]
+	} else {
+		r.block = make([]byte, size)
+	}
+	return r.block
+}
+
+// Line returns the line on which the next row starts.
+func (r *Reader) Line() int64 { return r.line }
+
+// Release takes back the bytes of the rows that start before a line.
+func (r *Reader) Release(line int64) {
+	for len(r.used) > 0 && r.used[0].until <= line {
+		r.spare, r.used = append(r.spare, r.used[0].bytes), slices.Delete(r.used, 0, 1)
+	}
 }
 
 // Next returns the next row, or io.EOF.
