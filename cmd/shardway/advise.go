@@ -88,7 +88,7 @@ func warnOfKeys(ctx context.Context, out io.Writer, server *proxy.Server, path s
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("sampling the %s: %w", where, err)
+		say(out, "warning: the keys were not checked, since the %s could not be sampled: %v", where, err)
 	}
-	return nil
+	return ctx.Err()
 }

@@ -32,7 +32,9 @@ func (r Reader) Advise(c shard.Conn) (string, error) {
 // section is the text so far.
 type section struct{ strings.Builder }
 
-func (s *section) note(format string, args ...any) { fmt.Fprintf(&s.Builder, "  # "+format+"\n", args...) }
+func (s *section) note(format string, args ...any) {
+	fmt.Fprintf(&s.Builder, "  # "+format+"\n", args...)
+}
 
 func render(nodes []*node) string {
 	var s section

@@ -131,7 +131,10 @@ func (c *comparison) pin() error {
 			return err
 		}
 	}
-	if c.shards, err = c.shardSnapshots(len(c.Server.Cluster().Pools)); err != nil {
+	if c.shards, err = c.allShards(); err != nil {
+		return err
+	}
+	if err := execAll(c.shards, c.Dialect.BeginSnapshot()...); err != nil {
 		return err
 	}
 	c.catalog, err = c.currentCatalog(c.ctx)

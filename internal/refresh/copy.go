@@ -52,8 +52,9 @@ type copying struct {
 // worker reads the snapshot on one connection, and writes in one session.
 type worker struct {
 	*copying
-	ctx     context.Context
+	own     *connections
 	source  shard.Conn
+	shards  []shard.Conn // to read filled tables, once there is one
 	job     *proxy.Job
 	staging *write.Staging
 }
@@ -79,7 +80,8 @@ func (m *Mirror) copyRows(ctx context.Context, turn *replicate.Turn, tasks []*ta
 		if err != nil {
 			return 0, err
 		}
-		w := &worker{copying: c, ctx: ctx, source: conn, job: job, staging: write.NewStaging()}
+		w := &worker{copying: c, own: m.connections(ctx), source: conn, job: job, staging: write.NewStaging()}
+		defer w.own.close()
 		defer w.staging.Close()
 		defer job.Close()
 		c.idle <- w

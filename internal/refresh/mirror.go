@@ -101,18 +101,23 @@ func (cs *connections) snapshot(n int) (conns []shard.Conn, at change.Position, 
 	return conns, at, nil
 }
 
-// shardSnapshots opens a snapshot on each of the first n shards.
-func (cs *connections) shardSnapshots(n int) (conns []shard.Conn, err error) {
-	conns = make([]shard.Conn, n)
+func (cs *connections) allShards() (conns []shard.Conn, err error) {
+	conns = make([]shard.Conn, len(cs.Server.Cluster().Pools))
 	for at := range conns {
-		if conns[at], err = cs.shard(at); err == nil {
-			err = shard.Exec(conns[at], cs.Dialect.BeginSnapshot()...)
-		}
-		if err != nil {
+		if conns[at], err = cs.shard(at); err != nil {
 			return nil, err
 		}
 	}
 	return conns, nil
+}
+
+func execAll(conns []shard.Conn, statements ...string) error {
+	for _, c := range conns {
+		if err := shard.Exec(c, statements...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // holding calls f while t stays as it is for conns. The locks end with f, so that a schema change

@@ -42,14 +42,23 @@ func (w *worker) repair(t *task) error {
 }
 
 // paired calls f with fresh snapshots of the shards that have rows of t.
-func (w *worker) paired(t *task, f func(shards []shard.Conn) error) error {
-	own := w.connections(w.ctx)
-	defer own.close()
-	shards, err := own.shardSnapshots(t.holders(len(w.Server.Cluster().Pools)))
+func (w *worker) paired(t *task, f func(shards []shard.Conn) error) (err error) {
+	if w.shards == nil {
+		if w.shards, err = w.own.allShards(); err != nil {
+			return err
+		}
+	}
+	shards := w.shards[:t.holders(len(w.shards))]
+	err = w.holding(t.table, []shard.Conn{w.source}, func() error {
+		if err := execAll(shards, w.Dialect.BeginSnapshot()...); err != nil {
+			return err
+		}
+		return f(shards)
+	})
 	if err != nil {
 		return err
 	}
-	return w.holding(t.table, []shard.Conn{w.source}, func() error { return f(shards) })
+	return execAll(shards, "ROLLBACK")
 }
 
 // mend deletes and updates before it inserts, so that no stale row holds a new row's unique value.
