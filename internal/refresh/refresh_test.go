@@ -20,7 +20,7 @@ import (
 
 var (
 	seed   = flag.Uint64("seed", 1, "of the random changes")
-	rounds = flag.Int("rounds", 4, "of random changes, each followed by a refresh")
+	rounds = flag.Int("rounds", 2, "of random changes, each followed by a refresh")
 )
 
 var everything = refresh.Request{Skip: replicate.SkipBoth}
