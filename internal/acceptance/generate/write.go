@@ -107,6 +107,9 @@ func (g *generator) given(t *table) []*field {
 }
 
 func (g *generator) insert(t *table) string {
+	if g.mysql { // where a row's subquery sees the rows before it, or is an error
+		g.barred = append(g.barred, t)
+	}
 	fields := g.given(t)
 	rows := several(g.dice, "row", 1, pick(g.dice, 3, 1, 1), func() string {
 		var cells []string
