@@ -37,7 +37,9 @@ func (r relation) as(alias string) relation {
 func (g *generator) alias() string { return fmt.Sprint("t", g.number()) }
 
 // canNest reports whether the statement has room for another table.
-func (g *generator) canNest(s *scope) bool { return !s.closed && g.room > 0 }
+func (g *generator) canNest(s *scope) bool {
+	return !s.closed && g.room > 0 && len(g.barred) < len(g.schema.tables)
+}
 
 // table picks a table, most often a parent or a child of one that the columns come from.
 func (g *generator) table(near []column) *table {
