@@ -92,9 +92,15 @@ func (s *source) checkLog(ctx context.Context) error {
 	if listed(3) || status.Text(2) != "" && !listed(2) {
 		return cannot("binlog_do_db or binlog_ignore_db keeps the database out of the binary log. Change that option, and restart the server")
 	}
+	return s.checkTables(ctx)
+}
+
+func (s *source) checkTables(ctx context.Context) error {
 	results, err := s.Query(ctx,
 		"SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type = 'SYSTEM VERSIONED'",
-		"SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = DATABASE() AND column_type LIKE '%COMPRESSED*/'")
+		"SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = DATABASE() AND column_type LIKE '%COMPRESSED*/'",
+		"SELECT table_name, engine FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE'"+
+			" AND engine IN (SELECT engine FROM information_schema.engines WHERE transactions = 'NO')")
 	if err != nil {
 		return err
 	}
@@ -103,6 +109,9 @@ func (s *source) checkLog(ctx context.Context) error {
 	}
 	for _, row := range results[1] {
 		err = errors.Join(err, cannot("column %q of table %q is COMPRESSED. Define it without that", row[1], row[0]))
+	}
+	for _, row := range results[2] {
+		err = errors.Join(err, cannot("table %q has engine %s, which has no snapshots. Run ALTER TABLE ... ENGINE = InnoDB", row[0], row[1]))
 	}
 	return err
 }
