@@ -110,11 +110,12 @@ func TestMergedUpdatesAreEachClientsOwn(t *testing.T) {
 				pair.Must("CREATE TABLE item (id int PRIMARY KEY, n int, price decimal(8,3) DEFAULT 5, name varchar(5), day date)",
 					"INSERT INTO item (id, n) VALUES "+each(racers*racerSteps, func(i int) string { return fmt.Sprintf("(%d, 0)", i) }))
 				race(t, r, func(n, i int, random *rand.Rand) Step {
-					id := 1 + n*racerSteps + i
-					if c.name == "trouble" { // rows that are missing, or have these values already
+					id, values := 1+n*racerSteps+i, c.values(i, random)
+					// Without a row, it depends on PostgreSQL's plan whether a bad value is an error.
+					if values[0] == "a" { // rows that are missing, or have these values already
 						id = anyOf(random, id, id, id-i, -id, id+100000).(int)
 					}
-					return bound(dialect, n%2 == 0, "UPDATE item SET "+c.set+" WHERE id = ?", append(c.values(i, random), id)...)
+					return bound(dialect, n%2 == 0, "UPDATE item SET "+c.set+" WHERE id = ?", append(values, id)...)
 				})
 				if pair.Must("SELECT * FROM item ORDER BY id"); c.name != "trouble" {
 					requireMerged(t, r, "item", "n > 0")
