@@ -29,19 +29,37 @@ func (f *frame) query(out shard.Sink) (shard.Result, error) {
 }
 
 func (f *frame) queryOn(route *router.Route, out shard.Sink) (shard.Result, error) {
-	at := -1
-	if route.Reach == router.Single {
+	var at int
+	switch route.Reach {
+	case router.Anywhere:
+		at = f.anyShard()
+	case router.Single:
 		at = route.Shards[0]
+	default:
+		if f.plan.ShowsClock {
+			return f.queryAtOneTime(route, out)
+		}
+		at = -1
 	}
 	if err := f.writer.ShareClock(f.plan.Plan, at); err != nil {
 		return shard.Result{}, err
 	}
-	switch route.Reach {
-	case router.Anywhere:
-		return f.readFrom(f.anyShard(), out)
-	case router.Single:
-		return f.readFrom(at, out)
+	if at < 0 {
+		return f.querySeveral(route, out)
 	}
+	return f.readFrom(at, out)
+}
+
+func (f *frame) queryAtOneTime(route *router.Route, out shard.Sink) (result shard.Result, err error) {
+	err = f.writer.AtOneTime(f.plan.Plan, func() (err error) {
+		result, err = f.querySeveral(route, out)
+		return err
+	})
+	return result, err
+}
+
+// querySeveral runs a query that spans shards.
+func (f *frame) querySeveral(route *router.Route, out shard.Sink) (shard.Result, error) {
 	p := f.plan
 	if p.Unfolding != nil {
 		return f.runUnfolded(out)

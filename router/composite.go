@@ -36,11 +36,7 @@ func (b *builder) planChain() {
 }
 
 // readsSharded reports whether the statement mentions a sharded table, or a view of one.
-func (b *builder) readsSharded() bool {
-	return slices.ContainsFunc(b.Held, func(t *schema.Table) bool {
-		return t.Sharded() || slices.ContainsFunc(t.Reaches, (*schema.Table).Sharded)
-	})
-}
+func (b *builder) readsSharded() bool { return slices.ContainsFunc(b.Held, isSpread) }
 
 // planVariables plans a SET or a SELECT ... INTO, whose values may come from sharded tables.
 func (b *builder) planVariables() { b.Composite = !b.assigns && b.readsSharded() }

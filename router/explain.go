@@ -76,6 +76,8 @@ func (b *builder) obstacle(top *scope) string {
 		return "only the first shard has all that it uses"
 	case b.assigns:
 		return "it assigns variables"
+	case b.drawsOnce(b.Tree):
+		return "a subquery draws a random value, which must be the same on all shards"
 	case top == nil:
 		return "a set operation combines rows of several partitions"
 	}

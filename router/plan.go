@@ -61,6 +61,8 @@ type Plan struct {
 	Sets bool
 	// Varies says that two runs on equal data can differ.
 	Varies bool
+	// ShowsClock says that the result of a query can tell at what time each shard ran it.
+	ShowsClock bool
 	// Stateful is the calls and variables whose value the proxy holds, not a shard.
 	Stateful []*query.Expr
 	// Unnamed is the result columns that hold one of those and take their name from their text.
@@ -283,7 +285,9 @@ func (b *builder) findCalls() {
 func (b *builder) planSelect() {
 	q := b.Tree.Query
 	top, operands := b.analyse(q, nil)
-	if b.settle(); top == nil {
+	drawsOnce := b.drawsOnce(b.Tree)
+	b.ShowsClock = b.ShowsClock || b.showsClock(b.Tree)
+	if b.settle(); top == nil && !drawsOnce {
 		b.enclose(q, b.combine(q, operands))
 	}
 	if top != nil && !b.aggregates && q.Block.Having == nil && !q.Block.Rollup {
@@ -292,7 +296,7 @@ func (b *builder) planSelect() {
 	if !q.Into.Empty() {
 		b.planInto(q)
 	}
-	if top != nil && !b.First && !b.assigns {
+	if top != nil && !b.First && !b.assigns && !drawsOnce {
 		b.anchor = b.findAnchor(top.sources)
 	}
 	// A subquery on a group would see the rows of one of its shards.

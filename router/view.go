@@ -61,7 +61,8 @@ func (b *builder) view(s *source) {
 	r := b.derive(view.Definition.Tree.Query, nil)
 	b.text, b.inView, b.again = text, !outermost, again
 
-	if b.needsFirst[view] {
+	b.ShowsClock = b.ShowsClock || b.showsClock(view.Definition.Tree)
+	if b.needsFirst[view] || b.drawsOnce(view.Definition.Tree) {
 		r.anchors = nil
 	}
 	names := make([]string, len(view.Columns))

@@ -143,29 +143,13 @@ func (b *builder) planListedChange(target *source) {
 		return IsTracked(t, t.Column(a.Column)) && !KeepsValue(a, target.mention.Label())
 	})
 	b.Composite = b.Composite || len(b.Targets) > 1 || t.Placement != nil && b.First && !detaches || !t.Sharded() && b.Sharded() ||
-		(b.Rekeys || b.Guarded || !change.Limit.Span.Empty() || t.Replicated() && (b.Varies || b.Locks)) && !b.isPlain(change) || b.drawsOnce()
+		(b.Rekeys || b.Guarded || !change.Limit.Span.Empty() || t.Replicated() && (b.Varies || b.Locks)) && !b.isPlain(change) || b.drawsOnce(b.Tree)
 	if !t.Sharded() {
 		return
 	}
 	b.anchor = b.findAnchor([]*source{target})
 	b.Point = len(b.sources) == 1 && target.unique
 	b.Short = b.isPoint() && !b.Rekeys && !b.Guarded && !b.Composite && change.With == nil && isQuiet(t, nil)
-}
-
-// drawsOnce reports whether a subquery or a source has a volatile call, whose value one database may
-// use for all rows, where each shard would have its own.
-func (b *builder) drawsOnce() bool {
-	volatile := func(call *query.Expr) bool {
-		return b.Catalog.Functions[call.Name].Volatile && !b.isStateful(call) && !undoesItself(call)
-	}
-	if !slices.ContainsFunc(b.Tree.Calls, volatile) {
-		return false
-	}
-	parts := query.PartsOf(b.Tree)
-	return slices.ContainsFunc(b.Tree.Calls, func(call *query.Expr) bool {
-		return volatile(call) && (slices.ContainsFunc(parts.Queries, func(q *query.Query) bool { return q.Span.Contains(call.Span) }) ||
-			slices.ContainsFunc(parts.Sources, func(s *query.Source) bool { return s.Call != nil && s.Span.Contains(call.Span) }))
-	})
 }
 
 // isPlain reports whether an UPDATE or DELETE reads nothing but each row that it changes.

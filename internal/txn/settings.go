@@ -51,6 +51,20 @@ func (s *Session) Set(r *shard.Request, names []string, sink shard.Sink) (shard.
 	return result, err
 }
 
+// WithSetting runs steps under one of MySQL's settings as r leaves it, unless the session has a value
+// of its own for that.
+func (s *Session) WithSetting(name string, r *shard.Request, steps func() error) error {
+	before := s.Settings()
+	if slices.ContainsFunc(before.Values, func(v shard.Setting) bool { return v.Name == name }) {
+		return steps()
+	}
+	defer func() { s.settings = before }()
+	if _, err := s.Set(r, []string{name}, nil); err != nil {
+		return err
+	}
+	return steps()
+}
+
 func (s *Session) linkForSet(r *shard.Request, names []string) (*link, error) {
 	if len(names) == 0 && !isPlainSet(r) {
 		if err := s.admit([]int{0}, Write, r); err != nil {

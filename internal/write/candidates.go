@@ -7,29 +7,94 @@ import (
 	"github.com/shardway/shardway/internal/sqlerr"
 )
 
+// maxConfirms bounds the looks for rows that were added meanwhile, which a stream of inserts would keep going.
+const maxConfirms = 100
+
 // lockRows returns the rows that it has locked for the query.
 func (l *locking) lockRows() ([]candidate, error) {
 	limit := l.want
 	if !l.Limit.WithTies && slices.ContainsFunc(l.tables, func(t *lockedTable) bool { return t.skips || t.table.RowSecurity }) {
 		limit = min(2*limit+spareRows, everyRow)
 	}
-	for range maxLooks {
-		candidates, err := l.look(limit)
+	waits := !slices.ContainsFunc(l.tables, func(t *lockedTable) bool { return t.skips })
+	for looks := range maxLooks {
+		if waits && l.Tx.LooksAtUncommitted() {
+			if err := l.awaitWriters(); err != nil {
+				return nil, err
+			}
+		}
+		candidates, err := l.look(limit, l.Tx.Latest)
 		if err != nil {
 			return nil, err
 		}
 		if l.Limit.WithTies {
 			l.want = len(candidates)
 		}
+		// InnoDB's gap locks keep a row from being added before those that a read waits for. Without
+		// them, the rows are sure to be the first only if they were locked before the look.
+		overtaken := waits && l.Tx.LooksAside() && looks < maxConfirms && !l.drawsRows() && slices.ContainsFunc(candidates, l.lacks)
 		rows, changed, err := l.lockAmong(candidates)
-		if err != nil || !changed && (len(rows) == l.want || len(candidates) < limit || l.Limit.WithTies) {
-			return rows, err
-		}
-		if !changed {
+		switch {
+		case err != nil:
+			return nil, err
+		case changed || overtaken:
+		case len(rows) == l.want || len(candidates) < limit || l.Limit.WithTies:
+			return rows, nil
+		default:
 			limit = min(4*limit, everyRow)
 		}
 	}
 	return nil, keptChanging(l.tables[0].table)
+}
+
+// lacks reports whether a part of a row is not locked yet.
+func (l *locking) lacks(row candidate) bool {
+	for i, t := range l.tables {
+		if !t.has(row[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+// drawsRows reports whether two looks at equal data may give different rows.
+func (l *locking) drawsRows() bool {
+	return l.want < everyRow && len(l.OrderBy) == 0 || l.isVolatile(l.Span)
+}
+
+// awaitWriters locks the query's first committed rows. It so waits for a transaction that has taken
+// one out of the query's condition, and may yet roll back.
+func (l *locking) awaitWriters() error {
+	for limit := l.want; !l.isVolatile(l.Span); {
+		candidates, err := l.look(limit, l.Tx.LatestCommitted)
+		if err != nil {
+			return err
+		}
+		kept := 0
+		for rest := candidates; len(rest) > 0 && kept < l.want; {
+			next := rest[:l.stride(l.want-kept, len(rest))]
+			for i, t := range l.tables {
+				untried := slices.DeleteFunc(slices.Clone(next), func(row candidate) bool { return t.missed[row[i].stamp] })
+				if _, err := t.lockParts(untried, i); err != nil {
+					return err
+				}
+			}
+			kept, rest = kept+len(slices.DeleteFunc(slices.Clone(next), l.lacks)), rest[len(next):]
+		}
+		if kept == l.want || len(candidates) < limit {
+			break
+		}
+		limit = min(4*limit, everyRow)
+	}
+	return nil
+}
+
+// stride returns how many rows to lock at once.
+func (l *locking) stride(wanted, left int) int {
+	if n := min(wanted, left); n > maxSingly || !l.Dialect.AwaitsInserts {
+		return n
+	}
+	return 1
 }
 
 func keptChanging(t *schema.Table) error {
@@ -37,7 +102,7 @@ func keptChanging(t *schema.Table) error {
 }
 
 // look returns the query's first rows, without locking them.
-func (l *locking) look(limit int) (candidates []candidate, err error) {
+func (l *locking) look(limit int, through func(steps func() error) error) (candidates []candidate, err error) {
 	b, block, width := l.logical(), l.Block, 0
 	l.appendWith(b, block.Span, l.OrderBySpan)
 	if b.SQL("SELECT "); l.sortsByItems() {
@@ -56,7 +121,7 @@ func (l *locking) look(limit int) (candidates []candidate, err error) {
 		b.SQL(" LIMIT ").Int(int64(limit))
 	}
 	l.size = 0
-	err = l.Tx.Latest(func() error {
+	err = through(func() error {
 		return l.each(b, func(row [][]byte) error {
 			row = row[len(row)-width:]
 			parts, rest := make(candidate, len(l.tables)), row
@@ -77,10 +142,7 @@ func (l *locking) look(limit int) (candidates []candidate, err error) {
 // it may not skip.
 func (l *locking) lockAmong(candidates []candidate) (rows []candidate, changed bool, err error) {
 	for len(candidates) > 0 && len(rows) < l.want {
-		n := min(l.want-len(rows), len(candidates))
-		if n <= maxSingly && l.Dialect.AwaitsInserts {
-			n = 1
-		}
+		n := l.stride(l.want-len(rows), len(candidates))
 		next := slices.Clone(candidates[:n])
 		for i, t := range l.tables {
 			missed, err := t.lockParts(next, i)

@@ -39,6 +39,15 @@ func (w *Writer) ShareClock(plan *router.Plan, at int) error {
 	return w.freezeCalls(w.clockCalls())
 }
 
+// AtOneTime runs the steps of a query that spans shards, in or outside a transaction, so that all
+// read the same time.
+func (w *Writer) AtOneTime(plan *router.Plan, steps func() error) error {
+	if w.plan = plan; w.Dialect.SetClock == "" {
+		return w.withOneClock(nil, false, steps)
+	}
+	return w.Tx.WithSetting("timestamp", shard.Text(w.Dialect.SetClock+"@@timestamp"), steps)
+}
+
 func (w *Writer) hasOtherClock(at int) bool {
 	return w.Dialect.Constant != "" && w.Tx.Status() != shard.Idle && (at < 0 || w.Tx.Joined() >= 0 && at != w.Host.AnyShard())
 }

@@ -112,25 +112,6 @@ func (c *composite) appendSources(b *rewrite.Builder, from []*query.Source) {
 	}
 }
 
-// lockSources makes the subqueries before a token read the latest rows and keep them, as those of
-// InnoDB's writes do.
-func (c *composite) lockSources(before int32) {
-	if !c.Dialect.AwaitsInserts || c.isReadCommitted() {
-		return
-	}
-	for _, q := range slices.Backward(c.Queries) {
-		if q.Block == nil || len(q.Block.From) == 0 || !q.Locking.Empty() || q.Span.To > before {
-			continue
-		}
-		lock := c.Dialect.ShareLock
-		if slices.ContainsFunc(c.Queries, func(outer *query.Query) bool { return slices.Contains(outer.Operands, q) }) {
-			c.stmt().Replace(query.Span{From: q.Span.From, To: q.Span.From + 1}, "("+string(c.text.Bytes(query.Span{From: q.Span.From, To: q.Span.From + 1})))
-			lock += ")"
-		}
-		c.stmt().Replace(q.Locking, lock)
-	}
-}
-
 // assignmentsOf returns the assignments to one of the statement's targets.
 func (c *composite) assignmentsOf(mention *query.Source) []query.Assignment {
 	return slices.DeleteFunc(slices.Clone(c.tree.Change.Set), func(a query.Assignment) bool {

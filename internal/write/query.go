@@ -76,7 +76,7 @@ func (c *composite) insertQuery(sink shard.Sink) (shard.Result, error) {
 		return shard.Result{}, sqlerr.Refuse("", "%s", p.Unresolved)
 	}
 	rows, spans := c.queryText(insert.Query)
-	if c.inBlock { // else its snapshot is new
+	if c.insertLocks(c.inBlock) {
 		c.lockSources(insert.Query.Span.To)
 	}
 	v := &valueList{composite: c, table: t, insert: insert}

@@ -56,6 +56,9 @@ func (in *insertion) freezeCells() error {
 		}
 		frozen = append(frozen, c)
 	}
+	if len(frozen) > 0 && in.insertLocks(!in.alone) {
+		in.lockSources(in.Tail.From)
+	}
 	return in.freeze(frozen)
 }
 
