@@ -185,6 +185,7 @@ func (l *loader) load(ctx context.Context, w *write.Writer) error {
 	defer stop()
 	// The input may block, and must not keep a load that was interrupted from ending.
 	l.Input = interruptible(ctx, l.Input)
+	l.burst.Interrupted = ctx.Err
 	if err := l.open(w); err != nil {
 		return err
 	}

@@ -1,8 +1,10 @@
 package load_test
 
 import (
+	"context"
 	"flag"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -299,5 +301,36 @@ func TestDryRun(t *testing.T) {
 		if updates := spread(load.Update, numbered("n", "#", 1, 110)); inserts != want || upserts != want || updates != want {
 			r.t.Errorf("the rows went to %s, but dry runs said %s, %s and %s", want, inserts, upserts, updates)
 		}
+	})
+}
+
+func TestManyUniqueValuesChange(t *testing.T) {
+	eachDialect(t, "  member: {strategy: hash, key: club}\n", func(r rig) {
+		r.Must("CREATE TABLE member (n int PRIMARY KEY, club int, email varchar(20) UNIQUE, badge int, UNIQUE (club, badge))")
+		const header = "n,club,email,badge"
+		r.mustLoad(load.Options{Table: "member"}, numbered(header, "#,#,old#,1", 1, 300))
+		update := load.Options{Table: "member", Op: load.InsertUpdate}
+		renames := numbered(header, "#,#,new#,2", 1, 300)
+		r.mustFail(update, strings.Replace(renames, "\n", "\n0,0,old9,0\n", 1), "line 2", "uplicate")
+		r.mustFail(update, strings.Replace(renames, "new5,", "old9,", 1), "line 6", "uplicate")
+		r.mustFail(update, strings.Replace(renames, "new9,", "new5,", 1), "line 10", "uplicate")
+		r.mustLoad(update, strings.Replace(renames, "new9,", "old5,", 1)+"0,0,old7,0\n")
+		r.expect("SELECT n, email FROM member WHERE email <> concat('new', n)", "0|old7;9|old5")
+		r.expect("SELECT n, badge FROM member WHERE email IN ('new1', 'new300', 'old1', 'old5')", "1|2;300|2;9|2")
+	})
+}
+
+func TestAnInterruptionBetweenStatementsEndsTheLoad(t *testing.T) {
+	eachDialect(t, "", func(r rig) {
+		r.Must("CREATE TABLE stock (n int PRIMARY KEY)")
+		ctx, interrupt := context.WithCancel(r.t.Context())
+		defer interrupt()
+		reported := 0
+		rejects := load.NewRejects(io.Discard, func(*load.BadRow) { reported++; interrupt() })
+		o := load.Options{Table: "stock", Op: load.Insert, Rejects: rejects, Input: strings.NewReader(numbered("n", "1", 1, 100))}
+		if _, err := load.Run(ctx, r.target, o); err == nil || reported != 31 {
+			r.t.Errorf("got %v after %d rejects, want an error after the 31 of the first burst", err, reported)
+		}
+		r.expect("SELECT count(*) FROM stock", "0")
 	})
 }

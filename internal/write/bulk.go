@@ -11,7 +11,6 @@ import (
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/value"
-	"github.com/shardway/shardway/partition"
 	"github.com/shardway/shardway/router"
 )
 
@@ -250,69 +249,4 @@ func (b *Bulk) finish() error {
 		b.Host.Generated(b.Table.Identity.Sequence, b.firstID)
 	}
 	return nil
-}
-
-// RowKeys returns the key that the text values of each row make in some columns.
-func (w *Writer) RowKeys(columns []*schema.Column, rows [][][]byte) ([]value.Key, error) {
-	read, err := w.readRows(new(schema.Table), columns, rows)
-	if err != nil {
-		return nil, err
-	}
-	keys := make([]value.Key, len(rows))
-	for i, r := range read.rows {
-		keys[i] = joinKeys(r.cells, columns)
-	}
-	return keys, nil
-}
-
-// Place returns the partitions in a sharded table of new rows with text values for some columns,
-// which must include its placement key. It writes nothing.
-func (w *Writer) Place(t *schema.Table, columns []*schema.Column, rows [][][]byte) ([]partition.ID, error) {
-	p := t.Placement
-	if !covers(columns, p.Key) {
-		return nil, sqlerr.Refuse("Give the key's columns.", "rows cannot be placed in table %q without its key", t.Label)
-	}
-	read, err := w.readRows(t, columns, rows)
-	if err != nil || len(rows) == 0 {
-		return nil, err
-	}
-	read.dry = true
-	if err := read.place(); err != nil {
-		return nil, err
-	}
-	parts := make([]partition.ID, len(rows))
-	for i, r := range read.rows {
-		parts[i] = r.part
-	}
-	return parts, nil
-}
-
-// readRows works out the keys that place rows in t or, if t is not sharded, those of all columns.
-func (w *Writer) readRows(t *schema.Table, columns []*schema.Column, rows [][][]byte) (*bulkBatch, error) {
-	b, err := w.newBulk(BulkOptions{Table: t, Columns: columns})
-	if err != nil {
-		return nil, err
-	}
-	wanted := slices.Clone(columns)
-	if p := t.Placement; t.Sharded() {
-		wanted = slices.DeleteFunc(wanted, func(c *schema.Column) bool {
-			return !slices.Contains(p.Key, c) && c != p.Column && c != t.Identity
-		})
-		if p.Column != nil && !slices.Contains(wanted, p.Column) {
-			wanted = append(wanted, p.Column)
-		}
-	}
-	b.shape.columns, b.shape.keyed = wanted, nil
-	for at, c := range wanted {
-		s := source{column: c, field: slices.Index(columns, c), keyed: true}
-		b.shape.keyed, b.sources, b.reach = append(b.shape.keyed, at), append(b.sources, s), max(b.reach, s.field+1)
-	}
-	for i, values := range rows {
-		b.filling.data = appendValues(b.filling.data, values)
-		b.filling.end(int64(i + 1))
-	}
-	if err := b.layOut(b.filling); err != nil {
-		return nil, err
-	}
-	return b.filling, b.readKeys(b.filling)
 }

@@ -52,6 +52,8 @@ type Burst struct {
 
 	// Reject, if set, is given each change that fails, by its index, and the others still apply.
 	Reject func(index int, cause *RowError) error
+	// Interrupted, if set, is asked between statements, and ends the burst with its error.
+	Interrupted func() error
 }
 
 // Counts is how many changes did what.
@@ -70,8 +72,8 @@ type burst struct {
 	// key is the places of the columns that are matched, and set those of the others that are written.
 	key, set []int
 	// delicate is the columns of set that are unique, place the row or matter to a kept key. A
-	// change of one cannot be made set-wise.
-	delicate []int
+	// change of one cannot be made set-wise, unless it is renamable and its order does not matter.
+	delicate, renamable []int
 	// exact says that a row is only matched by its very values, not by others that compare equal.
 	exact bool
 
@@ -97,6 +99,9 @@ func (w *Writer) Burst(staging *Staging, o Burst, changes []RowChange) (total Co
 	w.untriggered = o.Replica
 	defer func() { w.untriggered = false }()
 	for p := (pace{left: changes, size: len(changes)}); len(p.left) > 0; {
+		if err := b.Interrupted(); err != nil {
+			return total, err
+		}
 		run := p.next()
 		switch err := b.attempt(run); {
 		case err == nil:
@@ -129,6 +134,9 @@ func (w *Writer) newBurst(staging *Staging, o Burst) (*burst, error) {
 		return nil, sqlerr.Refuse("Give all columns of its key.", "the changes to table %q do not name their rows", t.Label)
 	}
 	w.plan = &router.Plan{Catalog: w.View.Catalog(), Tree: new(query.Statement), Target: t}
+	if o.Interrupted == nil {
+		o.Interrupted = func() error { return nil }
+	}
 	o.Duplicates = o.Duplicates && o.Key.Implicit
 	b := &burst{Writer: w, Burst: o, staging: staging, exact: o.Replica && o.Key.Implicit}
 	for _, c := range o.Key.Columns {
@@ -145,6 +153,7 @@ func (w *Writer) newBurst(staging *Staging, o Burst) (*burst, error) {
 			}
 		}
 	}
+	b.renamable = slices.DeleteFunc(slices.Clone(b.delicate), func(at int) bool { return !b.isRenamable(o.Columns[at]) })
 	return b, nil
 }
 
@@ -163,8 +172,8 @@ func (b *burst) attempt(run []RowChange) (err error) {
 		err := b.Tx.Try(func() error { return b.withEmptyLabels(run, steps) })
 		if err != nil {
 			b.deferral = before
-			b.staging.rolledBack()
 		}
+		b.staging.ended(err != nil)
 		return err
 	}
 	const tries = 8

@@ -51,6 +51,8 @@ type drift uint8
 
 const (
 	steady drift = iota
+	// renames is set if only columns change whose sole part is to be unique.
+	renames
 	drifts
 	// renumbers is set if one of them is always generated, which no UPDATE may otherwise mention.
 	renumbers
@@ -66,8 +68,10 @@ type round struct {
 	holders map[int32][]int
 	// unsettled has the chains that the set-wise statements leave out, though they matched.
 	unsettled []int32
-	copies    []oneCopy
-	expected  [2]int // rows for the set-wise UPDATE and DELETE
+	// givesUp has the present values of the renamable columns that a chain changes.
+	givesUp  map[int32][][]byte
+	copies   []oneCopy
+	expected [2]int // rows for the set-wise UPDATE and DELETE
 }
 
 // apply applies changes: in one round, unless one of them needs a statement of its own.
@@ -132,15 +136,14 @@ func (r *round) keysOf(columns []*schema.Column, count int, row func(i int) [][]
 	for i, c := range columns {
 		places[i] = slices.Index(r.Columns, c)
 	}
-	rows, values := make([][][]byte, count), make([][]byte, 0, count*len(places))
-	for i := range rows {
+	values := make([][]byte, len(places))
+	return r.rowKeys(columns, count, func(i int) [][]byte {
 		whole := row(i)
-		for _, at := range places {
-			values = append(values, whole[at])
+		for i, at := range places {
+			values[i] = whole[at]
 		}
-		rows[i] = values[len(values)-len(places):]
-	}
-	return r.RowKeys(columns, rows)
+		return values
+	})
 }
 
 // coalesce links the steps of each row into a chain. Values that shardway cannot compare go by their

@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -34,7 +35,7 @@ func (r *round) applyRest() error {
 		case insertsRow:
 			waiting = append(waiting, s)
 		case updatesRow:
-			if err := insert(); err != nil {
+			if err := cmp.Or(r.Interrupted(), insert()); err != nil {
 				return err
 			}
 			set := r.setClause(r.set, s.values, r.chains[s.chain].drift == renumbers)

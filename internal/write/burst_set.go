@@ -46,6 +46,9 @@ func (r *round) applyStaged() error {
 	if err := r.confirmMisses(); err != nil {
 		return err
 	}
+	if err := r.allowRenames(); err != nil {
+		return err
+	}
 	for at := range r.chains {
 		if err := r.settle(int32(at)); err != nil {
 			return err
@@ -207,82 +210,6 @@ func (r *round) assignments() (all []Assignment) {
 		}
 	}
 	return all
-}
-
-// driftSQL returns an expression for the drift between a row and its staged values.
-func (r *round) driftSQL() string {
-	sql := ""
-	for _, level := range []drift{renumbers, drifts} {
-		for _, at := range r.delicate {
-			if c := r.Columns[at]; driftOf(c) == level {
-				same := r.Dialect.Staging.Equal(c.Type, "t."+c.SQL, "b."+stagedName(c), Comparison{Nulls: true})
-				sql += fmt.Sprintf(" WHEN NOT (%s) THEN %d", same, level)
-			}
-		}
-	}
-	if sql == "" {
-		return "0"
-	}
-	return "CASE" + sql + " ELSE 0 END"
-}
-
-// knowsRows reports whether the changes themselves say which rows exist, and that no delicate column
-// changes. If they are wrong, the counts show it, and the change that is to blame gets a probe.
-func (r *round) knowsRows() bool {
-	return r.Replica && !r.Resilient && !r.single && len(r.Key.Unique) > 0 && !slices.ContainsFunc(r.steps, func(s step) bool {
-		return s.op == UpsertRow || s.op == UpdateRow && len(r.delicate) > 0 && (s.change.Old == nil || differ(r.delicate, s.change.Old, s.values))
-	})
-}
-
-func (r *round) assumeRows() {
-	for i := range r.chains {
-		if c := &r.chains[i]; c.staged && r.steps[c.first].op != InsertRow {
-			c.found = 1
-		}
-	}
-}
-
-// probe finds out how many rows each chain matches, and whether it changes their delicate columns.
-// It locks them only where the counts of the statements after it would not show another's change.
-func (r *round) probe(join Join, shards []int) error {
-	if r.Table.Replicated() {
-		shards = shards[:1]
-	}
-	if len(r.Key.Unique) == 0 {
-		r.holders = map[int32][]int{}
-	}
-	sql := r.Dialect.Staging.Select(join, "b."+stagedChain+", "+r.driftSQL(), len(r.delicate) > 0 || r.maySkip())
-	return r.Tx.RunAll(txn.Write, partsOf(shards, sql), func(conns []shard.Conn) error {
-		for i, c := range conns {
-			if _, err := shard.Relay(c, &matches{Rows: shard.Rows{Codec: r.Codec}, round: r, shard: shards[i]}); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// matches takes one shard's answer to a probe.
-type matches struct {
-	shard.Rows
-	round  *round
-	shard  int
-	values [][]byte
-}
-
-func (m *matches) Row(row []byte) (err error) {
-	if m.values, err = m.Codec.Split(m.values[:0], m.Columns, row); err != nil {
-		return err
-	}
-	record, r := shard.Record(m.values), m.round
-	at := int32(record.Int(0))
-	c := &r.chains[at]
-	c.found, c.drift = c.found+1, max(c.drift, drift(record.Int(1)))
-	// No chain needs more rows than it has steps.
-	if r.holders != nil && len(r.holders[at]) <= int(c.last-c.first) {
-		r.holders[at] = append(r.holders[at], m.shard)
-	}
-	return nil
 }
 
 func partsOf(shards []int, sql string) []txn.Part {

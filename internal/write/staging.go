@@ -96,6 +96,7 @@ type Staging struct {
 	aside   []*txn.Session // by shard
 	tables  map[schema.Name]*stagingTable
 	retired []*stagingTable
+	cleared []*int // the counts of rows that were many before the current attempt
 }
 
 type stagingTable struct {
@@ -249,15 +250,14 @@ func (s *Staging) tableFor(t *schema.Table, shards int) *stagingTable {
 	return s.tables[t.Name]
 }
 
-// rolledBack notes that the tables may have got back the rows that were taken out of them.
-func (s *Staging) rolledBack() {
-	for _, t := range s.tables {
-		for at, rows := range t.rows {
-			if rows != absent {
-				t.rows[at] = manyStaged
-			}
+// ended notes the end of an attempt. If it was undone, tables have got back the many rows that they had.
+func (s *Staging) ended(undone bool) {
+	for _, rows := range s.cleared {
+		if undone && !s.dialect.Aside {
+			*rows = manyStaged
 		}
 	}
+	s.cleared = s.cleared[:0]
 }
 
 // fill makes portions all that the staging table for t holds on their shards, and returns its quoted name.
@@ -278,6 +278,9 @@ func (s *Staging) fill(w *Writer, t *schema.Table, columns []string, portions []
 			}
 		}
 		emptying = append(emptying, txn.Part{Shard: p.shard, Request: shard.Text(s.dialect.Empty(table.name, *rows >= manyStaged))})
+		if *rows >= manyStaged {
+			s.cleared = append(s.cleared, rows)
+		}
 		if *rows == absent || *rows >= manyStaged {
 			*rows = 0
 		}

@@ -2,6 +2,7 @@ package delimited
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"strings"
@@ -59,5 +60,32 @@ func TestARowHasALimit(t *testing.T) {
 	}
 	if _, err := r.Next(); err == nil || !strings.Contains(err.Error(), "line 2: the row is longer than") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestRowsLastUntilTheyAreReleased(t *testing.T) {
+	const count, held = 12_000, 2500 // rows, of which about 2000 fill a block
+	text := func(line int64) string { return strings.Repeat(fmt.Sprintf("%10d", line), 100) }
+	input := []string{"x"}
+	for line := range int64(count) {
+		input = append(input, text(line+2))
+	}
+	r := NewReader(strings.NewReader(strings.Join(input, "\n")))
+	if _, err := r.FindHeader(func(name string) bool { return name == "x" }); err != nil {
+		t.Fatal(err)
+	}
+	var rows []Row
+	for range count {
+		row, err := r.Next()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if rows = append(rows, *row); len(rows) > held {
+			if string(rows[0].Raw) != text(rows[0].Line) {
+				t.Fatalf("line %d was overwritten", rows[0].Line)
+			}
+			rows = rows[1:]
+			r.Release(rows[0].Line)
+		}
 	}
 }
