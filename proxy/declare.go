@@ -97,7 +97,7 @@ func parseDeclaration(text *query.Text) (d declaration, start int32) {
 	}
 }
 
-// declare opens a cursor, if its query uses a listed table.
+// declare opens a cursor, if its query uses a listed table or the first shard may not be left to it.
 func (f *frame) declare(more bool) (ours bool, err error) {
 	d, start := parseDeclaration(f.stmt.Text)
 	if start == 0 {
@@ -108,7 +108,7 @@ func (f *frame) declare(more bool) (ours bool, err error) {
 	}
 	f.cursors.store()
 	inner := f.frame()
-	if err = inner.startQuery(&f.stmt, start, &d); err != nil || len(inner.plan.Listed) == 0 || inner.plan.Tree.Kind != query.Select {
+	if err = inner.startQuery(&f.stmt, start, &d); err != nil || len(inner.plan.Listed) == 0 && f.plan.Refusal == nil || inner.plan.Tree.Kind != query.Select {
 		inner.free()
 		return err != nil, err
 	}

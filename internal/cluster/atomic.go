@@ -29,6 +29,9 @@ func (d *definition) runAtomically(inBlock bool) error {
 		}
 	}
 	if inBlock {
+		if err := d.awaitRelatives(); err != nil {
+			return err
+		}
 		return d.runInside()
 	}
 	if d.Concurrently && d.Object == "INDEX" && !d.isInert() && (d.isListed() || len(d.keyedTables()) > 0) {
@@ -110,6 +113,17 @@ func (d *definition) runInside() error {
 		}
 		return d.verifyKeys(v.worker(next.catalog), d.unverified(next, next.catalog.Tables[d.altered().Name]), v.hasRows)
 	})
+}
+
+// awaitRelatives makes a transaction that starts by truncating a parent or a child wait for its turn
+// at the layout. A parallel restore loads each table in one, and loads and schema changes of
+// relatives would deadlock over the rows that they hand to each other.
+func (d *definition) awaitRelatives() error {
+	v := d.view
+	if len(v.held)+len(v.closures) > 0 || !slices.ContainsFunc(d.truncated(), func(t *schema.Table) bool { return isListed(t) && len(family(t)) > 1 }) {
+		return nil
+	}
+	return v.tx.With(0, txn.Write, func(conn shard.Conn) error { return shard.Exec(conn, d.cluster.atomic.LockSQL()) })
 }
 
 // truncateInside needs no turn at the layout, so that restores can load tables side by side.
@@ -267,8 +281,8 @@ func fill(w *directory.Worker, o *layout.Outcome) error {
 			return err
 		}
 	}
-	for _, t := range o.Reclaim {
-		if err := w.Reclaim(t); err != nil {
+	for _, r := range o.Reclaim {
+		if err := w.Reclaim(r.Table, r.Former); err != nil {
 			return err
 		}
 	}

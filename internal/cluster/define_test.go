@@ -80,7 +80,6 @@ func TestKeysOfTablesWithRowsStand(t *testing.T) {
 		if !r.mysql {
 			s.refused("ALTER TABLE visit ALTER b TYPE bigint USING b + 1", "other values")
 			s.run(`ALTER TABLE visit ALTER COLUMN "b" TYPE bigint USING "b"::bigint`)
-			s.refused("DROP TABLE invoice CASCADE", `Empty or drop "line" first`)
 		}
 		s.run("ALTER TABLE visit "+r.pick("ALTER b TYPE", "MODIFY b")+" bigint", "ALTER TABLE visit RENAME COLUMN b TO c",
 			"ALTER TABLE invoice RENAME COLUMN id TO no", "ALTER TABLE invoice RENAME TO bill")
@@ -88,6 +87,9 @@ func TestKeysOfTablesWithRowsStand(t *testing.T) {
 		r.equal(s.placed("invoice"), "absent")
 		r.equal(s.placed("bill"), "customer_id->id [no]")
 		r.equal(s.placed("line"), "invoice_id->no [id]")
+		if !r.mysql { // no table of the file could take its place
+			s.refused("DROP TABLE bill CASCADE", `Empty or drop "line" first`)
+		}
 		r.equal(p.faults(), "")
 
 		p = r.open()

@@ -277,7 +277,7 @@ func describe(t *schema.Table) (lines []string) {
 		}
 		lines = append(lines, line)
 	}
-	for _, k := range t.Keys {
+	for _, k := range slices.DeleteFunc(slices.Clone(t.Keys), (*schema.Key).Assumed) {
 		lines = append(lines, fmt.Sprintf("key %q (%s)", k.Name, columnNames(k.Columns)))
 	}
 	for _, fk := range slices.Concat(t.ForeignKeys, t.KeptKeys) {

@@ -50,10 +50,17 @@ func (b batch) fill(k *schema.Key, parts []partition.ID) error {
 }
 
 // Reclaim gives the rows of a key-affinity table whose parents have no entry a claim to one.
-func (w *Worker) Reclaim(t *schema.Table) error {
+// former, if set, is what has given their partitions so far.
+func (w *Worker) Reclaim(t *schema.Table, former *schema.Locator) error {
 	l, _ := t.Locator()
 	return w.scan(t, locating(t), func(b batch) error {
-		parts, err := b.partitions(nil)
+		var parts []partition.ID
+		var err error
+		if former != nil {
+			parts, err = b.locate(*former, true)
+		} else {
+			parts, err = b.partitions(nil)
+		}
 		if err == nil {
 			_, err = w.add(l.Table, l.Key, b.keys(l.Columns, l.Key.NullsEqual), parts, rand.Int64N(1<<62))
 		}

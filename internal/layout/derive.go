@@ -40,14 +40,26 @@ func (r *resolver) derive(t *schema.Table, spec Spec) (err error) {
 			return fmt.Errorf("table %q needs one integer key for round_robin: give it an identity column, or name one as `key` in the file", t.Label)
 		}
 	case partition.ParentChild:
-		if p.Key == nil {
+		// Its rows stay put, so they can do without a parent that a restore has yet to complete.
+		if p.Key == nil || p.Parent.Absent {
+			p.Key = nil
 			return nil
 		}
-		fallthrough
-	default:
-		if err := tie(t); err != nil {
+		if err := r.tie(t); err != nil {
 			return err
 		}
+		if _, ok := t.Locator(); !ok && primaryKey(p.Parent) == nil {
+			p.Key, p.ParentKey = nil, nil
+			return nil
+		}
+	default:
+		if r.isOrphaned(t) && r.foresee(t) {
+			break
+		}
+		if err := r.tie(t); err != nil {
+			return err
+		}
+		r.assumeParentKey(t)
 	}
 	return checkKey(t)
 }
@@ -123,7 +135,7 @@ func integerKey(t *schema.Table) []*schema.Column {
 }
 
 // tie finds the columns of a child and of its parent that refer to each other.
-func tie(t *schema.Table) error {
+func (r *resolver) tie(t *schema.Table) error {
 	p := t.Placement
 	parent := p.Parent
 	if why := parent.Placement.Unresolved; why != "" {
@@ -143,9 +155,8 @@ func tie(t *schema.Table) error {
 			return nil
 		}
 	}
-	// A restore loads rows before it adds keys. The parent's own placement key can stand in.
-	if p.ParentKey = primaryKey(parent); p.ParentKey == nil && parent.Placement.Parent == nil {
-		p.ParentKey = parent.Placement.Key
+	if p.ParentKey = primaryKey(parent); p.ParentKey == nil {
+		p.ParentKey = r.likelyParentKey(t)
 	}
 	if len(p.ParentKey) != len(p.Key) {
 		return fmt.Errorf("the key of %q matches no primary key of its parent %q: add a foreign key, or correct `key` in the file",
@@ -179,7 +190,7 @@ func checkKey(t *schema.Table) error {
 		case c.Type.Family == value.Other:
 			return fmt.Errorf("table %q cannot be placed by column %q, since shardway cannot compare %s: name another `key` in the file",
 				t.Label, c.Name, c.Type.SQL)
-		case p.Parent != nil && !value.Alike(c.Type, p.ParentKey[i].Type):
+		case p.ParentKey != nil && !value.Alike(c.Type, p.ParentKey[i].Type):
 			return fmt.Errorf("column %q of %q does not compare as %q of its parent %q does: give both one type and collation",
 				c.Name, t.Label, p.ParentKey[i].Name, p.Parent.Label)
 		}

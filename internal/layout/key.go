@@ -30,7 +30,7 @@ func (r *resolver) resolveKey(t *schema.Table, entry *Table) bool {
 	switch {
 	case stored == nil && err == nil && r.HasRows == nil:
 		err, fresh = fmt.Errorf("table %q was not changed through shardway: restart it or reload its file", t.Label), nil
-	case stored == nil || fresh != nil && r.continues(stored, fresh) || !r.inUse(t.Label):
+	case stored == nil || fresh != nil && r.continues(t, stored, fresh) || !r.inUse(t.Label):
 	case p.Strategy == partition.ParentChild: // its rows stay put, so any key will do, or none
 		if _, lost := r.bind(t, stored.Partition); lost != nil {
 			r.refuse(t, true, copyRemedy, "table %q has rows, so its partition %v", t.Label, lost)
@@ -44,7 +44,7 @@ func (r *resolver) resolveKey(t *schema.Table, entry *Table) bool {
 		return r.keep(t, entry)
 	}
 	if err != nil {
-		p.Key, p.ParentKey, p.Unresolved = nil, nil, err.Error()
+		p.Key, p.ParentKey, p.Foreseen, p.Unresolved = nil, nil, nil, err.Error()
 	}
 	r.store(t, entry, fresh)
 	return true
@@ -55,7 +55,11 @@ const copyRemedy = "Copy its rows to a new table that is placed as you want, or 
 func (r *resolver) store(t *schema.Table, entry *Table, rule *Rule) {
 	if old := entry.Rule; old != nil && rule != nil && rule.Lookup != 0 && rule.Lookup != old.Lookup &&
 		t.Placement.Strategy == partition.KeyAffinity && r.hasRows(t) {
-		r.Reclaim = append(r.Reclaim, t)
+		claims := Reclaim{Table: t}
+		if old.Lookup == 0 {
+			claims.Former = &schema.Locator{Columns: old.locator(t.Placement.Key), Table: rootOf(t)}
+		}
+		r.Reclaim = append(r.Reclaim, claims)
 	}
 	entry.Rule = rule
 }
@@ -68,7 +72,8 @@ func (r *resolver) keep(t *schema.Table, entry *Table) bool {
 		r.refuse(t, true, "Restore its entry, name that as its `key`, or empty the table first.",
 			"the file gives table %q another key, but its rows were placed by %s", t.Label, by)
 	}
-	p.Key, p.ParentKey = nil, nil
+	derived := p.ParentKey
+	p.Key, p.ParentKey, p.Foreseen = nil, nil, nil
 	if _, err := r.bind(t, stored.Partition); err != nil {
 		r.refuse(t, true, copyRemedy, "table %q has rows, so its partition %v", t.Label, err)
 		return false
@@ -83,10 +88,13 @@ func (r *resolver) keep(t *schema.Table, entry *Table) bool {
 			"the rows of %q are placed with their parents in %q, and %v", t.Label, p.Parent.Label, err)
 		return false
 	}
-	p.Key = key
+	if p.Key = key; p.Parent != nil && p.ParentKey == nil && len(derived) == len(key) { // it was placed without its parent
+		p.ParentKey = derived
+	}
+	r.assumeParentKey(t)
 	err = checkKey(t)
 	rule := ruleOf(t, err)
-	if rule == nil || !r.continues(stored, rule) {
+	if rule == nil || !r.continues(t, stored, rule) {
 		r.refuse(t, true, copyRemedy, "the rows of %q could no longer be found by %s%s", t.Label, by, because(err))
 		return false
 	}
@@ -139,10 +147,10 @@ func ruleOf(t *schema.Table, failure error) *Rule {
 }
 
 // continues reports whether every row stays where it is when one rule takes over from another.
-func (r *resolver) continues(old, next *Rule) bool {
-	return r.sameColumns(old.Key, next.Key) && r.sameColumns(old.ParentKey, next.ParentKey) &&
-		r.sameColumns(old.Partition, next.Partition) &&
-		slices.Equal(old.Locator, next.Locator) && (old.Lookup == 0) == (next.Lookup == 0)
+func (r *resolver) continues(t *schema.Table, old, next *Rule) bool {
+	return r.sameColumns(old.Key, next.Key) && r.sameColumns(old.Partition, next.Partition) &&
+		(old.ParentKey == nil || next.ParentKey == nil || r.sameColumns(old.ParentKey, next.ParentKey)) &&
+		(slices.Equal(old.Locator, next.Locator) && (old.Lookup == 0) == (next.Lookup == 0) || r.startsLookingUp(t, old, next))
 }
 
 func (r *resolver) sameColumns(old, next []Column) bool {

@@ -42,7 +42,7 @@ type Outcome struct {
 	// Fill is the new directory keys of the tables that have rows, parents first.
 	Fill []Fill
 	// Reclaim is the tables with rows that now find their parents under another directory key.
-	Reclaim []*schema.Table
+	Reclaim []Reclaim
 	// Lifted is the kept keys that the shards still have, and must drop.
 	Lifted []*schema.ForeignKey
 	Broken []Broken
@@ -54,6 +54,13 @@ type Fill struct {
 	Keys  []*schema.Key
 }
 
+// Reclaim is a table whose rows need claims to their parents' entries.
+type Reclaim struct {
+	Table *schema.Table
+	// Former is what has given their partitions so far, unless that was a directory key too.
+	Former *schema.Locator
+}
+
 type resolver struct {
 	*Layout
 	Options
@@ -61,13 +68,16 @@ type resolver struct {
 	catalog  *schema.Catalog
 	rows     map[*schema.Table]bool
 	restored map[*schema.ForeignKey]*KeptKey
-	err      error // the first of HasRows
+	spare    map[*schema.Table][]DirectoryKey // of keys that the tables no longer have
+	left     map[int32]*schema.Key            // stand-ins for the keys of tables that are gone
+	err      error                            // the first of HasRows
 }
 
 // Resolve gives the tables of a catalog that was just read their placements, and brings the
 // layout up to date with it. It changes both.
 func (l *Layout) Resolve(c *schema.Catalog, o Options) (*Outcome, error) {
 	r := &resolver{Layout: l, Options: o, catalog: c, rows: map[*schema.Table]bool{}}
+	r.spare, r.left = map[*schema.Table][]DirectoryKey{}, map[int32]*schema.Key{}
 	c.Shards, c.Partitions, c.Owners = l.Shards, l.Partitions, l.Owners
 	for _, label := range l.labels() {
 		r.notePresence(label)
@@ -95,7 +105,10 @@ func (r *resolver) notePresence(label string) {
 			r.refuse(&schema.Table{Name: entry.Name, Label: label}, true, "Use DROP TABLE, or move it with ALTER TABLE.",
 				"listed table %q would vanish", label)
 		}
-		r.vacate(label)
+		followed := r.followed(entry.Directory)
+		if r.vacate(label); r.Tables[label] != nil {
+			r.Tables[label].Directory = followed
+		}
 	case t.View:
 		r.refuse(t, true, "Give it another name, or take it out of the file.", "%q is listed as a table, but is a view", label)
 	case !entry.Exists && r.HasRows == nil:

@@ -13,6 +13,7 @@ func (r *resolver) resolveDirectory(t *schema.Table, entry *Table) {
 	old := entry.Directory
 	entry.Directory = nil
 	if t.Placement.Unresolved != "" {
+		entry.Directory = r.followed(old)
 		return
 	}
 	keys := slices.DeleteFunc(slices.Clone(t.Keys), func(k *schema.Key) bool { return !needsDirectory(t, k) || !r.enforceable(t, k) })
@@ -27,6 +28,7 @@ func (r *resolver) resolveDirectory(t *schema.Table, entry *Table) {
 			}
 		}
 	}
+	r.spare[t] = old
 	var added []*schema.Key
 	for _, k := range keys {
 		if k.Directory == 0 && r.HasRows == nil {

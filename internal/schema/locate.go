@@ -24,6 +24,8 @@ func (t *Table) Locator() (Locator, bool) {
 	switch {
 	case p.Unresolved != "" || len(p.Key) == 0:
 		return Locator{}, false
+	case p.Foreseen != nil:
+		return *p.Foreseen, true
 	case p.Parent == nil:
 		return Locator{Columns: p.Key, Table: t}, true
 	}

@@ -51,6 +51,8 @@ type Table struct {
 	Keys        []*Key
 	ForeignKeys []*ForeignKey // to its parents
 	Referrers   []*ForeignKey // from its children
+	// Awaits is the columns of MySQL's foreign keys to tables that do not exist.
+	Awaits map[Name][]*Column
 	// KeptKeys and KeptReferrers are the foreign keys that shardway enforces. The shards lack them.
 	KeptKeys, KeptReferrers []*ForeignKey
 	// Guarded is the columns whose changes can matter to a kept key, also by way of the shards' own
@@ -150,7 +152,8 @@ type ForeignKey struct {
 	MatchFull          bool
 	NotValid           bool
 	Resets             []*Column // of ON DELETE SET NULL (...); empty for all
-	// ChildOff and ParentOff say that DISABLE TRIGGER ALL has turned off one end of a kept key.
+	// ChildOff and ParentOff say that DISABLE TRIGGER ALL has turned off one end. A key of the
+	// shards has only ChildOff.
 	ChildOff, ParentOff bool
 	// Aligned says that it also ties the child's partition column to the parent's.
 	Aligned bool
@@ -166,6 +169,8 @@ type Placement struct {
 	Parent    *Table
 	ParentKey []*Column
 	Children  []*Table // the tables placed by key affinity to this one
+	// Foreseen is how a key-affinity table is placed while its parent cannot say. ParentKey is then nil.
+	Foreseen *Locator
 	// Column is the partition column, or nil.
 	Column *Column
 	// ReplicationKey is the columns of the replication_key setting, if there is one.

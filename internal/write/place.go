@@ -104,7 +104,7 @@ func (w *Writer) isTied(t *schema.Table) bool {
 	return !w.Tx.Settings().NoForeignKey && slices.ContainsFunc(t.ForeignKeys, func(fk *schema.ForeignKey) bool {
 		// A key with a NULL part is not checked.
 		checked := len(fk.Columns) == 1 || !slices.ContainsFunc(fk.Columns, func(c *schema.Column) bool { return c.Nullable })
-		return fk.Parent == p.Parent && slices.Equal(fk.Columns, p.Key) && (!fk.Deferrable || w.alone) && checked
+		return fk.Parent == p.Parent && slices.Equal(fk.Columns, p.Key) && (!fk.Deferrable || w.alone) && checked && !fk.ChildOff
 	})
 }
 

@@ -22,10 +22,11 @@ const TrialTable = ownPrefix + "trial"
 // builder makes a catalog from the rows of the queries. It passes over rows about tables that it
 // does not know: shardway's, and those made since it read the tables.
 type builder struct {
-	reader *Reader
-	conn   shard.Conn
-	syntax query.Syntax
-	err    error // the first
+	awaited map[keyName]schema.Name // the parents that do not exist
+	reader  *Reader
+	conn    shard.Conn
+	syntax  query.Syntax
+	err     error // the first
 
 	catalog       *schema.Catalog
 	transactional map[string]bool // by engine
@@ -34,7 +35,8 @@ type builder struct {
 
 func newBuilder(r *Reader, c shard.Conn, syntax query.Syntax) *builder {
 	return &builder{
-		reader: r, conn: c, syntax: syntax,
+		awaited: map[keyName]schema.Name{},
+		reader:  r, conn: c, syntax: syntax,
 		catalog: &schema.Catalog{
 			Tables:    map[schema.Name]*schema.Table{},
 			Sequences: map[schema.Name]*schema.Sequence{},
@@ -136,11 +138,38 @@ func (b *builder) addPeriod(row shard.Record) {
 
 func (b *builder) addForeignKey(row shard.Record) {
 	child, parent := b.table(row), b.catalog.Tables[b.name(row.Text(3))]
-	if child != nil && parent != nil && b.name(row.Text(2)) == b.name(b.catalog.Database) {
+	switch {
+	case child == nil || b.name(row.Text(2)) != b.name(b.catalog.Database):
+	case parent != nil:
 		child.ForeignKeys = append(child.ForeignKeys, &schema.ForeignKey{
 			Name: row.Text(1), Child: child, Parent: parent, OnDelete: row.Text(4), OnUpdate: row.Text(5),
 		})
+	default:
+		b.awaited[keyName{child, row.Text(1)}] = b.name(row.Text(3))
 	}
+}
+
+// keyName is a foreign key of a table.
+type keyName struct {
+	table *schema.Table
+	name  string
+}
+
+// addAwaited notes a column of a key, if that is its table's only one to a parent that does not exist.
+func (b *builder) addAwaited(key keyName, c *schema.Column) {
+	parent, awaits := b.awaited[key]
+	if !awaits || c == nil {
+		return
+	}
+	for other, name := range b.awaited {
+		if other != key && other.table == key.table && name == parent {
+			return
+		}
+	}
+	if key.table.Awaits == nil {
+		key.table.Awaits = map[schema.Name][]*schema.Column{}
+	}
+	key.table.Awaits[parent] = append(key.table.Awaits[parent], c)
 }
 
 func (b *builder) addForeignKeyPart(row shard.Record) {
@@ -150,6 +179,7 @@ func (b *builder) addForeignKeyPart(row shard.Record) {
 	}
 	at := slices.IndexFunc(t.ForeignKeys, func(fk *schema.ForeignKey) bool { return fk.Name == row.Text(1) })
 	if at < 0 {
+		b.addAwaited(keyName{t, row.Text(1)}, t.Column(strings.ToLower(row.Text(2))))
 		return
 	}
 	fk := t.ForeignKeys[at]

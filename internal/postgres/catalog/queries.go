@@ -70,7 +70,8 @@ const keysSQL = `SELECT i.indrelid, c.relname, array_to_string((i.indkey::int2[]
 // A foreign key that is NOT ENFORCED has no triggers; one of partitioned tables has copies.
 const foreignKeysSQL = `SELECT k.conrelid, k.confrelid, k.conname, array_to_string(k.conkey, ' '), array_to_string(k.confkey, ' '),
 	k.confdeltype, k.confupdtype, k.condeferrable, k.condeferred,
-	k.confmatchtype = 'f', NOT k.convalidated, array_to_string(k.confdelsetcols, ' ')
+	k.confmatchtype = 'f', NOT k.convalidated, array_to_string(k.confdelsetcols, ' '),
+	EXISTS (SELECT FROM pg_trigger WHERE tgconstraint = k.oid AND tgrelid = k.conrelid AND tgenabled IN ('D', 'R'))
 	FROM pg_constraint k WHERE k.contype = 'f' AND k.conparentid = 0 AND k.oid IN (SELECT tgconstraint FROM pg_trigger)
 	ORDER BY k.oid`
 

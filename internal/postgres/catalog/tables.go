@@ -182,6 +182,6 @@ func (b *builder) addForeignKey(row shard.Record) {
 	child.ForeignKeys = append(child.ForeignKeys, &schema.ForeignKey{
 		Name: row.Text(2), Child: child, Parent: b.tables[row.Int(1)], Columns: columns, Refers: refers,
 		OnDelete: actions[row.Text(5)], OnUpdate: actions[row.Text(6)], Deferrable: row.Bool(7), Deferred: row.Bool(8),
-		MatchFull: row.Bool(9), NotValid: row.Bool(10), Resets: resets,
+		MatchFull: row.Bool(9), NotValid: row.Bool(10), Resets: resets, ChildOff: row.Bool(12),
 	})
 }

@@ -35,8 +35,7 @@ func (e *editor) call(call *query.Expr) error {
 	switch call.Name {
 	case "pg_export_snapshot":
 		name, err := e.ExportSnapshot()
-		opening, closing := e.enclosure(call)
-		e.Stmt.Replace(call.Span, opening+syntax.QuoteString(name)+"::pg_catalog.text AS "+call.Name+closing)
+		e.Stmt.Replace(call.Span, "(SELECT "+syntax.QuoteString(name)+"::pg_catalog.text AS "+call.Name+")"+e.alias(call))
 		return err
 	case "pg_get_constraintdef":
 		e.describeKept(call, own)
@@ -84,21 +83,23 @@ func (e *editor) ownName(text string) string {
 	return "(CASE WHEN " + e.isOurs(text) + " THEN pg_catalog.current_database()::pg_catalog.text ELSE " + text + " END)"
 }
 
-// enclosure returns what goes around a select list for it to stand in the place of a call.
-func (e *editor) enclosure(call *query.Expr) (opening, closing string) {
-	text, before := e.Stmt.Text, call.Span.From-1
-	if text.Is(before, "FROM") && !text.Is(before-1, "DISTINCT") || text.Is(before, "JOIN") || text.Is(before, "LATERAL") {
-		return "COALESCE((SELECT ", "))" // which may stand for a table, as a subquery without a name may not
+// alias returns the name that a subquery needs to stand for a call in FROM, unless that has one.
+func (e *editor) alias(call *query.Expr) string {
+	var bare func(s *query.Source) bool
+	bare = func(s *query.Source) bool {
+		return s != nil && (s.Call == call && s.Span == call.Span || bare(s.Left) || bare(s.Right))
 	}
-	return "(SELECT ", ")"
+	if block := e.Tree.Query.FirstBlock(); block != nil && slices.ContainsFunc(block.From, bare) {
+		return " AS " + call.Name
+	}
+	return ""
 }
 
 // compute replaces a call by an expression of its arguments, which are called a, b and c and are
 // cast to the types that are not empty. Each is still worked out once, with its own edits.
 func (e *editor) compute(call *query.Expr, expression string, types ...string) {
 	arguments := e.Arguments(call)
-	opening, closing := e.enclosure(call)
-	e.Stmt.Replace(query.Span{From: call.Span.From, To: arguments[0].From}, opening+expression+" AS "+call.Name+" FROM (SELECT (")
+	e.Stmt.Replace(query.Span{From: call.Span.From, To: arguments[0].From}, "(SELECT "+expression+" AS "+call.Name+" FROM (SELECT (")
 	for i, argument := range arguments {
 		end := ")"
 		if types[i] != "" {
@@ -107,7 +108,7 @@ func (e *editor) compute(call *query.Expr, expression string, types ...string) {
 		if i+1 < len(arguments) {
 			end += ", ("
 		} else {
-			end += " OFFSET 0) shardway_call (" + "a, b, c"[:3*i+1] + ")" + closing
+			end += " OFFSET 0) shardway_call (" + "a, b, c"[:3*i+1] + "))" + e.alias(call)
 		}
 		e.Stmt.Replace(query.Span{From: argument.To, To: argument.To + 1}, end)
 	}
