@@ -79,7 +79,7 @@ func (m *Mirror) Refresh(ctx context.Context, turn *replicate.Turn, tables []sch
 }
 
 // Reshape implements replicate.Copier.
-func (m *Mirror) Reshape(ctx context.Context, turn *replicate.Turn, tables []schema.Name) error {
+func (m *Mirror) Reshape(ctx context.Context, _ *replicate.Turn, tables []schema.Name) error {
 	own := m.connections(ctx)
 	defer own.close()
 	plan, err := own.blueprint(tables, true)
@@ -91,10 +91,24 @@ func (m *Mirror) Reshape(ctx context.Context, turn *replicate.Turn, tables []sch
 		return err
 	}
 	record, err := plan.AfterRows()
-	if err == nil {
-		m.logLeft(record.Left)
+	if err != nil {
+		return err
 	}
+	m.logLeft(record.Left)
+	_, err = m.passSequences(plan)
 	return err
+}
+
+// passSequences moves the shards' sequences past the source's, and returns the source's catalog.
+func (m *Mirror) passSequences(plan *blueprint.Copy) (*schema.Catalog, error) {
+	from, err := m.SQL.Store.ReadCatalog(plan.Source)
+	if err == nil {
+		err = m.Dialect.PassCounters(plan.Source, plan.First, from, plan.Catalog())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("moving the id counters: %w", err)
+	}
+	return from, nil
 }
 
 func (m *Mirror) logLeft(left []*blueprint.Object) {
@@ -177,12 +191,13 @@ func (r *refreshing) limit(where string) error {
 	if err := shard.Exec(source, r.Dialect.BeginSnapshot()...); err != nil {
 		return err
 	}
+	together := r.turn.Widen(r.names)
 	for _, name := range r.names {
 		t := r.naming().Absent(name, syntax)
 		if err := shard.Exec(source, "SELECT 1 FROM "+t.SQL+" WHERE "+where+" LIMIT 0"); err != nil {
 			return fmt.Errorf("--where does not fit table %q: %w", t.Label, err)
 		}
-		if r.turn.Whole(name) && !r.turn.Exact(name) {
+		if r.turn.Whole(name) && !r.turn.Exact(name, together) {
 			r.where[name] = where
 		} else {
 			r.Log.Warn("the whole table is refreshed, since it has no complete copy, or its changes cannot be applied twice", "table", t.Label)
@@ -323,14 +338,11 @@ func (r *refreshing) newTasks(names []schema.Name) (tasks []*task, err error) {
 
 // passCounters makes later ids pass both the source's counters and the ids in its rows.
 func (r *refreshing) passCounters() error {
-	source, first, to := r.plan.Source, r.plan.First, r.plan.Catalog()
-	from, err := r.SQL.Store.ReadCatalog(source)
+	from, err := r.passSequences(r.plan)
 	if err != nil {
 		return err
 	}
-	if err := r.Dialect.PassCounters(source, first, from, to); err != nil {
-		return fmt.Errorf("moving the id counters: %w", err)
-	}
+	to := r.plan.Catalog()
 	job, err := r.Server.NewJob(r.ctx, "", nil)
 	if err != nil {
 		return err

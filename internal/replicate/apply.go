@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/shardway/shardway/internal/replicate/change"
@@ -62,6 +63,8 @@ type target struct {
 	// waiting may reach its rows.
 	actions, own []*action
 	doomed       bool
+	// derived is the columns that actions refer to, and that are not among Columns, being generated.
+	derived []*schema.Column
 }
 
 // form is where a relation has its target's columns.
@@ -128,8 +131,8 @@ func rowKey(t *schema.Table) (key schema.RowKey, deferrable bool) {
 	return key, false
 }
 
-func (t *target) place(column string) int {
-	return slices.IndexFunc(t.Columns, func(c *schema.Column) bool { return c.Name == column })
+func placeIn(columns []*schema.Column, name string) int {
+	return slices.IndexFunc(columns, func(c *schema.Column) bool { return c.Name == name })
 }
 
 // match finds a target's columns in a relation. If they do not fit, it returns why.
@@ -140,6 +143,7 @@ func (a *applier) match(t *target, r *change.Relation, at change.Position) (*for
 	if t.Table == nil {
 		return misfit(change.Recopy, "it is missing on the shards")
 	}
+	ordered, last := true, -1
 	for i, name := range r.Columns {
 		known := slices.IndexFunc(t.record.Columns, func(c change.Column) bool { return c.Name == name })
 		switch {
@@ -149,7 +153,16 @@ func (a *applier) match(t *target, r *change.Relation, at change.Position) (*for
 			a.in.strays[stray{r.Name, name}] = true
 		case r.Types != nil && r.Types[i] != t.record.Columns[known].Type:
 			return misfit(change.Recopy, "the type of column %q has changed", name)
+		default:
+			ordered, last = ordered && known > last, known
 		}
+	}
+	// Columns may have swapped their names. A partition has an order of its own, which is accepted once.
+	if order := (stray{r.Name, strings.Join(r.Columns, "\x00")}); !ordered && !a.in.strays[order] {
+		if at > a.in.followed {
+			return misfit(change.Redefine, "its columns have another order")
+		}
+		a.in.strays[order] = true
 	}
 	f := &form{target: t}
 	for _, c := range t.Columns {
@@ -176,7 +189,7 @@ func (a *applier) take(c *change.Change, at change.Position) error {
 			return nil
 		}
 		if a.skips(t) {
-			return a.takeSkipped(t, c)
+			return a.passOn(t, c)
 		}
 		var o *obstacle
 		if f, o = a.match(t, c.Relation, at); o != nil {
@@ -192,8 +205,11 @@ func (a *applier) take(c *change.Change, at change.Position) error {
 			return err
 		}
 	}
-	row := write.RowChange{Op: ops[c.Kind], Old: a.held.pick(c.Old, f.places), New: a.held.pick(c.New, f.places)}
-	return a.queue(f.target, row, !c.Unchecked)
+	a.add(f.target, write.RowChange{Op: ops[c.Kind], Old: a.held.pick(c.Old, f.places), New: a.held.pick(c.New, f.places)})
+	if err := a.passOn(f.target, c); err != nil || a.held.size < heldSize {
+		return err
+	}
+	return a.flush()
 }
 
 var ops = [...]write.Op{change.Insert: write.InsertRow, change.Update: write.UpdateRow, change.Delete: write.DeleteRow}
@@ -218,16 +234,7 @@ func (a *applier) notice(t *target, c *change.Change, at change.Position) error 
 	return o
 }
 
-// queue adds a change whose rows are held.
-func (a *applier) queue(t *target, row write.RowChange, cascades bool) error {
-	a.add(t, row)
-	urgent := cascades && a.trigger(t, t.place, row.Old, row.New)
-	if urgent || a.held.size >= heldSize {
-		return a.flush()
-	}
-	return nil
-}
-
+// add adds a change whose rows are held.
 func (a *applier) add(t *target, row write.RowChange) {
 	if len(t.changes) == 0 {
 		a.waiting = append(a.waiting, t)

@@ -35,15 +35,20 @@ type action struct {
 
 func (a *applier) planAction(child *target, cascade change.Cascade) {
 	parent, act := a.targets[cascade.Parent], &action{Cascade: cascade, child: child}
-	if parent == nil || child.Table == nil {
+	if parent == nil || parent.Table == nil || child.Table == nil {
 		return
 	}
 	for _, name := range cascade.Columns {
-		at := child.place(name)
-		if at < 0 {
+		column := child.Table.Column(name)
+		if column == nil { // it was dropped, and the child is about to be refreshed
 			return
 		}
-		act.key = append(act.key, child.Columns[at])
+		act.key = append(act.key, column)
+	}
+	for _, name := range cascade.Refers {
+		if column := parent.Table.Column(name); column != nil && placeIn(parent.Columns, name) < 0 {
+			parent.derived = append(parent.derived, column)
+		}
 	}
 	parent.actions, child.own = append(parent.actions, act), append(child.own, act)
 }
@@ -69,7 +74,7 @@ func (a *applier) overtakes(f *form, c *change.Change) bool {
 		if len(act.deleted) == 0 {
 			continue
 		}
-		key := a.keyOf(act, func(k int) []byte { return c.New[f.places[f.place(act.Columns[k])]] })
+		key := a.keyOf(act, valuesOf(act.Columns, c.Relation.Columns, c.New))
 		if key == "" || act.gone[key] || act.gone[""] {
 			return false
 		}
@@ -79,10 +84,13 @@ func (a *applier) overtakes(f *form, c *change.Change) bool {
 }
 
 // keyOf returns a text that is equal for equal values of a foreign key, or "" if only a server can tell.
-func (a *applier) keyOf(act *action, column func(k int) []byte) string {
+func (a *applier) keyOf(act *action, values [][]byte) string {
+	if values == nil {
+		return ""
+	}
 	var key value.Key
 	for k, c := range act.key {
-		d := value.Datum{Kind: value.String, Data: column(k)}
+		d := value.Datum{Kind: value.String, Data: values[k]}
 		switch {
 		case d.Data == nil:
 			d.Kind = value.Null
@@ -97,17 +105,16 @@ func (a *applier) keyOf(act *action, column func(k int) []byte) string {
 	return string(key)
 }
 
-// takeSkipped passes a change that its table's copy already has on to the children.
-func (a *applier) takeSkipped(t *target, c *change.Change) error {
-	place := func(column string) int { return slices.Index(c.Relation.Columns, column) }
-	if !c.Unchecked && a.trigger(t, place, c.Old, c.New) {
+// passOn passes a change on to the children, also one that its table's copy already has.
+func (a *applier) passOn(t *target, c *change.Change) error {
+	if !c.Unchecked && a.trigger(t, c.Relation.Columns, c.Old, c.New) {
 		return a.flush()
 	}
 	return nil
 }
 
 // trigger notes the actions that a change sets off, and reports whether they cannot wait.
-func (a *applier) trigger(t *target, place func(column string) int, old, now [][]byte) (urgent bool) {
+func (a *applier) trigger(t *target, columns []string, old, now [][]byte) (urgent bool) {
 	if len(old) == 0 {
 		return false
 	}
@@ -116,7 +123,7 @@ func (a *applier) trigger(t *target, place func(column string) int, old, now [][
 		if a.skips(act.child) || deleted && act.OnDelete == "" || !deleted && act.OnUpdate == "" {
 			continue
 		}
-		was, is := act.referred(place, old), act.referred(place, now)
+		was, is := valuesOf(act.Refers, columns, old), valuesOf(act.Refers, columns, now)
 		if was == nil || slices.ContainsFunc(was, func(v []byte) bool { return v == nil }) || !deleted && slices.EqualFunc(was, is, same) {
 			continue
 		}
@@ -125,7 +132,7 @@ func (a *applier) trigger(t *target, place func(column string) int, old, now [][
 			act.child.doom()
 		}
 		if deleted {
-			act.deleted, act.gone[a.keyOf(act, func(k int) []byte { return was[k] })] = append(act.deleted, was), true
+			act.deleted, act.gone[a.keyOf(act, was)] = append(act.deleted, was), true
 		} else {
 			act.moved = append(act.moved, [2][][]byte{was, is})
 		}
@@ -136,10 +143,10 @@ func (a *applier) trigger(t *target, place func(column string) int, old, now [][
 
 func same(x, y []byte) bool { return (x == nil) == (y == nil) && bytes.Equal(x, y) }
 
-// referred returns a copy of the values of a parent that the key refers to, or nil.
-func (act *action) referred(place func(string) int, row [][]byte) (values [][]byte) {
-	for _, column := range act.Refers {
-		at := place(column)
+// valuesOf returns a copy of the wanted values of a row with the given columns, or nil if it lacks one.
+func valuesOf(wanted, columns []string, row [][]byte) (values [][]byte) {
+	for _, column := range wanted {
+		at := slices.Index(columns, column)
 		if at < 0 || len(row) == 0 {
 			return nil
 		}
@@ -197,24 +204,31 @@ func (a *applier) act() error {
 // reach deletes the children of some keys, or gives them another key, a portion at a time.
 func (a *applier) reach(act *action, keys [][][]byte, rule string, to [][]byte) error {
 	t := act.child
+	columns := slices.Concat(t.Columns, t.derived)
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.Name
+	}
 	if rule == "SET NULL" {
 		to = make([][]byte, len(act.key))
 	}
 	for {
-		rows, more, err := a.children(act, keys, to)
+		rows, more, err := a.children(act, columns, keys, to)
 		if err != nil {
 			return err
 		}
 		for _, row := range rows {
-			c := write.RowChange{Op: write.DeleteRow, Old: row}
-			if to != nil {
-				c.Op, c.New = write.UpdateRow, slices.Clone(row)
+			c := write.RowChange{Op: write.DeleteRow, Old: row[:len(t.Columns)]}
+			var now [][]byte
+			if to != nil { // which no server allows for a generated column, or for one that it is made of
+				now = slices.Clone(row)
 				for k, column := range act.Columns {
-					c.New[t.place(column)] = to[k]
+					now[slices.Index(names, column)] = to[k]
 				}
+				c.Op, c.New = write.UpdateRow, now[:len(t.Columns)]
 			}
 			a.add(t, c)
-			a.trigger(t, t.place, c.Old, c.New)
+			a.trigger(t, names, row, now)
 		}
 		if err := a.writeRows(); err != nil {
 			return err
@@ -226,12 +240,12 @@ func (a *applier) reach(act *action, keys [][][]byte, rule string, to [][]byte) 
 }
 
 // children returns some of the rows that refer to the keys, and whether there may be more.
-func (a *applier) children(act *action, keys [][][]byte, except [][]byte) (found [][][]byte, more bool, err error) {
+func (a *applier) children(act *action, columns []*schema.Column, keys [][][]byte, except [][]byte) (found [][][]byte, more bool, err error) {
 	t, limit := act.child, childrenAtOnce
 	if slices.ContainsFunc(t.Columns, func(c *schema.Column) bool { return c.Type.Large }) {
 		limit = largeAtOnce
 	}
-	request := shard.Text(a.in.Dialect.(Cascader).ChildrenSQL(t.Table, t.Columns, act.key, keys, except, limit))
+	request := shard.Text(a.in.Dialect.(Cascader).ChildrenSQL(t.Table, columns, act.key, keys, except, limit))
 	err = a.write([]*schema.Table{t.Table}, func(w *write.Writer) error {
 		for at := range a.holders(t.Table, true) {
 			rows := shard.Rows{Codec: w.Codec}

@@ -19,6 +19,7 @@ import (
 //	tables         the file's section of that name
 //	source [NAME]  statements, one a line, on the source's connection of that name; prints the rows of a SELECT
 //	shards         statements on both shards; prints the rows of a SELECT from both
+//	first          prints the rows of a SELECT on the first shard
 //	run            shardway with the arguments on each line; prints a failure
 //	sync           catches up, and checks that the shards equal the source
 //	differences    prints the rows in which they do not
@@ -51,7 +52,7 @@ func (s *script) command(_ *testing.T, d *datadriven.TestData) string {
 	switch d.Cmd {
 	case "tables":
 		s.configure(d.Input)
-	case "source", "shards", "run":
+	case "source", "shards", "first", "run":
 		for line := range strings.SplitSeq(strings.ReplaceAll(d.Input, "\n  ", " "), "\n") {
 			out = append(out, s.line(d, name, s.sql(line))...)
 		}
@@ -83,6 +84,8 @@ func (s *script) line(d *datadriven.TestData, conn, line string) (out []string) 
 			failure, _, _ = strings.Cut(failure, "\nRun 'shardway")
 			return []string{fmt.Sprintf("exit %d: %s", code, unsteady.ReplaceAllString(strings.TrimSpace(failure), "_"))}
 		}
+	case d.Cmd == "first":
+		return s.rows(s.shards[0], line)
 	case d.Cmd == "shards" && query:
 		return slices.Sorted(slices.Values(append(s.rows(s.shards[0], line), s.rows(s.shards[1], line)...)))
 	case d.Cmd == "shards":

@@ -26,7 +26,7 @@ type follower struct {
 	// due, if set, is a position by which the schema had changed.
 	due        change.Position
 	nextSurvey time.Time
-	// strays is the columns that the log has, and the source's tables do not.
+	// strays is the columns, and the orders of columns, that the log has and the source's tables do not.
 	strays map[stray]bool
 }
 

@@ -78,8 +78,8 @@ type Source interface {
 type Copier interface {
 	// Refresh gives the shards' tables the source's definitions and all its rows, as under SkipBoth.
 	Refresh(ctx context.Context, turn *Turn, tables []schema.Name) error
-	// Reshape only drops the columns that the source no longer has, and adds and drops keys and
-	// indexes.
+	// Reshape copies no rows. It drops the columns that the source no longer has, adds and drops keys
+	// and indexes, and brings what no log shows: views, routines, grants and the sequences' values.
 	Reshape(ctx context.Context, turn *Turn, tables []schema.Name) error
 }
 

@@ -145,7 +145,7 @@ func (r *Replication) move(ctx context.Context, o Options) error {
 	for _, record := range turn.Control.Records {
 		if max(to.Position, record.Skipped) < st.applied.Position {
 			record.Resilient = max(record.Resilient, st.applied.Position)
-			record.Incomplete = record.Incomplete || turn.Table(record.Name) != nil && turn.Exact(record.Name)
+			record.Incomplete = record.Incomplete || turn.Table(record.Name) != nil && turn.Exact(record.Name, nil)
 		}
 	}
 	r.Log.Info("capture goes on from another position", "was", r.Dialect.Format(st.applied.Position), "now", r.Dialect.Format(to.Position))

@@ -114,11 +114,15 @@ func (r *rig) pick(postgres, mysql string) string {
 	return mysql
 }
 
-var series = regexp.MustCompile(`SERIES\((\d+), (\d+)\)`)
+var (
+	series = regexp.MustCompile(`SERIES\((\d+), (\d+)\)`)
+	next   = regexp.MustCompile(`NEXT\((\w+)\)`)
+)
 
 // sql spells what the two databases spell differently.
 func (r *rig) sql(text string) string {
 	text = series.ReplaceAllString(text, "(WITH RECURSIVE n (seq) AS (SELECT $1 UNION ALL SELECT seq + 1 FROM n WHERE seq < $2) SELECT seq FROM n) series")
+	text = next.ReplaceAllString(text, r.pick("nextval('$1')", "nextval($1)"))
 	return strings.ReplaceAll(text, "IDENTITY_KEY", r.pick("bigserial PRIMARY KEY", "bigint AUTO_INCREMENT PRIMARY KEY"))
 }
 
@@ -255,7 +259,8 @@ func (r *rig) contents() map[string]string {
 		FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
 		WHERE relkind IN ('r', 'p') AND NOT relispartition AND c.oid >= 16384 GROUP BY c.oid, relkind`,
 		`SELECT table_name, group_concat(concat(IF(character_set_name IS NULL, '(', 'hex('), '~', column_name, '~)') ORDER BY ordinal_position)
-		FROM information_schema.columns WHERE table_schema = DATABASE() GROUP BY table_name`)) {
+		FROM information_schema.columns WHERE table_schema = DATABASE()
+		AND table_name IN (SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE') GROUP BY table_name`)) {
 		name, detail, _ := strings.Cut(line, "|")
 		queries[name] = r.pick(detail+name, "SELECT "+strings.ReplaceAll(detail, "~", "`")+" FROM `"+name+"`")
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/shardway/shardway/internal/replicate/change"
 	"github.com/shardway/shardway/internal/replicate/spool"
+	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 )
@@ -75,11 +76,37 @@ func (r *Replication) Run(ctx context.Context, o Options) error {
 	if err := jobs.Wait(); !errors.Is(err, errDone) {
 		return err
 	}
+	if o.Integrate {
+		if err := r.complete(ctx); !o.Capture && passes(err) { // integrate alone does without the source
+			r.Log.Warn("the source's sequences and views cannot be read", "error", err)
+		} else if err != nil {
+			return err
+		}
+	}
 	st, err := r.store.state(ctx)
 	if err != nil {
 		return err
 	}
 	return spool.Trim(r.Config.Spool, st.applied.Position)
+}
+
+// complete gives shards that have caught up the rest of what an application needs to switch to them.
+func (r *Replication) complete(ctx context.Context) error {
+	turn, err := r.Suspend(ctx)
+	if err != nil {
+		return err
+	}
+	defer turn.Release()
+	if turn.Tables, err = r.Source.Tables(ctx); err != nil {
+		return err
+	}
+	var unchanged []schema.Name
+	for _, t := range turn.Tables {
+		if turn.Whole(t.Name) {
+			unchanged = append(unchanged, t.Name)
+		}
+	}
+	return r.Copier.Reshape(ctx, turn, unchanged)
 }
 
 // start returns the Control, once the moment from which capture starts is fixed.

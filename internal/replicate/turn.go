@@ -220,18 +220,26 @@ func (t *Turn) Table(name schema.Name) *change.Table {
 // Widen returns the given tables, and those that must be copied from the same snapshot: a table in
 // the middle of a cascade that is ahead of its children could not pass it on to them.
 func (t *Turn) Widen(tables []schema.Name) []schema.Name {
-	middle := slices.DeleteFunc(slices.Clone(tables), func(name schema.Name) bool { return t.Table(name) == nil || len(t.Table(name).Cascades) == 0 })
+	middle := slices.DeleteFunc(slices.Clone(tables), func(name schema.Name) bool { return !t.inMiddle(name) })
 	return append(slices.Clone(tables), slices.DeleteFunc(descendants(middle, t.Tables), func(name schema.Name) bool { return slices.Contains(tables, name) })...)
 }
 
+// inMiddle reports whether a parent's own rows may be changed by a cascade.
+func (t *Turn) inMiddle(parent schema.Name) bool {
+	return t.Table(parent) != nil && len(t.Table(parent).Cascades) > 0
+}
+
 // Exact reports whether resilience cannot be right for a table, so that it needs an exact snapshot.
-func (t *Turn) Exact(name schema.Name) bool {
+// together is the tables that are copied with it.
+func (t *Turn) Exact(name schema.Name, together []schema.Name) bool {
 	copied := t.r.Server.Cluster().View(nil).Catalog().Tables[name]
 	if copied == nil {
 		return true
 	}
 	key, _ := rowKey(copied)
-	return len(key.Unique) == 0 || cascadesDeeply(t.Table(name), t.Tables)
+	// A parent in the middle of a cascade skips the actions that reach it, and so cannot pass them on.
+	behindMiddle := func(c change.Cascade) bool { return slices.Contains(together, c.Parent) && t.inMiddle(c.Parent) }
+	return len(key.Unique) == 0 || cascadesDeeply(t.Table(name), t.Tables) || slices.ContainsFunc(t.Table(name).Cascades, behindMiddle)
 }
 
 // label returns a table's name as the file spells it.
@@ -268,13 +276,17 @@ func (t *Turn) Finish(ctx context.Context, skip Skip, copies []Copy) error {
 	if err != nil {
 		return err
 	}
+	together := make([]schema.Name, len(copies))
+	for i, c := range copies {
+		together[i] = c.Name
+	}
 	for _, c := range copies {
 		if c.Begin < st.applied.Position { // MySQL logs a commit before it shows it
 			return errors.New("the source's snapshot lacked changes that were already on the shards: run the command again")
 		}
 		record, table := t.Control.Record(c.Name), t.Table(c.Name)
 		// Changes in another form than the table's, or with gaps between them, cannot be replayed.
-		exact := t.Exact(c.Name) || compare(&record.Table, table).step != keep
+		exact := t.Exact(c.Name, together) || compare(&record.Table, table).step != keep
 		if record.Table = *table; table.Unlogged {
 			t.r.Log.Warn("the table is unlogged, so only a refresh copies its changes. Run ALTER TABLE ... SET LOGGED to have them followed", "table", t.r.label(c.Name))
 		}

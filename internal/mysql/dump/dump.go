@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shardway/shardway/internal/mysql/stream"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -50,13 +51,8 @@ func (d Dialect) Size(c shard.Conn, t *schema.Table) (rows, bytes int64, err err
 	return rows, max(shard.Record(found[0]).Int(1), rows*32), nil // the length lags behind a table that grows
 }
 
-// Value implements refresh.Dialect. A FLOAT would be printed with six digits.
-func (Dialect) Value(c *schema.Column) string {
-	if c.Type.Name == "float" {
-		return c.SQL + " + 0e0"
-	}
-	return c.SQL
-}
+// Value implements refresh.Dialect.
+func (Dialect) Value(c *schema.Column) string { return stream.Canonical(c) }
 
 // Hash implements refresh.Dialect. Each value comes with its length, or as a hash if it may be large.
 func (d Dialect) Hash(columns []*schema.Column) string {
@@ -84,19 +80,6 @@ func searchable(columns []*schema.Column) []*schema.Column {
 	})
 }
 
-// literal spells a value, as Value gave it.
-func literal(c *schema.Column, text []byte) string {
-	switch t := c.Type; {
-	case text == nil:
-		return "NULL"
-	case t.Family == value.Binary || t.Name == "bit":
-		return string(syntax.AppendBytes(nil, text))
-	case t.Family == value.Number:
-		return string(text)
-	}
-	return syntax.QuoteString(string(text))
-}
-
 // Address implements refresh.Dialect.
 func (Dialect) Address(key []*schema.Column) (items []string) {
 	for _, c := range searchable(key) {
@@ -111,7 +94,7 @@ func (d Dialect) DeleteSQL(t *schema.Table, key []*schema.Column, hash uint64, a
 	var sql strings.Builder
 	sql.WriteString("DELETE FROM " + t.SQL + " WHERE ")
 	for i, c := range searchable(key) {
-		sql.WriteString(c.SQL + " <=> " + literal(c, address[i]) + " AND ")
+		sql.WriteString(c.SQL + " <=> " + stream.Constant(c.Type, address[i]) + " AND ")
 	}
 	fmt.Fprintf(&sql, "%s = %d LIMIT 1", d.Hash(key), hash)
 	return sql.String()

@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"strings"
 
+	"github.com/shardway/shardway/internal/mysql/stream"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/value"
@@ -26,7 +27,7 @@ func (d Dialect) Ranges(c shard.Conn, t *schema.Table, n int) ([]string, error) 
 		if err != nil || len(ends[0]) == 0 {
 			return whole, err
 		}
-		low, high := literal(column, ends[0][0][0]), literal(column, ends[1][0][0])
+		low, high := stream.Constant(column.Type, ends[0][0][0]), stream.Constant(column.Type, ends[1][0][0])
 		if low == high {
 			constant += " AND " + column.SQL + " = " + low
 			continue
@@ -60,7 +61,7 @@ func (d Dialect) bounds(c shard.Conn, t *schema.Table, column *schema.Column, fr
 		if len(found) == 0 {
 			return bounds, err
 		}
-		last = literal(column, found[0][0])
+		last = stream.Constant(column.Type, found[0][0])
 	}
 	return bounds, nil
 }

@@ -5,6 +5,7 @@ package stream
 import (
 	"fmt"
 	"log/slog"
+	"math/big"
 	"strconv"
 	"strings"
 
@@ -82,24 +83,19 @@ func (Dialect) EmptySQL(t *schema.Table) string { return "DELETE FROM " + t.SQL 
 func (Dialect) ChildrenSQL(t *schema.Table, columns, key []*schema.Column, among [][][]byte, except [][]byte, limit int) string {
 	rows := make([]string, len(among))
 	for i, row := range among {
-		rows[i] = "(" + list(key, func(k int, c *schema.Column) string { return constant(c.Type, row[k]) }) + ")"
+		rows[i] = "(" + list(key, func(k int, c *schema.Column) string { return Constant(c.Type, row[k]) }) + ")"
 	}
 	where := "(" + list(key, func(_ int, c *schema.Column) string { return c.SQL }) + ") IN (" + strings.Join(rows, ", ") + ")"
 	if except != nil {
 		same := make([]string, len(key))
 		for k, c := range key {
-			if same[k] = c.SQL + " <=> " + constant(c.Type, except[k]); c.Type.Charset != "" {
-				same[k] = "CAST(CONVERT(" + c.SQL + " USING utf8mb4) AS BINARY) <=> CAST(" + constant(c.Type, except[k]) + " AS BINARY)"
+			if same[k] = c.SQL + " <=> " + Constant(c.Type, except[k]); c.Type.Charset != "" {
+				same[k] = "CAST(CONVERT(" + c.SQL + " USING utf8mb4) AS BINARY) <=> CAST(" + Constant(c.Type, except[k]) + " AS BINARY)"
 			}
 		}
 		where += " AND NOT (" + strings.Join(same, " AND ") + ")"
 	}
-	values := list(columns, func(_ int, c *schema.Column) string {
-		if c.Type.Name == "float" { // printed in full
-			return c.SQL + " + 0e0"
-		}
-		return c.SQL
-	})
+	values := list(columns, func(_ int, c *schema.Column) string { return Canonical(c) })
 	return fmt.Sprintf("SELECT %s FROM %s WHERE %s LIMIT %d", values, t.SQL, where, limit)
 }
 
@@ -111,13 +107,21 @@ func list(columns []*schema.Column, spell func(int, *schema.Column) string) stri
 	return strings.Join(items, ", ")
 }
 
-// constant spells a canonical value so that it compares with its column exactly.
-func constant(t *value.Type, v []byte) string {
+// Canonical returns an expression for a column's canonical value. A FLOAT would be printed with six digits.
+func Canonical(c *schema.Column) string {
+	if c.Type.Name == "float" {
+		return c.SQL + " + 0e0"
+	}
+	return c.SQL
+}
+
+// Constant spells a canonical value so that it compares with its column exactly.
+func Constant(t *value.Type, v []byte) string {
 	switch {
 	case v == nil:
 		return "NULL"
 	case t.Name == "bit":
-		return "CAST(" + string(syntax.AppendBytes(nil, v)) + " AS UNSIGNED)"
+		return new(big.Int).SetBytes(v).String()
 	case t.Family == value.Binary:
 		return "_binary " + string(syntax.AppendBytes(nil, v))
 	case t.Family == value.Number && len(v) > 0 && len(strings.Trim(string(v), "0123456789.-")) == 0 && !strings.Contains(string(v), "--"):

@@ -3,8 +3,10 @@ package stream
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	binlog "github.com/go-mysql-org/go-mysql/replication"
 
@@ -17,11 +19,16 @@ const asStatement = "a session with binlog_format other than ROW has logged a ch
 
 // statement adds what a logged statement means for the database's tables.
 func (d *decoder) statement(q *binlog.QueryEvent) error {
-	if !d.ours(q.Schema) && !bytes.Contains(bytes.ToLower(q.Query), bytes.ToLower([]byte(d.database))) {
+	settings := settingsOf(q.StatusVars)
+	sql, err := d.unicode(q.Query, settings.collation)
+	if err != nil {
+		return err
+	}
+	if !d.ours(q.Schema) && !bytes.Contains(bytes.ToLower(sql), bytes.ToLower([]byte(d.database))) {
 		return nil
 	}
 	d.tables.forget()
-	text, err := query.Lex(string(q.Query), d.syntaxOf(q))
+	text, err := query.Lex(string(sql), settings.syntax(d.syntax))
 	if err != nil {
 		return d.note(change.Halt, "", "the source's binary log holds a statement that cannot be read")
 	}
@@ -64,15 +71,54 @@ func unwrapped(text *query.Text) *query.Text {
 	return text
 }
 
-// syntaxOf reads sql_mode, which follows the flags in an event's variables.
-func (d *decoder) syntaxOf(q *binlog.QueryEvent) query.Syntax {
-	const ansiQuotes, noBackslashEscapes = 1 << 2, 1 << 20
-	s := d.syntax
-	if v := q.StatusVars; len(v) >= 5+9 && v[0] == 0 && v[5] == 1 {
-		mode := binary.LittleEndian.Uint64(v[6:])
-		s.ANSIQuotes, s.BackslashEscapes = mode&ansiQuotes != 0, mode&noBackslashEscapes == 0
+// settings is those of the session that ran a statement.
+type settings struct {
+	mode      uint64 // sql_mode
+	collation uint64 // of character_set_client, or 0
+}
+
+// settingsOf reads the first of an event's variables, each a code and a value.
+func settingsOf(variables []byte) (s settings) {
+	const flags, mode, autoIncrement, charset, catalog = 0, 1, 3, 4, 6
+	for len(variables) > 2 {
+		code, v, size := variables[0], variables[1:], 4
+		switch {
+		case code == flags, code == autoIncrement:
+		case code == mode && len(v) >= 8:
+			s.mode, size = binary.LittleEndian.Uint64(v), 8
+		case code == catalog:
+			size = 1 + int(v[0])
+		case code == charset:
+			s.collation = uint64(binary.LittleEndian.Uint16(v))
+			return s
+		default:
+			return s
+		}
+		variables = v[min(size, len(v)):]
 	}
 	return s
+}
+
+func (s settings) syntax(server query.Syntax) query.Syntax {
+	const ansiQuotes, noBackslashEscapes = 1 << 2, 1 << 20
+	server.ANSIQuotes, server.BackslashEscapes = s.mode&ansiQuotes != 0, s.mode&noBackslashEscapes == 0
+	return server
+}
+
+// unicode returns a statement in UTF-8, unless it has bytes that are no text.
+func (d *decoder) unicode(sql []byte, collation uint64) ([]byte, error) {
+	if collation == 0 || !slices.ContainsFunc(sql, func(b byte) bool { return b >= utf8.RuneSelf }) {
+		return sql, nil
+	}
+	convert, err := d.tables.charsets.of(collation)
+	if convert == nil {
+		return sql, err
+	}
+	converted, err := convert(nil, sql)
+	if errors.Is(err, errNotText) {
+		return sql, nil
+	}
+	return converted, err
 }
 
 // loaded handles a LOAD DATA that was logged as a statement.

@@ -40,7 +40,10 @@ const checkSQL = `SELECT problem FROM (VALUES
 	UNION ALL SELECT format('its user does not own table %s. Run GRANT %s TO %I', min(c.oid::regclass::text), c.relowner::regrole, current_user)
 	FROM ` + ownTables + ` WHERE NOT pg_has_role(c.relowner, 'USAGE') GROUP BY c.relowner
 	UNION ALL SELECT format('table %s could not be updated once it is published, since column %I is virtual. Make the column STORED', c.oid::regclass, a.attname)
-	FROM ` + ownTables + ` JOIN pg_attribute a ON a.attrelid = c.oid WHERE a.attgenerated = 'v' AND NOT a.attisdropped`
+	FROM ` + ownTables + ` JOIN pg_attribute a ON a.attrelid = c.oid WHERE a.attgenerated = 'v' AND NOT a.attisdropped
+	UNION ALL SELECT format('table %s could not be updated under REPLICA IDENTITY FULL, since publication %I lists its columns. Publish the whole table there',
+		prrelid::regclass, pubname)
+	FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid WHERE to_jsonb(r) ->> 'prattrs' IS NOT NULL AND (pubupdate OR pubdelete)`
 
 // Check implements replicate.Source.
 func (s *source) Check(ctx context.Context) error {
