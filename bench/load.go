@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -23,7 +22,8 @@ const loadMethod = `# Loading
 The loader and the servers share one machine with %d CPUs (%s/%s). shardway loads two shards on two servers, with default
 settings, and the database's own client loads one server. fsync is on. A row has an id, a number, an amount, a date and a
 text, in about 70 bytes. The upserts find half of their rows. Each time is that of the whole command. Figures are
-medians of %d rounds, with the lowest and highest in brackets. After each load, its rows were counted on the servers.
+medians of %d rounds, with the lowest and highest in brackets. Above a million rows, there are as many times fewer
+rounds. After each load, its rows were counted on the servers.
 `
 
 const (
@@ -137,16 +137,17 @@ func (r *loadRig) path(name string) string { return filepath.Join(r.scratch, nam
 
 // measure returns the report's row for one work at one size.
 func (r *loadRig) measure(ctx context.Context, w loadWork, size int) ([]string, error) {
-	if err := r.writeInputs(w, size); err != nil {
+	in, err := r.writeInputs(w, size)
+	if err != nil {
 		return nil, err
 	}
 	var plain, sharded []sample
-	for range r.rounds {
-		own, err := r.round(ctx, w, size, r.loadPlain, []localdb.Endpoint{r.plain})
+	for range max(r.rounds/max(size/1_000_000, 1), 1) {
+		own, err := r.round(ctx, w, size, in, r.loadPlain, []localdb.Endpoint{r.plain})
 		if err != nil {
 			return nil, err
 		}
-		ours, err := r.round(ctx, w, size, r.loadSharded, r.shards)
+		ours, err := r.round(ctx, w, size, in, r.loadSharded, r.shards)
 		if err != nil {
 			return nil, err
 		}
@@ -160,30 +161,28 @@ func (r *loadRig) measure(ctx context.Context, w loadWork, size int) ([]string, 
 	}, nil
 }
 
-// loadCommand returns the command that does a work with a file.
-type loadCommand func(ctx context.Context, w loadWork, file string) *exec.Cmd
+// loadCommand returns the command that does a work with its files.
+type loadCommand func(ctx context.Context, w loadWork, in loadInputs) *exec.Cmd
 
 // round times one load into a new table, whose rows end up in stores.
-func (r *loadRig) round(ctx context.Context, w loadWork, size int, load loadCommand, stores []localdb.Endpoint) (s sample, err error) {
+func (r *loadRig) round(ctx context.Context, w loadWork, size int, in loadInputs, load loadCommand, stores []localdb.Endpoint) (s sample, err error) {
 	create := "CREATE TABLE " + loadTable + " (id " + r.dialect.identity +
 		" PRIMARY KEY, customer int NOT NULL, amount decimal(10, 2), day date, note varchar(100))"
 	if err := r.define(ctx, stores, create); err != nil {
 		return s, err
 	}
 	if w.upserts {
-		if _, err := output(load(ctx, loadWork{ids: true}, "half.csv")); err != nil {
+		if _, err := output(load(ctx, loadWork{ids: true}, loadInputs{rows: in.before})); err != nil {
 			return s, err
 		}
-	}
-	for _, store := range stores {
-		if w.upserts {
+		for _, store := range stores {
 			if err := execute(ctx, store, r.dialect.analyze+loadTable); err != nil {
 				return s, err
 			}
 		}
 	}
 	syscall.Sync() // or the disk would still be busy with the last round
-	command, started := load(ctx, w, "rows.csv"), time.Now()
+	command, started := load(ctx, w, in), time.Now()
 	if _, err := output(command); err != nil {
 		return s, err
 	}
@@ -221,8 +220,8 @@ func peakMegabytes(process *os.ProcessState) float64 {
 	return peak * 1024 / 1e6
 }
 
-func (r *loadRig) loadSharded(ctx context.Context, w loadWork, file string) *exec.Cmd {
-	args := []string{"load", "--config", r.path("shardway.yaml"), "--table", loadTable, r.path(file)}
+func (r *loadRig) loadSharded(ctx context.Context, w loadWork, in loadInputs) *exec.Cmd {
+	args := []string{"load", "--config", r.path("shardway.yaml"), "--table", loadTable, r.path(in.rows)}
 	if w.ids {
 		args = append(args, "--identity", "user")
 	}
@@ -232,89 +231,22 @@ func (r *loadRig) loadSharded(ctx context.Context, w loadWork, file string) *exe
 	return exec.CommandContext(ctx, r.shardway, args...)
 }
 
-func (r *loadRig) loadPlain(ctx context.Context, w loadWork, file string) (command *exec.Cmd) {
+func (r *loadRig) loadPlain(ctx context.Context, w loadWork, in loadInputs) (command *exec.Cmd) {
 	host, port := hostAndPort(r.plain)
 	if r.dialect.name == "postgres" {
-		action := fmt.Sprintf(`--command=\copy %s (%s) FROM '%s' CSV HEADER`, loadTable, w.columns(), file)
+		action := fmt.Sprintf(`--command=\copy %s (%s) FROM '%s' CSV HEADER`, loadTable, w.columns(), in.rows)
 		if w.upserts {
-			action = "--file=upserts.sql"
+			action = "--file=" + in.statements
 		}
 		command = exec.CommandContext(ctx, "psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", action, r.plain.URL()+r.dialect.shardOptions)
 	} else {
-		action := fmt.Sprintf("LOAD DATA LOCAL INFILE '%s' INTO TABLE %s FIELDS TERMINATED BY ',' IGNORE 1 LINES (%s)", file, loadTable, w.columns())
+		action := fmt.Sprintf("LOAD DATA LOCAL INFILE '%s' INTO TABLE %s FIELDS TERMINATED BY ',' IGNORE 1 LINES (%s)", in.rows, loadTable, w.columns())
 		if w.upserts {
-			action = "SOURCE upserts.sql"
+			action = "SOURCE " + in.statements
 		}
 		command = exec.CommandContext(ctx, "mariadb", "--no-defaults", "--local-infile", "--host="+host, "--port="+port,
 			"--user="+r.plain.User, "--password="+r.plain.Password, "--execute="+action, r.plain.Database)
 	}
 	command.Dir = r.scratch
 	return command
-}
-
-func (w loadWork) columns() string {
-	if w.ids {
-		return "id, " + loadColumns
-	}
-	return loadColumns
-}
-
-// writeInputs writes the rows to load. For upserts, it also writes them as statements in one
-// transaction, and the rows that are there before: every other one of each partition.
-func (r *loadRig) writeInputs(w loadWork, size int) error {
-	row := func(id int, age, quote string) string {
-		text := fmt.Sprintf("%d,%d.%02d,%[4]s2026-%02d-%02d%[4]s,%[4]s%[7]s note of row number %[8]d in the file%[4]s",
-			id*7919%1_000_003, id%5000, id%100, quote, 1+id%12, 1+id%28, age, id)
-		if w.ids {
-			return strconv.Itoa(id) + "," + text
-		}
-		return text
-	}
-	header := strings.ReplaceAll(w.columns(), " ", "") + "\n"
-	err := r.writeLines("rows.csv", header, size, func(id int) string { return row(id, "new", "") + "\n" })
-	if err != nil || !w.upserts {
-		return err
-	}
-	err = r.writeLines("half.csv", header, size, func(id int) string {
-		if id%4 < 2 {
-			return ""
-		}
-		return row(id, "old", "") + "\n"
-	})
-	if err != nil {
-		return err
-	}
-	conflict, value := " ON DUPLICATE KEY UPDATE ", "%s = VALUES(%[1]s)"
-	if r.dialect.name == "postgres" {
-		conflict, value = " ON CONFLICT (id) DO UPDATE SET ", "%s = excluded.%[1]s"
-	}
-	columns := strings.Split(loadColumns, ", ")
-	conflict += list(len(columns), func(i int) string { return fmt.Sprintf(value, columns[i]) }) + ";\n"
-	return r.writeLines("upserts.sql", "BEGIN;\n", size, func(id int) string {
-		text := ",(" + row(id, "new", "'") + ")"
-		if id%upsertRows == 1 {
-			text = "INSERT INTO " + loadTable + " (" + w.columns() + ") VALUES " + text[1:]
-		}
-		if id%upsertRows == 0 || id == size {
-			text += conflict
-		}
-		if id == size {
-			text += "COMMIT;\n"
-		}
-		return text
-	})
-}
-
-func (r *loadRig) writeLines(name, head string, n int, line func(id int) string) error {
-	file, err := os.Create(r.path(name))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	out := bufio.NewWriter(file)
-	_, _ = out.WriteString(head) // Flush reports errors
-	for id := 1; id <= n; id++ {
-		_, _ = out.WriteString(line(id))
-	}
-	return out.Flush()
 }
