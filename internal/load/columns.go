@@ -13,9 +13,13 @@ import (
 
 // findTable returns the table of a label, if it can be loaded.
 func findTable(catalog *schema.Catalog, label string) (*schema.Table, error) {
+	remedy := "name it as the catalog spells it"
 	for name, t := range catalog.Tables {
 		switch {
 		case t.Label != label && name.Schema+"."+name.Name != label:
+			if strings.EqualFold(t.Label, label) {
+				remedy = fmt.Sprintf("the catalog spells it %q", t.Label)
+			}
 		case t.Absent:
 			return nil, fmt.Errorf("table %q does not exist yet: create it through shardway", label)
 		case t.View:
@@ -28,13 +32,13 @@ func findTable(catalog *schema.Catalog, label string) (*schema.Table, error) {
 			return t, nil
 		}
 	}
-	return nil, fmt.Errorf("there is no table %q: name it as the catalog spells it", label)
+	return nil, fmt.Errorf("there is no table %q: %s", label, remedy)
 }
 
-var looseName = strings.NewReplacer(" ", "_", "-", "_")
+var looseName = strings.NewReplacer(" \n", "_", " ", "_", "-", "_", "\r\n", "_", "\n", "_")
 
 // columnNamed returns the column that a name in the header stands for: the one of that very name,
-// or else the only one that differs in case, or in spaces for underscores.
+// or else the only one that differs in case, or in spaces or line breaks for underscores.
 func columnNamed(t *schema.Table, name string) *schema.Column {
 	var similar []*schema.Column
 	for _, c := range t.Columns {

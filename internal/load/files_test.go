@@ -36,6 +36,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			"header": with("n,name,note", ` N ,"Name", NOTE `), "empty rows": with("\n", "\n\n  \n,,\n"),
 			"title": "name\nSaved \"today, by: me\nsep=,\n\n" + clean, "last separator": with("\n", ",\n"),
 			"order":   "note,name,n\n\"a, \"\"b\"\";\r\nc\",Zoë,1\n,\"\", 2 \n\\N,5\" disk ,\"3\"\n",
+			"wrapped": with("n,name,note", "n,\"name\n\",note"),
 			"ignored": with("note\n", "note,remark\n", "\n", ",x\n"),
 		} {
 			o := load.Options{Table: "person", Ignore: []string{"Remark"}}
@@ -49,6 +50,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		}
 		for input, cause := range map[string]string{
 			"":                            "empty",
+			"n,\"name\n\"\nx,a\n":         "line 3, column n",
 			"1,a,b\n":                     "add a header",
 			"n,nmae\n1,a\n":               `no column "nmae"`,
 			"n,name,Name\n":               "twice",
@@ -128,6 +130,9 @@ var fields = []struct {
 		"2026-03-04T10:20:30Z", "!time zone", "2026-03-04 24:00:00", "!time of day",
 	}},
 	{"time(0)", load.Options{}, []string{"9:30", "09:30:00", "1:05 pm", "13:05:00", "930", "!time of day", "09:30:00.1", "!rounded"}},
+	{"timetz(1)/-", load.Options{}, []string{"09:30:00.50+01", "09:30:00.5+01", "09:30:00.55+01", "!rounded"}},
+	{"interval(0)/-", load.Options{}, []string{"1.5 days", "1 day 12:00:00", "00:00:01.5", "!rounded", "1.5 seconds", "!rounded"}},
+	{"-/tinytext CHARACTER SET latin1", load.Options{}, []string{"é", "é", strings.Repeat("é", 255) + " ", "!256 characters"}},
 	{"varchar(3)", load.Options{}, []string{"äöü", "äöü", " a ", " a ", `""`, "", "", "NULL", "abcd", "!4 characters", "abc ", "!4 characters"}},
 	{"varchar(3) NOT NULL", load.Options{}, []string{`""`, "", "", `!Write ""`}},
 	{"-/varchar(3) CHARACTER SET latin1", load.Options{}, []string{"é", "é", "歌", "!line"}},
@@ -194,5 +199,16 @@ func TestATotalsRowIsNotData(t *testing.T) {
 		r.expect("SELECT firm FROM sale", "Esso;Shell")
 		r.mustLoad(load.Options{Table: "sale", Op: load.InsertUpdate}, sales+"Total,0.40\n")
 		r.expect("SELECT * FROM sale", "Esso|0.10;Shell|0.20;Total|0.40")
+	})
+}
+
+func TestRejectsDoNotHideADecimalComma(t *testing.T) {
+	eachDialect(t, "", func(r rig) {
+		r.Must("CREATE TABLE part (n int PRIMARY KEY, weight decimal(9, 3))")
+		const input = "n;weight\n1;1.234\n2;1,5\n"
+		r.mustFail(load.Options{Table: "part", Rejects: new(rejected).rejects()}, input, `"1.234" may mark thousands`, "--decimal")
+		r.mustFail(load.Options{Table: "PART"}, input, `spells it "part"`)
+		r.mustLoad(load.Options{Table: "part", Decimal: ',', Rejects: new(rejected).rejects()}, input)
+		r.expect("SELECT * FROM part", "1|1234.000;2|1.500")
 	})
 }

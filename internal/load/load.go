@@ -153,13 +153,10 @@ func (l *loader) open(w *write.Writer) error {
 		converted: converted, patient: l.Rejects != nil,
 	}
 	for i, c := range columns {
-		f := field{column: c, name: header.Names[i]}
-		if c != nil {
-			// MySQL puts an id or the time in place of NULL. In other columns a trigger may.
-			filled := t.IsPartitionColumn(c) || t.Triggers && c.Sequence == nil && c.Type.Family != value.Instant
-			f.convert, f.spaces, f.needed = n.converterFor(c.Type), keepsSpaces(c.Type), !c.Nullable && !filled
-		}
-		l.rows.fields = append(l.rows.fields, f)
+		l.rows.fields = append(l.rows.fields, n.fieldFor(t, c, header.Names[i]))
+	}
+	if l.Rejects != nil && l.Decimal == 0 {
+		l.rows.marks = new(marks)
 	}
 	if l.Rejects != nil {
 		l.Rejects.start(header.Raw, converted || l.Encoding != nil)

@@ -23,7 +23,8 @@ var (
 		'.': regexp.MustCompile(`^[+-]?[1-9][0-9]{0,2}([,' \x{a0}\x{202f}][0-9]{3})+(\.[0-9]*)?$`),
 		',': regexp.MustCompile(`^[+-]?[1-9][0-9]{0,2}([.' \x{a0}\x{202f}][0-9]{3})+(,[0-9]*)?$`),
 	}
-	errNoNumber = errors.New("is not a number")
+	errNoNumber  = errors.New("is not a number")
+	errAmbiguous = errors.New("is ambiguous as a number: " + decimalRemedy)
 )
 
 const decimalRemedy = "say which mark starts the decimals, with --decimal . or --decimal ,"
@@ -71,9 +72,29 @@ func (n notation) plain(field []byte) ([]byte, error) {
 		return field, nil
 	case n.decimal != 0:
 	case grouped['.'].Match(field) || grouped[','].Match(field) || plainNumber.Match(bytes.Replace(field, []byte(","), []byte("."), 1)):
-		return nil, errors.New("is ambiguous as a number: " + decimalRemedy)
+		return nil, errAmbiguous
 	}
 	return nil, errNoNumber
+}
+
+// marks keeps an input with decimal commas from loading its 1.234 as a fraction, while the rows
+// that have commas are set aside.
+type marks struct{ point, comma string } // a number that was loaded, and one that was not
+
+func (m *marks) note(field []byte, err error) {
+	switch n := len(field); {
+	case err == nil && m.point == "" && n > 4 && field[n-4] == '.' && grouped[','].Match(field):
+		m.point = string(field)
+	case errors.Is(err, errAmbiguous) && bytes.ContainsRune(field, ',') && !grouped['.'].Match(field):
+		m.comma = string(field)
+	}
+}
+
+func (m *marks) conflict() error {
+	if m.point == "" || m.comma == "" {
+		return nil
+	}
+	return fmt.Errorf("the input has the number %q, so the point in %q may mark thousands: %s", m.comma, m.point, decimalRemedy)
 }
 
 // toScale returns a plain number with at most scale decimals, if it loses nothing by that.

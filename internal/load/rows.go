@@ -2,6 +2,7 @@ package load
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -65,7 +66,20 @@ type field struct {
 	name    string
 	convert converter
 	spaces  bool // they are part of its value
+	numeric bool
 	needed  bool // it cannot be NULL
+}
+
+func (n notation) fieldFor(t *schema.Table, c *schema.Column, name string) field {
+	if c == nil {
+		return field{name: name}
+	}
+	// MySQL puts an id or the time in place of NULL. In other columns a trigger may.
+	filled := t.IsPartitionColumn(c) || t.Triggers && c.Sequence == nil && c.Type.Family != value.Instant
+	return field{
+		column: c, name: name, convert: n.converterFor(c.Type), spaces: keepsSpaces(c.Type), needed: !c.Nullable && !filled,
+		numeric: c.Type.Family == value.Number || isApproximate(c.Type),
+	}
 }
 
 // rows turns the input's rows into changes.
@@ -80,7 +94,8 @@ type rows struct {
 	converted bool
 	// patient goes on after a bad row.
 	patient bool
-	begun   bool // a chunk was read
+	marks   *marks // set if it is patient, and the decimal mark was not given
+	begun   bool   // a chunk was read
 }
 
 // fill replaces the rows of a chunk with the next. All rows before its old ones must be done with.
@@ -94,6 +109,9 @@ func (r *rows) fill(c *chunk) {
 	*c = chunk{changes: c.changes[:0], raws: c.raws[:0], values: c.values[:0]}
 	r.readUpTo(most, c)
 	r.setTotalsAside(c)
+	if r.marks != nil {
+		c.end = cmp.Or(r.marks.conflict(), c.end)
+	}
 	c.until, r.begun = r.reader.Line(), true
 }
 
@@ -213,6 +231,9 @@ func (r *rows) value(f *field, given delimited.Field) ([]byte, error) {
 		return text, nil
 	}
 	v, err := f.convert(text)
+	if r.marks != nil && f.numeric {
+		r.marks.note(text, err)
+	}
 	switch {
 	case err == nil:
 		return v, nil

@@ -239,6 +239,21 @@ func clock(t *value.Type) converter {
 	}
 }
 
+// seconds checks the decimals of the seconds in a value that the database reads.
+func seconds(t *value.Type) converter {
+	scale := 6
+	if _, modifier, ok := strings.Cut(t.SQL, "("); ok {
+		scale = atoi(modifier[:1])
+	}
+	tooFine := regexp.MustCompile(fmt.Sprintf(`:[0-9]+\.[0-9]{%d}0*[1-9]|\.[0-9]{%[1]d}0*[1-9][0-9]* ?(?i:s)`, scale))
+	return func(field []byte) ([]byte, error) {
+		if tooFine.Match(field) {
+			return nil, errFraction(t)
+		}
+		return field, nil
+	}
+}
+
 // fixedZone returns the zone of some offsets in seconds, if they are all the same.
 func fixedZone(offsets [][]byte) *time.Location {
 	for _, other := range offsets {

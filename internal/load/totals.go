@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/internal/write"
 )
 
@@ -28,7 +27,7 @@ func (r *rows) setTotalsAside(c *chunk) {
 	loaded := slices.DeleteFunc(slices.Clone(r.fields), func(f field) bool { return f.column == nil })
 	for at, f := range loaded {
 		// The sum of rows that were rejected, or are in other chunks, is not known.
-		if family := f.column.Type.Family; (family == value.Number || family == value.Float) && sumsUp(c.changes, at, r.begun || len(c.bad) > 0) {
+		if f.numeric && sumsUp(c.changes, at, r.begun || len(c.bad) > 0) {
 			cause := errors.New("the row holds the total of the rows above it. Remove it or, if it is data, move it up")
 			c.bad = append(c.bad, &BadRow{Line: row.Line, Column: f.column.Name, Cause: cause, raw: c.raws[last]})
 			c.changes, c.raws = c.changes[:last], c.raws[:last]

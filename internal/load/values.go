@@ -33,6 +33,10 @@ func keepsSpaces(t *value.Type) bool {
 	return t.Family == value.Binary || t.Name == "set" || t.Name == "enum" || slices.Contains(textTypes, t.Name)
 }
 
+func isApproximate(t *value.Type) bool {
+	return t.Family == value.Float || t.Name == "float" || t.Name == "double"
+}
+
 // converterFor returns the converter for a type, or nil if the database can be trusted with it.
 func (n notation) converterFor(t *value.Type) converter {
 	switch {
@@ -44,7 +48,7 @@ func (n notation) converterFor(t *value.Type) converter {
 		return n.integer(t)
 	case t.Family == value.Number || t.Name == "money":
 		return n.exact(t)
-	case t.Family == value.Float || t.Name == "float" || t.Name == "double":
+	case isApproximate(t):
 		return n.approximate(t)
 	case t.Family == value.Boolean:
 		return boolean
@@ -52,6 +56,8 @@ func (n notation) converterFor(t *value.Type) converter {
 		return n.moment(t)
 	case t.Family == value.Time:
 		return clock(t)
+	case t.Name == "timetz" || t.Name == "interval":
+		return seconds(t)
 	case t.Family == value.Binary:
 		return binary(t)
 	case t.Name == "enum" || t.Name == "set":
@@ -63,13 +69,13 @@ func (n notation) converterFor(t *value.Type) converter {
 }
 
 func text(t *value.Type) converter {
-	most, inBytes := t.Length, t.Large
+	most, inBytes := t.Length, t.Large && strings.HasPrefix(t.Charset, "utf8")
 	switch {
 	case t.Name == "name":
 		most, inBytes = 63, true
 	case t.Name == "char" && t.Family == value.Printed:
 		most, inBytes = 1, true
-	case most < 0 || inBytes && !strings.HasPrefix(t.Charset, "utf8"):
+	case most < 0:
 		return nil
 	}
 	return func(field []byte) ([]byte, error) {

@@ -32,19 +32,18 @@ func (r *Reader) FindHeader(known func(name string) bool) (Header, error) {
 		if end < 0 {
 			end = len(rest)
 		}
-		text := rest[:end]
-		rest = rest[endOfLine(rest, end, true):]
 		for _, separator := range []byte(",;\t|") {
-			if c := r.try(text, separator, known); c.score > best.score {
-				best, best.Line, best.rest = c, line, rest
+			if c := r.try(rest, separator, known); c.score > best.score {
+				best, best.Line = c, line
 			}
 		}
+		rest = rest[endOfLine(rest, end, true):]
 	}
 	if best.score == 0 {
 		return Header{}, errors.New("the input is empty. It needs a header that names the columns")
 	}
 	r.setSeparator(best.separator)
-	r.spaced, r.line, r.unread = best.spaced, best.Line+1, best.rest
+	r.spaced, r.line, r.unread = best.spaced, best.Line+best.lines, best.rest
 	return best.Header, nil
 }
 
@@ -54,15 +53,19 @@ type candidate struct {
 	separator byte
 	spaced    bool
 	score     int
+	lines     int64
 	rest      []byte
 }
 
-func (r *Reader) try(line []byte, separator byte, known func(string) bool) candidate {
+// try reads the row at the start of data as the header.
+func (r *Reader) try(data []byte, separator byte, known func(string) bool) candidate {
 	r.setSeparator(separator)
-	if size, _ := r.scan(line, true); size == 0 || r.row.Empty() {
+	size, lines := r.scan(data, true)
+	if size == 0 || r.row.Empty() {
 		return candidate{}
 	}
-	c := candidate{Header: Header{Raw: bytes.Clone(line), Quoted: true}, separator: separator, score: 1}
+	line := r.row.Raw
+	c := candidate{Header: Header{Raw: bytes.Clone(line), Quoted: true}, separator: separator, score: 1, lines: lines, rest: data[size:]}
 	for _, f := range r.row.Fields {
 		name := strings.TrimSpace(string(f.Text))
 		if known(name) && !slices.Contains(c.Names, name) {
