@@ -91,6 +91,7 @@ func (s *Session) plan(text *query.Text) *plan {
 }
 
 func (s *Session) build(catalog *schema.Catalog, text *query.Text, tree *query.Statement) *plan {
+	s.renumber(catalog, tree.Kind)
 	ctx := router.Context{Catalog: catalog, Database: s.server.Database(), SearchPath: s.tx.Settings().SearchPath, Temporary: s.view.Temporary}
 	p := router.Build(ctx, text, tree)
 	return &plan{Plan: p, holds: holdsOf(p, text), pinned: pinnedText(text, tree)}

@@ -130,7 +130,7 @@ func (f *frame) prepareTyped() (ours bool, err error) {
 		n.prepared, err = f.prepareAnew(withOwnTypes(text, at+1, declared, d.Params), d.Params, f.cache())
 	}
 	if err == nil && len(n.Params) > 0 {
-		err = f.tx.With(on, txn.Read, func(c shard.Conn) (err error) {
+		err = f.tx.With(0, txn.Read, func(c shard.Conn) (err error) {
 			n.types, err = typeNames(c, codec, n.Params)
 			return err
 		})

@@ -45,6 +45,7 @@ type Server struct {
 	lastID   atomic.Uint32
 	sessions sync.Map // by id
 	caches   caches
+	numbers  numbers
 	logins   logins
 	grants   grants
 	clients  clients

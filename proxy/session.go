@@ -38,6 +38,9 @@ type Session struct {
 	// cancels counts the client's requests to stop, for a statement that is waiting for its data.
 	cancels atomic.Uint32
 
+	// numbered is the last uncommitted catalog whose OIDs it has read.
+	numbered *schema.Catalog
+
 	cached struct {
 		catalog  *schema.Catalog
 		settings *shard.Settings

@@ -44,6 +44,9 @@ type conn struct {
 	commands map[string]string // the tags seen, so that a result allocates nothing
 	status   shard.TxStatus
 
+	numbers *atomic.Pointer[numbering] // its connector's
+	nested  []uint32                   // of the current reply: see showHeader
+
 	stream     stream
 	statements statementCache
 	sessionState
@@ -58,6 +61,7 @@ func newConn(origin *pgconn.HijackedConn) *conn {
 		in:       newReader(quick, shardReadSize),
 		commands: map[string]string{},
 		status:   shard.Idle,
+		numbers:  new(atomic.Pointer[numbering]),
 	}
 	c.sessionState = newSessionState(origin.ParameterStatuses)
 	return c

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -19,7 +20,8 @@ import (
 const defaultConnectTimeout = 3 * time.Second
 
 type connector struct {
-	config *pgconn.Config
+	config  *pgconn.Config
+	numbers atomic.Pointer[numbering]
 
 	mutex    sync.Mutex
 	defaults map[string]map[string]string // by user: the newest connection's, for others to share
@@ -53,6 +55,7 @@ func (k *connector) Connect(ctx context.Context, login shard.Login) (shard.Conn,
 		return nil, err
 	}
 	c := newConn(hijacked)
+	c.numbers = &k.numbers
 	ctx, cancel := context.WithTimeout(ctx, config.ConnectTimeout)
 	defer cancel()
 	stop := context.AfterFunc(ctx, c.Close)

@@ -51,6 +51,9 @@ func (c *conn) receive() (shard.Event, error) {
 			return shard.Event{}, c.fail(err)
 		}
 		if message[0] == 'D' {
+			if c.nested != nil {
+				c.numbers.Load().showRow(message[headLength:], c.nested)
+			}
 			return shard.Event{Kind: shard.RowEvent, Data: message[headLength:]}, nil
 		}
 		if event, err := c.handle(message); event.Kind != 0 || err != nil {
@@ -69,17 +72,19 @@ func (c *conn) handle(message []byte) (event shard.Event, err error) {
 		}
 	case '2': // BindComplete
 		if r.cached && r.layout.header != nil {
-			event = shard.Event{Kind: shard.HeaderEvent, Data: r.layout.header}
+			event, c.nested = shard.Event{Kind: shard.HeaderEvent, Data: r.layout.header}, r.layout.nested
 		}
 	case 't': // ParameterDescription
+		c.numbers.Load().showParams(body)
 		if f := (fields{rest: body}); r.description != nil {
 			r.description.Params = f.oids(nil)
 		}
 	case 'T': // RowDescription
-		r.keep(body)
+		c.nested = c.numbers.Load().showHeader(body)
+		r.keep(body, c.nested)
 		event = shard.Event{Kind: shard.HeaderEvent, Data: body}
 	case 'n': // NoData
-		r.keep(nil)
+		r.keep(nil, nil)
 	case 'C', 'I': // CommandComplete, EmptyQueryResponse
 		c.setResult(bytes.TrimSuffix(body, []byte{0}))
 		if c.Pending() > 1 {
@@ -125,12 +130,12 @@ func (c *conn) handle(message []byte) (event shard.Event, err error) {
 }
 
 // keep copies the header to wherever it is wanted later.
-func (r *reply) keep(header []byte) {
+func (r *reply) keep(header []byte, nested []uint32) {
 	switch {
 	case r.description != nil:
 		r.description.Header = bytes.Clone(header)
 	case r.layout != nil && !r.layout.known:
-		r.layout.header, r.layout.known = bytes.Clone(header), true
+		r.layout.header, r.layout.nested, r.layout.known = bytes.Clone(header), nested, true
 	}
 }
 

@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"math"
+	"slices"
 
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
@@ -79,7 +80,7 @@ func (c *conn) appendRequest(request *shard.Request) reply {
 	r := reply{input: request.Input != nil, output: request.Output}
 	name, fresh := "", true
 	if request.Prepared {
-		r.statement, fresh = c.statements.get(c.scope, request)
+		r.statement, fresh = c.statements.get(c.scope, request, c.numbers.Load())
 	}
 	if r.statement != nil {
 		name, r.layout = r.statement.name, r.statement.layout(request.Formats)
@@ -102,15 +103,15 @@ func (c *conn) appendParse(name string, request *shard.Request) {
 	c.out.begin('P')
 	c.out.string(name)
 	c.out.text(request.SQL)
-	c.out.paramTypes(request.Params)
+	c.out.paramTypes(request.Params, c.numbers.Load())
 	c.out.end()
 }
 
-// paramTypes lists the types of params. The server infers those whose OIDs are one shard's own.
-func (w *writer) paramTypes(params []shard.Param) {
+// paramTypes lists the types of params, as the shard numbers them.
+func (w *writer) paramTypes(params []shard.Param, n *numbering) {
 	w.uint16(uint16(len(params)))
 	for i := range params {
-		w.uint32(portableOID(params[i].Type))
+		w.uint32(n.ownType(params[i].Type))
 	}
 }
 
@@ -184,6 +185,12 @@ func (c *conn) Describe(sql []byte, types []uint32) (*shard.Description, error) 
 	c.out.begin('P')
 	c.out.string("")
 	c.out.text(sql)
+	if n := c.numbers.Load(); n.translates() {
+		types = slices.Clone(types)
+		for i, oid := range types {
+			types[i] = n.ownType(oid)
+		}
+	}
 	c.out.oids(types)
 	c.out.end()
 	c.out.message('D', []byte{'S', 0})

@@ -38,6 +38,7 @@ type statement struct {
 type layout struct {
 	formats []int16
 	header  shard.Header
+	nested  []uint32 // see showHeader
 	known   bool
 }
 
@@ -68,13 +69,13 @@ type statementCache struct {
 
 // get returns the statement for a request, or nil if it is not to be cached, and whether it has
 // yet to be parsed. scope stands for the settings that parsing depends on.
-func (c *statementCache) get(scope string, request *shard.Request) (s *statement, fresh bool) {
+func (c *statementCache) get(scope string, request *shard.Request, n *numbering) (s *statement, fresh bool) {
 	if len(request.SQL) > maxStatementBytes {
 		return nil, true
 	}
 	c.key.data = c.key.data[:0]
 	c.key.text(request.SQL)
-	c.key.paramTypes(request.Params)
+	c.key.paramTypes(request.Params, n)
 	c.key.string(scope)
 	if s := c.byKey[string(c.key.data)]; s != nil {
 		c.recent.MoveToFront(s.place)

@@ -1,0 +1,180 @@
+package wire
+
+import (
+	"encoding/binary"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/shardway/shardway/internal/shard"
+)
+
+// objectsSQL lists the application's types, with the tables that they are the rows of. The names
+// come out alike under any settings.
+var objectsSQL = `SELECT t.oid, ` + hexSQL("n.nspname") + ` || '.' || ` + hexSQL("t.typname") + `, t.typrelid, t.typbasetype,
+	t.typinput = 'pg_catalog.array_in'::pg_catalog.regproc
+	FROM pg_catalog.pg_type t JOIN pg_catalog.pg_namespace n ON n.oid = t.typnamespace WHERE t.oid >= 16384 AND n.nspname !~ '^pg_'`
+
+// numbering is how one shard's OIDs correspond to the first shard's, which are the only ones that a
+// connection shows or takes. It never changes. Without one, a connection shows its own.
+type numbering struct {
+	first  bool                // the shard is the first
+	types  map[uint32]userType // by the shard's OID
+	tables map[uint32]uint32   // likewise
+	own    map[uint32]uint32   // the shard's types, by the first shard's OIDs
+}
+
+type userType struct {
+	first            uint32
+	base             uint32 // of a domain
+	array, composite bool
+}
+
+// Objects implements shard.Numbered.
+func (c *conn) Objects() ([][][]byte, error) { return shard.Query(c, Codec{}, objectsSQL) }
+
+// KeepNumbers implements shard.Numbered.
+func (c *conn) KeepNumbers() { c.numbers.Store(&numbering{first: true}) }
+
+// Renumber implements shard.Numbered.
+func (c *conn) Renumber(first, own [][][]byte, uncommitted bool) {
+	byName := map[string]shard.Record{}
+	for _, row := range first {
+		byName[string(row[1])] = row
+	}
+	for {
+		old := c.numbers.Load()
+		n := &numbering{types: map[uint32]userType{}, tables: map[uint32]uint32{}, own: map[uint32]uint32{}}
+		var newest uint32
+		for _, row := range own {
+			ours := shard.Record(row)
+			if theirs := byName[ours.Text(1)]; theirs != nil {
+				oid, table := uint32(ours.Int(0)), uint32(ours.Int(2))
+				n.types[oid] = userType{first: uint32(theirs.Int(0)), base: uint32(ours.Int(3)), array: ours.Bool(4), composite: table != 0}
+				n.tables[table], newest = uint32(theirs.Int(2)), max(newest, oid)
+			}
+		}
+		if uncommitted {
+			newest = 0 // others still use what the transaction has dropped
+		}
+		n.complete(old, newest)
+		if c.numbers.CompareAndSwap(old, n) {
+			return
+		}
+	}
+}
+
+// complete takes over the objects of an older numbering that came after some OID, since an open
+// transaction may have made them.
+func (n *numbering) complete(old *numbering, after uint32) {
+	if old != nil {
+		keepLater(n.types, old.types, after)
+		keepLater(n.tables, old.tables, after)
+	}
+	for oid, t := range n.types {
+		n.own[t.first] = oid
+	}
+}
+
+func keepLater[T any](all, old map[uint32]T, after uint32) {
+	for oid, v := range old {
+		if _, has := all[oid]; !has && oid > after {
+			all[oid] = v
+		}
+	}
+}
+
+// ownType returns the shard's OID for a type of the first shard, or 0, which lets the server infer it.
+func (n *numbering) ownType(oid uint32) uint32 {
+	switch {
+	case oid < firstUserOID || n != nil && n.first:
+		return oid
+	case n == nil:
+		return 0
+	}
+	return n.own[oid]
+}
+
+func (n *numbering) translates() bool { return n != nil && !n.first }
+
+// showType changes the OID at the start of data to the first shard's, and returns what it was.
+func (n *numbering) showType(data []byte) uint32 {
+	oid := binary.BigEndian.Uint32(data)
+	if oid >= firstUserOID {
+		if t, known := n.types[oid]; known {
+			binary.BigEndian.PutUint32(data, t.first)
+		}
+	}
+	return oid
+}
+
+// showParams translates a ParameterDescription in place.
+func (n *numbering) showParams(body []byte) {
+	for at := 2; n.translates() && at+4 <= len(body); at += 4 {
+		n.showType(body[at:])
+	}
+}
+
+// showHeader translates a RowDescription in place. If values will hold OIDs, it returns for each
+// column the shard's type if its do, and else 0.
+func (n *numbering) showHeader(header []byte) (nested []uint32) {
+	if !n.translates() {
+		return nil
+	}
+	f := fields{rest: header}
+	count := f.count(columnLength)
+	for i := range count {
+		f.text()
+		column := f.bytes(columnLength - 1)
+		if len(column) < columnLength-1 {
+			return nil
+		}
+		if table := binary.BigEndian.Uint32(column); table >= firstUserOID {
+			binary.BigEndian.PutUint32(column, n.tables[table])
+		}
+		oid := n.showType(column[6:])
+		if t := n.structure(oid); column[len(column)-1] == 1 && (t.array || t.composite) {
+			if nested == nil {
+				nested = make([]uint32, count)
+			}
+			nested[i] = oid
+		}
+	}
+	return nested
+}
+
+// structure returns how the binary values of one of the shard's types can hold other types' OIDs.
+func (n *numbering) structure(oid uint32) userType {
+	for oid >= firstUserOID {
+		t := n.types[oid]
+		if t.base == 0 {
+			return t
+		}
+		oid = t.base
+	}
+	return userType{array: oid == pgtype.RecordArrayOID, composite: oid == pgtype.RecordOID}
+}
+
+// showRow translates the OIDs in a row's binary values in place.
+func (n *numbering) showRow(row []byte, nested []uint32) {
+	f := fields{rest: row}
+	for i := range min(f.count(4), len(nested)) {
+		n.showValue(f.value(), nested[i])
+	}
+}
+
+func (n *numbering) showValue(data []byte, oid uint32) {
+	const arrayHead, dimension = 12, 8
+	switch t := n.structure(oid); {
+	case t.array && len(data) >= arrayHead:
+		element, f := n.showType(data[8:]), fields{rest: data[arrayHead:]}
+		f.bytes(dimension * int(data[3]))
+		for len(f.rest) >= 4 {
+			n.showValue(f.value(), element)
+		}
+	case t.composite && len(data) >= 4:
+		for f := (fields{rest: data[4:]}); len(f.rest) >= 8; {
+			field := n.showType(f.bytes(4))
+			n.showValue(f.value(), field)
+		}
+	}
+}
