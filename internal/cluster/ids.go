@@ -31,7 +31,7 @@ type counter struct {
 	next, end int64
 	size      int64
 	filled    time.Time
-	// balked is when the sequence could last not be locked for a jump.
+	// balked is when the sequence could last not be locked for a run.
 	balked time.Time
 }
 
@@ -90,6 +90,14 @@ func (v *View) Draw(dst []int64, s *schema.Sequence, n int) ([]int64, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.check()
+	// For rows in bulk, a run spares the server a nextval for each.
+	if n > maxBlock && len(k.ids) == 0 && k.next >= k.end && allowsRuns(s) && time.Since(k.balked) > time.Second {
+		if err := v.cluster.reserveRun(k, s, int64(n)); shard.IsServerError(err) {
+			k.balked = time.Now()
+		} else if err != nil {
+			return dst, err
+		}
+	}
 	if k.spell(n); len(k.ids) < n {
 		if err := v.cluster.refill(k, s, int64(n-len(k.ids))); err != nil {
 			return dst, err
@@ -99,10 +107,12 @@ func (v *View) Draw(dst []int64, s *schema.Sequence, n int) ([]int64, error) {
 	return dst, nil
 }
 
+func allowsRuns(s *schema.Sequence) bool { return s.Max >= schema.MaxID && s.Increment == 1 }
+
 // Jump passes over ids, and returns the first that leaves rest when it is divided by count. It
 // returns 0 if the sequence allows no jump.
 func (v *View) Jump(s *schema.Sequence, count, rest int64) (int64, error) {
-	if s.Max < schema.MaxID || s.Increment != 1 || v.tx.Settings().IDStep > 1 || v.Private() || v.alters(s) {
+	if !allowsRuns(s) || v.tx.Settings().IDStep > 1 || v.Private() || v.alters(s) {
 		return 0, nil
 	}
 	k := v.cluster.counters.of(s.ID)

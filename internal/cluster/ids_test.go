@@ -46,6 +46,9 @@ func TestIDsCountWithoutGaps(t *testing.T) {
 		for range 10 {
 			expect(1)
 		}
+		for _, n := range []int{40_000, 40_000, 1} { // as for rows in bulk
+			expect(n)
+		}
 		r.ok(s.Discard(nil))
 		for range 10 {
 			expect(1)
