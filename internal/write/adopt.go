@@ -15,6 +15,40 @@ const (
 	adoptedRows   = 200_000
 )
 
+// fewAdopters is how many rows are still looked for one by one.
+const fewAdopters = 4
+
+// findVacant returns those of a table's foreign entries that surely have no row, where one look at
+// several is quicker than findHolder for each.
+func (w *Writer) findVacant(t *schema.Table, entries []*entry) (vacant map[*entry]bool, err error) {
+	for _, k := range t.Keys {
+		var foreign []*entry
+		var tuples []tuple
+		for _, e := range entries {
+			if e.key == k && e.foreign() {
+				foreign, tuples = append(foreign, e), append(tuples, pick(e.cells, k.Columns))
+			}
+		}
+		if len(foreign) <= fewAdopters || t.RowSecurity || k.NullsEqual {
+			continue
+		}
+		if err := w.makeComparable(tuples, false); err != nil {
+			return nil, err
+		}
+		found, err := search{Writer: w, table: t, columns: k.Columns, entries: w.hold, settles: true}.lock(distinct(tuples), false)
+		if err != nil {
+			return nil, err
+		}
+		if vacant == nil {
+			vacant = map[*entry]bool{}
+		}
+		for i, e := range foreign {
+			vacant[e] = !found[tuples[i].key()]
+		}
+	}
+	return vacant, nil
+}
+
 // takeOver makes stale entries, which the transaction has locked, their new rows' own. Children
 // that arrived without a parent, or outlived one, come along, so the rows must be written first.
 func (w *Writer) takeOver(stale []*entry) error {

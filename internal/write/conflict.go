@@ -79,12 +79,18 @@ func (in *insertion) sendClaimed(sink shard.Sink) (shard.Result, error) {
 // redirectDuplicates sends the first row whose key is taken to the row that has it, so that the
 // shard raises its error. It returns the entries that no row has.
 func (in *insertion) redirectDuplicates(entries []*entry, owners []*row) (stale []*entry, duplicate, err error) {
+	vacant, err := in.findVacant(in.table, entries)
+	if err != nil {
+		return nil, nil, err
+	}
 	first := map[entryName]*entry{}
 	for i, e := range entries {
 		var h *holder
 		switch twin := first[e.name()]; {
 		case twin != nil:
 			h = &holder{part: twin.part}
+		case vacant[e]:
+			stale = append(stale, e)
 		case e.foreign():
 			if h, err = in.findHolder(e.table, e.key, e.cells, e.holder, e.home); err != nil {
 				return nil, nil, err

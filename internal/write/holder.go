@@ -3,6 +3,7 @@ package write
 import (
 	"bytes"
 	"context"
+	"strconv"
 
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -23,6 +24,12 @@ type holder struct {
 // are only claims, so this is what decides whether a value is taken.
 func (w *Writer) findHolder(t *schema.Table, k *schema.Key, cells []cell, part partition.ID, home int) (*holder, error) {
 	at := w.shardOf(part)
+	cells = pick(cells, k.Columns)
+	for i, c := range cells {
+		if n, ok := c.key.Int(); ok && c.column.Type.Bits > 0 { // the column may have rounded it
+			cells[i].form, cells[i].sql = spelled, strconv.FormatInt(n, 10)
+		}
+	}
 	find := func(scan bool) (*holder, error) { return w.searchHolder(t, k, cells, part, scan) }
 	if h, err := find(false); h != nil || err != nil {
 		return h, err

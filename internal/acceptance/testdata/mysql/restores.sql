@@ -66,6 +66,16 @@ ALTER TABLE token ADD FOREIGN KEY (login_id) REFERENCES login (id);
 SELECT t.id, email FROM token t JOIN login l ON l.id = login_id;
 SELECT login_id FROM token WHERE id IN (4, 5, 6);
 
+-- case: among many parents that children wait for, one is a duplicate
+SET foreign_key_checks = 0;
+INSERT INTO token VALUES (11, 11), (12, 12), (13, 13), (14, 14), (15, 15), (16, 16), (17, 17);
+-- fails
+INSERT INTO login VALUES (2.2, 'q');
+-- fails
+INSERT INTO login VALUES (11, 'k'), (12, 'l'), (13, 'm'), (14, 'n'), (15, 'o'), (16, 'p'), (2.2, 'q');
+INSERT INTO login VALUES (11, 'k'), (12, 'l'), ('13', 'm'), (14.4, 'n'), (15, 'o'), (8 + 8, 'p'), (17, 'q');
+SELECT t.id, email FROM token t JOIN login l ON l.id = login_id;
+
 -- case: a unique index on a filled table, and renamed key columns
 CREATE UNIQUE INDEX by_email ON login (email);
 -- fails
