@@ -291,7 +291,7 @@ func (c *Copy) unusable(carried []*Object) (left []*Object) {
 	catalog := c.job.Catalog()
 	for _, o := range carried {
 		why := ""
-		if t := catalog.Tables[o.Table]; t != nil && (o.Kind == Table || o.Kind == View) {
+		if t := catalog.Tables[o.Table]; t != nil && (o.Kind == Table || o.Kind == View && t.Definition == nil) {
 			why = t.Unsafe
 		} else if o.Kind == Routine {
 			why = catalog.Functions[strings.ToLower(o.Short)].Unsafe

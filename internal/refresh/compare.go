@@ -201,7 +201,8 @@ func (p *pairing) describe(theirs, ours *side) string {
 			columns = append(columns, showName(c.Name))
 		}
 	}
-	return fmt.Sprintf("changed on shard %s: %s (in %s)", pools[ours.shard].Name, row, strings.Join(columns, ", "))
+	which := cmp.Or(strings.Join(columns, ", "), "bytes that stand for the same character")
+	return fmt.Sprintf("changed on shard %s: %s (in %s)", pools[ours.shard].Name, row, which)
 }
 
 func showRow(columns []*schema.Column, values [][]byte) string {

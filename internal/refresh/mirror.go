@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shardway/shardway/internal/blueprint"
 	"github.com/shardway/shardway/internal/layout"
 	"github.com/shardway/shardway/internal/replicate"
 	"github.com/shardway/shardway/internal/replicate/change"
@@ -27,6 +28,9 @@ type Mirror struct {
 	Parallel int
 	// Progress, if set, is called when a copy of about so many rows begins.
 	Progress func(rows int64) Progress
+
+	// named is why each object was not carried, as the log last had it. Only a turn's holder uses it.
+	named map[blueprint.ID]string
 }
 
 // Progress follows one copy. It is safe for concurrent use.

@@ -111,10 +111,15 @@ func (m *Mirror) passSequences(plan *blueprint.Copy) (*schema.Catalog, error) {
 	return from, nil
 }
 
+// logLeft names the objects that it did not name the last time.
 func (m *Mirror) logLeft(left []*blueprint.Object) {
+	named := make(map[blueprint.ID]string, len(left))
 	for _, o := range left {
-		m.Log.Warn("not carried", "kind", o.Kind, "name", o.Name, "why", o.Why)
+		if named[o.ID()] = o.Why; m.named[o.ID()] != o.Why {
+			m.Log.Warn("not carried", "kind", o.Kind, "name", o.Name, "why", o.Why)
+		}
 	}
+	m.named = named
 }
 
 func (cs *connections) blueprint(tables []schema.Name, keepRows bool) (*blueprint.Copy, error) {

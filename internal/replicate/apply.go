@@ -305,13 +305,17 @@ func (a *applier) writeRows() error {
 	return err
 }
 
-// explain drops the line of a row's error, and adds a remedy where the source allows what the shards do not.
+// explain drops the line of a row's error, and adds a remedy.
 func (t *target) explain(err error) error {
-	if row, blamed := errors.AsType[*write.RowError](err); blamed {
+	row, blamed := errors.AsType[*write.RowError](err)
+	if blamed {
 		err = row.Err
 	}
 	if sqlerr.Is(err, sqlerr.Duplicate) && len(t.record.Keys) == 0 && t.Table.Placement != nil && len(t.Table.Placement.ReplicationKey) == 0 {
 		return fmt.Errorf("%w. Set `duplicate_rows: true` for the table, and refresh it", err)
+	}
+	if e, ok := errors.AsType[*sqlerr.Error](err); ok && e.Hint == "" && blamed {
+		return fmt.Errorf(`%w. Run "shardway refresh --table %s"`, err, t.Table.Label)
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shardway/shardway/internal/layout"
 	"github.com/shardway/shardway/internal/replicate/change"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -244,10 +245,7 @@ func (t *Turn) Exact(name schema.Name, together []schema.Name) bool {
 
 // label returns a table's name as the file spells it.
 func (r *Replication) label(name schema.Name) string {
-	if name.Schema == r.store.DefaultSchema() {
-		return name.Name
-	}
-	return name.Schema + "." + name.Name
+	return (&layout.Layout{Schema: r.store.DefaultSchema()}).Label(name)
 }
 
 // Whole reports whether the shards have a complete copy of a table under its present definition, so

@@ -40,6 +40,11 @@ SELECT 'enum label', format('%L of %s', enumlabel, t.name), 0, '', format('ALTER
 FROM pg_enum JOIN own_type t ON t.oid = enumtypid ORDER BY t.oid, enumsortorder DESC
 
 -- query: before rows
+SELECT 'attribute', format('%s.%I', t.name, attname), 0, '', format('ALTER TYPE %s ADD ATTRIBUTE %I %s', t.name, attname, typed), NULL,
+	format('ALTER TYPE %s DROP ATTRIBUTE %I', t.name, attname)
+FROM own_type t JOIN attribute ON attrelid = typrelid ORDER BY t.oid, attnum
+
+-- query: before rows
 SELECT 'sequence', c.name, 0, '', format('CREATE %sSEQUENCE %s AS %s %s', c.unlogged, c.name, seqtypid::regtype, counter.options),
 	format('ALTER SEQUENCE %s AS %s %s', c.name, seqtypid::regtype, counter.options), NULL
 FROM own_relation c JOIN counter ON seqrelid = c.oid WHERE (c.tableoid, c.oid) NOT IN (SELECT classid, objid FROM pg_depend WHERE deptype = 'i')

@@ -79,7 +79,11 @@ const tablesSQL = `WITH RECURSIVE t AS (SELECT c.*, n.nspname FROM ` + ownTables
 			(SELECT string_agg(indexrelid::text, ' ' ORDER BY indexrelid) FROM pg_index WHERE indrelid = t.oid AND indisvalid),
 			(SELECT string_agg(oid::text, ' ' ORDER BY oid) FROM pg_constraint WHERE conrelid = t.oid),
 			(SELECT string_agg(oid::text, ' ' ORDER BY oid) FROM pg_attrdef WHERE adrelid = t.oid),
-			(SELECT string_agg(attnum::text, ' ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = t.oid AND attnotnull))) AS rest
+			(SELECT string_agg(attnum::text, ' ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = t.oid AND attnotnull),
+			(SELECT string_agg(concat(ARRAY(SELECT oid FROM pg_constraint WHERE contypid = y.oid ORDER BY 1),
+					ARRAY(SELECT attnum FROM pg_attribute WHERE attrelid = y.typrelid AND NOT attisdropped ORDER BY 1)), ' ' ORDER BY a.attnum, y.oid)
+				FROM pg_attribute a JOIN pg_type own ON own.oid = a.atttypid JOIN pg_type y ON y.oid IN (own.oid, own.typelem)
+				WHERE a.attrelid = t.oid AND a.atttypid >= 16384))) AS rest
 		FROM t JOIN parts ON root = t.oid)
 	SELECT nspname, relname, members, storage, unlogged, keys, rest, a.attname, a.atttypid || ':' || a.atttypmod, a.attnum, a.xmin, a.attgenerated <> '',
 		(SELECT json_object_agg(e.oid, enumlabel ORDER BY e.oid) FROM pg_type y JOIN pg_enum e ON e.enumtypid IN (y.oid, y.typelem, y.typbasetype)
