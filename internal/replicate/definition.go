@@ -55,6 +55,8 @@ func compare(was, now *change.Table) (d difference) {
 			d.raise(halt, "the type of column %q has changed", c.Name)
 		case old.Generated != c.Generated, old.Stamp != c.Stamp && was.Storage != now.Storage:
 			d.raise(recopy, "column %q was rewritten", c.Name)
+		case old.Attributes != c.Attributes:
+			d.raise(recopy, "the type of column %q has other attributes", c.Name)
 		case !among(old.Labels, c.Labels):
 			d.raise(halt, "a label of the type of column %q was renamed", c.Name)
 		case len(old.Labels) < len(c.Labels):

@@ -80,14 +80,14 @@ const tablesSQL = `WITH RECURSIVE t AS (SELECT c.*, n.nspname FROM ` + ownTables
 			(SELECT string_agg(oid::text, ' ' ORDER BY oid) FROM pg_constraint WHERE conrelid = t.oid),
 			(SELECT string_agg(oid::text, ' ' ORDER BY oid) FROM pg_attrdef WHERE adrelid = t.oid),
 			(SELECT string_agg(attnum::text, ' ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = t.oid AND attnotnull),
-			(SELECT string_agg(concat(ARRAY(SELECT oid FROM pg_constraint WHERE contypid = y.oid ORDER BY 1),
-					ARRAY(SELECT attnum FROM pg_attribute WHERE attrelid = y.typrelid AND NOT attisdropped ORDER BY 1)), ' ' ORDER BY a.attnum, y.oid)
-				FROM pg_attribute a JOIN pg_type own ON own.oid = a.atttypid JOIN pg_type y ON y.oid IN (own.oid, own.typelem)
-				WHERE a.attrelid = t.oid AND a.atttypid >= 16384))) AS rest
+			(SELECT string_agg(k.oid::text, ' ' ORDER BY k.oid) FROM pg_attribute JOIN pg_type y ON y.oid = atttypid
+				JOIN pg_constraint k ON k.contypid IN (y.oid, nullif(y.typelem, 0)) WHERE attrelid = t.oid AND atttypid >= 16384))) AS rest
 		FROM t JOIN parts ON root = t.oid)
 	SELECT nspname, relname, members, storage, unlogged, keys, rest, a.attname, a.atttypid || ':' || a.atttypmod, a.attnum, a.xmin, a.attgenerated <> '',
 		(SELECT json_object_agg(e.oid, enumlabel ORDER BY e.oid) FROM pg_type y JOIN pg_enum e ON e.enumtypid IN (y.oid, y.typelem, y.typbasetype)
-			WHERE y.oid = a.atttypid AND a.atttypid >= 16384)
+			WHERE y.oid = a.atttypid AND a.atttypid >= 16384),
+		(SELECT string_agg(m.attnum::text, ' ' ORDER BY m.attnum) FROM pg_type y JOIN pg_type c ON c.oid IN (y.oid, y.typelem, y.typbasetype)
+			JOIN pg_attribute m ON m.attrelid = c.typrelid AND NOT m.attisdropped WHERE y.oid = a.atttypid AND a.atttypid >= 16384)
 	FROM about JOIN pg_attribute a ON a.attrelid = about.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY nspname, relname, a.attnum`
 
 // Tables implements replicate.Source.
@@ -105,7 +105,7 @@ func (s *source) Tables(ctx context.Context) (tables []change.Table, err error) 
 			}
 			tables = append(tables, t)
 		}
-		c := change.Column{Name: r.Text(7), Type: r.Text(8), ID: int(r.Int(9)), Stamp: r.Text(10), Generated: r.Bool(11)}
+		c := change.Column{Name: r.Text(7), Type: r.Text(8), ID: int(r.Int(9)), Stamp: r.Text(10), Generated: r.Bool(11), Attributes: r.Text(13)}
 		if r[12] != nil {
 			if err := json.Unmarshal(r[12], &c.Labels); err != nil {
 				return nil, err

@@ -33,6 +33,8 @@ type Column struct {
 	Generated bool   `json:"generated,omitempty"`
 	// Labels is those of an enum that is no part of Type, by their ids.
 	Labels map[string]string `json:"labels,omitempty"`
+	// Attributes changes with those of a composite type.
+	Attributes string `json:"attributes,omitempty"`
 }
 
 // Cascade is a foreign key with an action.
