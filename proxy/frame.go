@@ -79,7 +79,7 @@ func (f *frame) hold(known *plan) error {
 		if f.plan == nil {
 			f.plan = f.Session.plan(f.stmt.Text)
 		}
-		f.stmt.Databases = f.plan.Databases
+		f.stmt.Databases, f.stmt.Once = f.plan.Databases, f.plan.Once
 		if err := f.checkLocks(); err != nil || f.plan.Tree.Kind == query.Define {
 			return err
 		}

@@ -30,8 +30,9 @@ type Edit struct {
 // Statement is one execution of a client's statement.
 type Statement struct {
 	Text *query.Text
-	// Prepared, Params and Formats are as in shard.Request.
+	// Prepared, Once, Params and Formats are as in shard.Request.
 	Prepared bool
+	Once     bool
 	Params   []shard.Param
 	Formats  []int16
 	// Databases is the tokens that name the logical database; each shard gets its own name there.
@@ -97,13 +98,14 @@ func (b *Builder) Start(s *Statement, database string) *Builder {
 // Request returns what was built, with rows in the client's format. It is valid until Start.
 func (b *Builder) Request() *shard.Request {
 	b.request.Prepared, b.request.Formats = b.stmt.Prepared || len(b.request.Params) > 0, b.stmt.Formats
+	b.request.Once = b.stmt.Once
 	return &b.request
 }
 
 // Internal returns what was built, for a result that shardway reads itself. Its rows are binary
 // only on MySQL, if it has parameters. It is valid until Start.
 func (b *Builder) Internal() *shard.Request {
-	b.request.Prepared, b.request.Formats = len(b.request.Params) > 0, nil
+	b.request.Prepared, b.request.Once, b.request.Formats = len(b.request.Params) > 0, b.stmt.Once, nil
 	return &b.request
 }
 

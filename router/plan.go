@@ -59,6 +59,8 @@ type Plan struct {
 	Pins bool
 	// Sets says that it runs stored code which may change settings or variables.
 	Sets bool
+	// Once says that a shard must prepare it anew for each execution.
+	Once bool
 	// Varies says that two runs on equal data can differ.
 	Varies bool
 	// ShowsClock says that the result of a query can tell at what time each shard ran it.
@@ -136,6 +138,7 @@ func Build(ctx Context, text *query.Text, tree *query.Statement) *Plan {
 	b.checkRoutines()
 	b.checkAssigned()
 	b.checkNumbered()
+	p.Once = b.spoilsItself()
 	return p
 }
 

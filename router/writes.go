@@ -46,6 +46,7 @@ func (b *builder) planInsert() {
 		b.refuse("Give each column a plain value.", "this form of INSERT is not supported for table %q", t.Label)
 	}
 	b.checkCalls(t, insert.Tail)
+	b.checkEarlierRows(t)
 	b.Composite = b.Composite || insert.Query != nil || insert.With != nil || b.readsElsewhere(t, insert.Tail)
 	b.Short = t.Sharded() && len(insert.Rows) == 1 && len(b.Tree.Tables) == 1 && !b.special && !b.Guarded && !b.Composite && isQuiet(t, nil)
 }

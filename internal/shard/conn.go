@@ -36,7 +36,9 @@ type Request struct {
 	// Prepared runs it as a server-side prepared statement, which the Conn prepares on first use
 	// and keeps in a bounded cache. MySQL then returns binary rows.
 	Prepared bool
-	Params   []Param
+	// Once keeps a MySQL statement from staying in that cache.
+	Once   bool
+	Params []Param
 	// Formats is PostgreSQL's result format codes, as in Bind; none means text.
 	Formats []int16
 	// Prompt makes PostgreSQL send the header as soon as the statement has its snapshot.

@@ -30,19 +30,19 @@ type serverStatement struct {
 
 // statementCache holds a connection's most recently used statements.
 type statementCache struct {
-	byKey    map[statementKey]*serverStatement
-	group    uint64
-	dropped  []uint32 // still to be closed on the server
-	oversize []statementKey
-	forget   atomic.Bool
+	byKey   map[statementKey]*serverStatement
+	group   uint64
+	dropped []uint32       // still to be closed on the server
+	passing []statementKey // to be dropped after their group
+	forget  atomic.Bool
 }
 
 func (s *statementCache) startGroup() {
 	s.group++
-	for _, key := range s.oversize {
+	for _, key := range s.passing {
 		s.drop(key)
 	}
-	s.oversize = nil
+	s.passing = nil
 	if s.forget.Load() {
 		s.forget.Store(false)
 		s.shrink(0)
@@ -58,7 +58,7 @@ func (s *statementCache) add(key statementKey, statement *serverStatement) {
 	statement.used = s.group
 	s.byKey[key] = statement
 	if len(key.sql) > maxCachedText {
-		s.oversize = append(s.oversize, key)
+		s.passing = append(s.passing, key)
 	}
 }
 
@@ -114,7 +114,9 @@ func (c *conn) prepareAll(group []*shard.Request) (ready int, err error) {
 				return i, err
 			}
 		}
-		statement.used = c.statements.group
+		if statement.used = c.statements.group; r.Once {
+			c.statements.passing = append(c.statements.passing, statementKey{c.variablesKey, string(r.SQL)})
+		}
 		if !paramsFit(r.Params, statement.params) {
 			return i, executeArgumentsError()
 		}
