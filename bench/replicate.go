@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -40,6 +41,8 @@ type replicateSQL struct {
 	// backlog commits the small transactions numbered %[1]d to %[2]d, on %[3]d accounts.
 	backlog      string
 	resume, stop string
+	// The default sizes keep the database's own tools busy for some seconds a round.
+	defaultBacklog, defaultRefresh int
 }
 
 var replicateDialects = map[string]replicateSQL{
@@ -49,6 +52,7 @@ var replicateDialects = map[string]replicateSQL{
 			UPDATE account SET balance = balance + 1 WHERE id = 1 + i::bigint * 7919 %% %[3]d;
 			INSERT INTO payment VALUES (1 + i::bigint * 7919 %% %[3]d, i, 1, now(), md5(i::text)); COMMIT; END LOOP; END $$`,
 		resume: "ALTER SUBSCRIPTION own ENABLE", stop: "ALTER SUBSCRIPTION own DISABLE",
+		defaultBacklog: 300_000, defaultRefresh: 2_000_000,
 	},
 	"mysql": {
 		replica: "a replica", dump: "mariadb-dump into mariadb", series: "(SELECT seq AS n FROM seq_1_to_%d) s",
@@ -56,6 +60,7 @@ var replicateDialects = map[string]replicateSQL{
 			UPDATE account SET balance = balance + 1 WHERE id = 1 + i * 7919 %% %[3]d;
 			INSERT INTO payment VALUES (1 + i * 7919 %% %[3]d, i, 1, now(), md5(i)); COMMIT; END FOR; END`,
 		resume: "START SLAVE", stop: "STOP SLAVE",
+		defaultBacklog: 50_000, defaultRefresh: 1_000_000,
 	},
 }
 
@@ -80,6 +85,8 @@ type replicateRig struct {
 	shards        []localdb.Endpoint
 	config        string // the file's path
 	committed     int    // small transactions
+	// These are the flags' values, or the dialect's defaults.
+	backlogSize, refreshSize int
 }
 
 // replicationOptions holds the flags of --replicate.
@@ -91,13 +98,13 @@ type replicationOptions struct {
 
 func (o *replicationOptions) addReplicationFlags(flags *flag.FlagSet) {
 	flags.BoolVar(&o.replication, "replicate", false, "measure only replication, beside the database's own, and write replicate.md")
-	flags.IntVar(&o.backlogSize, "backlog", 300_000, "with --replicate, the small transactions of one round")
+	flags.IntVar(&o.backlogSize, "backlog", 0, "with --replicate, the small transactions of one round (default 300000 on PostgreSQL, 50000 on MariaDB)")
 	flags.IntVar(&o.largeSize, "transaction-rows", 5_000_000, "with --replicate, the rows of the one large transaction")
-	flags.IntVar(&o.refreshSize, "refresh-rows", 5_000_000, "with --replicate, the rows of the table that is refreshed")
+	flags.IntVar(&o.refreshSize, "refresh-rows", 0, "with --replicate, the rows of the table that is refreshed (default 2000000 on PostgreSQL, 1000000 on MariaDB)")
 }
 
 func (b *bench) reportReplication(ctx context.Context, out io.Writer) error {
-	if b.backlogSize < 1 || b.largeSize < 1 || b.refreshSize < 1 {
+	if b.backlogSize < 0 || b.largeSize < 1 || b.refreshSize < 0 {
 		return errors.New("--backlog, --transaction-rows and --refresh-rows must be at least 1")
 	}
 	report := fmt.Sprintf(replicateMethod, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, thousands(float64(b.rows)), b.rounds)
@@ -126,6 +133,7 @@ func (b *bench) measureReplicationOn(ctx context.Context, d *dialect) (string, e
 	}
 	defer localdb.CloseAll(servers)
 	r := &replicateRig{bench: b, replicateSQL: replicateDialects[d.name], dialect: d}
+	r.backlogSize, r.refreshSize = cmp.Or(b.backlogSize, r.defaultBacklog), cmp.Or(b.refreshSize, r.defaultRefresh)
 	if err := r.setUp(ctx, servers); err != nil {
 		return "", err
 	}

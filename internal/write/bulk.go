@@ -48,6 +48,7 @@ type Bulk struct {
 	filling, sent *bulkBatch
 	delivered     chan delivery // set while a batch is on its way
 	failure       error
+	claims        claims // of the last batch, whose memory the next one takes
 
 	result   shard.Result
 	chasing  bool // it locks the entries of parents

@@ -13,17 +13,29 @@ import (
 type claims struct {
 	entries []*entry
 	owners  []int // by entry: its row
+	// made is all that any batch has needed, of which this one has taken used.
+	made []*entry
+	used int
+}
+
+func (c *claims) room() *entry {
+	if c.used == len(c.made) {
+		c.made = append(c.made, new(entry))
+	}
+	c.used++
+	return c.made[c.used-1]
 }
 
 // sendClaimed writes the rows of a table that has directory entries.
 func (b *Bulk) sendClaimed(t *bulkBatch) error {
-	var c claims
+	c := claims{entries: b.claims.entries[:0], owners: b.claims.owners[:0], made: b.claims.made}
 	for i := range t.rows {
 		r := &t.rows[i]
-		for c.entries = t.appendEntries(c.entries, b.Table, r.cells, r.part, nil); len(c.owners) < len(c.entries); {
+		for c.entries = t.appendEntriesIn(c.room, c.entries, b.Table, r.cells, r.part, nil); len(c.owners) < len(c.entries); {
 			c.owners = append(c.owners, i)
 		}
 	}
+	b.claims = c
 	if err := b.claimAll(c.entries); err != nil {
 		return err
 	}

@@ -39,18 +39,29 @@ type entry struct {
 }
 
 func newEntry(catalog *schema.Catalog, t *schema.Table, k *schema.Key, key value.Key) *entry {
+	return new(entry).reset(catalog, t, k, key)
+}
+
+// reset makes e the entry of a key. It keeps the room of its digest.
+func (e *entry) reset(catalog *schema.Catalog, t *schema.Table, k *schema.Key, key value.Key) *entry {
 	home := t.Placement.Range.Home(key)
-	return &entry{table: t, key: k, digest: partition.AppendDigest(nil, key), home: catalog.Shard(home), part: home}
+	*e = entry{table: t, key: k, digest: partition.AppendDigest(e.digest[:0], key), home: catalog.Shard(home), part: home}
+	return e
 }
 
 // appendEntries appends the entries of a row in a partition, for the keys that want accepts.
 func (w *Writer) appendEntries(dst []*entry, t *schema.Table, cells []cell, part partition.ID, want func(*schema.Key) bool) []*entry {
+	return w.appendEntriesIn(func() *entry { return new(entry) }, dst, t, cells, part, want)
+}
+
+// appendEntriesIn is appendEntries, with each entry in the memory that room gives.
+func (w *Writer) appendEntriesIn(room func() *entry, dst []*entry, t *schema.Table, cells []cell, part partition.ID, want func(*schema.Key) bool) []*entry {
 	for _, k := range t.Keys {
 		if k.Directory == 0 || want != nil && !want(k) {
 			continue
 		}
 		if key := joinKeys(cells, k.Columns); k.NullsEqual || !key.HasNull() {
-			e := newEntry(w.plan.Catalog, t, k, key)
+			e := room().reset(w.plan.Catalog, t, k, key)
 			e.part, e.cells = part, cells
 			dst = append(dst, e)
 		}

@@ -100,9 +100,8 @@ func (s *source) connect(ctx context.Context) (*pgconn.HijackedConn, error) {
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "shardway capture")
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectLimit)
 	var paced *pacedConn // under any TLS
-	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := new(net.Dialer).DialContext(ctx, network, address)
-		paced = &pacedConn{Conn: conn}
+	config.DialFunc = func(ctx context.Context, network, address string) (_ net.Conn, err error) {
+		paced, err = dialPaced(ctx, network, address)
 		return paced, err
 	}
 	conn, err := pgconn.ConnectConfig(ctx, config)
