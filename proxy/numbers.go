@@ -72,6 +72,9 @@ func (s *Server) readNumbers(uncommitted bool, with func(at int, use func(shard.
 	var first [][][]byte
 	for at := range s.cluster.Pools {
 		err := with(at, func(c shard.Conn) error {
+			if uncommitted {
+				c.Forget() // its statements may return the types of before
+			}
 			numbered := c.(shard.Numbered)
 			objects, err := numbered.Objects()
 			switch {

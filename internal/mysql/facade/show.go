@@ -111,13 +111,12 @@ func (e editor) tableStatus() (proxy.RowEditor, error) {
 	}
 	sizes, err := e.otherSizes()
 	return func(columns []shard.Column, values [][]byte) bool {
-		table := string(values[0])
 		for i, c := range columns {
-			if n, counted := next[table]; counted && c.Name == "Auto_increment" {
+			if n, counted := next[string(values[0])]; counted && c.Name == "Auto_increment" {
 				values[i] = encode(c, n)
 			}
 			if at := slices.Index(statusColumns, c.Name); at >= 0 && values[i] != nil {
-				values[i] = encode(c, decode(c, values[i])+sizes[at][table])
+				values[i] = encode(c, decode(c, values[i])+sizes[at][string(values[0])])
 			}
 		}
 		return !isOwn(values[0])
