@@ -42,6 +42,9 @@ func (b *builder) unfold(mention *query.Source, view *schema.Table, ordered bool
 	if ordered && b.mysql && d.Tree.Query.Limit.Span.Empty() { // without which it would ignore the order
 		sql += " LIMIT 18446744073709551615"
 	}
+	if d.Barrier {
+		sql = "SELECT * FROM (" + sql + ") AS shardway_rows OFFSET 0"
+	}
 	sql = "(" + sql + ") AS " + syntax.QuoteName(mention.Label())
 	if !syntax.MariaDB { // which takes no list, and has the names in the definition
 		names := make([]string, len(view.Columns))

@@ -93,7 +93,7 @@ func (d *definition) vet() error {
 		d.has("ATTACH", "PARTITION") && slices.ContainsFunc(d.targets()[1:], isListed) || d.has("IMPORT", "TABLESPACE")):
 		return sqlerr.Refuse("Copy the rows with INSERT and DELETE.", "rows cannot be moved into or out of a listed table by ALTER TABLE")
 	}
-	if err := cmp.Or(d.vetQuery(), d.vetKeyComment(), d.vetUnseen()); err != nil {
+	if err := cmp.Or(d.vetQuery(), d.vetKeyComment(), d.vetUnseen(), d.vetComputed()); err != nil {
 		return err
 	}
 	return d.vetDatabases()

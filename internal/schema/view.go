@@ -18,6 +18,8 @@ type Definition struct {
 	Owner   string
 	// Checked says that it has a CHECK OPTION.
 	Checked bool
+	// Barrier says that no condition from outside may see the rows that it leaves out.
+	Barrier bool
 }
 
 // Define gives d its query, which the server printed in the given syntax, and reports whether that

@@ -48,7 +48,8 @@ func (ws words) starts(i int) bool {
 func (ws words) dotted(i int) (parts []string, end int) {
 	for {
 		parts = append(parts, ws[i].name)
-		if !ws.at(i+1).is(".") || !ws.at(i+2).isName() {
+		bare := len(parts) == 1 && ws[i].is("from", "join", "update", "into") // MariaDB takes ".t" for "t"
+		if bare || !ws.at(i+1).is(".") || !ws.at(i+2).isName() {
 			return parts, i + 1
 		}
 		i += 2

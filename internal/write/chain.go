@@ -102,7 +102,7 @@ func (ch *cteChain) order(links []*link) {
 			case slices.Contains(l.needs, other), precedes && !slices.Contains(other.needs, l):
 				visit(other)
 			case precedes && l.write.Kind == query.Delete:
-				l.postponed = rowKey(l.table) != nil
+				l.postponed = l.table.NamingKey() != nil
 			}
 		}
 		ch.links = append(ch.links, l)
@@ -255,7 +255,7 @@ func (ch *cteChain) toSpare(i int) (*naming, error) {
 			later.table != l.table || l.table == nil && later.write.From()[0].Table.Name != target.Table.Name {
 			continue
 		}
-		if l.table == nil || rowKey(l.table) == nil || l.write.Merge != nil || later.write.Merge != nil {
+		if l.table == nil || l.table.NamingKey() == nil || l.write.Merge != nil || later.write.Merge != nil {
 			return nil, sqlerr.Refuse("Run the writes as statements of their own.",
 				"one statement can write twice to table %q only if that has a key, and not by MERGE", target.Table.Name)
 		}

@@ -3,7 +3,6 @@ package write
 import (
 	"github.com/shardway/shardway/internal/lane"
 	"github.com/shardway/shardway/internal/query"
-	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
@@ -42,7 +41,7 @@ func (w *Writer) changeInSteps(route *router.Route, sink shard.Sink) (result sha
 	sink = once
 	shards, run := w.allShards(), func() (shard.Result, error) { return w.changeRowByRow(sink) }
 	switch {
-	case t.Replicated() && !w.plan.Guarded && (rowKey(t) == nil || !isSingleTable(change)):
+	case t.Replicated() && !w.plan.Guarded && (t.NamingKey() == nil || !isSingleTable(change)):
 		run = func() (shard.Result, error) { return w.changeEverywhere(sink) }
 	case !t.Replicated() && route == nil:
 		shards = nil
@@ -123,6 +122,3 @@ func (w *Writer) changeEverywhere(sink shard.Sink) (shard.Result, error) {
 	}
 	return w.everywhere(func(b *rewrite.Builder) { b.Whole() }, sink)
 }
-
-// rowKey returns columns that tell the rows of t apart, or nil.
-func rowKey(t *schema.Table) []*schema.Column { return t.NamingKey() }

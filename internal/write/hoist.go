@@ -341,7 +341,7 @@ func isSpread(t *schema.Table) bool {
 func (c *composite) staysOnFirst() bool {
 	return !slices.ContainsFunc(c.plan.Targets, func(target *query.Source) bool {
 		t := c.plan.Tables[target]
-		return t != nil && !t.View && (t.Placement != nil || c.plan.Guarded || c.tree.Insert != nil || c.tree.Change != nil && rowKey(t) != nil)
+		return t != nil && !t.View && (t.Placement != nil || c.plan.Guarded || c.tree.Insert != nil || c.tree.Change != nil && t.NamingKey() != nil)
 	})
 }
 

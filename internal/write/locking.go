@@ -93,7 +93,9 @@ func (l *locking) run() (settled bool, err error) {
 		if err != nil || l.listKeys(rows) {
 			return false, err
 		}
-		l.keepTo(rows)
+		if l.keepTo(rows); len(rows) == 0 { // it keeps its clause, so that a shard checks the right to lock
+			return false, nil
+		}
 	}
 	settled = l.tree.Query == l.Query && len(l.Queries) == 1 && len(l.tables) == len(l.tree.Tables)
 	if settled || !l.Dialect.AwaitsInserts { // else only a locking read sees the rows as they are now
@@ -141,7 +143,7 @@ func (l *locking) findTables() (obstacle string) {
 		hasTables := len(l.tablesIn(s.Span, func(t *schema.Table) bool { return t != nil })) > 0
 		switch t := l.plan.Tables[s]; {
 		case clause == "" || !hasTables || s.Kind == query.FunctionSource || s.Kind == query.QuerySource && l.Dialect.AwaitsInserts:
-		case t == nil || t.View && (l.Dialect.AwaitsInserts || !t.Sharded()) || len(s.Columns) > 0 || s.Sampled || rowKey(t) == nil && !joinsInner(b.From, s):
+		case t == nil || t.View && (l.Dialect.AwaitsInserts || !t.Sharded()) || len(s.Columns) > 0 || s.Sampled || t.NamingKey() == nil && !joinsInner(b.From, s):
 			return "lock the rows of " + strconv.Quote(s.Label()) + ", which it cannot name by key"
 		default:
 			deciding := []query.Span{b.FromSpan, b.WhereSpan, l.OrderBySpan}

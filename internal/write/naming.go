@@ -46,7 +46,7 @@ func (n name) id() string {
 // newNaming returns a naming whose stamps cover the columns that spans read.
 func (c *composite) newNaming(mention *query.Source, spans ...query.Span) *naming {
 	t := c.plan.Tables[mention]
-	n := &naming{composite: c, mention: mention, table: t, key: rowKey(t), held: locks{}, missed: map[string]bool{}}
+	n := &naming{composite: c, mention: mention, table: t, key: t.NamingKey(), held: locks{}, missed: map[string]bool{}}
 	if n.key != nil && t.Sharded() && t.Placement.Column != nil {
 		n.key = append([]*schema.Column{t.Placement.Column}, n.key...)
 	}
@@ -220,7 +220,7 @@ func (n *naming) appendTable(b *rewrite.Builder) {
 		return
 	}
 	b.SQL(n.table.SQL, " AS ", n.quote(n.mention.Label()))
-	if at := slices.IndexFunc(n.table.Keys, func(k *schema.Key) bool { return slices.Equal(k.Columns, rowKey(n.table)) }); at >= 0 && n.key != nil {
+	if at := slices.IndexFunc(n.table.Keys, func(k *schema.Key) bool { return slices.Equal(k.Columns, n.table.NamingKey()) }); at >= 0 && n.key != nil {
 		b.SQL(" FORCE INDEX (", n.quote(n.table.Keys[at].Name), ")")
 	}
 }
@@ -246,7 +246,7 @@ func (c *composite) keysForPositions() (found bool) {
 		return e.Kind == query.Column && e.Name == "ctid" && (e.Table == "" || e.Table == s.Label()) && c.plan.Tables[s] == c.plan.Tables[target]
 	}
 	for _, e := range c.tree.Change.Where.Conjuncts() {
-		key := rowKey(c.plan.Tables[target])
+		key := c.plan.Tables[target].NamingKey()
 		if key == nil || e.Kind != query.In && e.Kind != query.Equal && (e.Kind != query.EqualAny || len(key) > 1) || e.Args[1].Query == nil {
 			continue
 		}

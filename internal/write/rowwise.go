@@ -60,7 +60,7 @@ func (f *found) changes(column *schema.Column) bool {
 // newRowwise works out what must be read of each row.
 func (w *Writer) newRowwise(sink shard.Sink) *rowwise {
 	t := w.plan.Target
-	r := &rowwise{Writer: w, Change: w.plan.Tree.Change, table: t, key: rowKey(t), sink: &headerOnce{Sink: sink}}
+	r := &rowwise{Writer: w, Change: w.plan.Tree.Change, table: t, key: t.NamingKey(), sink: &headerOnce{Sink: sink}}
 	for _, c := range t.Columns {
 		if router.IsTracked(t, c) || slices.Contains(r.key, c) || r.enforces() && t.Guards(c) {
 			r.keyed = append(r.keyed, c)

@@ -86,7 +86,7 @@ func (s *spanning) chooseKey() {
 	assigned := func(c *schema.Column) bool {
 		return slices.ContainsFunc(s.Set, func(a query.Assignment) bool { return a.Column == c.Folded })
 	}
-	if s.key = rowKey(t); s.key == nil || slices.ContainsFunc(s.key, assigned) {
+	if s.key = t.NamingKey(); s.key == nil || slices.ContainsFunc(s.key, assigned) {
 		s.key = t.Placement.Key
 	} else {
 		s.unique = true

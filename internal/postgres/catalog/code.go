@@ -32,7 +32,7 @@ func (b *builder) addView(row shard.Record) {
 	if at < 0 {
 		return
 	}
-	d := &schema.Definition{Owner: row.Text(1), Invoker: row.Bool(2), Checked: row.Bool(3), Calls: calledIn(row.Text(4))}
+	d := &schema.Definition{Owner: row.Text(1), Invoker: row.Bool(2), Checked: row.Bool(3), Calls: calledIn(row.Text(4)), Barrier: row.Bool(5)}
 	if b.catalog.Define(d, t.Code[at].Text, syntax, parse.Parse) {
 		t.Definition = d
 	}

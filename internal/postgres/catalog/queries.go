@@ -123,7 +123,7 @@ var castsSQL = `WITH RECURSIVE casts AS (SELECT castsource, casttarget, quote_id
 	ORDER BY 1, 2, 3`
 
 var viewsSQL = `SELECT c.oid, pg_get_userbyid(c.relowner), ` + viewOption("security_invoker") + `::bool,
-	` + viewOption("check_option") + ` IS NOT NULL, ` + callsOf("pg_rewrite", "r.oid") + `
+	` + viewOption("check_option") + ` IS NOT NULL, ` + callsOf("pg_rewrite", "r.oid") + `, ` + viewOption("security_barrier") + `::bool
 	FROM pg_class c JOIN pg_rewrite r ON r.ev_class = c.oid AND r.ev_type = '1' WHERE c.oid >= ` + firstOID + ` AND c.relkind = 'v'`
 
 func viewOption(name string) string {

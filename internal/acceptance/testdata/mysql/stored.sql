@@ -93,3 +93,8 @@ SELECT named_alike(4);
 INSERT INTO stamped (id) VALUES (1), (2), (3), (4), (5), (6);
 UPDATE stamped SET n = 1 WHERE id > 2;
 SELECT id FROM stamped WHERE updated_at IS NOT NULL;
+
+-- case: a table's name may start with a dot
+CREATE FUNCTION dotted() RETURNS int READS SQL DATA RETURN (SELECT count(*) FROM .account);
+-- refused
+SELECT dotted();

@@ -121,3 +121,21 @@ SELECT named_alike(4);
 INSERT INTO stamped (id) VALUES (1), (2), (3), (4), (5), (6);
 UPDATE stamped SET n = 1 WHERE id > 2;
 SELECT id FROM stamped WHERE updated_at IS NOT NULL;
+
+-- case: nor can a schema change run code that is not listed
+-- refused
+ALTER TABLE memo ADD COLUMN total bigint DEFAULT accounts(1, 1);
+-- refused
+ALTER TABLE country ALTER rate TYPE bigint USING public.accounts(1, 1);
+-- refused
+CREATE TEMP TABLE passing (total bigint DEFAULT accounts(1, 1));
+
+-- case: a security barrier keeps conditions from the rows that it hides
+CREATE VIEW fenced WITH (security_barrier) AS SELECT s.id FROM stamped s JOIN account a ON a.id = s.id + 1 WHERE a.id < 4;
+SELECT id FROM fenced WHERE 10 / (id - 5) < 0;
+
+-- case: a locking read that finds no row still needs the right to lock
+BEGIN READ ONLY;
+-- fails
+SELECT id FROM stamped WHERE n < 0 ORDER BY id LIMIT 1 FOR UPDATE;
+ROLLBACK;
