@@ -2,6 +2,7 @@ package write
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
@@ -114,7 +115,11 @@ func (c *composite) count(row [][]byte) error {
 		c.size += int64(len(v)) + 1
 	}
 	if limit := c.Limit(); c.size > limit {
-		return sqlerr.Refuse("Write the rows in smaller batches, or raise gather_limit.", "the rows of this %s exceed gather_limit (%d bytes)", c.tree.Verb, limit)
+		subject := "rows"
+		if mentions := slices.Concat(c.plan.Targets, c.tree.Tables); len(mentions) > 0 {
+			subject = "rows of table " + strconv.Quote(mentions[0].Table.Name)
+		}
+		return sqlerr.Refuse("Take the rows in smaller batches, or raise gather_limit.", "this %s holds more %s than gather_limit (%d bytes) allows", c.tree.Verb, subject, limit)
 	}
 	return nil
 }
