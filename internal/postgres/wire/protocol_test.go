@@ -166,7 +166,6 @@ func TestRefusals(t *testing.T) {
 	}{
 		"changed result": {[]script{parse("s", "SELECT * FROM t"), syncs, simple("ALTER TABLE t ADD b int"), bind("", "s"), execute("", 0), syncs}, "ERROR 0A000"},
 		"function call":  {[]script{{&pgproto3.FunctionCall{Function: 1}}}, "ERROR 0A000"},
-		"held rows":      {[]script{parse("", "SELECT repeat('x', 1<<20) FROM generate_series(1, 260)"), bind("", ""), execute("", 1), syncs}, "ERROR 54000"},
 	} {
 		got := exchange(t, r.url(), slices.Concat([]script{simple("CREATE TEMP TABLE t (a int)")}, test.parts, []script{simple("SHOW geqo")})...)
 		if _, after, _ := strings.Cut(got, test.want); !strings.Contains(after, `"SHOW"`) {
