@@ -174,7 +174,7 @@ func (b *Bulk) comparable(t *bulkBatch, rows []*row, columns []*schema.Column) (
 	for i, r := range rows {
 		tuples[i] = pick(r.cells, columns)
 	}
-	return tuples, nil
+	return tuples, b.makeComparable(tuples, false)
 }
 
 func (b *Bulk) fieldComparesAsStored(c *cell, field []byte) bool {

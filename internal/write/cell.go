@@ -24,13 +24,14 @@ const (
 
 // cell is one column's value in one row.
 type cell struct {
-	column *schema.Column
-	form   form
-	expr   *query.Expr
-	sql    string
-	number int64
-	key    value.Key  // as the column would store it, if that was asked for
-	local  *localTime // of an instant that is moved
+	column  *schema.Column
+	form    form
+	expr    *query.Expr
+	sql     string
+	number  int64
+	rounded bool       // sql rounds as the column would
+	key     value.Key  // as the column would store it, if that was asked for
+	local   *localTime // of an instant that is moved
 }
 
 // appendTo appends the cell's value as an expression.

@@ -3,7 +3,6 @@ package write
 import (
 	"bytes"
 	"context"
-	"strconv"
 
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -25,9 +24,11 @@ type holder struct {
 func (w *Writer) findHolder(t *schema.Table, k *schema.Key, cells []cell, part partition.ID, home int) (*holder, error) {
 	at := w.shardOf(part)
 	cells = pick(cells, k.Columns)
-	for i, c := range cells {
-		if n, ok := c.key.Int(); ok && c.column.Type.Bits > 0 { // the column may have rounded it
-			cells[i].form, cells[i].sql = spelled, strconv.FormatInt(n, 10)
+	for i := range cells {
+		if w.isRoundable(&cells[i]) {
+			if err := w.makeComparable([]tuple{cells[i : i+1]}, false); err != nil {
+				return nil, err
+			}
 		}
 	}
 	find := func(scan bool) (*holder, error) { return w.searchHolder(t, k, cells, part, scan) }
@@ -47,13 +48,19 @@ func (w *Writer) findHolder(t *schema.Table, k *schema.Key, cells []cell, part p
 	return find(!exact)
 }
 
+// isRoundable reports whether makeComparable spells a cell exactly as its column would hold it.
+func (w *Writer) isRoundable(c *cell) bool {
+	_, isInteger := c.key.Int()
+	return isInteger && c.column.Type.Bits > 0 || w.rounding(c) != ""
+}
+
 // equalsItself reports whether "column = cell" finds what the column would store for each cell.
 // It does not where that rounds or cuts the value.
 func (w *Writer) equalsItself(k *schema.Key, cells []cell) (bool, error) {
 	var unsure []*cell
 	for _, column := range k.Columns {
 		c := cellOf(cells, column)
-		if c.form != numbered && !c.key.HasNull() && !w.comparesAsStored(c) {
+		if c.form != numbered && !c.key.HasNull() && !w.isRoundable(c) && !w.comparesAsStored(c) {
 			unsure = append(unsure, c)
 		}
 	}

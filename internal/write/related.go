@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
@@ -57,7 +58,7 @@ func distinct(tuples []tuple) []tuple {
 // makeComparable makes each cell one that "=" finds in a column that holds it. With lasting, none
 // depends on the client's statement any more.
 func (w *Writer) makeComparable(tuples []tuple, lasting bool) error {
-	var frozen []*cell
+	var frozen, rounding []*cell
 	for _, t := range tuples {
 		for i := range t {
 			c := &t[i]
@@ -66,12 +67,29 @@ func (w *Writer) makeComparable(tuples []tuple, lasting bool) error {
 			}
 			if n, ok := c.key.Int(); ok && c.column.Type.Bits > 0 {
 				c.form, c.sql = spelled, strconv.FormatInt(n, 10)
-			} else if c.form != spelled && (lasting || !w.comparesAsStored(c)) {
+			} else if c.form != spelled && (lasting || w.rounding(c) != "" || !w.comparesAsStored(c)) {
 				frozen = append(frozen, c)
+			}
+			if !c.rounded && w.rounding(c) != "" {
+				rounding = append(rounding, c)
 			}
 		}
 	}
-	return w.freeze(frozen)
+	if err := w.freeze(frozen); err != nil {
+		return err
+	}
+	for _, c := range rounding {
+		c.sql, c.rounded = strings.ReplaceAll(string(w.rounding(c)), value.Hole, c.sql), true
+	}
+	return nil
+}
+
+// rounding returns what rounds a cell as its column would, or "" if that is not needed.
+func (w *Writer) rounding(c *cell) value.Template {
+	if c.key.HasNull() {
+		return ""
+	}
+	return w.Dialect.Rounded(c.column.Type)
 }
 
 // comparesAsStored reports whether a cell is a constant that equals what its column would store.

@@ -67,6 +67,9 @@ type Dialect struct {
 
 	// Stored returns an expression for what a column holds once it is assigned a constant.
 	Stored func(t *value.Type, constant string) string
+	// Rounded does so for the types that round, where Keys.Compared rounds too and so cannot
+	// tell that "=" would miss. It returns "" for the others.
+	Rounded func(t *value.Type) value.Template
 	// Zone is set where instants are spelled in the session's time zone.
 	Zone *Zone
 

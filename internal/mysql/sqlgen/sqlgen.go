@@ -34,6 +34,7 @@ func Write() write.Dialect {
 		Bulk:    loadfmt.Bulk(),
 		Staging: staging.Dialect(),
 		Stored:  stored,
+		Rounded: rounded,
 		Zone: &write.Zone{
 			Twice: "COALESCE(UNIX_TIMESTAMP" + value.Hole + " <> UNIX_TIMESTAMP(CONCAT" + value.Hole + "), 0)",
 			InUTC: "CAST(QUOTE(IF(UNIX_TIMESTAMP" + value.Hole + " > 0, CONCAT(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP" +
@@ -55,6 +56,29 @@ func printed(t *value.Type) value.Template {
 		x += " + 0"
 	}
 	return value.Template("COALESCE(HEX(CAST(" + x + " AS BINARY)), 'N')")
+}
+
+func rounded(t *value.Type) value.Template {
+	const moment = "COALESCE(CAST(%s AS %s), %[1]s)" // a zero date may have no cast
+	sql, number := "", value.Hole
+	if t.Scale >= 0 {
+		number = fmt.Sprintf("ROUND(%s, %d)", value.Hole, t.Scale)
+	}
+	switch t.Name {
+	case "decimal":
+		sql = stored(t, value.Hole)
+	case "float":
+		sql = "CAST(" + number + " AS FLOAT)"
+	case "double":
+		sql = "(" + number + " + 0e0)"
+	case "date":
+		sql = fmt.Sprintf(moment, value.Hole, "DATE")
+	case "time":
+		sql = fmt.Sprintf(moment, value.Hole, fmt.Sprintf("TIME(%d)", t.Scale))
+	case "datetime", "timestamp":
+		sql = fmt.Sprintf(moment, value.Hole, fmt.Sprintf("DATETIME(%d)", t.Scale))
+	}
+	return value.Template(sql)
 }
 
 func stored(t *value.Type, constant string) string {

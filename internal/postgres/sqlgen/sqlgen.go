@@ -31,7 +31,13 @@ func Write() write.Dialect {
 		OneOf: func(table string) value.Template {
 			return value.Template("(tableoid, ctid) = (SELECT tableoid, ctid FROM " + table + " WHERE " + value.Hole + " LIMIT 1)")
 		},
-		Rebinds:    true,
+		Rebinds: true,
+		Rounded: func(t *value.Type) value.Template {
+			if t.Family == value.Date { // which cuts a timestamp
+				return "CAST(" + value.Hole + " AS pg_catalog.date)"
+			}
+			return ""
+		},
 		Overriding: "OVERRIDING SYSTEM VALUE",
 		Duplicate:  duplicate,
 		Typed:      keys.Typed,
