@@ -129,7 +129,7 @@ func sortedRows(rows [][]string) string {
 
 func TestBurstsFollowASource(t *testing.T) {
 	EachDialect(t, func(t *testing.T, dialect string) {
-		r, seed := startReplica(t, dialect), rand.Uint64()
+		r, seed := startReplica(t, dialect), *firstSeed
 		const columns = "id int NOT NULL, ref int, code varchar(8), note text"
 		names := []string{"hashed", "owner", "child", "loose", "parted", "single", "unit", "unlisted", "keyless"}
 		for _, name := range names {

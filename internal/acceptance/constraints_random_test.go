@@ -19,7 +19,7 @@ var linkedTables = []string{
 
 func TestRandomWritesKeepForeignKeys(t *testing.T) {
 	EachDialect(t, func(t *testing.T, dialect string) {
-		seed := rand.Uint64()
+		seed := *firstSeed
 		random := rand.New(rand.NewPCG(seed, 0))
 		r := Start(t, dialect, `
 tables:

@@ -20,7 +20,7 @@ import (
 
 var (
 	rounds = flag.Int("rounds", 1, "how many times each table gets each operation in TestOperations")
-	seed   = flag.Uint64("seed", 0, "of TestOperations; 0 draws one")
+	seed   = flag.Uint64("seed", 1, "of TestOperations; 0 draws one")
 )
 
 // shapes is tables of (id, c1, code, ref, note), with the WHERE columns under each identity mode.

@@ -44,6 +44,9 @@ func (g *generator) canNest(s *scope) bool {
 // table picks a table, most often a parent or a child of one that the columns come from.
 func (g *generator) table(near []column) *table {
 	tables := filter(g.schema.tables, func(t *table) bool { return !slices.Contains(g.barred, t) })
+	if len(tables) == 0 { // a write's target is picked under the bars of the statement before
+		tables = g.schema.tables
+	}
 	related := filter(tables, func(t *table) bool {
 		return slices.ContainsFunc(near, func(c column) bool {
 			return c.origin != nil && (c.origin.table.parent == t || t.parent == c.origin.table)

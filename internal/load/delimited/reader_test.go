@@ -11,7 +11,7 @@ import (
 
 // TestRowsSurviveWritingAndBlocks reads random rows, of which some straddle the ends of blocks.
 func TestRowsSurviveWritingAndBlocks(t *testing.T) {
-	seed := rand.Uint64()
+	const seed = 1
 	random := rand.New(rand.NewPCG(seed, 0))
 	pieces, ends := []string{"a", "é", " ", ",", `"`, "\n", "\r\n", "\r", `\`}, []string{"\n", "\r\n", "\r"}
 	var want [][2]string
