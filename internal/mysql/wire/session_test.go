@@ -26,7 +26,8 @@ func snapshot(t testing.TB, c shard.Conn) []any {
 	var all []any
 	for _, sql := range []string{
 		`SELECT variable_name, variable_value FROM information_schema.session_variables WHERE variable_name NOT IN
-			('timestamp', 'pseudo_thread_id', 'rand_seed1', 'rand_seed2', 'warning_count', 'error_count') ORDER BY 1 LIMIT 9999`,
+			('timestamp', 'pseudo_thread_id', 'rand_seed1', 'rand_seed2', 'warning_count', 'error_count')
+			AND LEFT(variable_name, 5) <> 'GTID_' ORDER BY 1 LIMIT 9999`, // which other tests' commits move
 		"SELECT @a, @b, @c, @d, @`e``f`, COLLATION(@a), COLLATION(@b), NOW() < '2002-01-01' LIMIT 1",
 	} {
 		rows := shard.Rows{Codec: Codec{}}
