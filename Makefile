@@ -5,7 +5,7 @@ LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shardway/golangci-lint-$(LINT_VER
 TEST ?= ./...
 ARGS ?=
 
-.PHONY: build servers peers test lint demo bench fuzz tpch faults faults-mutants faults-replicate
+.PHONY: build servers peers test test-newer test-all lint demo bench fuzz tpch faults faults-mutants faults-replicate
 
 build:
 	go build -o bin/shardway ./cmd/shardway
@@ -18,6 +18,15 @@ peers:
 
 test: servers peers
 	go run ./internal/testdb/withservers go test $(TEST)
+
+# PostgreSQL 18 and MySQL 8.4. Go's cache cannot tell which programs a test found.
+test-newer: peers
+	programs=$$(scripts/install-servers --newer) && SHARDWAY_PROGRAMS=$$programs SHARDWAY_TEST_POSTGRES= SHARDWAY_TEST_MYSQL= \
+		go run ./internal/testdb/withservers go test -count 1 -timeout 30m $(TEST)
+
+test-all:
+	$(MAKE) test
+	$(MAKE) test-newer
 
 lint:
 	@test -x "$(LINT)" || GOBIN="$$(dirname "$(LINT)")" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -6,6 +6,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 type caseFile struct {
@@ -31,12 +33,13 @@ func (f *caseFile) settings() string {
 	return text + f.others
 }
 
-func readCaseFile(path string) (*caseFile, error) {
+// readCaseFile leaves out what is marked as for other servers.
+func readCaseFile(path string, server testdb.Release) (*caseFile, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	r := caseReader{file: caseFile{shards: usualShards}}
+	r := caseReader{server: server, file: caseFile{shards: usualShards}}
 	for i, line := range strings.Split(string(text), "\n") {
 		if err := r.read(i+1, line); err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
@@ -52,6 +55,10 @@ type caseReader struct {
 	file  caseFile
 	next  Step
 	binds [][]any
+
+	server testdb.Release
+	// otherStep and otherCase say that the next statement, or the rest of the case, is for other servers.
+	otherStep, otherCase bool
 }
 
 func (r *caseReader) read(number int, line string) error {
@@ -78,6 +85,15 @@ func (r *caseReader) directive(text string) error {
 		r.file.tables = append(r.file.tables, tableEntry{name, value})
 	case word == "case":
 		r.file.cases = append(r.file.cases, testCase{title: value})
+		r.otherCase = false
+	case word == "only":
+		fits, err := r.server.Fits(value)
+		r.otherStep = !fits
+		return err
+	case word == "case only":
+		fits, err := r.server.Fits(value)
+		r.otherCase = !fits
+		return err
 	case word == "shards":
 		_, err := fmt.Sscan(value, &r.file.shards)
 		return err
@@ -111,6 +127,10 @@ func (r *caseReader) directive(text string) error {
 }
 
 func (r *caseReader) endStatement() {
+	defer func() { r.next, r.binds, r.otherStep = Step{}, nil, false }()
+	if r.otherStep || r.otherCase {
+		return
+	}
 	if len(r.file.cases) == 0 {
 		r.file.cases = append(r.file.cases, testCase{title: "set-up"})
 	}
@@ -123,5 +143,4 @@ func (r *caseReader) endStatement() {
 		r.next.Prepared, r.next.Args = true, args
 		c.steps = append(c.steps, r.next)
 	}
-	r.next, r.binds = Step{}, nil
 }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 func TestCases(t *testing.T) {
@@ -23,7 +25,7 @@ func TestCases(t *testing.T) {
 }
 
 func runFile(t *testing.T, dialect, path string) {
-	file, err := readCaseFile(path)
+	file, err := readCaseFile(path, testdb.Version(t, dialect))
 	if err != nil {
 		t.Fatal(err)
 	}

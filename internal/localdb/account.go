@@ -9,7 +9,7 @@ import (
 // the password must need no quotes.
 func (s *Server) CreateUser(ctx context.Context, user, password string, databases ...string) error {
 	create, own := "CREATE USER %s PASSWORD '%s'", "ALTER DATABASE %s OWNER TO %s"
-	if s.engine == &mariaDB {
+	if s.Dialect == "mysql" {
 		create, own = "CREATE USER %s IDENTIFIED BY '%s'", "GRANT ALL ON %s.* TO %s"
 	}
 	statements := []string{fmt.Sprintf(create, user, password)}

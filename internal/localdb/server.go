@@ -1,5 +1,6 @@
 // Package localdb starts throwaway PostgreSQL and MariaDB servers, for the demo, tests and
-// benchmarks.
+// benchmarks. Programs in the folders of SHARDWAY_PROGRAMS come first, and a mysqld there takes
+// MariaDB's place.
 //
 // A server listens on loopback only, and has a random password. It ends, and its data is deleted,
 // at Close or when the process that started it ends in any way. Started by root, it runs as an
@@ -47,7 +48,13 @@ type engine struct {
 	open    func(s *Server, database string) (*sql.DB, error)
 }
 
-var engines = map[string]*engine{"postgres": &postgres, "mysql": &mariaDB}
+// engineOf returns the kind of server for a dialect, or nil.
+func engineOf(dialect string) *engine {
+	if _, found := chosen("mysqld"); found && dialect == "mysql" {
+		return &mySQL
+	}
+	return map[string]*engine{"postgres": &postgres, "mysql": &mariaDB}[dialect]
+}
 
 // Server is one running server. Kill, Restart and Close are for one goroutine at a time.
 type Server struct {
@@ -67,7 +74,7 @@ var password = strings.ToLower(rand.Text()[:16])
 
 // Start returns a new server, ready for connections. ctx bounds only the start.
 func Start(ctx context.Context, dialect string, o Options) (*Server, error) {
-	s := &Server{Dialect: dialect, User: "lab", Password: password, engine: engines[dialect], options: o}
+	s := &Server{Dialect: dialect, User: "lab", Password: password, engine: engineOf(dialect), options: o}
 	if s.engine == nil {
 		return nil, fmt.Errorf("there is no dialect %q: use postgres or mysql", dialect)
 	}

@@ -44,7 +44,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestCommitsSurviveKill(t *testing.T) {
-	for dialect := range engines {
+	for _, dialect := range []string{"postgres", "mysql"} {
 		t.Run(dialect, func(t *testing.T) {
 			t.Parallel()
 			s, err := Start(t.Context(), dialect, Options{Quick: true})
@@ -78,7 +78,7 @@ func TestCommitsSurviveKill(t *testing.T) {
 }
 
 func TestServerEndsWithItsOwner(t *testing.T) {
-	for dialect := range engines {
+	for _, dialect := range []string{"postgres", "mysql"} {
 		t.Run(dialect, func(t *testing.T) {
 			t.Parallel()
 			self, err := os.Executable()
