@@ -241,11 +241,7 @@ func clock(t *value.Type) converter {
 
 // seconds checks the decimals of the seconds in a value that the database reads.
 func seconds(t *value.Type) converter {
-	scale := 6
-	if _, modifier, ok := strings.Cut(t.SQL, "("); ok {
-		scale = atoi(modifier[:1])
-	}
-	tooFine := regexp.MustCompile(fmt.Sprintf(`:[0-9]+\.[0-9]{%d}0*[1-9]|\.[0-9]{%[1]d}0*[1-9][0-9]* ?(?i:s)`, scale))
+	tooFine := regexp.MustCompile(fmt.Sprintf(`:[0-9]+\.[0-9]{%d}0*[1-9]|\.[0-9]{%[1]d}0*[1-9][0-9]* ?(?i:s)`, scaleOf(t)))
 	return func(field []byte) ([]byte, error) {
 		if tooFine.Match(field) {
 			return nil, errFraction(t)

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -56,6 +57,10 @@ func (n notation) converterFor(t *value.Type) converter {
 		return n.moment(t)
 	case t.Family == value.Time:
 		return clock(t)
+	case t.Fields != "" && !strings.HasSuffix(t.Fields, "second"):
+		return wholeUnits(t)
+	case t.Element != nil:
+		return n.elements(t.Element)
 	case t.Name == "timetz" || t.Name == "interval":
 		return seconds(t)
 	case t.Family == value.Binary:
@@ -92,6 +97,32 @@ func text(t *value.Type) converter {
 			return nil, fmt.Errorf("has %d characters, but %s holds %d", n, t.SQL, most)
 		}
 		return field, nil
+	}
+}
+
+// element matches a value inside an array or a range, or the bounds that an array may start with.
+var element = regexp.MustCompile(`^\[[][0-9:+ -]*=|"(?:[^"\\]|\\.)*"|[^][{}(),"\s][^][{}(),"]*`)
+
+// elements converts the numbers and times inside an array or a range, as it would a column's.
+func (n notation) elements(t *value.Type) converter {
+	n.decimal = '.' // commas part them
+	convert := n.converterFor(t)
+	if convert == nil || keepsSpaces(t) || t.Name == "money" || t.Element != nil {
+		return nil
+	}
+	return func(field []byte) (converted []byte, first error) {
+		converted = element.ReplaceAllFunc(field, func(found []byte) []byte {
+			bare := bytes.Trim(found, "\" \t\r\n")
+			if word := strings.ToLower(string(bare)); first != nil || word == "null" || word == "empty" || strings.HasSuffix(word, "=") {
+				return found
+			}
+			clean, err := convert(bare)
+			if err != nil {
+				first = fmt.Errorf("holds %q, which %w", bare, err)
+			}
+			return slices.Concat([]byte{'"'}, clean, []byte{'"'})
+		})
+		return converted, first
 	}
 }
 

@@ -36,6 +36,8 @@ type Type struct {
 	Charset   string
 	Collation *Collation // nil where text is equal only if its bytes are
 	Labels    []string   // of an enum, in order
+	Fields    string     // of an interval that restricts them, such as "day to hour"
+	Element   *Type      // of an array or a range of a built-in type
 }
 
 // Kind is the type that a constant has in the statement.

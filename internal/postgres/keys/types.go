@@ -1,6 +1,10 @@
 package keys
 
-import "github.com/shardway/shardway/internal/value"
+import (
+	"strings"
+
+	"github.com/shardway/shardway/internal/value"
+)
 
 var families = map[string]value.Family{
 	"int2": value.Number, "int4": value.Number, "int8": value.Number, "numeric": value.Number,
@@ -11,6 +15,12 @@ var families = map[string]value.Family{
 	"inet": value.Printed, "cidr": value.Printed, "macaddr": value.Printed, "macaddr8": value.Printed,
 	"bit": value.Printed, "varbit": value.Printed, "money": value.Printed, "timetz": value.Printed,
 	"oid": value.Printed, "ltree": value.Printed, "pg_lsn": value.Printed, "char": value.Printed,
+}
+
+// rangeElements has the ranges whose bounds a server may round or cut.
+var rangeElements = map[string]string{
+	"daterange": "date", "tsrange": "timestamp", "tstzrange": "timestamptz",
+	"datemultirange": "date", "tsmultirange": "timestamp", "tstzmultirange": "timestamptz",
 }
 
 // modifierBase is what PostgreSQL adds to the modifiers of variable-length types.
@@ -35,13 +45,38 @@ func NewType(sql, baseName string, modifier int32, deterministic bool, labels []
 		t.Length = max(int(modifier-modifierBase), -1)
 	case "citext":
 		t.Collation = &value.Collation{Name: "citext"}
-	case "time", "timestamp", "timestamptz":
+	case "time", "timetz", "timestamp", "timestamptz":
 		t.Scale = int(modifier)
+	case "interval":
+		t.Scale, t.Fields = int(int16(modifier)), intervalFields(modifier>>16)
 	case "bytea", "json", "jsonb", "xml":
 		t.Large = true
 	}
 	if t.Family == value.Text && !deterministic {
 		t.Family = value.Other
 	}
+	if element, ok := strings.CutPrefix(baseName, "_"); ok {
+		t.Element = NewType(strings.TrimSuffix(sql, "[]"), element, modifier, deterministic, nil)
+	} else if element = rangeElements[baseName]; element != "" {
+		t.Element = NewType(element, element, -1, true, nil)
+	}
 	return t
+}
+
+// intervalFields reads the mask in an interval's modifier.
+func intervalFields(mask int32) string {
+	var fields []string
+	for i, bit := range []int{2, 1, 3, 10, 11, 12} {
+		if mask&(1<<bit) != 0 {
+			fields = append(fields, []string{"year", "month", "day", "hour", "minute", "second"}[i])
+		}
+	}
+	switch n := len(fields); n {
+	case 0, 6:
+		return ""
+	case 1:
+		return fields[0]
+	default:
+		return fields[0] + " to " + fields[n-1]
+	}
 }

@@ -77,11 +77,19 @@ func settings(all []shard.Setting) (s write.JobSettings) {
 // base turns a value of a domain into one of its base type.
 func base(expr string) string { return "CASE WHEN true THEN " + expr + " END" }
 
-// create leaves out domains, which may forbid NULL.
+// create leaves out domains, which may forbid NULL. An interval keeps its fields, which say how it is read.
 func create(table string, columns []write.StagedColumn) string {
 	items := make([]string, len(columns))
 	for i, c := range columns {
-		items[i] = base("CAST(NULL AS "+c.Type.SQL+")") + " AS " + c.Name
+		switch t := c.Type; {
+		case t.Fields != "":
+			items[i] = "CAST(NULL AS interval " + t.Fields + ")"
+		case t.Element != nil && t.Element.Fields != "":
+			items[i] = "CAST(NULL AS interval " + t.Element.Fields + "[])"
+		default:
+			items[i] = base("CAST(NULL AS " + t.SQL + ")")
+		}
+		items[i] += " AS " + c.Name
 	}
 	return "CREATE UNLOGGED TABLE " + table + " WITH (autovacuum_enabled = false) AS SELECT " + strings.Join(items, ", ") + " WITH NO DATA"
 }
