@@ -174,6 +174,9 @@ func (c *copying) copyRanges(ctx context.Context, t *task, conditions []string) 
 
 // start repairs a table that has rows on the shards, or returns the ranges in which to copy it.
 func (w *worker) start(t *task) (conditions []string, err error) {
+	if err := w.checkCopyable(t.table, w.source); err != nil {
+		return nil, err
+	}
 	filled, err := w.hasRows(t)
 	if err != nil {
 		return nil, err

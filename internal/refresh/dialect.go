@@ -38,6 +38,8 @@ type Dialect interface {
 	Ranges(c shard.Conn, t *schema.Table, n int) ([]string, error)
 	// Value returns an expression for a column's exact value.
 	Value(c *schema.Column) string
+	// Lossy returns a condition for the rows whose Value could not be stored as it was, or "" if there can be none.
+	Lossy(c *schema.Column) string
 	// Hash returns an expression for a number from 0 to 2^60-1, which is equal on any server where
 	// the columns' values are spelled alike.
 	Hash(columns []*schema.Column) string

@@ -264,3 +264,16 @@ func TestInterrupted(t *testing.T) {
 		r.same(shop...)
 	})
 }
+
+func TestRowsThatCannotArriveStopTheCopy(t *testing.T) {
+	acceptance.EachDialect(t, func(t *testing.T, kind string) {
+		r := start(t, kind, either(kind, "CREATE TABLE odd (); INSERT INTO odd DEFAULT VALUES",
+			"CREATE TABLE odd (id int PRIMARY KEY, name varchar(9) CHARACTER SET cp932); INSERT INTO odd VALUES (1, X'81E0'), (2, X'8790')"), "")
+		if _, err := r.Run(t.Context(), everything); err == nil || !strings.Contains(err.Error(), either(kind, "no column", `"name" has a character`)) {
+			t.Fatalf("got %v", err)
+		}
+		r.source.Must(either(kind, "DELETE FROM odd", "DELETE FROM odd WHERE id = 2"))
+		r.refresh()
+		r.same("odd")
+	})
+}

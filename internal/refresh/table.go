@@ -1,6 +1,7 @@
 package refresh
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -74,6 +75,33 @@ func (m *Mirror) values(columns []*schema.Column) []string {
 		items[i] = m.Dialect.Value(c)
 	}
 	return items
+}
+
+// checkCopyable fails if a table has a row that would not arrive as it is.
+func (m *Mirror) checkCopyable(t *table, source shard.Conn) error {
+	forbid := func(condition string, cause error) error {
+		return m.holding(t, []shard.Conn{source}, func() error {
+			rows, err := shard.Query(source, m.SQL.Codec, t.selectSQL([]string{"1"}, condition, t.where)+" LIMIT 1")
+			if len(rows) > 0 {
+				return cause
+			}
+			return err
+		})
+	}
+	if len(t.columns) == 0 {
+		return forbid("", errors.New("it has rows, but no column to copy. Add a column to it on the source, or delete its rows"))
+	}
+	for _, c := range t.columns {
+		lossy := m.Dialect.Lossy(c)
+		if lossy == "" {
+			continue
+		}
+		if err := forbid(lossy, fmt.Errorf("column %q has a character that does not survive the way from %s to Unicode and back. "+
+			"On the source, convert the column to utf8mb4, or mend the rows WHERE %s", c.Name, c.Type.Charset, lossy)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // cursor reads the rows of a query as they arrive.

@@ -205,6 +205,9 @@ func (a *applier) take(c *change.Change, at change.Position) error {
 			return err
 		}
 	}
+	if len(f.places) == 0 {
+		return &obstacle{at, change.Recopy, c.Relation.Name, "it has rows, but no column to copy"}
+	}
 	a.add(f.target, write.RowChange{Op: ops[c.Kind], Old: a.held.pick(c.Old, f.places), New: a.held.pick(c.New, f.places)})
 	if err := a.passOn(f.target, c); err != nil || a.held.size < heldSize {
 		return err

@@ -54,6 +54,15 @@ func (d Dialect) Size(c shard.Conn, t *schema.Table) (rows, bytes int64, err err
 // Value implements refresh.Dialect.
 func (Dialect) Value(c *schema.Column) string { return stream.Canonical(c) }
 
+// Lossy implements refresh.Dialect. Every byte of latin1 has a character of its own in Unicode.
+func (Dialect) Lossy(c *schema.Column) string {
+	charset := c.Type.Charset
+	if charset == "" || charset == "binary" || charset == "latin1" || strings.HasPrefix(charset, "utf8") {
+		return ""
+	}
+	return fmt.Sprintf("CAST(CONVERT(CONVERT(%s USING utf8mb4) USING %s) AS BINARY) <> CAST(%[1]s AS BINARY)", c.SQL, charset)
+}
+
 // Hash implements refresh.Dialect. Each value comes with its length, or as a hash if it may be large.
 func (d Dialect) Hash(columns []*schema.Column) string {
 	parts := make([]string, len(columns))

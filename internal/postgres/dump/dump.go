@@ -88,6 +88,9 @@ func (d Dialect) Ranges(c shard.Conn, t *schema.Table, n int) ([]string, error) 
 // Value implements refresh.Dialect.
 func (Dialect) Value(c *schema.Column) string { return c.SQL }
 
+// Lossy implements refresh.Dialect.
+func (Dialect) Lossy(*schema.Column) string { return "" }
+
 // Hash implements refresh.Dialect. A row's text tells NULL from an empty string.
 func (Dialect) Hash(columns []*schema.Column) string {
 	return "('x' || md5(convert_to(ROW(" + list(columns) + ")::text, 'UTF8')))::bit(60)::bigint"

@@ -88,7 +88,7 @@ const tablesSQL = `WITH RECURSIVE t AS (SELECT c.*, n.nspname FROM ` + ownTables
 			WHERE y.oid = a.atttypid AND a.atttypid >= 16384),
 		(SELECT string_agg(m.attnum::text, ' ' ORDER BY m.attnum) FROM pg_type y JOIN pg_type c ON c.oid IN (y.oid, y.typelem, y.typbasetype)
 			JOIN pg_attribute m ON m.attrelid = c.typrelid AND NOT m.attisdropped WHERE y.oid = a.atttypid AND a.atttypid >= 16384)
-	FROM about JOIN pg_attribute a ON a.attrelid = about.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY nspname, relname, a.attnum`
+	FROM about LEFT JOIN pg_attribute a ON a.attrelid = about.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY nspname, relname, a.attnum`
 
 // Tables implements replicate.Source.
 func (s *source) Tables(ctx context.Context) (tables []change.Table, err error) {
@@ -104,6 +104,9 @@ func (s *source) Tables(ctx context.Context) (tables []change.Table, err error) 
 				t.Keys = strings.Split(r.Text(5), ",")
 			}
 			tables = append(tables, t)
+		}
+		if r[7] == nil { // it has no columns
+			continue
 		}
 		c := change.Column{Name: r.Text(7), Type: r.Text(8), ID: int(r.Int(9)), Stamp: r.Text(10), Generated: r.Bool(11), Attributes: r.Text(13)}
 		if r[12] != nil {
