@@ -19,6 +19,7 @@ const (
 	// abandonAfter is how long a query whose rows nobody wants may run on. Cancelling it costs its
 	// connections.
 	abandonAfter = 20 * time.Millisecond
+	maxCursors   = 1 << 14
 	// maxNotices is how many notices wait for a cursor's next fetch.
 	maxNotices = 1000
 	// fetchStep is how many rows are taken from the shards before they are passed on.
@@ -83,6 +84,10 @@ func (f *frame) streams() bool {
 
 // openCursor starts the query of a frame that holds its plan, and takes the frame over.
 func (s *Session) openCursor(f *frame, d declaration) (*cursor, error) {
+	if len(s.cursors.open) >= maxCursors {
+		f.free()
+		return nil, sqlerr.New(sqlerr.LimitExceeded, "a session can have at most %d cursors", maxCursors).WithHint("Close those that are no longer needed.")
+	}
 	c := &cursor{session: s, declaration: d, serial: s.cursors.serial, committed: s.tx.Status() == shard.Idle}
 	s.cursors.serial++
 	run := func() error {

@@ -112,6 +112,9 @@ func (s *Server) Open(ctx context.Context, hello endpoint.Hello) (endpoint.Sessi
 	if hello.Database != "" && hello.Database != s.Database() {
 		return nil, s.unknownDatabase(hello.Database)
 	}
+	if err := s.clients.admit(ctx, s.file.Load().clientLimit); err != nil {
+		return nil, err
+	}
 	settings, err := s.startSettings(ctx, hello)
 	if err != nil {
 		return nil, err

@@ -55,7 +55,8 @@ type Server struct {
 // reloadable is what a reload replaces.
 type reloadable struct {
 	*config.Config
-	tls *tls.Config
+	tls         *tls.Config
+	clientLimit int
 }
 
 // Options is what a Server is made of.
@@ -106,7 +107,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 }
 
 func prepare(file *config.Config) (*reloadable, error) {
-	r := &reloadable{Config: file}
+	r := &reloadable{Config: file, clientLimit: clientLimit(file.MaxConnections)}
 	if file.TLS != nil {
 		certificate, err := tls.LoadX509KeyPair(file.TLS.Cert, file.TLS.Key)
 		if err != nil {
@@ -161,9 +162,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 			continue
 		}
 		pause = 0
+		ctx, remove := s.clients.add(ctx, conn, s.file.Load().clientLimit)
 		clients.Go(func() {
 			defer context.AfterFunc(background, func() { _ = conn.Close() })()
-			ctx, remove := s.clients.add(ctx, conn)
 			defer remove()
 			s.serveClient(ctx, protocol, socket.Quick(conn))
 		})
@@ -197,12 +198,18 @@ func (s *Server) Database() string { return s.file.Load().Database }
 
 // Password implements endpoint.Server.
 func (s *Server) Password(user string) (string, bool) {
-	password, ok := s.file.Load().Users[user]
-	return password, ok
+	password := s.file.Load().Users[user]
+	return password, password != ""
 }
 
 // TLS implements endpoint.Server.
 func (s *Server) TLS() *tls.Config { return s.file.Load().tls }
+
+// RequiresTLS implements endpoint.Server.
+func (s *Server) RequiresTLS() bool {
+	file := s.file.Load()
+	return file.TLS != nil && file.TLS.Required
+}
 
 // Defaults implements endpoint.Server.
 func (s *Server) Defaults() *shard.Settings { return s.defaults }

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	linked "container/list"
 	"context"
 	"net"
 	"sync"
@@ -14,21 +15,29 @@ import (
 const vanishEvery = time.Second
 
 // clients is the open connections of clients.
-type clients struct{ all sync.Map }
+type clients struct {
+	all sync.Map
+	door
+}
 
 type client struct {
 	conn    net.Conn
 	session atomic.Pointer[Session]
-	gone    bool // at the last look
+	gone    bool            // at the last look
+	place   *linked.Element // among the door's strangers, or nil once it is admitted
 }
 
 type clientKey struct{}
 
 // add notes a connection until remove is called. A session must be opened under the returned context.
-func (cs *clients) add(ctx context.Context, conn net.Conn) (_ context.Context, remove func()) {
+func (cs *clients) add(ctx context.Context, conn net.Conn, limit int) (_ context.Context, remove func()) {
 	c := &client{conn: conn}
 	cs.all.Store(c, nil)
-	return context.WithValue(ctx, clientKey{}, c), func() { cs.all.Delete(c) }
+	cs.arrive(c, limit)
+	return context.WithValue(ctx, clientKey{}, c), func() {
+		cs.all.Delete(c)
+		cs.leave(c)
+	}
 }
 
 // attach ties a session to the connection that it was opened for, if there is one.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/internal/demo"
+	"github.com/shardway/shardway/internal/socket"
 	"github.com/shardway/shardway/proxy"
 )
 
@@ -42,11 +43,14 @@ func serve(ctx context.Context, path string, log *slog.Logger) error {
 		return err
 	}
 	defer server.Close()
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", file.Listen)
+	listener, err := socket.Listen(ctx, file.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; set `listen` in %s to a free address", err, path)
 	}
 	log.Info("serving", "listen", listener.Addr(), "database", file.Database, "shards", len(server.Cluster().Pools))
+	if at, ok := listener.Addr().(*net.TCPAddr); ok && !at.IP.IsLoopback() && file.TLS == nil {
+		log.Warn("other machines can connect, and their statements and rows travel unencrypted: set `tls`", "file", path)
+	}
 	go func() {
 		for {
 			select {

@@ -5,19 +5,20 @@ import "github.com/shardway/shardway/partition"
 
 // Config is a checked configuration file, with defaults filled in.
 type Config struct {
-	Path        string
-	Listen      string
-	Database    string
-	Users       map[string]string // passwords by name
-	Dialect     string            // "postgres" or "mysql", from the shards' URLs
-	Shards      []Shard           // in the file's order
-	Tables      []Table           // parents before their children
-	Within      Within
-	Partitions  partition.Range
-	TLS         *TLS
-	GatherLimit int64  // bytes
-	Source      string // the URL of the database that feeds the shards, or empty
-	Spool       string // the directory of captured changes
+	Path           string
+	Listen         string // a host and a port, or the absolute path of a Unix socket
+	Database       string
+	Users          map[string]string // passwords by name
+	Dialect        string            // "postgres" or "mysql", from the shards' URLs
+	Shards         []Shard           // in the file's order
+	Tables         []Table           // parents before their children
+	Within         Within
+	Partitions     partition.Range
+	TLS            *TLS
+	GatherLimit    int64  // bytes
+	Source         string // the URL of the database that feeds the shards, or empty
+	MaxConnections int
+	Spool          string // the directory of captured changes
 }
 
 // Shard is one entry of "shards".
@@ -43,4 +44,5 @@ type Table struct {
 // TLS names the certificate that clients see.
 type TLS struct {
 	Cert, Key string
+	Required  bool
 }

@@ -28,7 +28,7 @@ const (
 // never holds a password.
 func Load(path string) (*Config, error) {
 	c := &Config{
-		Path: path, Listen: "127.0.0.1:6432", Users: map[string]string{},
+		Path: path, Listen: "127.0.0.1:6432", Users: map[string]string{}, MaxConnections: 20_000,
 		Partitions: partition.Range{Count: 256}, GatherLimit: 256 << 20, Spool: filepath.Join(filepath.Dir(path), "spool"),
 	}
 	data, err := readFile(path)
@@ -73,7 +73,7 @@ func (l *loader) file(root *yaml.Node) {
 			l.fail(e.line, "this version of shardway does not have %q. Remove the key", e.name)
 		}
 	}
-	keys := l.fields(root, what, "listen", "database", "users", "shards", "tables", "within_partition", "partitions", "tls", "gather_limit", "source", "spool")
+	keys := l.fields(root, what, "listen", "database", "users", "shards", "tables", "within_partition", "partitions", "tls", "max_connections", "gather_limit", "source", "spool")
 	required := func(name, example string) *yaml.Node {
 		if keys[name] == nil {
 			l.fail(root.Line, "%q is missing. Add it, as in %s: %s", name, name, example)
@@ -101,6 +101,11 @@ func (l *loader) file(root *yaml.Node) {
 	if n := keys["tls"]; n != nil {
 		l.tls(n)
 	}
+	if n := keys["max_connections"]; n != nil {
+		if l.MaxConnections = l.integer(n, `"max_connections"`); l.MaxConnections < 1 {
+			l.fail(n.Line, `"max_connections" is below 1, so nobody could connect. Raise it, or remove the key`)
+		}
+	}
 	if n := keys["gather_limit"]; n != nil {
 		l.GatherLimit = l.size(n, `"gather_limit"`)
 	}
@@ -114,9 +119,14 @@ func (l *loader) file(root *yaml.Node) {
 
 func (l *loader) listen(n *yaml.Node) {
 	l.Listen = l.text(n, `"listen"`)
-	_, port, _ := net.SplitHostPort(l.Listen)
+	if filepath.IsAbs(l.Listen) {
+		return
+	}
+	host, port, _ := net.SplitHostPort(l.Listen)
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-		l.fail(n.Line, `"listen" is not a host and a port from 0 to 65535. Write it as in 127.0.0.1:6432`)
+		l.fail(n.Line, `"listen" is not a host and a port from 0 to 65535. Write it as in 127.0.0.1:6432, or give a Unix socket's absolute path`)
+	} else if host == "" && strings.Contains(n.Value, l.marker+":") {
+		l.fail(n.Line, `"listen" takes its host from a variable that is empty. Set it, to 0.0.0.0 if all interfaces are meant`)
 	}
 }
 
@@ -126,7 +136,9 @@ func (l *loader) users(n *yaml.Node) {
 		if e.value.Kind != yaml.ScalarNode || e.value.Tag == "!!null" {
 			l.fail(e.line, `a user has no password, or one that YAML does not read as text. Write NAME: 'PASSWORD', with the quotes`)
 		}
-		l.Users[e.name] = l.text(e.value, "a password")
+		if l.Users[e.name] = l.text(e.value, "a password"); l.Users[e.name] == "" {
+			l.fail(e.line, `a user's password is empty, so anybody could log in. Give it one, here and on the shards`)
+		}
 	}
 	if len(l.Users) == 0 {
 		l.fail(n.Line, `"users" is empty, so nobody could connect. Add NAME: PASSWORD`)
@@ -134,7 +146,7 @@ func (l *loader) users(n *yaml.Node) {
 }
 
 func (l *loader) tls(n *yaml.Node) {
-	keys := l.fields(n, `"tls"`, "cert", "key")
+	keys := l.fields(n, `"tls"`, "cert", "key", "required")
 	path := func(name string) string {
 		if keys[name] == nil {
 			l.fail(n.Line, `"tls" lacks %q. Write tls: {cert: FILE, key: FILE}`, name)
@@ -143,6 +155,9 @@ func (l *loader) tls(n *yaml.Node) {
 		return l.path(keys[name], strconv.Quote(name))
 	}
 	l.TLS = &TLS{Cert: path("cert"), Key: path("key")}
+	if required := keys["required"]; required != nil {
+		l.TLS.Required = l.boolean(required, `"required"`)
+	}
 }
 
 // path reads a path, which may be relative to the file.

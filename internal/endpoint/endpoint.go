@@ -12,8 +12,10 @@ import (
 // Server is the logical database. It is safe for concurrent use.
 type Server interface {
 	Database() string
-	Password(user string) (string, bool)
-	TLS() *tls.Config // nil if it is off
+	Password(user string) (string, bool) // never empty for a user who is known
+	TLS() *tls.Config                    // nil if it is off
+	// RequiresTLS says that only clients on a Unix socket may log in without it.
+	RequiresTLS() bool
 	// Defaults returns the settings of a new connection to the first shard. Their Reported has
 	// the server's version, on MySQL too, as "server_version".
 	Defaults() *shard.Settings

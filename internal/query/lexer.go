@@ -7,6 +7,9 @@ import (
 	"github.com/shardway/shardway/internal/sqlerr"
 )
 
+// MaxTokens bounds the memory that one statement's tokens and tree take.
+const MaxTokens = 1 << 25
+
 // The classes of byte.
 const (
 	space = 1 << iota
@@ -108,6 +111,10 @@ func (l *Lexer) statement(t *Text) {
 			t.SQL = l.sql[base:start]
 			l.pos++
 			break
+		}
+		if len(t.Tokens) == MaxTokens {
+			l.err = sqlerr.New(sqlerr.LimitExceeded, "the statement has more than %d words, symbols and constants", MaxTokens).WithHint("Send its rows in several statements.")
+			return
 		}
 		var kind TokenKind
 		if l.syntax.MySQL {

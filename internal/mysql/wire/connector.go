@@ -6,9 +6,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,6 +30,8 @@ const (
 	neededFlags = mysql.CLIENT_PROTOCOL_41 | mysql.CLIENT_PLUGIN_AUTH | mysql.CLIENT_DEPRECATE_EOF
 )
 
+var urlOptions = []string{"ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "tls", "socket"}
+
 // connector implements shard.Connector.
 type connector struct {
 	network, address string
@@ -39,9 +41,8 @@ type connector struct {
 	names            renamer
 }
 
-// NewConnector returns a connector for mysql://user:password@host[:port]/database, which takes the
-// options tls=true|false|skip-verify|preferred and socket=PATH. Its connections show
-// logicalDatabase in place of the shard's own name.
+// NewConnector returns a connector for mysql://user:password@host[:port]/database, which takes
+// urlOptions. Its connections show logicalDatabase in place of the shard's own name.
 func NewConnector(address, logicalDatabase string) (shard.Connector, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "mysql" { // the parser's error would show the password
@@ -66,26 +67,17 @@ func NewConnector(address, logicalDatabase string) (shard.Connector, error) {
 		return nil, fmt.Errorf("the URL's options: %w", err)
 	}
 	for name := range options {
-		if err := k.setOption(name, options.Get(name), host); err != nil {
-			return nil, err
+		if !slices.Contains(urlOptions, name) {
+			return nil, fmt.Errorf("the URL has the unknown option %q: the options are %s", name, strings.Join(urlOptions, ", "))
 		}
 	}
-	return k, nil
-}
-
-func (k *connector) setOption(name, value, host string) error {
-	switch {
-	case name == "socket":
-		k.network, k.address = "unix", value
-	case name != "tls":
-		return fmt.Errorf("the URL has the unknown option %q: the options are tls and socket", name)
-	case value == "true" || value == "skip-verify" || value == "preferred":
-		k.tls = &tls.Config{ServerName: host, InsecureSkipVerify: value != "true"}
-		k.tlsOptional = value == "preferred"
-	case value != "false":
-		return fmt.Errorf("the URL has tls=%s: use true, false, skip-verify or preferred", value)
+	if options.Has("socket") {
+		k.network, k.address = "unix", options.Get("socket")
 	}
-	return nil
+	if err := k.setTLS(options, host); err != nil {
+		return nil, err
+	}
+	return k, nil
 }
 
 // Database implements shard.Connector.
@@ -142,7 +134,7 @@ func (c *conn) logIn(ctx context.Context) error {
 	var again writer
 	again.packet(greeting)
 	dial := func(context.Context, string, string) (net.Conn, error) {
-		return &prefixed{c.socket, io.MultiReader(bytes.NewReader(again.b), c.socket)}, nil
+		return socket.Prefixed(c.socket, again.b), nil
 	}
 	session, err := client.ConnectWithDialer(ctx, k.network, k.address, c.login.User, c.login.Password, k.names.own, dial,
 		func(session *client.Conn) error { return c.configure(session, offered) })
@@ -194,14 +186,6 @@ func (c *conn) configure(session *client.Conn, offered uint32) error {
 	}
 	return nil
 }
-
-// prefixed is a connection whose first bytes were already read from the socket.
-type prefixed struct {
-	net.Conn
-	source io.Reader
-}
-
-func (p *prefixed) Read(b []byte) (int, error) { return p.source.Read(b) }
 
 // Cancel implements shard.Conn.
 func (c *conn) Cancel(ctx context.Context) error {

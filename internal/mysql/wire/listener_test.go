@@ -113,8 +113,8 @@ func TestLogin(t *testing.T) {
 			user, password, database string
 			want                     uint16
 		}{
-			{"app", "secret", logicalName, 0}, {"app", "secret", "", 0}, {"guest", "", "", 0}, {"app", "secret", "other", 1049},
-			{"app", "wrong", "", 1045}, {"app", "", "", 1045}, {"guest", "x", "", 1045}, {"nobody", "", "", 1045}, {"nobody", "secret", "", 1045},
+			{"app", "secret", logicalName, 0}, {"app", "secret", "", 0}, {"app", "secret", "other", 1049},
+			{"app", "wrong", "", 1045}, {"app", "", "", 1045}, {"nobody", "", "", 1045}, {"nobody", "secret", "", 1045},
 		} {
 			d := r.proxied
 			d.User, d.Password, d.Name = test.user, test.password, test.database

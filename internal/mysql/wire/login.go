@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"crypto/tls"
-	"io"
 	"net"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/socket"
 	"github.com/shardway/shardway/internal/sqlerr"
 )
 
@@ -37,6 +37,8 @@ type credentials struct {
 	collation              int
 }
 
+var insecureTransport = sqlerr.Condition{Number: 3159, State: "HY000"}
+
 func handshakeError() *sqlerr.Error { return sqlerr.New(badHandshake, "Bad handshake") }
 
 // logIn runs the handshake and opens the session.
@@ -56,8 +58,10 @@ func (p *peer) logIn(ctx context.Context) error {
 		}
 		early := bytes.Clone(p.in.window[p.in.from:p.in.to]) // the start of the TLS handshake
 		p.in.from = p.in.to
-		p.attach(tls.Server(&prefixed{p.socket, io.MultiReader(bytes.NewReader(early), p.socket)}, config))
+		p.attach(tls.Server(socket.Prefixed(p.socket, early), config))
 		packet, err = p.read()
+	} else if err == nil && p.listener.server.RequiresTLS() && !socket.IsUnix(p.socket) {
+		return p.hangUp(sqlerr.New(insecureTransport, "Connections using insecure transport are prohibited").WithHint("Turn on TLS in the client."))
 	}
 	if err != nil {
 		return err
@@ -168,13 +172,10 @@ func (p *peer) admit(ctx context.Context, c credentials) error {
 	if !known {
 		password = string(p.challenge) // so that the refusal takes as long
 	}
-	if len(c.proof) == 1 && c.proof[0] == 0 { // how some clients send no password
-		c.proof = nil
-	}
 	if subtle.ConstantTimeCompare(c.proof, prove(p.challenge, []byte(password))) != 1 || !known {
 		return p.hangUp(p.accessDenied(c))
 	}
-	if c.plugin == mysql.AUTH_CACHING_SHA2_PASSWORD && password != "" {
+	if c.plugin == mysql.AUTH_CACHING_SHA2_PASSWORD {
 		p.out.packet([]byte{mysql.MORE_DATE_HEADER, mysql.CACHE_SHA2_FAST_AUTH})
 	}
 	p.waiting.Store(false)
@@ -225,7 +226,7 @@ func (p *peer) accessDenied(c credentials) error {
 		host = "localhost"
 	}
 	using := "YES"
-	if len(c.proof) == 0 {
+	if len(c.proof) <= 1 { // some clients send a zero for no password
 		using = "NO"
 	}
 	return sqlerr.New(sqlerr.AccessDenied, "Access denied for user '%.128s'@'%s' (using password: %s)", c.user, host, using)

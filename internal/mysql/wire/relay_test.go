@@ -77,12 +77,13 @@ func (c countingConn) Write(b []byte) (int, error) {
 
 func (r *relay) Database() string          { return logicalName }
 func (r *relay) TLS() *tls.Config          { return r.tls }
+func (r *relay) RequiresTLS() bool         { return false }
 func (r *relay) Defaults() *shard.Settings { return &r.defaults }
 func (r *relay) NewID() uint32             { return r.ids.Add(1) }
 func (r *relay) Cancel(uint32, []byte)     {}
 
 func (r *relay) Password(user string) (string, bool) {
-	password, ok := map[string]string{"app": "secret", "other": "another", "guest": ""}[user]
+	password, ok := map[string]string{"app": "secret", "other": "another"}[user]
 	return password, ok
 }
 

@@ -10,6 +10,12 @@ import (
 	"github.com/shardway/shardway/internal/sqlerr"
 )
 
+// What one client may hold.
+const (
+	maxClientStatements = 1 << 16
+	maxPortals          = 1 << 14
+)
+
 // extendedState is a client's statements and portals. The unnamed ones stay out of the maps, so
 // that using them allocates nothing.
 type extendedState struct {
@@ -63,6 +69,9 @@ func (c *client) parse(body fields) error {
 		c.unnamed = prepared
 	case c.statements[string(name)] != nil:
 		return c.raise(sqlerr.New(duplicateStatement, "prepared statement %q already exists", name))
+	case len(c.statements) >= maxClientStatements:
+		return c.raise(sqlerr.New(sqlerr.LimitExceeded, "a session can prepare at most %d statements", maxClientStatements).
+			WithHint("Close those that are no longer needed."))
 	case c.statements == nil:
 		c.statements = map[string]*endpoint.Prepared{string(name): prepared}
 	default:
@@ -118,6 +127,10 @@ func (c *client) bind(body fields) error {
 	if len(name) > 0 {
 		if c.portals[string(name)] != nil {
 			return c.raise(sqlerr.New(duplicatePortal, "cursor %q already exists", name))
+		}
+		if len(c.portals) >= maxPortals {
+			return c.raise(sqlerr.New(sqlerr.LimitExceeded, "a session can have at most %d portals", maxPortals).
+				WithHint("Close those that are no longer needed."))
 		}
 		if c.portals == nil {
 			c.portals = map[string]*portal{}

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/xdg-go/scram"
+
 	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
@@ -100,6 +102,7 @@ type client struct {
 	gone    error   // a write has failed
 	wait    idleWait
 	session endpoint.Session
+	binding scram.ChannelBinding // to the certificate that it was shown, if any
 
 	settings *shard.Settings // as last reported
 	skipping bool            // until Sync, after an error

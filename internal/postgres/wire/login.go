@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/tls"
 	"encoding/binary"
 	"io"
 	"slices"
@@ -66,7 +65,7 @@ func (c *client) greet() (hello endpoint.Hello, err error) {
 		return hello, err
 	}
 	s, err := decodeStartup(body)
-	if err != nil {
+	if err = cmp.Or(err, c.checkTransport()); err != nil {
 		return hello, err
 	}
 	if version > protocol32 || len(s.extensions) > 0 {
@@ -87,6 +86,9 @@ func (c *client) greet() (hello endpoint.Hello, err error) {
 
 // readStartup answers the requests that may come first, and returns the StartupMessage.
 func (c *client) readStartup() (version uint32, body fields, err error) {
+	if err := c.acceptDirectTLS(); err != nil {
+		return 0, body, err
+	}
 	var answered []uint32
 	for {
 		if body, err = c.readUntyped(); err != nil {
@@ -122,25 +124,6 @@ func (c *client) readUntyped() (fields, error) {
 	}
 	body, err := c.in.take(int(length) - 4)
 	return fields{rest: body}, err
-}
-
-func (c *client) answerEncryption(request uint32) error {
-	config := c.server.TLS()
-	if request != sslRequest || config == nil {
-		c.output().byte('N')
-		return c.flush()
-	}
-	if c.in.buffered() > 0 {
-		// These bytes would pass for encrypted ones.
-		return violation("received unencrypted data after SSL request")
-	}
-	c.output().byte('S')
-	if err := c.flush(); err != nil {
-		return err
-	}
-	secure := tls.Server(c.socket, config)
-	c.socket, c.in.source = secure, secure
-	return secure.Handshake()
 }
 
 // negotiate sends NegotiateProtocolVersion.

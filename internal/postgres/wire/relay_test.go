@@ -74,6 +74,7 @@ func (r *relay) url() string {
 func (r *relay) Database() string                    { return r.db.Name }
 func (r *relay) Password(user string) (string, bool) { return r.db.Password, user == r.db.User }
 func (r *relay) TLS() *tls.Config                    { return r.tls }
+func (r *relay) RequiresTLS() bool                   { return false }
 func (r *relay) Defaults() *shard.Settings           { return nil }
 func (r *relay) NewID() uint32                       { return r.ids.Add(1) }
 

@@ -3,6 +3,8 @@ package wire
 import (
 	"crypto/rand"
 	"crypto/sha256"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/xdg-go/scram"
@@ -13,6 +15,7 @@ import (
 
 const (
 	scramMechanism  = "SCRAM-SHA-256"
+	scramBound      = scramMechanism + "-PLUS"
 	scramIterations = 4096
 )
 
@@ -79,15 +82,19 @@ func (c *client) authenticate(user string) (shard.Login, error) {
 	if err != nil {
 		return login, err
 	}
-	exchange := checker.NewConversation()
-	body, err := c.challenge(saslOffer, scramMechanism+"\x00\x00")
+	offered := []string{scramMechanism}
+	if c.binding.IsSupported() {
+		offered = []string{scramBound, scramMechanism}
+	}
+	body, err := c.challenge(saslOffer, strings.Join(offered, "\x00")+"\x00\x00")
 	if err != nil {
 		return login, err
 	}
 	mechanism, first := string(body.text()), string(body.value())
-	if !body.complete() || mechanism != scramMechanism {
+	if !body.complete() || !slices.Contains(offered, mechanism) || (mechanism == scramBound) != strings.HasPrefix(first, "p=") {
 		return login, violation("client selected an invalid SASL authentication mechanism")
 	}
+	exchange := checker.NewConversationWithChannelBinding(c.binding)
 	answer, err := exchange.Step(first)
 	if err != nil {
 		return login, violation("malformed SCRAM message")
