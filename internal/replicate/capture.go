@@ -74,15 +74,21 @@ func (c *capturer) run(ctx context.Context) error {
 }
 
 func (r *Replication) lockSpool(ctx context.Context) (*spool.Lock, error) {
+	lock, err := acquire(ctx, r.Config.Spool)
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return lock, err
+	case errors.Is(err, spool.ErrBusy):
+		return nil, r.Config.Errorf(0, `%w in %s. Stop it, or set "spool" to a directory of its own`, err, r.Config.Spool)
+	}
+	return nil, r.Config.Errorf(0, `the spool cannot be written: %v. Set "spool" to a directory that can`, err)
+}
+
+// acquire waits for a spool's writer that has just ended.
+func acquire(ctx context.Context, dir string) (*spool.Lock, error) {
 	for began := time.Now(); ; {
-		lock, err := spool.Acquire(r.Config.Spool)
-		switch {
-		case err == nil:
-			return lock, nil
-		case !errors.Is(err, spool.ErrBusy):
-			return nil, r.Config.Errorf(0, `the spool cannot be written: %v. Set "spool" to a directory that can`, err)
-		case time.Since(began) > handover:
-			return nil, r.Config.Errorf(0, `%w in %s. Stop it, or set "spool" to a directory of its own`, err, r.Config.Spool)
+		if lock, err := spool.Acquire(dir); !errors.Is(err, spool.ErrBusy) || time.Since(began) > handover {
+			return lock, err
 		}
 		if err := Pause(ctx, poll); err != nil {
 			return nil, err
@@ -132,18 +138,31 @@ func (c *capturer) stream(ctx context.Context, lock *spool.Lock, name string) (e
 		return err
 	}
 	defer c.Close()
-	work, running := errgroup.WithContext(ctx)
-	work.Go(func() error { return c.Source.Stream(running, name, c.Durable(), c) })
-	work.Go(func() error { return c.sync(running) })
-	work.Go(func() error { return c.keepInTouch(running) })
-	err = work.Wait()
+	err = record(ctx, c.Writer, c.Source, name, c, c.goal, c.keepInTouch)
 	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseLimit)
 	defer cancel()
-	if failed := cmp.Or(c.Seal(), c.Sync()); failed != nil {
-		return failed
-	}
 	c.report(leaving, captureJob, report{Position: c.Durable()})
 	return err
+}
+
+// record streams a source's log to a sink that writes to w, while beside runs. It gives errDone at
+// the goal, unless that is 0.
+func record(ctx context.Context, w *spool.Writer, source Source, name string, sink change.Sink, goal change.Position, beside func(context.Context) error) error {
+	work, running := errgroup.WithContext(ctx)
+	work.Go(func() error { return source.Stream(running, name, w.Durable(), sink) })
+	work.Go(func() error { return beside(running) })
+	work.Go(func() error {
+		for {
+			if err := cmp.Or(Pause(running, syncEvery), w.Sync()); err != nil {
+				return err
+			}
+			if goal != 0 && w.Durable() >= goal {
+				return errDone
+			}
+		}
+	})
+	err := work.Wait()
+	return cmp.Or(w.Seal(), w.Sync(), err)
 }
 
 // Add implements change.Sink.
@@ -158,17 +177,6 @@ func (c *capturer) Add(ch *change.Change, at change.Position) error {
 func (c *capturer) Commit(m change.Mark) error {
 	c.signal()
 	return c.Writer.Commit(m)
-}
-
-func (c *capturer) sync(ctx context.Context) error {
-	for {
-		if err := cmp.Or(Pause(ctx, syncEvery), c.Sync()); err != nil {
-			return err
-		}
-		if c.goal != 0 && c.Durable() >= c.goal {
-			return errDone
-		}
-	}
 }
 
 // keepInTouch reports the progress, follows the control records, and lets what is applied be trimmed.

@@ -74,6 +74,9 @@ func compare(was, now *change.Table) (d difference) {
 	return d
 }
 
+// Rewritten reports whether a table's rows may have changed with its definition.
+func Rewritten(was, now *change.Table) bool { return compare(was, now).step >= recopy }
+
 func among(some, all map[string]string) bool {
 	for id, label := range some {
 		if all[id] != label {

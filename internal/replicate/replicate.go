@@ -25,6 +25,8 @@ import (
 type Dialect interface {
 	// Source returns the database at a URL. It does no I/O.
 	Source(url string, log *slog.Logger) (Source, error)
+	// ShardSource returns the shard at a URL. It does no I/O.
+	ShardSource(url string, log *slog.Logger) (ShardSource, error)
 	// Format returns a position as the database spells it.
 	Format(p change.Position) string
 
@@ -33,6 +35,7 @@ type Dialect interface {
 	// LockSQL returns a query that tries to take a lock of its database for as long as the
 	// connection lasts, and returns whether it could. LockedSQL returns one for whether it is taken.
 	LockSQL(name string) string
+	UnlockSQL(name string) string
 	LockedSQL(name string) string
 	// EmptySQL returns a statement that deletes a table's own rows.
 	EmptySQL(t *schema.Table) string
@@ -74,6 +77,14 @@ type Source interface {
 	Close()
 }
 
+// ShardSource is a shard whose changes are captured, those of its directory included.
+type ShardSource interface {
+	Source
+	// Reveal returns once any new snapshot shows all that a stream has passed on, but for two-phase
+	// commits. Servers log a commit before they show it.
+	Reveal(ctx context.Context) error
+}
+
 // Copier brings the source's tables to the shards, in a Turn that is prepared.
 type Copier interface {
 	// Refresh gives the shards' tables the source's definitions and all its rows, as under SkipBoth.
@@ -87,7 +98,7 @@ type Copier interface {
 type Replication struct {
 	Config  *config.Config
 	Dialect Dialect
-	Source  Source
+	Source  Source // nil if the file has none
 	Server  *proxy.Server
 	Copier  Copier
 	Log     *slog.Logger
@@ -105,12 +116,15 @@ func New(o proxy.Options, dialect Dialect, server *proxy.Server) (*Replication, 
 	return r, err
 }
 
-func newReplication(o proxy.Options, dialect Dialect) (*Replication, error) {
-	source, err := dialect.Source(o.Config.Source, o.Log)
-	if err != nil {
+func newReplication(o proxy.Options, dialect Dialect) (r *Replication, err error) {
+	r = &Replication{Config: o.Config, Dialect: dialect, Log: o.Log, sql: o.Dialect}
+	if o.Config.Source == "" {
+		return r, nil
+	}
+	if r.Source, err = dialect.Source(o.Config.Source, o.Log); err != nil {
 		return nil, o.Config.Errorf(0, `"source": %w`, err)
 	}
-	return &Replication{Config: o.Config, Dialect: dialect, Source: source, Log: o.Log, sql: o.Dialect}, nil
+	return r, nil
 }
 
 // Pause waits, unless ctx ends first.

@@ -27,7 +27,9 @@ var syntax = query.Syntax{MySQL: true}
 type Dialect struct{}
 
 // Source implements replicate.Dialect.
-func (Dialect) Source(url string, _ *slog.Logger) (replicate.Source, error) {
+func (Dialect) Source(url string, _ *slog.Logger) (replicate.Source, error) { return newSource(url) }
+
+func newSource(url string) (*source, error) {
 	named, err := wire.NewConnector(url, "")
 	if err != nil {
 		return nil, err
@@ -70,6 +72,9 @@ func lockName(name string) string { return "CONCAT('shardway " + name + " ', MD5
 
 // LockSQL implements replicate.Dialect.
 func (Dialect) LockSQL(name string) string { return "SELECT GET_LOCK(" + lockName(name) + ", 0)" }
+
+// UnlockSQL implements replicate.Dialect.
+func (Dialect) UnlockSQL(name string) string { return "DO RELEASE_LOCK(" + lockName(name) + ")" }
 
 // LockedSQL implements replicate.Dialect.
 func (Dialect) LockedSQL(name string) string {

@@ -100,6 +100,7 @@ func (s *source) checkTables(ctx context.Context) error {
 		"SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type = 'SYSTEM VERSIONED'",
 		"SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = DATABASE() AND column_type LIKE '%COMPRESSED*/'",
 		"SELECT table_name, engine FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE'"+
+			" AND table_name NOT LIKE '!_shardway!_%' ESCAPE '!'"+
 			" AND engine IN (SELECT engine FROM information_schema.engines WHERE transactions = 'NO')")
 	if err != nil {
 		return err

@@ -48,10 +48,14 @@ func notesSQL(name string) string {
 }
 
 func (s *source) publishAll(ctx context.Context, name string) error {
+	tables := "SELECT c.oid FROM " + ownTables
+	if s.shard {
+		tables += " UNION ALL SELECT 'shardway.directory'::regclass"
+	}
 	results, err := s.Query(ctx, "SELECT "+notesSQL(name), `SELECT * FROM (SELECT c.oid::regclass, c.relreplident = 'f' AS whole,
 		c.oid IN (SELECT prrelid FROM pg_publication_rel WHERE prpubid = (`+publication(name)+`)) AS published,
 		concat_ws(':', c.oid, c.relreplident, coalesce((SELECT indexrelid FROM pg_index WHERE indrelid = c.oid AND indisreplident), 0))
-		FROM `+ownTables+` WHERE c.relkind = 'r' AND c.relpersistence = 'p') t WHERE NOT (whole AND published)`)
+		FROM pg_class c WHERE c.oid IN (`+tables+`) AND c.relkind = 'r' AND c.relpersistence = 'p') t WHERE NOT (whole AND published)`)
 	if err != nil {
 		return err
 	}

@@ -27,6 +27,7 @@ type decoder struct {
 	tables map[uint32]*table
 	commit change.Position // where the open transaction's commit record starts, or 0
 	change change.Change
+	shown  snapshot // the last that awaitShown has seen
 }
 
 // fields reads a message.
@@ -70,6 +71,9 @@ func (d *decoder) receive(ctx context.Context, data []byte) error {
 	switch kind := f.byte(); kind {
 	case 'B':
 		d.commit = f.position()
+		if f.time(); d.source.shard && !f.bad {
+			return d.awaitShown(ctx, f.uint32())
+		}
 	case 'C':
 		f.take(1 + 8) // flags, and where the commit starts
 		m := change.Mark{Position: f.position(), Time: f.time()}

@@ -28,6 +28,10 @@ type Dialect struct{}
 
 // Source implements replicate.Dialect.
 func (Dialect) Source(url string, log *slog.Logger) (replicate.Source, error) {
+	return newSource(url, log)
+}
+
+func newSource(url string, log *slog.Logger) (*source, error) {
 	connector, err := wire.NewConnector(url, "")
 	if err != nil {
 		return nil, err
@@ -35,11 +39,12 @@ func (Dialect) Source(url string, log *slog.Logger) (replicate.Source, error) {
 	return &source{Link: replicate.Link{Connector: connector, Codec: wire.Codec{}, Setup: settingsSQL}, url: url, log: log}, nil
 }
 
-// settingsSQL makes values come out in their canonical form, and lifts the limits of a role or a database.
+// settingsSQL makes values come out in their canonical form, lifts the limits of a role or a database,
+// and passes a fence.
 const settingsSQL = `SELECT pg_catalog.set_config(name, value, false) FROM (VALUES
 	('search_path', 'pg_catalog'), ('DateStyle', 'ISO'), ('IntervalStyle', 'postgres'), ('TimeZone', 'UTC'),
 	('extra_float_digits', '3'), ('bytea_output', 'hex'), ('lc_monetary', 'C'), ('standard_conforming_strings', 'on'),
-	('statement_timeout', '0'), ('lock_timeout', '0'), ('jit', 'off'), ('synchronous_commit', 'local'),
+	('statement_timeout', '0'), ('lock_timeout', '0'), ('jit', 'off'), ('shardway.pass', 'on'), ('synchronous_commit', 'local'),
 	('default_transaction_isolation', 'read committed'), ('default_transaction_read_only', 'off')) s (name, value)`
 
 // ParsePosition reads a log sequence number, such as 0/16B3748.
@@ -75,6 +80,11 @@ func lockKey(name string) string {
 func (Dialect) LockSQL(name string) string {
 	return "SELECT pg_try_advisory_lock(" + lockKey(name) + "), set_config('idle_session_timeout', '0', false), " +
 		"set_config('tcp_keepalives_idle', '10', false), set_config('tcp_keepalives_interval', '5', false), set_config('tcp_keepalives_count', '3', false)"
+}
+
+// UnlockSQL implements replicate.Dialect.
+func (Dialect) UnlockSQL(name string) string {
+	return "SELECT pg_advisory_unlock(" + lockKey(name) + ")"
 }
 
 // LockedSQL implements replicate.Dialect.

@@ -19,6 +19,8 @@ type source struct {
 	replicate.Link
 	url string
 	log *slog.Logger
+	// shard says that it is a replicate.ShardSource.
+	shard bool
 }
 
 // ownTables selects the application's tables and partitions, as c in namespace n.
