@@ -40,7 +40,7 @@ type Options struct {
 type Copy struct {
 	Options
 	ctx     context.Context
-	job     *proxy.Job
+	job     session
 	target  Target
 	wanted  []*Object
 	stored  *Record
@@ -50,6 +50,13 @@ type Copy struct {
 	failed  map[ID]error
 	// settled is the tables that an earlier run has carried, less Tables.
 	settled map[schema.Name]bool
+}
+
+// session runs the objects' statements.
+type session interface {
+	Run(sql string, sink shard.Sink) (shard.Result, error)
+	Catalog() *schema.Catalog
+	Close()
 }
 
 // Misfit says that a table cannot get the source's definition. Dropping it first may help.
@@ -66,7 +73,7 @@ func (m *Misfit) Unwrap() error { return m.cause }
 
 // Open reads the source's schema, and what the shards have of it.
 func Open(ctx context.Context, o Options) (*Copy, error) {
-	c := &Copy{Options: o, ctx: ctx, carried: map[ID]*Object{}, done: map[ID]bool{}, failed: map[ID]error{}, settled: map[schema.Name]bool{}}
+	c := newCopy(ctx, o)
 	c.target = Target{Database: o.Config.Database, PartitionColumns: map[schema.Name]string{}}
 	for _, t := range o.Config.Tables {
 		if t.PartitionColumn != "" {
@@ -98,11 +105,18 @@ func Open(ctx context.Context, o Options) (*Copy, error) {
 	return c, err
 }
 
+func newCopy(ctx context.Context, o Options) *Copy {
+	return &Copy{Options: o, ctx: ctx, carried: map[ID]*Object{}, done: map[ID]bool{}, failed: map[ID]error{}, settled: map[schema.Name]bool{}}
+}
+
 // Close ends the copy's session.
 func (c *Copy) Close() { c.job.Close() }
 
-func (c *Copy) newJob() (*proxy.Job, error) {
+func (c *Copy) newJob() (session, error) {
 	setup, names := c.Dialect.DefineSetup()
+	if c.Server == nil {
+		return plain{c.First}, shard.Exec(c.First, setup)
+	}
 	return c.Server.NewJob(c.ctx, setup, names)
 }
 
@@ -247,6 +261,9 @@ func (c *Copy) AfterRows() (*Record, error) {
 		return nil, err
 	}
 	record := c.record()
+	if c.Server == nil {
+		return record, nil
+	}
 	return record, c.save(record)
 }
 

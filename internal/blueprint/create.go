@@ -10,7 +10,6 @@ import (
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
-	"github.com/shardway/shardway/proxy"
 )
 
 // create makes the objects of some stages. Servers do not tell all that an object depends on, so
@@ -116,7 +115,7 @@ func (c *Copy) make(o *Object) error {
 	return nil
 }
 
-func run(job *proxy.Job, statements []string) error {
+func run(job session, statements []string) error {
 	for _, sql := range statements {
 		if _, err := job.Run(sql, nil); err != nil {
 			return err

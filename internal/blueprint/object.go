@@ -86,6 +86,8 @@ type Target struct {
 	Database string
 	// PartitionColumns is the partition column of the tables that have one. A table that lacks it gets it.
 	PartitionColumns map[schema.Name]string
+	// Shard says that it is to take a shard's place, and so needs the grants on shardway's own tables.
+	Shard bool
 }
 
 // Dialect is how one database's schema is read and spelled.
@@ -99,6 +101,8 @@ type Dialect interface {
 	// KeyIndex returns an index that finds a row of t by a key, or nil if none can. It is unique if
 	// that is asked for and it holds the key whole.
 	KeyIndex(t *schema.Table, key schema.RowKey, unique bool) *Object
+	// DropSQL is like an object's Drop, but also for those that a copy never drops.
+	DropSQL(o *Object) []string
 	// DocumentTable returns the columns of a table that holds one document, with the table's options.
 	DocumentTable() string
 }

@@ -121,9 +121,20 @@ func (b batch) here(part partition.ID) bool {
 	return b.table.Placement.Range.Contains(int(part)) && b.Catalog.Shard(part) == b.shard
 }
 
-// partitions returns the partition of each row, without a look at the given keys' entries. Where
-// nothing else tells, any partition of the row's shard serves.
+// partitions is known, but where nothing tells, any partition of the row's shard serves.
 func (b batch) partitions(unfilled []*schema.Key) ([]partition.ID, error) {
+	parts, err := b.known(unfilled)
+	spare := b.anyPartition()
+	for i := range parts {
+		if parts[i] == unknown {
+			parts[i] = spare
+		}
+	}
+	return parts, err
+}
+
+// known returns the partition of each row, without a look at the given keys' entries.
+func (b batch) known(unfilled []*schema.Key) ([]partition.ID, error) {
 	parts := make([]partition.ID, len(b.rows))
 	for i := range parts {
 		parts[i] = b.stated(i)
@@ -140,12 +151,6 @@ func (b batch) partitions(unfilled []*schema.Key) ([]partition.ID, error) {
 			if parts[i] == unknown && b.here(part) {
 				parts[i] = part
 			}
-		}
-	}
-	spare := b.anyPartition()
-	for i := range parts {
-		if parts[i] == unknown {
-			parts[i] = spare
 		}
 	}
 	return parts, nil

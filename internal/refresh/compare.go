@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -148,18 +149,32 @@ func (c *comparison) compare(name schema.Name) (*Verdict, error) {
 		v.Fault = lacking.Error()
 		return v, nil //nolint:nilerr // it is a difference
 	}
-	shards := c.shards[:t.holders(len(c.shards))]
-	return v, c.holding(t, append([]shard.Conn{c.source}, shards...), func() error {
-		rows, differing, err := c.pair(t, c.source, shards)
+	var named places
+	for _, pool := range c.Server.Cluster().Pools {
+		named.each, named.all = append(named.each, "shard "+pool.Name), "the shards"
+	}
+	return v, c.judge(v, t, []shard.Conn{c.source}, c.shards[:t.holders(len(c.shards))], named)
+}
+
+// places is what a verdict calls the databases that should have the rows.
+type places struct {
+	each []string
+	all  string
+}
+
+// judge fills in a verdict, from connections that are in their snapshots.
+func (m *Mirror) judge(v *Verdict, t *table, sources, shards []shard.Conn, named places) error {
+	return m.holding(t, slices.Concat(sources, shards), func() error {
+		rows, differing, err := m.pair(t, sources, shards)
 		v.Rows = rows
-		items := c.values(t.columns)
+		items := m.values(t.columns)
 		if t.keyed {
-			items = append(c.values(t.key), items...)
+			items = append(m.values(t.key), items...)
 		}
 		for _, p := range differing {
 			if err == nil {
 				err = p.walk(items, items, func(theirs, ours *side) error {
-					p.count(v, theirs, ours)
+					p.count(v, theirs, ours, named)
 					return nil
 				})
 			}
@@ -169,7 +184,7 @@ func (c *comparison) compare(name schema.Name) (*Verdict, error) {
 }
 
 // count adds a row that differs to a verdict.
-func (p *pairing) count(v *Verdict, theirs, ours *side) {
+func (p *pairing) count(v *Verdict, theirs, ours *side, named places) {
 	switch {
 	case ours == nil:
 		v.Missing++
@@ -179,20 +194,20 @@ func (p *pairing) count(v *Verdict, theirs, ours *side) {
 		v.Changed++
 	}
 	if len(v.Named) < MaxNamed {
-		v.Named = append(v.Named, p.describe(theirs, ours))
+		v.Named = append(v.Named, p.describe(theirs, ours, named))
 	}
 }
 
-func (p *pairing) describe(theirs, ours *side) string {
-	t, pools := p.table, p.Server.Cluster().Pools
+func (p *pairing) describe(theirs, ours *side, named places) string {
+	t := p.table
 	row := showRow(t.key, cmp.Or(theirs, ours).values())
 	switch {
 	case ours == nil && t.Replicated():
-		return fmt.Sprintf("missing from shard %s: %s", pools[p.shards[0]].Name, row)
+		return fmt.Sprintf("missing from %s: %s", named.each[p.shards[0]], row)
 	case ours == nil:
-		return "missing from the shards: " + row
+		return "missing from " + named.all + ": " + row
 	case theirs == nil:
-		return fmt.Sprintf("extra on shard %s: %s", pools[ours.shard].Name, row)
+		return fmt.Sprintf("extra on %s: %s", named.each[ours.shard], row)
 	}
 	var columns []string
 	first := len(ours.values()) - len(t.columns)
@@ -202,7 +217,7 @@ func (p *pairing) describe(theirs, ours *side) string {
 		}
 	}
 	which := cmp.Or(strings.Join(columns, ", "), "bytes that stand for the same character")
-	return fmt.Sprintf("changed on shard %s: %s (in %s)", pools[ours.shard].Name, row, which)
+	return fmt.Sprintf("changed on %s: %s (in %s)", named.each[ours.shard], row, which)
 }
 
 func showRow(columns []*schema.Column, values [][]byte) string {

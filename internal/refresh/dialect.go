@@ -22,7 +22,7 @@ var ErrRewritten = errors.New("it was truncated or rewritten while it was being 
 type Dialect interface {
 	blueprint.Dialect
 
-	// ReadSetup returns a statement after which values are spelled as package change says.
+	// ReadSetup returns a statement after which values are spelled as package change says, and no fence holds.
 	ReadSetup() string
 	// Snapshot opens one snapshot on connections to the database at a URL, and returns its position
 	// and those of the connections that have it: at least one.

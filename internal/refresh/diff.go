@@ -3,6 +3,7 @@ package refresh
 import (
 	"fmt"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,23 +22,23 @@ const (
 // checksum stands for the rows of one range, in any order.
 type checksum struct{ rows, sum uint64 }
 
-// pairing is a table of the source, and shards whose rows together should equal it.
+// pairing is the databases that have a table's rows, and shards whose rows together should equal those.
 type pairing struct {
 	*Mirror
-	table  *table
-	source shard.Conn
-	shards []int
-	conns  []shard.Conn // of all shards
+	table   *table
+	sources []shard.Conn
+	shards  []int
+	conns   []shard.Conn // of all shards
 	// differing is the ranges whose checksums differ.
 	differing []int
 }
 
-// pair checksums a table on all sides, and returns the number of its rows on the source and the
+// pair checksums a table on all sides, and returns the number of its rows on the sources and the
 // pairings that differ: each copy of a reference table is one.
-func (m *Mirror) pair(t *table, source shard.Conn, conns []shard.Conn) (rows int64, differing []*pairing, err error) {
-	sums := make([][]checksum, 1+len(conns))
+func (m *Mirror) pair(t *table, sources, conns []shard.Conn) (rows int64, differing []*pairing, err error) {
+	sums := make([][]checksum, len(sources)+len(conns))
 	var group errgroup.Group
-	for i, c := range append([]shard.Conn{source}, conns...) {
+	for i, c := range slices.Concat(sources, conns) {
 		group.Go(func() (err error) {
 			sums[i], err = m.checksums(c, t)
 			return err
@@ -46,32 +47,36 @@ func (m *Mirror) pair(t *table, source shard.Conn, conns []shard.Conn) (rows int
 	if err := group.Wait(); err != nil {
 		return 0, nil, err
 	}
-	for _, sum := range sums[0] {
+	want := total(sums[:len(sources)])
+	for _, sum := range want {
 		rows += int64(sum.rows)
 	}
 	var shards []int
 	for at := range conns {
 		if shards = append(shards, at); t.Replicated() || at == len(conns)-1 {
-			p := &pairing{Mirror: m, table: t, source: source, shards: shards, conns: conns}
-			if p.findDiffering(sums[0], sums[1:]); p.differing != nil {
+			p := &pairing{Mirror: m, table: t, sources: sources, shards: shards, conns: conns}
+			for i, have := range total(sums[len(sources):][shards[0] : at+1]) {
+				if have != want[i] {
+					p.differing = append(p.differing, i)
+				}
+			}
+			if shards = nil; p.differing != nil {
 				differing = append(differing, p)
 			}
-			shards = nil
 		}
 	}
 	return rows, differing, nil
 }
 
-func (p *pairing) findDiffering(source []checksum, shards [][]checksum) {
-	for i, want := range source {
-		var have checksum
-		for _, at := range p.shards {
-			have = checksum{have.rows + shards[at][i].rows, have.sum + shards[at][i].sum}
-		}
-		if have != want {
-			p.differing = append(p.differing, i)
+// total returns the checksums of some databases' rows together.
+func total(databases [][]checksum) []checksum {
+	all := make([]checksum, ranges)
+	for _, sums := range databases {
+		for i, sum := range sums {
+			all[i] = checksum{all[i].rows + sum.rows, all[i].sum + sum.sum}
 		}
 	}
+	return all
 }
 
 func (m *Mirror) rangeSQL(t *table) string {
@@ -142,7 +147,7 @@ func (p *pairing) rowsSQL(items []string) string {
 func (p *pairing) walk(sourceItems, shardItems []string, visit func(theirs, ours *side) error) error {
 	sides, err := p.openSides(sourceItems, shardItems)
 	for err == nil {
-		theirs, ours := match(sides[0], sides[1:])
+		theirs, ours := match(sides[:len(p.sources)], sides[len(p.sources):])
 		if theirs == nil && ours == nil {
 			break
 		}
@@ -158,15 +163,19 @@ func (p *pairing) walk(sourceItems, shardItems []string, visit func(theirs, ours
 	return err
 }
 
-// openSides returns the source, and then the shards. All sort at the same time.
-func (p *pairing) openSides(sourceItems, shardItems []string) ([]*side, error) {
-	rows, err := p.query(p.source, p.rowsSQL(sourceItems))
-	sides := []*side{{cursor: rows}}
-	for _, at := range p.shards {
-		if err == nil {
-			rows, err = p.query(p.conns[at], p.rowsSQL(shardItems))
-			sides = append(sides, &side{cursor: rows, shard: at})
+// openSides returns the sources, and then the shards. All sort at the same time.
+func (p *pairing) openSides(sourceItems, shardItems []string) (sides []*side, err error) {
+	open := func(c shard.Conn, at int, items []string) {
+		s := &side{shard: at}
+		if sides = append(sides, s); err == nil {
+			s.cursor, err = p.query(c, p.rowsSQL(items))
 		}
+	}
+	for at, c := range p.sources {
+		open(c, at, sourceItems)
+	}
+	for _, at := range p.shards {
+		open(p.conns[at], at, shardItems)
 	}
 	for _, s := range sides {
 		if err == nil {
@@ -177,7 +186,13 @@ func (p *pairing) openSides(sourceItems, shardItems []string) ([]*side, error) {
 }
 
 // match returns the sides that stand on the lowest key. Of several shards, it prefers an equal row.
-func match(source *side, shards []*side) (theirs, ours *side) {
+func match(sources, shards []*side) (theirs, ours *side) {
+	source := sources[0]
+	for _, s := range sources[1:] {
+		if s.live && (!source.live || s.key < source.key) {
+			source = s
+		}
+	}
 	for _, s := range shards {
 		if s.live && (ours == nil || s.key < ours.key || s.key == ours.key && s.hash == source.hash) {
 			ours = s

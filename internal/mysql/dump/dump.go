@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shardway/shardway/internal/blueprint"
 	"github.com/shardway/shardway/internal/mysql/stream"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
@@ -36,7 +37,7 @@ type Dialect struct{ Codec shard.Codec }
 
 // ReadSetup implements refresh.Dialect. A result may wait unread for as long as another server sorts.
 func (Dialect) ReadSetup() string {
-	return "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '', sql_big_selects = 1, sql_select_limit = 18446744073709551615," +
+	return "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '', sql_big_selects = 1, sql_select_limit = 18446744073709551615, @_shardway_pass = 1," +
 		" net_write_timeout = 31536000, wait_timeout = 2147483 /*M! , max_statement_time = 0 */ /*!80000 , max_execution_time = 0 */"
 }
 
@@ -107,6 +108,17 @@ func (d Dialect) DeleteSQL(t *schema.Table, key []*schema.Column, hash uint64, a
 	}
 	fmt.Fprintf(&sql, "%s = %d LIMIT 1", d.Hash(key), hash)
 	return sql.String()
+}
+
+// DropSQL implements blueprint.Dialect.
+func (Dialect) DropSQL(o *blueprint.Object) []string {
+	switch o.Kind {
+	case blueprint.Table:
+		return []string{"SET foreign_key_checks = 0", "DROP TABLE " + syntax.QuoteName(o.Name)}
+	case "sequence":
+		return []string{"DROP SEQUENCE " + syntax.QuoteName(o.Name)}
+	}
+	return o.Drop
 }
 
 // PassCounters implements refresh.Dialect.

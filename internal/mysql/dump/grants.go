@@ -54,7 +54,7 @@ func grantKey(row shard.Record) [4]string {
 }
 
 func (r *describer) addGrant(row shard.Record, rights string) {
-	if strings.HasPrefix(row.Text(2), ownPrefix) {
+	if strings.HasPrefix(row.Text(2), ownPrefix) && !r.target.Shard {
 		return
 	}
 	object := "*"

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/shardway/shardway/internal/blueprint"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -40,7 +41,7 @@ func setup(settings []shard.Setting) (sql string, names []string) {
 
 // ReadSetup implements refresh.Dialect. Without row_security, a policy is an error and not a filter.
 func (Dialect) ReadSetup() string {
-	sql, _ := setup(append(valueSettings(), shard.Setting{Name: "row_security", Value: "off"},
+	sql, _ := setup(append(valueSettings(), shard.Setting{Name: "row_security", Value: "off"}, shard.Setting{Name: "shardway.pass", Value: "on"},
 		shard.Setting{Name: "jit", Value: "off"}, shard.Setting{Name: "idle_session_timeout", Value: "0"}))
 	return sql
 }
@@ -110,6 +111,15 @@ func (Dialect) Address([]*schema.Column) []string { return []string{"tableoid", 
 // DeleteSQL implements refresh.Dialect.
 func (Dialect) DeleteSQL(t *schema.Table, _ []*schema.Column, _ uint64, address [][]byte) string {
 	return fmt.Sprintf("DELETE FROM %s WHERE tableoid = %s AND ctid = '%s'", t.SQL, address[0], address[1])
+}
+
+// DropSQL implements blueprint.Dialect.
+func (Dialect) DropSQL(o *blueprint.Object) []string {
+	switch o.Kind {
+	case blueprint.Table, blueprint.Routine, "schema", "extension", "collation", "type", "sequence":
+		return []string{"DROP " + string(o.Kind) + " " + o.Name + " CASCADE"}
+	}
+	return o.Drop
 }
 
 // PassCounters implements refresh.Dialect.
