@@ -66,6 +66,8 @@ type Options struct {
 	Log     *slog.Logger
 	// ReadOnly changes nothing on the shards at start.
 	ReadOnly bool
+	// Follower is set for a process that a switch must wait for.
+	Follower cluster.Follower
 }
 
 // Cluster returns the options of the proxy's cluster.
@@ -73,7 +75,8 @@ func (o Options) Cluster() cluster.Options {
 	d := o.Dialect
 	return cluster.Options{
 		Config: o.Config, Dialect: d.Store, Commit: d.Commit, Keys: d.Keys, Codec: d.Codec, Log: o.Log, ReadOnly: o.ReadOnly,
-		Connect: func(s config.Shard) (shard.Connector, error) { return d.Connect(s.URL, o.Config.Database) },
+		Follower: o.Follower,
+		Connect:  func(s config.Shard) (shard.Connector, error) { return d.Connect(s.URL, o.Config.Database) },
 	}
 }
 

@@ -19,6 +19,7 @@ var layers = [][]string{
 	{"internal/testdb"},
 	{"internal/localdb"},
 	{"internal/postgres", "internal/mysql"},
+	{"internal/move"},
 	{"internal/refresh", "internal/advise"},
 	{"internal/replicate"},
 	{"internal/blueprint", "internal/load"},

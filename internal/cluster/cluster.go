@@ -40,6 +40,8 @@ type Options struct {
 	Patience time.Duration
 	// Silence is how long a proxy may fail to answer before it is fenced. Zero means 5 seconds.
 	Silence time.Duration
+	// Follower is nil for a process that a switch need not wait for.
+	Follower Follower
 }
 
 // Cluster is one proxy's view of the shards. It is safe for concurrent use.
@@ -66,6 +68,8 @@ type Cluster struct {
 	refreshing sync.Mutex
 	gates      gates
 	peers      peers
+	moves      moves
+	mark       int64 // its first id among the peers
 	counters   registry[int64, counter]
 	litter     registry[schema.Name, litter]
 
@@ -145,7 +149,7 @@ func (c *Cluster) repeat(ctx context.Context, every time.Duration, nudge <-chan 
 		case <-nudge:
 		}
 		switch err := step(); {
-		case err == nil || errors.Is(err, errChanging) || ctx.Err() != nil:
+		case err == nil || errors.Is(err, errChanging) || errors.Is(err, ErrMoved) || ctx.Err() != nil:
 			last = ""
 		case err.Error() != last:
 			last = err.Error()

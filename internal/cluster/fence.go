@@ -100,7 +100,7 @@ func (p *peers) repair() error {
 	p.mu.Lock()
 	others, abandoned := p.others, p.abandoned
 	p.mu.Unlock()
-	var failures []error
+	failures := []error{p.endStrayHold(others)}
 	for _, other := range others {
 		if len(other.Wants) > 0 && p.lost(other) || !other.alive && p.silent(other) {
 			failures = append(failures, p.fenceIfStillLost(other.id))

@@ -67,6 +67,9 @@ func (c *Cluster) open(ctx context.Context, file *config.Config) error {
 		g.armed.Store(true)
 	}
 	if c.options.ReadOnly {
+		if _, err := c.ReadMove(ctx); err != nil {
+			return err
+		}
 		return c.adopt(ctx, file)
 	}
 	for _, step := range []func(context.Context) error{c.Manager.Check, c.Manager.Install} {
@@ -80,8 +83,10 @@ func (c *Cluster) open(ctx context.Context, file *config.Config) error {
 // join makes this proxy known to the others, and then reads the catalog.
 func (c *Cluster) join(ctx context.Context, file *config.Config) error {
 	err := c.with(0, func(conn shard.Conn) (err error) {
-		c.secret, err = c.store.secret(conn)
-		return err
+		if c.secret, err = c.store.secret(conn); err != nil {
+			return err
+		}
+		return c.store.installMove(conn)
 	})
 	if err != nil {
 		return err
@@ -195,10 +200,14 @@ func (c *Cluster) arrange(file *config.Config, found []*surveyed) (stored bool, 
 
 // firstShard returns the shard that has the layout or, at a first start, is to get it.
 func firstShard(file *config.Config, found []*surveyed) (*surveyed, error) {
+	var latest *surveyed // two have one while a reshard replaces the first shard
 	for _, s := range found {
-		if s.state != nil && s.identity != nil {
-			return s, nil
+		if s.state != nil && s.identity != nil && (latest == nil || s.state.version > latest.state.version) {
+			latest = s
 		}
+	}
+	if latest != nil {
+		return latest, nil
 	}
 	for _, s := range found {
 		if s.down != nil {

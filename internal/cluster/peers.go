@@ -37,6 +37,8 @@ type report struct {
 	Beat    int64   // rises while anybody may be watching
 	Wants   []want  `json:",omitempty"`
 	Drained []int64 `json:",omitempty"` // the others' wants that it has met
+
+	Standing standing
 }
 
 // peer is another proxy.
@@ -83,7 +85,8 @@ func (p *peers) init(c *Cluster) {
 	p.cluster, p.behind = c, make(chan struct{}, 1)
 	p.honoured, p.ended = map[int64]*closure{}, map[*closure]int64{}
 	p.report.Proxy = Proxy{Host: host, PID: os.Getpid(), Listen: c.options.Config.Listen, Started: time.Now().UTC()}
-	p.id.Store(newID())
+	c.mark = newID()
+	p.id.Store(c.mark)
 }
 
 // start joins, and keeps answering until the cluster is closed.
@@ -110,7 +113,7 @@ func (p *peers) poll() error {
 }
 
 func (p *peers) catchUp() error {
-	if version := p.cluster.version(); version == 0 || version >= p.stored.Load() {
+	if version := p.cluster.version(); version == 0 || p.cluster.Outdated() || version >= p.stored.Load() {
 		return nil
 	}
 	if err := p.cluster.refresh(p.stored.Load()); err != nil {
@@ -218,7 +221,7 @@ func readPeer(row shard.Record) (peer, error) {
 // read reads the wants before the version, so that a want that is gone has left its version.
 func (p *peers) read() error {
 	s := p.cluster.store
-	results, err := shard.QueryGroup(p.conn, s.codec, s.proxiesSQL(), fmt.Sprintf("SELECT version, %s FROM %s", s.Hex("held"), s.Table("layout")))
+	results, err := shard.QueryGroup(p.conn, s.codec, s.proxiesSQL(), fmt.Sprintf("SELECT version, %s FROM %s", s.Hex("held"), s.Table("layout")), s.moveSQL())
 	if err != nil {
 		return err
 	}
@@ -242,6 +245,9 @@ func (p *peers) read() error {
 		return errFenced
 	}
 	p.others = others
+	if err := p.heed(results[2]); err != nil {
+		return err
+	}
 	for _, row := range results[1] {
 		var held []want
 		if p.pending.Store(row[1] != nil); row[1] != nil {

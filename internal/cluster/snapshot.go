@@ -147,6 +147,9 @@ func (c *Cluster) follow(st *state, catalog *schema.Catalog) (*snapshot, error) 
 	if err != nil {
 		return nil, err
 	}
+	if !c.consistsOf(l.Shards) {
+		return nil, errOutdated
+	}
 	s, err := c.resolve(catalog, l.Clone(), layout.Options{Drops: true})
 	if err == nil {
 		s.layout, s.stamp, catalog.Version = l, st.stamp, st.version
@@ -194,6 +197,9 @@ func (c *Cluster) preview(file *config.Config) (*snapshot, []string, error) {
 	stored, err := layout.Decode(st.document)
 	if err != nil {
 		return nil, nil, err
+	}
+	if !c.consistsOf(stored.Shards) {
+		return nil, nil, errOutdated
 	}
 	l := stored.Clone()
 	if err := l.Adopt(file); err != nil {

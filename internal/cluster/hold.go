@@ -1,0 +1,133 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shardway/shardway/internal/shard"
+)
+
+// standing is how far a process has followed the move.
+type standing struct {
+	Serial   int64
+	Obstacle string `json:",omitempty"`
+	// Mark is that of its connections to the source.
+	Mark int64
+}
+
+func commas(names []string) string { return strings.Join(names, ",") }
+
+// heed follows the stored record, whose query has returned rows.
+func (p *peers) heed(rows []shard.Record) error {
+	c := p.cluster
+	if len(rows) > 0 && rows[0].Int(0) > c.Move().Serial {
+		m, err := readMove(rows)
+		if err != nil {
+			return err
+		}
+		c.see(m)
+	}
+	m := c.Move()
+	p.report.Standing = standing{Serial: m.Serial, Mark: c.mark}
+	if follow := c.options.Follower; follow != nil {
+		p.report.Standing.Obstacle = follow(m)
+	}
+	return nil
+}
+
+// Hear looks at the record now, and tells the Follower. It also reports whether this process is
+// known to be fenced still.
+func (c *Cluster) Hear() (fenced bool, err error) {
+	p := &c.peers
+	_, err = p.exchange()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.outcast != nil || p.ousted.Load() == p.id.Load(), err
+}
+
+// Await waits until every process has followed a record, and fences those that do not answer. If
+// some have not after limit, it returns what keeps them.
+func (c *Cluster) Await(ctx context.Context, m Move, limit time.Duration) (obstacles []string, err error) {
+	p := &c.peers
+	for started := time.Now(); ; {
+		others, err := p.exchange()
+		if err != nil {
+			return nil, err
+		} else if c.Move().Serial != m.Serial {
+			return nil, ErrMoved
+		}
+		obstacles = nil
+		for _, other := range others {
+			who := fmt.Sprintf("the proxy at %s (%s, process %d)", other.Listen, other.Host, other.PID)
+			switch s := other.Standing; {
+			case s.Serial == m.Serial && s.Obstacle == "":
+			case p.lost(other):
+				if err := p.fence(other); err != nil {
+					return nil, err
+				}
+			case s.Serial == m.Serial:
+				obstacles = append(obstacles, who+" "+s.Obstacle)
+			case s.Serial == 0:
+				obstacles = append(obstacles, who+" is starting, or is of a version that cannot switch")
+			default:
+				obstacles = append(obstacles, who+" has not answered")
+			}
+		}
+		waited := time.Since(started)
+		if len(obstacles) == 0 || waited > limit {
+			return obstacles, nil
+		}
+		if err := pause(ctx, min(2*time.Millisecond+waited/10, 50*time.Millisecond)); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Settle waits for the commits that are under way on every shard.
+func (c *Cluster) Settle(ctx context.Context) error { return c.settle(ctx) }
+
+// MarkSQL returns a statement that marks a connection to the source as this process's.
+func (c *Cluster) MarkSQL() string { return c.store.MarkSQL(c.mark) }
+
+// EvictFenced ends the connections that fenced proxies have to conn's database, and notes those
+// proxies in done.
+func (c *Cluster) EvictFenced(ctx context.Context, conn shard.Conn, done map[int64]bool) error {
+	var fenced []shard.Record
+	err := Borrow(ctx, c.Pools[0], func(first shard.Conn) (err error) {
+		fenced, err = c.store.query(first, "SELECT proxy FROM %s", c.store.Table("fenced"))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	others, err := c.peers.exchange()
+	for _, row := range fenced {
+		mark := row.Int(0)
+		rejoined := slices.ContainsFunc(others, func(other peer) bool { return other.Standing.Mark == mark })
+		if err == nil && !done[mark] && !rejoined {
+			_, err = c.store.Evict(conn, mark)
+			done[mark] = err == nil
+		}
+	}
+	return err
+}
+
+// endStrayHold lets the clients go on if a command was lost before it fenced anything.
+func (p *peers) endStrayHold(others []peer) error {
+	c := p.cluster
+	m := c.Move()
+	holds := func(other peer) bool { return other.id == m.Owner && !p.lost(other) }
+	if m.Step != Holding || m.Owner == p.id.Load() || slices.ContainsFunc(others, holds) {
+		return nil
+	}
+	others, err := p.exchange() // it may be this process that was stalled
+	if err != nil || slices.ContainsFunc(others, holds) || c.Move().Serial != m.Serial {
+		return err
+	}
+	c.options.Log.Warn("a command was lost while it held the clients, who now go on", "command", m.Command())
+	m.Step = Preparing
+	return c.SaveMove(c.life, &m)
+}

@@ -1,0 +1,198 @@
+package move
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/shardway/shardway/internal/replicate"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
+)
+
+// firstLock is how long a change of one table may keep its users waiting, at the first try.
+const firstLock = 100 * time.Millisecond
+
+// Database is one that can be fenced. Name is for messages.
+type Database struct{ Name, URL string }
+
+// Fencer is how one kind of database is kept from taking writes. A fence is a flag, and triggers
+// that share a lock on it and fail while it is shut. So shutting it waits for the open writers, and
+// takes no longer for many tables.
+type Fencer interface {
+	// PassSQL returns a statement that lets its session through.
+	PassSQL() string
+	// Install creates the flag, open, unless it is there.
+	Install(c shard.Conn) error
+	// Additions returns the statements that add the missing triggers, and Removals those that take
+	// the whole fence away. Those in one list go together.
+	Additions(c shard.Conn) ([][]string, error)
+	Removals(c shard.Conn) ([][]string, error)
+	// SetSQL returns statements that shut the fence, or open it.
+	SetSQL(shut bool) []string
+	// Undecided names the prepared transactions that shutting it has not waited for.
+	Undecided(c shard.Conn) ([]string, error)
+	// Oldest describes the transaction that has been writing the longest, or returns nothing.
+	Oldest(c shard.Conn) (string, error)
+}
+
+// fence is that of one database.
+type fence struct {
+	*Switch
+	Database
+	conn    shard.Conn
+	evicted map[int64]bool
+}
+
+func (f *fence) close() {
+	if f.conn != nil {
+		f.conn.Close()
+	}
+}
+
+// with lends use the fence's connection.
+func (f *fence) with(ctx context.Context, use func(shard.Conn) error) (err error) {
+	if f.conn == nil || f.conn.Broken() {
+		if f.conn, err = f.connect(ctx, f.URL); err != nil {
+			f.conn = nil
+		} else {
+			err = shard.Exec(f.conn, f.Fencer.PassSQL())
+		}
+	}
+	if err == nil {
+		defer context.AfterFunc(ctx, f.conn.Close)()
+		err = use(f.conn)
+	}
+	if err != nil {
+		return fmt.Errorf("the fence on %s: %w", f.Name, err)
+	}
+	return nil
+}
+
+var errLocked = errors.New("a transaction is in the way")
+
+// within runs statements, and cancels them with errLocked after limit.
+func (f *fence) within(ctx context.Context, limit time.Duration, statements []string) error {
+	return f.with(ctx, func(c shard.Conn) error {
+		told := make(chan struct{})
+		timer := time.AfterFunc(limit, func() {
+			defer close(told)
+			_ = c.Cancel(ctx) // or else the statements take their time
+		})
+		err := shard.Exec(c, statements...)
+		if !timer.Stop() {
+			<-told
+			c.Close() // the signal may still be on its way
+		}
+		if sqlerr.Is(err, sqlerr.Canceled) || sqlerr.Is(err, sqlerr.Deadlock) || sqlerr.Is(err, sqlerr.LockTimeout) {
+			return errLocked
+		}
+		return err
+	})
+}
+
+// alter runs what list returns until that is nothing. Between its tries, the table's users go on.
+func (f *fence) alter(ctx context.Context, patience time.Duration, list func(shard.Conn) ([][]string, error)) error {
+	for limit, since := firstLock, time.Now(); ; {
+		var steps [][]string
+		err := f.with(ctx, func(c shard.Conn) (err error) {
+			steps, err = list(c)
+			return err
+		})
+		for i := 0; i < len(steps) && err == nil; i++ {
+			if err = f.within(ctx, limit, steps[i]); err == nil {
+				limit, since = firstLock, time.Now()
+			}
+		}
+		switch {
+		case !errors.Is(err, errLocked):
+			return err
+		case time.Since(since) > patience:
+			return f.blame(ctx)
+		}
+		if err := f.evict(ctx); err != nil {
+			return err
+		}
+		if err := replicate.Pause(ctx, limit); err != nil {
+			return err
+		}
+		limit = min(limit+firstLock, 4*firstLock)
+	}
+}
+
+// evict ends the connections of proxies that are fenced.
+func (f *fence) evict(ctx context.Context) error {
+	return f.with(ctx, func(c shard.Conn) error { return f.Server.Cluster().EvictFenced(ctx, c, f.evicted) })
+}
+
+func (f *fence) blame(ctx context.Context) error {
+	return f.with(ctx, func(c shard.Conn) error {
+		oldest, err := f.Fencer.Oldest(c)
+		if err != nil || oldest == "" {
+			return busy{"it waits for a transaction that the user in the URL cannot see"}
+		}
+		return busy{"it waits for " + oldest}
+	})
+}
+
+func (f *fence) install(ctx context.Context, patience time.Duration) error {
+	if err := f.with(ctx, f.Fencer.Install); err != nil {
+		return err
+	}
+	if err := f.evict(ctx); err != nil {
+		return err
+	}
+	return f.alter(ctx, patience, f.Fencer.Additions)
+}
+
+// shut returns once nothing more can commit.
+func (f *fence) shut(ctx context.Context, limit time.Duration) error {
+	if err := f.evict(ctx); err != nil {
+		return err
+	}
+	if err := f.within(ctx, limit, f.Fencer.SetSQL(true)); errors.Is(err, errLocked) {
+		return f.blame(ctx)
+	} else if err != nil {
+		return err
+	}
+	if err := f.alter(ctx, limit, f.Fencer.Additions); err != nil { // of tables that have just come
+		return err
+	}
+	return f.with(ctx, func(c shard.Conn) error { return f.awaitDecided(c, limit) })
+}
+
+// awaitDecided waits for the transactions that are prepared now. Later ones have not passed the fence.
+func (f *fence) awaitDecided(c shard.Conn, limit time.Duration) error {
+	left, err := f.Fencer.Undecided(c)
+	for began := time.Now(); len(left) > 0 && err == nil; time.Sleep(time.Millisecond) {
+		if time.Since(began) > limit {
+			return busy{fmt.Sprintf("it waits for the prepared transaction %q", left[0])}
+		}
+		var now []string
+		now, err = f.Fencer.Undecided(c)
+		left = slices.DeleteFunc(left, func(name string) bool { return !slices.Contains(now, name) })
+	}
+	return err
+}
+
+// open does nothing where there is no fence.
+func (f *fence) open(ctx context.Context) error {
+	return f.with(ctx, func(c shard.Conn) error {
+		if err := shard.Exec(c, f.Fencer.SetSQL(false)...); !f.SQL.Store.Lacks(err) {
+			return err
+		}
+		return nil
+	})
+}
+
+// remove takes an open fence away. What a long transaction keeps it from dropping does no harm.
+func (f *fence) remove(ctx context.Context) error {
+	err := f.alter(ctx, time.Second, f.Fencer.Removals)
+	if _, waited := errors.AsType[busy](err); waited {
+		f.Say("some triggers of the open fence are left: %v", err)
+		return nil
+	}
+	return err
+}

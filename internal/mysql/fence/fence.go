@@ -1,0 +1,107 @@
+// Package fence keeps a MySQL or MariaDB database from taking writes. It implements move.Fencer.
+//
+// The flag is a row, which the triggers read under a lock, and so as it is now.
+package fence
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/shard"
+)
+
+// Fencer has no state.
+type Fencer struct{ Codec shard.Codec }
+
+var syntax = query.Syntax{MySQL: true}
+
+const (
+	body = `BEGIN
+	DECLARE closed int;
+	IF @_shardway_pass IS NULL THEN
+		SELECT shut INTO closed FROM _shardway_fence WHERE one = 1 LOCK IN SHARE MODE;
+		IF closed THEN
+			SIGNAL SQLSTATE '25006' SET MESSAGE_TEXT = 'this database is fenced: shardway has moved its rows. Connect to the proxy.';
+		END IF;
+	END IF;
+END`
+	triggersSQL = `SELECT trigger_name, event_object_table, event_manipulation FROM information_schema.triggers
+		WHERE trigger_schema = DATABASE() AND trigger_name LIKE '!_shardway!_fence!_%' ESCAPE '!'`
+	tablesSQL = `SELECT table_name FROM information_schema.tables
+		WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE' AND table_name NOT LIKE '!_shardway!_%' ESCAPE '!'`
+)
+
+// PassSQL implements move.Fencer.
+func (Fencer) PassSQL() string { return "SET @_shardway_pass = 1" }
+
+// Install implements move.Fencer.
+func (Fencer) Install(c shard.Conn) error {
+	return shard.Exec(c, "CREATE TABLE IF NOT EXISTS _shardway_fence (one int PRIMARY KEY, shut int NOT NULL) ENGINE = InnoDB",
+		"INSERT IGNORE INTO _shardway_fence VALUES (1, 0)")
+}
+
+// Additions implements move.Fencer.
+func (f Fencer) Additions(c shard.Conn) (steps [][]string, err error) {
+	results, err := shard.QueryGroup(c, f.Codec, triggersSQL, tablesSQL)
+	if err != nil {
+		return nil, err
+	}
+	has, taken := map[[2]string]bool{}, map[string]bool{}
+	for _, row := range results[0] {
+		taken[row.Text(0)], has[[2]string{row.Text(1), row.Text(2)}] = true, true
+	}
+	for _, row := range results[1] {
+		for _, event := range []string{"INSERT", "UPDATE", "DELETE"} {
+			if table := row.Text(0); !has[[2]string{table, event}] {
+				name := triggerName(table + " " + event)
+				for taken[name] { // it went with a table that was renamed
+					name = triggerName(name)
+				}
+				steps = append(steps, []string{fmt.Sprintf("CREATE TRIGGER %s BEFORE %s ON %s FOR EACH ROW %s", name, event, syntax.QuoteName(table), body)})
+			}
+		}
+	}
+	return steps, nil
+}
+
+func triggerName(seed string) string {
+	sum := sha256.Sum256([]byte(seed))
+	return fmt.Sprintf("_shardway_fence_%x", sum[:8])
+}
+
+// Removals implements move.Fencer.
+func (f Fencer) Removals(c shard.Conn) (steps [][]string, err error) {
+	rows, err := shard.Query(c, f.Codec, triggersSQL)
+	for _, row := range rows {
+		steps = append(steps, []string{"DROP TRIGGER IF EXISTS " + syntax.QuoteName(string(row[0]))})
+	}
+	return append(steps, []string{"DROP TABLE IF EXISTS _shardway_fence"}), err
+}
+
+// SetSQL implements move.Fencer.
+func (Fencer) SetSQL(shut bool) []string {
+	return []string{fmt.Sprintf("UPDATE _shardway_fence SET shut = %t", shut)}
+}
+
+// Undecided implements move.Fencer. A prepared branch may have dropped its shared locks, and the
+// server does not say which database it has written.
+func (f Fencer) Undecided(c shard.Conn) (names []string, err error) {
+	rows, err := shard.Query(c, f.Codec, "XA RECOVER")
+	for _, row := range rows {
+		names = append(names, string(row[3]))
+	}
+	return names, err
+}
+
+// Oldest implements move.Fencer.
+func (f Fencer) Oldest(c shard.Conn) (string, error) {
+	rows, err := shard.Query(c, f.Codec, `SELECT CONCAT('the transaction of connection ', p.id, ' (user ', p.user, ', from ', p.host, '), open for ',
+		TIMESTAMPDIFF(SECOND, t.trx_started, NOW()), ' s')
+		FROM information_schema.innodb_trx t JOIN information_schema.processlist p ON p.id = t.trx_mysql_thread_id
+		WHERE p.id <> CONNECTION_ID() ORDER BY p.db <=> DATABASE() DESC, t.trx_started LIMIT 1`)
+	if len(rows) == 0 {
+		return "", err
+	}
+	return string(rows[0][0]), nil
+}

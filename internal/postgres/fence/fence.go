@@ -1,0 +1,102 @@
+// Package fence keeps a PostgreSQL database from taking writes. It implements move.Fencer.
+//
+// The flag is a sequence, which every snapshot sees as it is now.
+package fence
+
+import (
+	"fmt"
+
+	"github.com/shardway/shardway/internal/shard"
+)
+
+// Fencer has no state.
+type Fencer struct{ Codec shard.Codec }
+
+const (
+	lock       = 0x737766656e636521 // "swfence!"
+	open, shut = 1, 2
+)
+
+// check is the body of both trigger functions.
+var check = fmt.Sprintf(`IF current_setting('shardway.pass', true) IS DISTINCT FROM 'on' THEN
+		PERFORM pg_advisory_xact_lock_shared(%d);
+		IF (SELECT last_value FROM shardway.fence) = %d THEN
+			RAISE read_only_sql_transaction USING MESSAGE = 'this database is fenced: shardway has moved its rows', HINT = 'Connect to the proxy.';
+		END IF;
+	END IF;`, lock, shut)
+
+const traits = "LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp"
+
+// PassSQL implements move.Fencer.
+func (Fencer) PassSQL() string {
+	return "SET shardway.pass = on; SET search_path = pg_catalog, pg_temp; SET synchronous_commit = on"
+}
+
+// Install implements move.Fencer. Only a superuser can also stop schema changes.
+func (Fencer) Install(c shard.Conn) error {
+	return shard.Exec(c,
+		"CREATE SCHEMA IF NOT EXISTS shardway",
+		"CREATE SEQUENCE IF NOT EXISTS shardway.fence",
+		"CREATE OR REPLACE FUNCTION shardway.fence_rows() RETURNS trigger "+traits+" AS $$BEGIN "+check+" RETURN NULL; END$$",
+		"CREATE OR REPLACE FUNCTION shardway.fence_schema() RETURNS event_trigger "+traits+" AS $$BEGIN "+check+" END$$",
+		`DO $$BEGIN
+			IF current_setting('is_superuser') = 'on' AND NOT EXISTS (SELECT FROM pg_event_trigger WHERE evtname = '_shardway_fence') THEN
+				CREATE EVENT TRIGGER _shardway_fence ON ddl_command_start EXECUTE FUNCTION shardway.fence_schema();
+				ALTER EVENT TRIGGER _shardway_fence ENABLE ALWAYS;
+			END IF;
+		END$$`)
+}
+
+// Additions implements move.Fencer. A statement trigger is not inherited, so each partition gets its own.
+func (f Fencer) Additions(c shard.Conn) (steps [][]string, err error) {
+	rows, err := shard.Query(c, f.Codec, `SELECT c.oid::regclass FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+		WHERE c.relkind IN ('r', 'p') AND n.nspname !~ '^pg_' AND n.nspname NOT IN ('information_schema', 'shardway')
+		AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
+		AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgname = '_shardway_fence' AND tgenabled = 'A')`)
+	for _, row := range rows {
+		table := string(row[0])
+		steps = append(steps, []string{
+			"CREATE OR REPLACE TRIGGER _shardway_fence BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON " + table + " EXECUTE FUNCTION shardway.fence_rows()",
+			"ALTER TABLE ONLY " + table + " ENABLE ALWAYS TRIGGER _shardway_fence",
+		})
+	}
+	return steps, err
+}
+
+// Removals implements move.Fencer. The schema stays if it holds anything else.
+func (f Fencer) Removals(c shard.Conn) (steps [][]string, err error) {
+	rows, err := shard.Query(c, f.Codec, "SELECT tgrelid::regclass FROM pg_trigger WHERE tgname = '_shardway_fence'")
+	for _, row := range rows {
+		steps = append(steps, []string{"DROP TRIGGER IF EXISTS _shardway_fence ON " + string(row[0])})
+	}
+	return append(steps, []string{"DROP FUNCTION IF EXISTS shardway.fence_rows, shardway.fence_schema CASCADE"}, []string{
+		"DROP SEQUENCE IF EXISTS shardway.fence",
+		"DO $$BEGIN DROP SCHEMA IF EXISTS shardway; EXCEPTION WHEN dependent_objects_still_exist OR insufficient_privilege THEN END$$",
+	}), err
+}
+
+// SetSQL implements move.Fencer.
+func (Fencer) SetSQL(shuts bool) []string {
+	if !shuts {
+		return []string{fmt.Sprintf("SELECT setval('shardway.fence', %d)", open)}
+	}
+	return []string{fmt.Sprintf("SELECT pg_advisory_xact_lock(%d)", lock), fmt.Sprintf("SELECT setval('shardway.fence', %d)", shut)}
+}
+
+// Undecided implements move.Fencer. A prepared transaction keeps its lock, so there is none.
+func (Fencer) Undecided(shard.Conn) ([]string, error) { return nil, nil }
+
+// Oldest implements move.Fencer.
+func (f Fencer) Oldest(c shard.Conn) (string, error) {
+	rows, err := shard.Query(c, f.Codec, `SELECT what FROM (
+		SELECT format('the transaction of server process %s (user %s, from %s), open for %s s', pid, usename,
+			coalesce(host(client_addr) || ':' || client_port, 'an unknown address'), coalesce(round(extract(epoch FROM now() - xact_start))::text, 'some')), xact_start
+		FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()
+			AND pid IN (SELECT pid FROM pg_locks WHERE locktype = 'relation' AND mode <> 'AccessShareLock')
+		UNION ALL SELECT format('the prepared transaction %L', gid), prepared FROM pg_prepared_xacts WHERE database = current_database()
+		) t (what, since) ORDER BY since LIMIT 1`)
+	if len(rows) == 0 {
+		return "", err
+	}
+	return string(rows[0][0]), nil
+}
