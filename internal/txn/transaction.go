@@ -120,12 +120,12 @@ func (s *Session) Options() query.Transaction {
 // Blank reports whether a READ COMMITTED transaction has so far nothing that a read could see.
 func (s *Session) Blank() bool {
 	t := &s.tx
-	return t.open && t.isolation == query.ReadCommitted && !t.used && len(t.log) == 0 && !t.changed.any && s.usable() == nil
+	return t.open && t.isolation == query.ReadCommitted && !t.used && len(t.log) == 0 && !t.changed.any && !s.view.moment && s.usable() == nil
 }
 
 // HasSnapshot reports whether the transaction's reads see one moment on all shards.
 func (s *Session) HasSnapshot() bool {
-	return s.repeatable() && (s.tx.missing != nil || !s.m.traits.LazySnapshot)
+	return s.view.moment || s.repeatable() && (s.tx.missing != nil || !s.m.traits.LazySnapshot)
 }
 
 // Status returns the state that the client is to see.

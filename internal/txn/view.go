@@ -15,6 +15,7 @@ import (
 type view struct {
 	open   bool
 	latest bool    // see Latest
+	moment bool    // see Moment
 	links  []*link // by shard: the snapshots
 	lease  *lease
 }

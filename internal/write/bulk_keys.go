@@ -1,10 +1,8 @@
 package write
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -160,10 +158,7 @@ func (b *Bulk) comparable(t *bulkBatch, rows []*row, columns []*schema.Column) (
 	}
 	var unsure []*cell
 	for _, at := range places {
-		c := &t.cells[at]
-		if n, ok := c.key.Int(); ok && c.column.Type.Bits > 0 && c.form == omitted {
-			c.form, c.sql = spelled, strconv.FormatInt(n, 10)
-		} else if c.form != numbered && !c.key.HasNull() && !b.fieldComparesAsStored(c, t.fields[at]) {
+		if c := &t.cells[at]; !c.spellInteger() && c.form != numbered && !c.key.HasNull() && !b.fieldComparesAsStored(c, t.fields[at]) {
 			unsure = append(unsure, c)
 		}
 	}
@@ -182,6 +177,5 @@ func (b *Bulk) fieldComparesAsStored(c *cell, field []byte) bool {
 		return true
 	}
 	d, _ := b.loading.format.Datum(c.column.Type, field, nil)
-	key, verdict := b.Keys.Compared(nil, c.column.Type, d, b.mode)
-	return verdict == value.Known && bytes.Equal(key, c.key)
+	return b.finds(c, d, b.mode)
 }

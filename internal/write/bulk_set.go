@@ -147,11 +147,11 @@ func (b *Bulk) appendColumn(sql *rewrite.Builder, target, c *schema.Column, t *b
 	case constant == "NULL" && !c.Nullable:
 		return b.refuseAssignment(target)
 	case kind.Family == value.Text && !kind.Fixed && kind.Length >= 0:
-		sql.SQL("LEFT(", b.Dialect.Stored(kind, constant), ", ").Int(int64(kind.Length)).SQL(")")
+		sql.SQL("LEFT(", b.stored(kind, constant), ", ").Int(int64(kind.Length)).SQL(")")
 	case kind.Family == value.Text && kind.Fixed:
-		sql.SQL("RTRIM(LEFT(", b.Dialect.Stored(kind, constant), ", ").Int(int64(kind.Length)).SQL("))")
+		sql.SQL("RTRIM(LEFT(", b.stored(kind, constant), ", ").Int(int64(kind.Length)).SQL("))")
 	case kind.Family == value.Text, kind.Family == value.Number && kind.Name != "bit" && kind.Name != "year":
-		sql.SQL(b.Dialect.Stored(kind, constant))
+		sql.SQL(b.stored(kind, constant))
 	case kind.Family == value.Date, kind.Family == value.Timestamp, kind.Family == value.Time:
 		sql.SQL("CAST(", constant, " AS ", kind.SQL, ")")
 	default:

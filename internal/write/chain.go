@@ -8,6 +8,7 @@ import (
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/rewrite"
 )
 
@@ -21,6 +22,8 @@ type cteChain struct {
 	// written is the rows that the links so far have inserted or updated.
 	written map[*schema.Table][]name
 	result  shard.Result
+	// moment, if set, is what each link is pinned to when its turn comes.
+	moment *txn.Moment
 }
 
 // link is the main statement of a chain, or a CTE that must run exactly once.
@@ -35,23 +38,36 @@ type link struct {
 	postponed bool
 	doomed    []name
 	visited   bool
+	pin       *pin
 }
 
 func (c *composite) runChain(sink shard.Sink) (shard.Result, error) {
 	ch := &cteChain{composite: c, sink: sink, written: map[*schema.Table][]name{}}
 	ch.order(ch.findLinks())
 	err := c.withOneClock(nil, false, func() error {
+		if c.isReadCommitted() && ch.readsTwice() {
+			return ch.runPinned()
+		}
 		if err := ch.hoistStale(); err != nil {
 			return err
 		}
-		for i := range ch.links {
-			if err := ch.runLink(i); err != nil {
-				return cmp.Or(ch.refuseEarlyCheck(i, err), err)
-			}
-		}
-		return ch.deletePostponed()
+		return ch.runLinks(0)
 	})
 	return ch.result, err
+}
+
+// runLinks runs the links from one on.
+func (ch *cteChain) runLinks(first int) error {
+	run := ch.runLink
+	if ch.moment != nil {
+		run = ch.runInMoment
+	}
+	for i := first; i < len(ch.links); i++ {
+		if err := run(i); err != nil {
+			return cmp.Or(ch.refuseEarlyCheck(i, err), err)
+		}
+	}
+	return ch.deletePostponed()
 }
 
 // findLinks returns the CTEs that are links, and then the main statement.
@@ -170,7 +186,10 @@ func (ch *cteChain) runLink(i int) (err error) {
 		ch.result, err = ch.Host.Resume(b.Copy(l.span).Request(), ch.sink)
 		return err
 	}
-	if ch.spareWritten(l); l.cte == nil {
+	if err := l.checkKeyless(); err != nil {
+		return err
+	}
+	if ch.restrictLink(l); l.cte == nil {
 		ch.result, err = ch.runWrite(i, ch.sink)
 		return err
 	}
@@ -205,16 +224,29 @@ func (ch *cteChain) keepCTE(cte *query.CTE) error {
 	return ch.hoistQuery(cte.Query)
 }
 
-// spareWritten keeps a link from changing the rows that those before it have written.
-func (ch *cteChain) spareWritten(l *link) {
+// restrictLink keeps a link to its pinned rows, and from those that the links before it have written.
+func (ch *cteChain) restrictLink(l *link) {
+	if l.pin != nil && l.write.Merge != nil {
+		ch.replace(l.condition().Span, func(b *rewrite.Builder) {
+			l.pin.appendAmong(b.SQL("(").Copy(l.condition().Span).SQL(") AND "), l.pin.names)
+		})
+	}
 	written := ch.written[l.table]
-	if len(written) == 0 || l.write.Change == nil {
+	if len(written) == 0 && l.pin == nil || l.write.Change == nil {
 		return
 	}
 	n := ch.newNaming(l.write.From()[0])
 	ch.restrict(l.write.Change.WhereSpan, func(b *rewrite.Builder) {
-		n.appendAmong(b.SQL("NOT ("), written)
-		b.SQL(")")
+		if l.pin != nil {
+			l.pin.appendAmong(b, l.pin.names)
+		}
+		if l.pin != nil && len(written) > 0 {
+			b.SQL(" AND ")
+		}
+		if len(written) > 0 {
+			n.appendAmong(b.SQL("NOT ("), written)
+			b.SQL(")")
+		}
 	})
 }
 

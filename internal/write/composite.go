@@ -20,6 +20,8 @@ const (
 	notPreparable = 1295
 )
 
+var ungrouped = sqlerr.Condition{Code: "42803"}
+
 // Composer is what a composite statement needs of the client's session.
 type Composer interface {
 	// Resume is like Host.Run for a part of the client's own text, whose locking reads lock only
@@ -72,6 +74,10 @@ func (w *Writer) Compose(plan *router.Plan, sink shard.Sink) (result shard.Resul
 		result, err = c.run(sink)
 		return err
 	})
+	if sqlerr.Is(err, ungrouped) { // the server took the statement, so this is about data in a table's place
+		err = sqlerr.Refuse("Put that column in an aggregate.", "this %s cannot group rows from several shards: %s", c.tree.Verb, sqlerr.From(err).Message)
+	}
+	return c.warned(result), err
 	return c.warned(result), err
 }
 
@@ -105,7 +111,7 @@ func (c *composite) run(sink shard.Sink) (shard.Result, error) {
 		return c.runChain(sink)
 	case c.plan.Composite && c.staysOnFirst():
 		return c.runOnFirst(sink)
-	case c.keysForPositions():
+	case c.keysForPositions(c.tree.Change):
 		return c.Host.Resume(c.logical().Copy(c.tree.Span).Request(), sink)
 	case c.plan.Locks && !c.Overlocks:
 		return c.runLocked(sink)

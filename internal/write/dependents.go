@@ -5,7 +5,6 @@ import (
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
-	"github.com/shardway/shardway/internal/value"
 )
 
 // groupDependents adds a hoisted table's columns to a GROUP BY that has its primary key. That lets
@@ -20,7 +19,7 @@ func (c *composite) groupDependents(mention *query.Source, hoisted []string) {
 	}
 	var more string
 	for _, column := range t.Columns {
-		if slices.Contains(hoisted, column.SQL) && column.Type.Family != value.Other { // which may have no equality
+		if slices.Contains(hoisted, column.SQL) && !slices.Contains(c.Dialect.Ungroupable, column.Type.Name) {
 			more += ", " + c.quote(mention.Label()) + "." + column.SQL
 		}
 	}

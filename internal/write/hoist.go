@@ -175,7 +175,7 @@ func (c *composite) hoist(mentions []*query.Source, bounds query.Span) (err erro
 		case at >= 0:
 			err = c.hoistQuery(c.Queries[at])
 		default:
-			err = c.hoistTable(mention)
+			err = c.hoistRows(mention, nil, mention.Span)
 		}
 		if err != nil {
 			return err
@@ -184,10 +184,10 @@ func (c *composite) hoist(mentions []*query.Source, bounds query.Span) (err erro
 	return nil
 }
 
-// hoistVolatile hoists the queries with a volatile call that PostgreSQL would run once.
-func (c *composite) hoistVolatile() error {
+// hoistVolatile hoists the queries in a span with a volatile call that PostgreSQL would run once.
+func (c *composite) hoistVolatile(span query.Span) error {
 	for _, q := range c.Queries {
-		if !c.Dialect.InOrder && !c.isReplaced(q.Span) && c.isVolatile(q.Span) && c.standsAlone(q) {
+		if !c.Dialect.InOrder && span.Contains(q.Span) && !c.isReplaced(q.Span) && c.isVolatile(q.Span) && c.standsAlone(q) {
 			if err := c.hoistQuery(q); err != nil {
 				return err
 			}
@@ -247,8 +247,9 @@ func (c *composite) yields(q *query.Query, name string) bool {
 	})
 }
 
-// hoistTable hoists the rows of a table that pass the conditions on it alone.
-func (c *composite) hoistTable(mention *query.Source) error {
+// hoistRows hoists the rows of a table that pass the conditions on it alone, and more, if that is
+// set. Both copy nothing outside span.
+func (c *composite) hoistRows(mention *query.Source, more fragment, span query.Span) error {
 	t, label := c.plan.Tables[mention], mention.Label()
 	filters, lock := c.filtersOn(mention)
 	if !lock.Empty() && !c.Dialect.AwaitsInserts {
@@ -267,10 +268,10 @@ func (c *composite) hoistTable(mention *query.Source) error {
 	}
 	r, err := c.keep(func(b *rewrite.Builder) {
 		b.SQL("SELECT ", strings.Join(columns, ", "), " FROM ").Copy(mention.Span)
-		for i, filter := range filters {
-			b.SQL(pickWord(i, " WHERE (", " AND (")).Copy(filter.Span).SQL(")")
+		if appendFilters(b, filters); more != nil {
+			more(b.SQL(pickWord(len(filters), " WHERE ", " AND ")))
 		}
-	}, mention.Span)
+	}, span)
 	if err != nil {
 		return err
 	}
@@ -281,6 +282,14 @@ func (c *composite) hoistTable(mention *query.Source) error {
 		b.SQL(") AS ", c.quote(label))
 	})
 	return nil
+}
+
+// appendFilters appends a WHERE clause, if there are any conditions.
+func appendFilters(b *rewrite.Builder, filters []*query.Expr) *rewrite.Builder {
+	for i, filter := range filters {
+		b.SQL(pickWord(i, " WHERE (", " AND (")).Copy(filter.Span).SQL(")")
+	}
+	return b
 }
 
 // dropSchema lets the columns in a span name a source by its label alone, as data has no schema.

@@ -2,6 +2,7 @@ package write
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
@@ -32,6 +33,12 @@ func actsAsConstant(t *value.Type) bool {
 	return t.Bits > 0 || t.Name == "decimal" || t.Family == value.Text
 }
 
+// stored returns an expression for what a column holds once it is assigned a constant.
+func (w *Writer) stored(t *value.Type, constant string) string {
+	held, _ := w.Dialect.Stored(t)
+	return strings.ReplaceAll(string(held), value.Hole, constant)
+}
+
 // followOrder works out, for one row, the watched assignments that read earlier ones.
 func (r *rowwise) followOrder(f *found) error {
 	edits := r.stmt().Edits
@@ -44,7 +51,7 @@ func (r *rowwise) followOrder(f *found) error {
 		r.stmt().Edits = slices.Clone(edits)
 		for _, e := range mentions {
 			c := cellOf(f.new, r.table.Column(e.Name))
-			r.stmt().Replace(e.Span, r.Dialect.Stored(c.column.Type, c.sql))
+			r.stmt().Replace(e.Span, r.stored(c.column.Type, c.sql))
 		}
 		c, b := cell{column: f.new[i].column, form: written, expr: a.Value}, r.logical().SQL("SELECT ")
 		c.fill(b, r.Keys.LiteralSQL(c.column.Type))

@@ -6,7 +6,6 @@ import (
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
-	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/rewrite"
 	"github.com/shardway/shardway/router"
 )
@@ -48,7 +47,7 @@ func (c *composite) runJoined(sink shard.Sink) (result shard.Result, err error) 
 	if err := c.checkJoinable(); err != nil {
 		return result, err
 	}
-	if err := c.hoistVolatile(); err != nil {
+	if err := c.hoistVolatile(c.tree.Span); err != nil {
 		return result, err
 	}
 	c.lockSources(change.ReturningSpan.From)
@@ -244,9 +243,8 @@ func (j *joined) inlineEarlier(t *target, i int) (err error) {
 		if !actsAsConstant(column.Type) || earlier.Kind == query.Default || j.isVolatile(earlier.Span) {
 			return sqlerr.Refuse("Repeat the value instead.", "the new value of column %q of table %q cannot be read by a later assignment", column.Name, t.table.Label)
 		}
-		j.stmt().Substitute(e.Span, func(b *rewrite.Builder) {
-			b.Fill(value.Template(j.Dialect.Stored(column.Type, value.Hole)), func() { b.Copy(earlier.Span) })
-		})
+		held, _ := j.Dialect.Stored(column.Type)
+		j.stmt().Substitute(e.Span, func(b *rewrite.Builder) { b.Fill(held, func() { b.Copy(earlier.Span) }) })
 	}
 	return nil
 }

@@ -126,10 +126,7 @@ func (t *target) lockRows() (unchanged bool, err error) {
 	if !t.locksLater() || len(fresh) == 0 {
 		return true, nil
 	}
-	if err = t.lock(fresh, t.writer.lockClause(), false); t.deletes && sqlerr.Is(err, sqlerr.Condition{Code: "42501"}) {
-		return false, sqlerr.Refuse("Grant UPDATE on one of its columns, besides DELETE.", "rows of table %q must be locked before they are deleted, which the user may not do", t.table.Label)
-	}
-	unchanged = true
+	unchanged, err = true, t.lockToWrite(fresh, t.writer.lockClause(), t.deletes)
 	for _, n := range fresh {
 		if len(t.held[n.stamp]) == 0 {
 			unchanged = unchanged && t.table.RowSecurity && t.missed[n.stamp] // twice, so a policy hides it
@@ -137,6 +134,15 @@ func (t *target) lockRows() (unchanged bool, err error) {
 		}
 	}
 	return unchanged, err
+}
+
+// lockToWrite locks rows for a statement that would lock them anyway.
+func (n *naming) lockToWrite(names []name, clause string, deletes bool) error {
+	err := n.lock(names, clause, false)
+	if deletes && sqlerr.Is(err, sqlerr.Condition{Code: "42501"}) {
+		return sqlerr.Refuse("Grant UPDATE on one of its columns, besides DELETE.", "rows of table %q must be locked before they are deleted, which the user may not do", n.table.Label)
+	}
+	return err
 }
 
 // keepLocked leaves a target each row as often as it is locked, which without a key can be more than once.

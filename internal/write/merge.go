@@ -25,7 +25,7 @@ func (c *composite) runMerge() (result shard.Result, err error) {
 	if !m.ReturningSpan.Empty() {
 		return result, sqlerr.Refuse("Read the rows afterwards.", "MERGE into table %q cannot have RETURNING", m.Target.Table.Name)
 	}
-	if err := m.hoistVolatile(); err != nil {
+	if err := m.hoistVolatile(c.tree.Span); err != nil {
 		return result, err
 	}
 	named := c.newNaming(m.Target, c.body())

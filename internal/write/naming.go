@@ -237,15 +237,15 @@ func (c *composite) restrict(where query.Span, condition fragment) {
 
 // keysForPositions rewrites PostgreSQL's "ctid IN (SELECT ctid FROM t ...)" in a write to t, so that
 // it names the rows by their keys. It reports whether the statement has that form.
-func (c *composite) keysForPositions() (found bool) {
-	if c.tree.Change == nil || c.Dialect.InOrder {
+func (c *composite) keysForPositions(change *query.Change) (found bool) {
+	if change == nil || c.Dialect.InOrder {
 		return false
 	}
-	target := c.tree.Change.From[0]
+	target := change.From[0]
 	isPosition := func(e *query.Expr, s *query.Source) bool {
 		return e.Kind == query.Column && e.Name == "ctid" && (e.Table == "" || e.Table == s.Label()) && c.plan.Tables[s] == c.plan.Tables[target]
 	}
-	for _, e := range c.tree.Change.Where.Conjuncts() {
+	for _, e := range change.Where.Conjuncts() {
 		key := c.plan.Tables[target].NamingKey()
 		if key == nil || e.Kind != query.In && e.Kind != query.Equal && (e.Kind != query.EqualAny || len(key) > 1) || e.Args[1].Query == nil {
 			continue

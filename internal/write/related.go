@@ -65,9 +65,10 @@ func (w *Writer) makeComparable(tuples []tuple, lasting bool) error {
 			if lasting {
 				c.key = bytes.Clone(c.key)
 			}
-			if n, ok := c.key.Int(); ok && c.column.Type.Bits > 0 {
-				c.form, c.sql = spelled, strconv.FormatInt(n, 10)
-			} else if c.form != spelled && (lasting || w.rounding(c) != "" || !w.comparesAsStored(c)) {
+			if c.spellInteger() {
+				continue
+			}
+			if c.form != spelled && (lasting || w.rounding(c) != "" || !w.comparesAsStored(c)) {
 				frozen = append(frozen, c)
 			}
 			if !c.rounded && w.rounding(c) != "" {
@@ -84,12 +85,24 @@ func (w *Writer) makeComparable(tuples []tuple, lasting bool) error {
 	return nil
 }
 
+// spellInteger spells a cell of an integer column by its key, and reports whether it is one.
+func (c *cell) spellInteger() bool {
+	n, ok := c.key.Int()
+	if ok = ok && c.column.Type.Bits > 0; ok {
+		c.form, c.sql = spelled, strconv.FormatInt(n, 10)
+	}
+	return ok
+}
+
 // rounding returns what rounds a cell as its column would, or "" if that is not needed.
 func (w *Writer) rounding(c *cell) value.Template {
-	if c.key.HasNull() {
+	if c.key.HasNull() || c.column.Type.Family == value.Text || c.column.Type.Bits > 0 {
 		return ""
 	}
-	return w.Dialect.Rounded(c.column.Type)
+	if held, rounds := w.Dialect.Stored(c.column.Type); rounds {
+		return held
+	}
+	return ""
 }
 
 // comparesAsStored reports whether a cell is a constant that equals what its column would store.
@@ -98,10 +111,12 @@ func (w *Writer) comparesAsStored(c *cell) bool {
 		return false
 	}
 	d := w.Binder.Datum(c.expr, c.column.Type)
-	if d.Kind == value.Unknown {
-		return false
-	}
-	key, verdict := w.Keys.Compared(nil, c.column.Type, d, w.Binder.Mode)
+	return d.Kind != value.Unknown && w.finds(c, d, w.Binder.Mode)
+}
+
+// finds reports whether "=" with a constant finds what a cell's column would store.
+func (w *Writer) finds(c *cell, d value.Datum, mode value.Mode) bool {
+	key, verdict := w.Keys.Compared(nil, c.column.Type, d, mode)
 	return verdict == value.Known && bytes.Equal(key, c.key)
 }
 

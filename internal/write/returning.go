@@ -59,9 +59,7 @@ func (c *composite) planReturning() (r *returning, err error) {
 // hoistWritten hoists what a span reads of tables that are about to change, since PostgreSQL's
 // statements do not see their own writes.
 func (c *composite) hoistWritten(span query.Span, written []*schema.Table) error {
-	isWritten := func(t *schema.Table) bool {
-		return slices.Contains(written, t) || t != nil && slices.ContainsFunc(t.Reaches, func(t *schema.Table) bool { return slices.Contains(written, t) })
-	}
+	isWritten := func(t *schema.Table) bool { return isAmong(t, written) }
 	mentions := c.tablesIn(span, isWritten)
 	for _, cte := range c.needs(span) {
 		if cte.Write == nil {
@@ -71,6 +69,11 @@ func (c *composite) hoistWritten(span query.Span, written []*schema.Table) error
 	return c.hoist(slices.DeleteFunc(mentions, func(mention *query.Source) bool {
 		return slices.ContainsFunc(c.Writes, func(s *query.Statement) bool { return s.From()[0] == mention })
 	}), c.tree.Span)
+}
+
+// isAmong reports whether t, or a table under it, is one of some tables.
+func isAmong(t *schema.Table, tables []*schema.Table) bool {
+	return slices.Contains(tables, t) || t != nil && slices.ContainsFunc(t.Reaches, func(t *schema.Table) bool { return slices.Contains(tables, t) })
 }
 
 // affected appends t, which is nil for a temporary table, and the tables that a write to it can change.

@@ -48,6 +48,8 @@ type Dialect struct {
 	RowList string
 	// Printed spells a value so that two differ if the values do. It is never NULL.
 	Printed func(*value.Type) value.Template
+	// Ungroupable is the names of types that have no equality.
+	Ungroupable []string
 	// IdleAction returns what follows UPDATE in a conflict clause that locks a row and changes
 	// nothing. Where its count would not tell, the reply then has the given insert id.
 	IdleAction func(column string, id int64) string
@@ -65,11 +67,9 @@ type Dialect struct {
 	AwaitsInserts bool
 	Unseen        Unseen
 
-	// Stored returns an expression for what a column holds once it is assigned a constant.
-	Stored func(t *value.Type, constant string) string
-	// Rounded does so for the types that round, where Keys.Compared rounds too and so cannot
-	// tell that "=" would miss. It returns "" for the others.
-	Rounded func(t *value.Type) value.Template
+	// Stored returns an expression for what a column holds once it is assigned a constant. rounds
+	// says that Keys.Compared rounds as the column does, and so cannot tell that "=" would miss.
+	Stored func(t *value.Type) (held value.Template, rounds bool)
 	// Zone is set where instants are spelled in the session's time zone.
 	Zone *Zone
 
@@ -94,6 +94,9 @@ type Unseen struct {
 	Untouched, Newer string
 	// Intact is an aggregate: whether there is a row that nobody has deleted or changed.
 	Intact string
+	// Written is a query for the names of the tables that this transaction may have changed, with
+	// NULL for one whose rows show in another.
+	Written string
 }
 
 // Zone is the SQL that moves an instant whose local time occurs twice.

@@ -34,7 +34,6 @@ func Write() write.Dialect {
 		Bulk:    loadfmt.Bulk(),
 		Staging: staging.Dialect(),
 		Stored:  stored,
-		Rounded: rounded,
 		Zone: &write.Zone{
 			Twice: "COALESCE(UNIX_TIMESTAMP" + value.Hole + " <> UNIX_TIMESTAMP(CONCAT" + value.Hole + "), 0)",
 			InUTC: "CAST(QUOTE(IF(UNIX_TIMESTAMP" + value.Hole + " > 0, CONCAT(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP" +
@@ -58,37 +57,34 @@ func printed(t *value.Type) value.Template {
 	return value.Template("COALESCE(HEX(CAST(" + x + " AS BINARY)), 'N')")
 }
 
-func rounded(t *value.Type) value.Template {
+func stored(t *value.Type) (held value.Template, rounds bool) {
+	spell := func(format string, args ...any) value.Template {
+		return value.Template(fmt.Sprintf(format, append([]any{value.Hole}, args...)...))
+	}
 	const moment = "COALESCE(CAST(%s AS %s), %[1]s)" // a zero date may have no cast
-	sql, number := "", value.Hole
+	number := spell("%s")
 	if t.Scale >= 0 {
-		number = fmt.Sprintf("ROUND(%s, %d)", value.Hole, t.Scale)
+		number = spell("ROUND(%s, %d)", t.Scale)
 	}
-	switch t.Name {
-	case "decimal":
-		sql = stored(t, value.Hole)
-	case "float":
-		sql = "CAST(" + number + " AS FLOAT)"
-	case "double":
-		sql = "(" + number + " + 0e0)"
-	case "date":
-		sql = fmt.Sprintf(moment, value.Hole, "DATE")
-	case "time":
-		sql = fmt.Sprintf(moment, value.Hole, fmt.Sprintf("TIME(%d)", t.Scale))
-	case "datetime", "timestamp":
-		sql = fmt.Sprintf(moment, value.Hole, fmt.Sprintf("DATETIME(%d)", t.Scale))
-	}
-	return value.Template(sql)
-}
-
-func stored(t *value.Type, constant string) string {
 	switch {
+	case t.Name == "decimal":
+		return spell("CAST(%s AS DECIMAL(65, %d))", t.Scale), true
+	case t.Name == "float":
+		return "CAST(" + number + " AS FLOAT)", true
+	case t.Name == "double":
+		return "(" + number + " + 0e0)", true
+	case t.Name == "date":
+		return spell(moment, "DATE"), true
+	case t.Name == "time":
+		return spell(moment, fmt.Sprintf("TIME(%d)", t.Scale)), true
+	case t.Name == "datetime", t.Name == "timestamp":
+		return spell(moment, fmt.Sprintf("DATETIME(%d)", t.Scale)), true
 	case t.Family == value.Text:
-		return fmt.Sprintf("(CONVERT(%s USING %s) COLLATE %s)", constant, t.Charset, t.Collation.Name)
+		return spell("(CONVERT(%s USING %s) COLLATE %s)", t.Charset, t.Collation.Name), false
 	case t.Bits == 0:
-		return fmt.Sprintf("CAST(%s AS DECIMAL(65, %d))", constant, t.Scale)
+		return value.Hole, false
 	case t.Unsigned:
-		return fmt.Sprintf("CAST(CAST(%s AS DECIMAL(65, 0)) AS UNSIGNED)", constant)
+		return spell("CAST(CAST(%s AS DECIMAL(65, 0)) AS UNSIGNED)"), false
 	}
-	return fmt.Sprintf("CAST(CAST(%s AS DECIMAL(65, 0)) AS SIGNED)", constant)
+	return spell("CAST(CAST(%s AS DECIMAL(65, 0)) AS SIGNED)"), false
 }

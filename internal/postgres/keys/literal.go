@@ -20,6 +20,12 @@ func (Keys) LiteralSQL(t *value.Type) value.Template {
 	return value.Template("CASE" + when(sameEncoding+" AND "+exactOutput, quote(x)) + " ELSE " + escape(quoteExactly(x)) + " END")
 }
 
+// Ungroupable is the names of the built-in types that have no equality.
+var Ungroupable = []string{
+	"json", "xml", "jsonpath", "point", "line", "lseg", "box", "path", "polygon", "circle",
+	"_json", "_xml", "_jsonpath", "_point", "_line", "_lseg", "_box", "_path", "_polygon", "_circle",
+}
+
 // Typed gives a value a column's type, but not its length: a cast would cut what an assignment rejects.
 func Typed(t *value.Type) value.Template {
 	switch strings.TrimPrefix(t.Name, "_") { // arrays too

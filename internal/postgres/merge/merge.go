@@ -6,6 +6,7 @@ package merge
 
 import (
 	"github.com/shardway/shardway/internal/exec"
+	"github.com/shardway/shardway/internal/postgres/keys"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/value"
@@ -31,7 +32,7 @@ var rules = exec.Rules{
 	Count:            "CAST(COALESCE(pg_catalog.sum(" + value.Hole + "), 0) AS bigint)",
 	Integer:          exec.Type{Send: value.Hole, Receive: "CAST(" + value.Hole + " AS bigint)"},
 	SystemColumns:    []string{"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"},
-	Ungroupable:      []string{"json", "_json", "xml", "jsonpath", "point", "line", "lseg", "box", "path", "polygon", "circle"},
+	Ungroupable:      keys.Ungroupable,
 }
 
 // Rules implements exec.Dialect.

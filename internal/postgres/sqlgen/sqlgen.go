@@ -32,11 +32,11 @@ func Write() write.Dialect {
 			return value.Template("(tableoid, ctid) = (SELECT tableoid, ctid FROM " + table + " WHERE " + value.Hole + " LIMIT 1)")
 		},
 		Rebinds: true,
-		Rounded: func(t *value.Type) value.Template {
+		Stored: func(t *value.Type) (value.Template, bool) {
 			if t.Family == value.Date { // which cuts a timestamp
-				return "CAST(" + value.Hole + " AS pg_catalog.date)"
+				return "CAST(" + value.Hole + " AS pg_catalog.date)", true
 			}
-			return ""
+			return keys.Typed(t), false
 		},
 		Overriding: "OVERRIDING SYSTEM VALUE",
 		Duplicate:  duplicate,
@@ -44,11 +44,12 @@ func Write() write.Dialect {
 		Printed: func(*value.Type) value.Template {
 			return "pg_catalog.format('%L', " + value.Hole + `) COLLATE pg_catalog."C"`
 		},
-		RowList:    "VALUES ",
-		IdleAction: func(column string, _ int64) string { return "SET " + column + " = DEFAULT WHERE false" },
-		Bulk:       copyfmt.Bulk(),
-		Staging:    staging.Dialect(),
-		Errors:     new(store.Store),
+		Ungroupable: keys.Ungroupable,
+		RowList:     "VALUES ",
+		IdleAction:  func(column string, _ int64) string { return "SET " + column + " = DEFAULT WHERE false" },
+		Bulk:        copyfmt.Bulk(),
+		Staging:     staging.Dialect(),
+		Errors:      new(store.Store),
 		Unseen: write.Unseen{
 			Secured: "pg_catalog.row_security_active(" + value.Hole + "::pg_catalog.text)",
 			// Each subtransaction that is still open holds a lock on its own id.
@@ -57,6 +58,9 @@ func Write() write.Dialect {
 			Newer: `pg_catalog.format('pg_catalog.age(xmin) <= pg_catalog.age(%L::pg_catalog.xid)',
 				pg_catalog.pg_snapshot_xmin(pg_catalog.pg_current_snapshot())::pg_catalog.xid)`,
 			Intact: "pg_catalog.bool_or(xmax = '0')",
+			Written: `SELECT CASE WHEN NOT EXISTS (SELECT FROM pg_catalog.pg_inherits WHERE inhrelid = c.oid) THEN relname::pg_catalog.text END
+				FROM pg_catalog.pg_locks l JOIN pg_catalog.pg_class c ON c.oid = l.relation
+				WHERE pid = pg_catalog.pg_backend_pid() AND mode NOT IN ('AccessShareLock', 'RowShareLock') AND relkind NOT IN ('i', 'I', 'S', 't')`,
 		},
 		Constant: "'(' || pg_catalog.quote_nullable(" + value.Hole + ") || '::' || pg_catalog.pg_typeof(" + value.Hole + ")::pg_catalog.text || ')'",
 	}
