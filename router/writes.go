@@ -201,7 +201,7 @@ func IsTracked(t *schema.Table, c *schema.Column) bool {
 		return false
 	}
 	return c == p.Column || p.Strategy != partition.ParentChild && slices.Contains(p.Key, c) ||
-		slices.ContainsFunc(t.Keys, func(k *schema.Key) bool { return k.Directory != 0 && slices.Contains(k.Columns, c) })
+		slices.ContainsFunc(t.Keys, func(k *schema.Key) bool { return k.Directory != 0 && k.Uses(c) })
 }
 
 // KeepsValue reports whether an assignment gives a column of the table called label its own value.

@@ -231,9 +231,8 @@ func unlikeID(c *schema.Column) int {
 // Without columns, it returns any such key.
 func (n *node) inTheWay(columns []*schema.Column) *schema.Key {
 	for _, k := range n.Keys {
-		exact := all(k.Columns, func(c *schema.Column) bool { return !c.Generated && c.Type.Family != value.Other })
 		within := columns != nil && all(columns, func(c *schema.Column) bool { return slices.Contains(k.Columns, c) })
-		if (k.Inexact || k.Deferrable || !exact) && !within {
+		if k.Obstacle() != "" && !within {
 			return k
 		}
 	}

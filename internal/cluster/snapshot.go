@@ -284,7 +284,11 @@ func describe(t *schema.Table) (lines []string) {
 		lines = append(lines, line)
 	}
 	for _, k := range slices.DeleteFunc(slices.Clone(t.Keys), (*schema.Key).Assumed) {
-		lines = append(lines, fmt.Sprintf("key %q (%s)", k.Name, columnNames(k.Columns)))
+		line := fmt.Sprintf("key %q (%s)", k.Name, columnNames(k.Inputs()))
+		if k.Computed != nil {
+			line += " computed as " + k.Computed.Formula
+		}
+		lines = append(lines, line)
 	}
 	for _, fk := range slices.Concat(t.ForeignKeys, t.KeptKeys) {
 		lines = append(lines, fmt.Sprintf("foreign key (%s) to %q (%s) ON DELETE %s ON UPDATE %s",

@@ -32,7 +32,7 @@ func (w *Worker) Fill(t *schema.Table, keys []*schema.Key) error {
 }
 
 func (b batch) fill(k *schema.Key, parts []partition.ID) error {
-	keys, stamp := b.keys(k.Columns, k.NullsEqual), rand.Int64N(1<<62)
+	keys, stamp := b.entryKeys(k), rand.Int64N(1<<62)
 	all, err := b.add(b.table, k, keys, parts, stamp)
 	if all || err != nil {
 		return err
@@ -43,7 +43,7 @@ func (b batch) fill(k *schema.Key, parts []partition.ID) error {
 	}
 	for i, key := range keys {
 		if key != nil && entries[digestOf(key)].stamp != stamp+int64(i) {
-			return b.Dialect.Duplicate(b.table, k, b.printed(i, k.Columns))
+			return b.Dialect.Duplicate(b.table, k, b.printed(i, k.Parts()))
 		}
 	}
 	return nil

@@ -33,12 +33,23 @@ func (w *Worker) scan(t *schema.Table, columns []*schema.Column, each func(batch
 	return nil
 }
 
-// locating returns every column by which a row of t is placed or found.
+// claims returns the locators of t, and the like for its computed keys.
+func claims(t *schema.Table) []schema.Locator {
+	all := t.Locators()
+	for _, k := range t.Keys {
+		if k.Directory != 0 && !k.Locates() {
+			all = append(all, schema.Locator{Columns: k.Parts(), Table: t, Key: k})
+		}
+	}
+	return all
+}
+
+// locating returns every column and term by which a row of t is placed, found or kept unique.
 func locating(t *schema.Table) (columns []*schema.Column) {
 	if c := t.Placement.Column; c != nil {
 		columns = append(columns, c)
 	}
-	for _, l := range t.Locators() {
+	for _, l := range claims(t) {
 		for _, c := range l.Columns {
 			if !slices.Contains(columns, c) {
 				columns = append(columns, c)
@@ -59,6 +70,17 @@ func (b batch) keys(columns []*schema.Column, nulls bool) []value.Key {
 				keys[i] = nil
 				break
 			}
+		}
+	}
+	return keys
+}
+
+// entryKeys returns each row's value of a unique key, or nil if it needs no entry.
+func (b batch) entryKeys(k *schema.Key) []value.Key {
+	keys := b.keys(k.Parts(), true)
+	for i, key := range keys {
+		if !k.Covers(key) {
+			keys[i] = nil
 		}
 	}
 	return keys

@@ -65,7 +65,7 @@ func (w *Worker) sweep(t *schema.Table, k *schema.Key, unseen []map[string]entry
 		}
 		return nil
 	}
-	if err := cmp.Or(w.see(t, t, k.Columns, unseen), seeFollowers()); err != nil {
+	if err := cmp.Or(w.see(t, t, k.Parts(), unseen), seeFollowers()); err != nil {
 		return err
 	}
 	table := w.Dialect.Table("directory")

@@ -2,6 +2,7 @@ package directory
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/shardway/shardway/internal/schema"
@@ -37,15 +38,15 @@ func (b batch) faults() (faults []string, err error) {
 			faults = append(faults, b.fault(i, b.columns, "has a partition ID that this shard does not hold"))
 		}
 	}
-	for _, l := range b.table.Locators() {
+	for _, l := range claims(b.table) {
 		own := l.Key != nil && l.Table == b.table
 		parts, err := b.locate(l, !own)
 		if err != nil {
 			return nil, err
 		}
-		keys := b.keys(l.Columns, !own || l.Key.NullsEqual)
+		keys := b.keys(l.Columns, true)
 		for i, part := range parts {
-			if keys[i] == nil {
+			if own && !l.Key.Covers(keys[i]) {
 				continue
 			}
 			if what := b.judge(i, l, own, part); what != "" {
@@ -75,6 +76,7 @@ func (b batch) judge(row int, l schema.Locator, own bool, part partition.ID) str
 }
 
 func (b batch) fault(row int, columns []*schema.Column, what string) string {
+	columns = slices.DeleteFunc(slices.Clone(columns), func(c *schema.Column) bool { return c.Name == "" })
 	names := make([]string, len(columns))
 	for i, c := range columns {
 		names[i] = c.Name

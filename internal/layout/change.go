@@ -42,6 +42,7 @@ func (l *Layout) Alter(name schema.Name, changes []query.ColumnChange) {
 	}
 	for _, k := range t.Directory {
 		l.followAll(k.Columns, changes)
+		l.followAll(k.Inputs, changes)
 	}
 	if t.Rule != nil {
 		l.followAll(t.Rule.Key, changes)

@@ -84,6 +84,11 @@ func stripPartitionColumn(t *schema.Table) {
 	for _, k := range t.Keys {
 		k.Columns = without(k.Columns, slices.Index(k.Columns, column))
 		k.Inexact = k.Inexact || len(k.Columns) == 0
+		if c := k.Computed; c != nil && slices.Contains(c.Reads, column) {
+			k.Computed = nil
+		} else if c != nil {
+			c.Parts = without(c.Parts, slices.Index(c.Parts, column))
+		}
 	}
 	for _, fk := range slices.Concat(t.ForeignKeys, t.Referrers) {
 		if fk.Child.Placement == nil || fk.Parent.Placement == nil {

@@ -102,5 +102,5 @@ func overwrites(fk *schema.ForeignKey) bool {
 func locates(t *schema.Table, c *schema.Column) bool {
 	p := t.Placement
 	return c == p.Column || p.Strategy != partition.ParentChild && slices.Contains(p.Key, c) ||
-		slices.ContainsFunc(t.Keys, func(k *schema.Key) bool { return k.Directory != 0 && slices.Contains(k.Columns, c) })
+		slices.ContainsFunc(t.Keys, func(k *schema.Key) bool { return k.Directory != 0 && k.Uses(c) })
 }

@@ -78,6 +78,9 @@ type DirectoryKey struct {
 	Name       string   `json:"name"`
 	Columns    []Column `json:"columns"`
 	NullsEqual bool     `json:"nulls_equal,omitempty"`
+	// Inputs and Formula take the place of Columns for a computed key.
+	Inputs  []Column `json:"inputs,omitempty"`
+	Formula string   `json:"formula,omitempty"`
 }
 
 // Column is a key column, with the type that its keys were made for.

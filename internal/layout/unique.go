@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/partition"
 )
 
@@ -19,9 +20,7 @@ func (r *resolver) resolveDirectory(t *schema.Table, entry *Table) {
 	keys := slices.DeleteFunc(slices.Clone(t.Keys), func(k *schema.Key) bool { return !needsDirectory(t, k) || !r.enforceable(t, k) })
 	for _, byName := range []bool{true, false} {
 		for _, k := range keys {
-			at := slices.IndexFunc(old, func(d DirectoryKey) bool {
-				return (d.Name == k.Name || !byName) && d.NullsEqual == k.NullsEqual && r.sameColumns(d.Columns, record(k.Columns))
-			})
+			at := slices.IndexFunc(old, func(d DirectoryKey) bool { return (d.Name == k.Name || !byName) && r.sameEntries(d, directoryKey(k)) })
 			if k.Directory == 0 && at >= 0 {
 				k.Directory = old[at].Number
 				old = slices.Delete(old, at, at+1)
@@ -38,10 +37,45 @@ func (r *resolver) resolveDirectory(t *schema.Table, entry *Table) {
 		if k.Directory == 0 {
 			k.Directory, added = r.issue(), append(added, k)
 		}
-		entry.Directory = append(entry.Directory, DirectoryKey{k.Directory, k.Name, record(k.Columns), k.NullsEqual})
+		entry.Directory = append(entry.Directory, directoryKey(k))
+		noteTerms(t, k)
 	}
 	if len(added) > 0 && r.hasRows(t) {
 		r.Fill = append(r.Fill, Fill{t, added})
+	}
+}
+
+func directoryKey(k *schema.Key) DirectoryKey {
+	d := DirectoryKey{Number: k.Directory, Name: k.Name, NullsEqual: k.NullsEqual}
+	if k.Computed == nil {
+		d.Columns = record(k.Columns)
+	} else {
+		d.Inputs, d.Formula = record(k.Inputs()), k.Computed.Formula
+	}
+	return d
+}
+
+// sameEntries reports whether the entries of one key are right for another. Any change of a
+// column's type may show in an expression.
+func (r *resolver) sameEntries(old, next DirectoryKey) bool {
+	return old.NullsEqual == next.NullsEqual && r.sameColumns(old.Columns, next.Columns) && old.Formula == next.Formula &&
+		slices.EqualFunc(old.Inputs, next.Inputs, func(a, b Column) bool {
+			return !a.Lost && r.sameName(a.Name, b.Name) && a.Type.SQL == b.Type.SQL && (a.Type.Family == value.Other || r.keepsKeys(&a.Type, &b.Type))
+		})
+}
+
+// noteTerms tells the writer what it must work out for a key.
+func noteTerms(t *schema.Table, k *schema.Key) {
+	if k.Computed == nil {
+		return
+	}
+	for _, part := range k.Computed.Parts {
+		if part.Term != nil {
+			t.Terms = append(t.Terms, part)
+		}
+	}
+	for _, c := range k.Computed.Reads {
+		c.Feeds = true
 	}
 }
 
@@ -53,18 +87,11 @@ func needsDirectory(t *schema.Table, k *schema.Key) bool {
 
 // enforceable refuses a key whose equality, or whose timing, the directory cannot reproduce.
 func (r *resolver) enforceable(t *schema.Table, k *schema.Key) bool {
-	var cause string
-	switch {
-	case k.Inexact:
-		cause = "it is not a plain list of columns"
-	case k.Deferrable:
-		cause = "it is deferrable"
-	case slices.ContainsFunc(k.Columns, func(c *schema.Column) bool { return !keyable(c) }):
-		cause = "it has a generated column, or one of a type that shardway cannot compare"
-	default:
+	cause := k.Obstacle()
+	if cause == "" {
 		return true
 	}
-	remedy := "Use a plain unique key that is not deferrable"
+	remedy := "Use a unique key of plain types that is not deferrable"
 	if t.Placement.Strategy != partition.ParentChild {
 		remedy += ", or add " + list(names(record(t.Placement.Key))) + " to it"
 	}

@@ -45,7 +45,7 @@ func (t *Table) Locators() []Locator {
 		all = append(all, l)
 	}
 	for _, k := range t.Keys {
-		if k.Directory != 0 {
+		if k.Locates() {
 			all = append(all, Locator{Columns: k.Columns, Table: t, Key: k})
 		}
 	}

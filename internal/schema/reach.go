@@ -130,7 +130,11 @@ func (t *Table) keyColumns() []*Column {
 	}
 	columns := slices.Concat([]*Column{t.Placement.Column, t.Identity}, t.Placement.Key, t.Guarded)
 	for _, k := range t.Keys {
-		columns = append(columns, k.Columns...)
+		if k.Directory != 0 {
+			columns = append(columns, k.Inputs()...)
+		} else {
+			columns = append(columns, k.Columns...)
+		}
 	}
 	for _, fk := range t.ForeignKeys {
 		columns = append(columns, fk.Columns...)

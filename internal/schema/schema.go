@@ -67,6 +67,8 @@ type Table struct {
 	Deferred            bool    // one of its own constraints is deferrable
 	RowSecurity         bool
 	Stamps              Stamps
+	// Terms is those of its computed keys that have directory entries.
+	Terms []*Column
 	// Unsafe, if set, is why writes to the table, or for a view any use of it, must be refused:
 	// a view, trigger, policy or default that would see only one shard's rows.
 	Unsafe string
@@ -112,6 +114,11 @@ type Column struct {
 	Always   bool // GENERATED ALWAYS AS IDENTITY
 	// First says that only the first shard can work out the default.
 	First bool
+	// Term is set if it is no column, but a part of a computed key.
+	Term *Term
+	// Feeds says that one of the table's Terms reads it. Held gives a value as the column holds it.
+	Feeds bool
+	Held  value.Template
 }
 
 // Sequence is a source of ids.
@@ -135,7 +142,10 @@ type Key struct {
 	NullsEqual bool // NULLS NOT DISTINCT
 	// Inexact is set for a key over expressions or prefixes, with a predicate or a collation of
 	// its own, or an exclusion constraint. Columns then holds only its plain columns.
-	Inexact bool
+	Inexact  bool
+	Computed *Computed
+	// Qualified says that the server's errors put the table's name before the key's.
+	Qualified bool
 	// Directory numbers the key's directory entries. It is 0 for a key that includes the columns
 	// that decide the partition, which one shard can enforce alone.
 	Directory int32

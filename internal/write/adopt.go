@@ -26,7 +26,7 @@ func (w *Writer) findVacant(t *schema.Table, entries []*entry) (vacant map[*entr
 		var tuples []tuple
 		for _, e := range entries {
 			if e.key == k && e.foreign() {
-				foreign, tuples = append(foreign, e), append(tuples, pick(e.cells, k.Columns))
+				foreign, tuples = append(foreign, e), append(tuples, pick(e.cells, k.Parts()))
 			}
 		}
 		if len(foreign) <= fewAdopters || t.RowSecurity || k.NullsEqual {
@@ -35,7 +35,7 @@ func (w *Writer) findVacant(t *schema.Table, entries []*entry) (vacant map[*entr
 		if err := w.makeComparable(tuples, false); err != nil {
 			return nil, err
 		}
-		found, err := search{Writer: w, table: t, columns: k.Columns, entries: w.hold, settles: true}.lock(distinct(tuples), false)
+		found, err := search{Writer: w, table: t, columns: k.Parts(), entries: w.hold, settles: true}.lock(distinct(tuples), false)
 		if err != nil {
 			return nil, err
 		}

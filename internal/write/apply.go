@@ -26,11 +26,12 @@ func (r *rowwise) appendRow(b *rewrite.Builder, cells []cell) {
 	}
 	// Not every type has "=", but each has a constant.
 	b.Fill(r.Dialect.OneOf(r.table.SQL), func() {
-		if appendEqual(b, r.keyed, r.keyed, cells); len(r.keyed) == 0 {
+		keyed := slices.DeleteFunc(slices.Clone(r.keyed), isOpaque)
+		if appendEqual(b, keyed, keyed, cells); len(keyed) == 0 {
 			b.SQL("1 = 1")
 		}
 		for _, c := range cells {
-			if !slices.Contains(r.keyed, c.column) {
+			if !slices.Contains(keyed, c.column) {
 				b.SQL(" AND ").Fill(r.Keys.LiteralSQL(c.column.Type), func() { b.SQL(c.column.SQL) })
 				b.SQL(" = ", r.stmt().Text.Syntax.QuoteString(c.sql))
 			}

@@ -172,7 +172,7 @@ func (b *Bulk) findHeld(t *bulkBatch, c claims) (map[*entry]bool, error) {
 				entries, rows = append(entries, e), append(rows, &t.rows[c.owners[i]])
 			}
 		}
-		tuples, err := b.comparable(t, rows, k.Columns)
+		tuples, err := b.comparable(t, rows, k.Parts())
 		if err != nil {
 			return nil, err
 		}
@@ -194,7 +194,7 @@ func (b *Bulk) lockHolders(k *schema.Key, entries []*entry, tuples []tuple) (fou
 	}
 	if !b.Table.RowSecurity && !k.NullsEqual {
 		// An entry may be of a commit that has not yet reached the row's shard.
-		return search{Writer: b.Writer, table: b.Table, columns: k.Columns, entries: b.hold, settles: true}.lock(distinct(tuples), false)
+		return search{Writer: b.Writer, table: b.Table, columns: k.Parts(), entries: b.hold, settles: true}.lock(distinct(tuples), false)
 	}
 	found = map[string]bool{}
 	for i, e := range entries {

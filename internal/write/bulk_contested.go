@@ -32,12 +32,12 @@ func (r *contestedRun) deleteReplaced() error {
 		var tuples []tuple
 		for _, e := range r.replaced {
 			if e.key == k {
-				tuples = append(tuples, pick(e.cells, k.Columns))
+				tuples = append(tuples, pick(e.cells, k.Parts()))
 			}
 		}
-		err := search{Writer: r.Writer, table: r.Table, columns: k.Columns, entries: r.hold}.each(tuples, func(at int, tuples []tuple) error {
+		err := search{Writer: r.Writer, table: r.Table, columns: k.Parts(), entries: r.hold}.each(tuples, func(at int, tuples []tuple) error {
 			sql := r.on(at).SQL("DELETE FROM ", r.Table.SQL, " WHERE ")
-			appendAmong(sql, k.Columns, tuples)
+			appendAmong(sql, k.Parts(), tuples)
 			deleted, err := r.Tx.Run(at, txn.Write, sql.Internal(), nil)
 			r.result.Add(shard.Result{Rows: deleted.Rows, Info: shard.Info{B: deleted.Rows}})
 			return err

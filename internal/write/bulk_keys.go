@@ -37,7 +37,7 @@ func (b *Bulk) readKeys(t *bulkBatch) error {
 			}
 		}
 	}
-	bad := b.askBatch(t, asked)
+	bad := b.askBatch(t, asked, b.askSome)
 	if err := t.zeroNulls(); err != nil {
 		t.cut(0)
 		return err
@@ -47,7 +47,7 @@ func (b *Bulk) readKeys(t *bulkBatch) error {
 
 // askBatch has a shard work out the keys of some cells. A value that the shard rejects is the
 // error of its row, at which the batch is cut.
-func (b *Bulk) askBatch(t *bulkBatch, asked []int) error {
+func (b *Bulk) askBatch(t *bulkBatch, asked []int, ask func(*bulkBatch, []int) error) error {
 	if len(asked) == 0 {
 		return nil
 	}
@@ -58,7 +58,7 @@ func (b *Bulk) askBatch(t *bulkBatch, asked []int) error {
 	defer b.muteWarnings()() // the rows' own shards raise them again
 	for size := 8 * maxItems; len(asked) > 0; {
 		some := asked[:min(size, len(asked))]
-		err := b.Tx.Try(func() error { return b.askSome(t, some) })
+		err := b.Tx.Try(func() error { return ask(t, some) })
 		i := some[0] / len(b.sources)
 		switch {
 		case err == nil:
@@ -70,8 +70,11 @@ func (b *Bulk) askBatch(t *bulkBatch, asked []int) error {
 			size = len(some) / 2
 		default:
 			t.cut(i)
-			name := t.columns[some[0]%len(b.sources)].Name
-			return &RowError{Line: t.lines[i], Column: name, Err: err}
+			bad := &RowError{Line: t.lines[i], Err: err}
+			if column := t.columns[some[0]%len(b.sources)]; column.Term == nil {
+				bad.Column = column.Name
+			}
+			return bad
 		}
 	}
 	return nil

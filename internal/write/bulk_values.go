@@ -58,7 +58,7 @@ func (b *Bulk) addSource(s source) {
 	if s.keyed {
 		b.shape.keyed = append(b.shape.keyed, len(b.sources))
 	}
-	if s.keyed || s.written {
+	if s.keyed || s.written || s.column.Term != nil {
 		b.shape.columns, b.sources, b.reach = append(b.shape.columns, s.column), append(b.sources, s), max(b.reach, s.field+1)
 	}
 }
@@ -152,7 +152,7 @@ func (b *Bulk) prepare(t *bulkBatch) error {
 		t.cut(0)
 		return err
 	}
-	return bad
+	return cmp.Or(b.computeBatch(t), bad)
 }
 
 // cut drops the rows from the nth on.

@@ -30,7 +30,7 @@ func (r *round) driftSQL() string {
 
 func (r *round) changedSQL(at int) string {
 	c := r.Columns[at]
-	return "NOT (" + r.Dialect.Staging.Equal(c.Type, "t."+c.SQL, "b."+stagedName(c), Comparison{Nulls: true}) + ")"
+	return "NOT (" + r.Dialect.Staging.Equal(c.Type, "t."+c.SQL, "b."+stagedName(c), Comparison{Nulls: true, Exact: c.Feeds}) + ")"
 }
 
 // knowsRows reports whether the changes themselves say which rows exist, and that no delicate column

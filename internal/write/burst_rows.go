@@ -169,15 +169,16 @@ func (b *burst) rekey(c *RowChange) error {
 func (b *burst) displace(run []RowChange) error {
 	c := &run[0]
 	values := c.New
+	computed, err := b.computedCells(values)
+	if err != nil {
+		return err
+	}
 	for _, k := range b.Table.Keys {
-		unknown := slices.ContainsFunc(k.Columns, func(column *schema.Column) bool {
-			at := slices.Index(b.Columns, column)
-			return at < 0 || values[at] == nil && !k.NullsEqual
-		})
-		if unknown || len(k.Columns) == 0 || slices.Contains(b.Key.Unique, k) || k.Inexact {
+		condition := b.sharing(k, values, computed)
+		if condition == "" {
 			continue
 		}
-		sql := "DELETE FROM " + b.Table.SQL + " WHERE " + b.naming(k.Columns, values) + b.besides(values)
+		sql := "DELETE FROM " + b.Table.SQL + " WHERE " + condition + b.besides(values)
 		if c.Old != nil {
 			sql += b.besides(c.Old)
 		}
@@ -186,4 +187,22 @@ func (b *burst) displace(run []RowChange) error {
 		}
 	}
 	return b.apply(run)
+}
+
+// sharing returns a condition for the rows that have a change's value in a key other than its
+// own, or "" if there can be none, or that value is not known.
+func (b *burst) sharing(k *schema.Key, values [][]byte, computed []cell) string {
+	if isComputed(k) && computed != nil && k.Covers(joinKeys(computed, k.Parts())) {
+		sql := b.logical()
+		appendEqual(sql, k.Parts(), k.Parts(), computed)
+		return string(sql.Internal().SQL)
+	}
+	unknown := slices.ContainsFunc(k.Columns, func(column *schema.Column) bool {
+		at := slices.Index(b.Columns, column)
+		return at < 0 || values[at] == nil && !k.NullsEqual
+	})
+	if unknown || len(k.Columns) == 0 || slices.Contains(b.Key.Unique, k) || k.Inexact {
+		return ""
+	}
+	return b.naming(k.Columns, values)
 }

@@ -1,6 +1,8 @@
 package write
 
 import (
+	"slices"
+
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -107,6 +109,12 @@ func tooLarge(c *schema.Column) error {
 
 // askKeys has a shard work out the keys of cells that do not vary.
 func (w *Writer) askKeys(cells []*cell) error {
+	for _, c := range cells {
+		if isOpaque(c.column) {
+			c.key = value.AppendBytes(nil, c.sql)
+		}
+	}
+	cells = slices.DeleteFunc(slices.Clone(cells), func(c *cell) bool { return isOpaque(c.column) })
 	var unsure []*cell
 	take := func(c *cell, text []byte) error {
 		key, verdict := w.Keys.Parse(nil, c.column.Type, text)
@@ -162,8 +170,17 @@ func appendEqual(b *rewrite.Builder, columns, from []*schema.Column, cells []cel
 		if c := cellOf(cells, from[i]); c.key.HasNull() {
 			b.SQL(column.SQL, " IS NULL")
 		} else {
-			c.fill(b.SQL(column.SQL, " = "), value.Hole)
+			c.appendMatch(b, column)
 		}
+	}
+}
+
+// appendMatch appends a condition: a column or a term equals the cell.
+func (c *cell) appendMatch(b *rewrite.Builder, column *schema.Column) {
+	if column.Term != nil {
+		c.fill(b, column.Term.Match)
+	} else {
+		c.fill(b.SQL(column.SQL, " = "), value.Hole)
 	}
 }
 
@@ -191,7 +208,9 @@ func (w *Writer) readCells(row [][]byte, columns, keyed []*schema.Column) ([]cel
 	}
 	for i, c := range keyed {
 		key, verdict := w.Keys.Parse(nil, c.Type, row[len(columns)+i])
-		if verdict == value.Many {
+		if isOpaque(c) {
+			key = value.AppendBytes(nil, cellOf(cells, c).sql)
+		} else if verdict == value.Many {
 			return nil, unknownKey(c)
 		}
 		cellOf(cells, c).key = key

@@ -24,8 +24,8 @@ func (in *insertion) arbiterKey(cells []cell) string {
 		return ""
 	}
 	k := in.table.Keys[at]
-	if t := pick(cells, k.Columns); k.NullsEqual || t.nulls() == 0 {
-		return t.key()
+	if key := joinKeys(cells, k.Parts()); k.Covers(key) {
+		return string(key)
 	}
 	return ""
 }
@@ -41,6 +41,9 @@ func (in *insertion) noteAffected(key string) {
 func (in *insertion) nextKey(k *schema.Key, where func(*rewrite.Builder)) (string, error) {
 	if in.affected == nil || !in.assignsKey(k) {
 		return in.arbiterKey(in.cells), nil
+	}
+	if k.Computed != nil {
+		return "", nil
 	}
 	b := in.logical().SQL("SELECT ")
 	for i, column := range k.Columns {

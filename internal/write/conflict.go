@@ -21,14 +21,19 @@ func (in *insertion) assigns(c *schema.Column) bool {
 }
 
 func (in *insertion) assignsKey(k *schema.Key) bool {
-	return slices.ContainsFunc(k.Columns, in.assigns)
+	return slices.ContainsFunc(k.Inputs(), in.assigns)
 }
 
 // isArbiter reports whether a collision in a key is one that the statement resolves.
 func (in *insertion) isArbiter(k *schema.Key) bool {
 	c := in.Conflict
-	if c == nil || len(c.Columns) == 0 {
+	switch {
+	case in.arbiters != nil:
+		return slices.Contains(in.arbiters, k.Name)
+	case c == nil || len(c.Columns) == 0:
 		return c == nil || c.Constraint == "" || c.Constraint == k.Name
+	case k.Inexact && isComputed(k):
+		return false
 	}
 	named := func(column *schema.Column) bool { return slices.Contains(c.Columns, column.Folded) }
 	width := len(k.Columns)
@@ -168,7 +173,7 @@ func (in *insertion) findCollisions(r *row) (collisions []collision, err error) 
 			return nil, sqlerr.Refuse("Look the row up, then INSERT or UPDATE it.",
 				"this upsert collides with a row on another shard, and key %q of table %q cannot be checked there", k.Name, in.table.Label)
 		}
-		if !k.NullsEqual && joinKeys(r.cells, k.Columns).HasNull() {
+		if !k.Covers(joinKeys(r.cells, k.Parts())) {
 			continue
 		}
 		c, part, home := collision{key: k}, r.part, in.shardOf(r.part)
@@ -253,7 +258,7 @@ func (in *insertion) replace(rows []row, collisions []collision, sink shard.Sink
 		at := in.shardOf(c.holder.part)
 		b := in.on(at).SQL("DELETE FROM ", in.table.SQL, " WHERE ")
 		appendPartition(b, in.table, c.holder.part)
-		appendEqual(b, c.key.Columns, c.key.Columns, c.holder.cells)
+		appendEqual(b, c.key.Parts(), c.key.Parts(), c.holder.cells)
 		result, err := in.Tx.Run(at, txn.Write, b.Internal(), nil)
 		if err != nil {
 			return result, err

@@ -60,7 +60,7 @@ func (w *Writer) appendEntriesIn(room func() *entry, dst []*entry, t *schema.Tab
 		if k.Directory == 0 || want != nil && !want(k) {
 			continue
 		}
-		if key := joinKeys(cells, k.Columns); k.NullsEqual || !key.HasNull() {
+		if key := joinKeys(cells, k.Parts()); k.Covers(key) {
 			e := room().reset(w.plan.Catalog, t, k, key)
 			e.part, e.cells = part, cells
 			dst = append(dst, e)

@@ -62,7 +62,7 @@ func (r *rowwise) refuseEarlyCheck(rows []*found, err error) error {
 // passesValues reports whether the rows are known to have a handover in a key.
 func (r *rowwise) passesValues(k *schema.Key, rows []*found) bool {
 	unknown := func(c *schema.Column) bool { return !slices.Contains(r.keyed, c) }
-	return len(rows) > 1 && isExact(k) && !slices.ContainsFunc(k.Columns, unknown) &&
+	return len(rows) > 1 && k.Computed == nil && isExact(k) && !slices.ContainsFunc(k.Columns, unknown) &&
 		findHandover(k, rows, func(taker, giver int) bool { return taker != giver }) != nil
 }
 

@@ -23,7 +23,7 @@ type holder struct {
 // are only claims, so this is what decides whether a value is taken.
 func (w *Writer) findHolder(t *schema.Table, k *schema.Key, cells []cell, part partition.ID, home int) (*holder, error) {
 	at := w.shardOf(part)
-	cells = pick(cells, k.Columns)
+	cells = pick(cells, k.Parts())
 	for i := range cells {
 		if w.isRoundable(&cells[i]) {
 			if err := w.makeComparable([]tuple{cells[i : i+1]}, false); err != nil {
@@ -58,7 +58,7 @@ func (w *Writer) isRoundable(c *cell) bool {
 // It does not where that rounds or cuts the value.
 func (w *Writer) equalsItself(k *schema.Key, cells []cell) (bool, error) {
 	var unsure []*cell
-	for _, column := range k.Columns {
+	for _, column := range k.Parts() {
 		c := cellOf(cells, column)
 		if c.form != numbered && !c.key.HasNull() && !w.isRoundable(c) && !w.comparesAsStored(c) {
 			unsure = append(unsure, c)
@@ -77,8 +77,8 @@ func (w *Writer) equalsItself(k *schema.Key, cells []cell) (bool, error) {
 func (w *Writer) searchHolder(t *schema.Table, k *schema.Key, cells []cell, part partition.ID, scan bool) (*holder, error) {
 	at := w.shardOf(part)
 	b := w.on(at).SQL("SELECT ")
-	w.appendRead(b, k.Columns, k.Columns)
-	for _, c := range k.Columns {
+	w.appendRead(b, k.Parts(), k.Parts())
+	for _, c := range k.Parts() {
 		b.SQL(", CONCAT(", c.SQL, ", '')")
 	}
 	b.SQL(" FROM ", t.SQL, " WHERE ")
@@ -86,17 +86,18 @@ func (w *Writer) searchHolder(t *schema.Table, k *schema.Key, cells []cell, part
 	if scan {
 		b.SQL("1 = 1")
 	} else {
-		appendEqual(b, k.Columns, k.Columns, cells)
+		appendEqual(b, k.Parts(), k.Parts(), cells)
 	}
-	search := holderSearch{Rows: shard.Rows{Codec: w.Codec}, w: w, key: k, want: joinKeys(cells, k.Columns), part: part}
-	request := b.SQL(w.unlimited(), " ", w.Dialect.ShareLock).Internal()
+	search := holderSearch{Rows: shard.Rows{Codec: w.Codec}, w: w, key: k, want: joinKeys(cells, k.Parts()), part: part}
+	lock := w.holderLock(k.Parts())
+	request := b.SQL(w.unlimited(), " ", lock).Internal()
 	if _, err := w.Tx.Run(at, txn.Lock, request, &search); err != nil || search.found != nil || !t.RowSecurity {
 		return search.found, err
 	}
 	// A row that the client may not see holds its key all the same.
 	own := w.openOwn()
 	defer own.Close()
-	request.SQL = bytes.TrimSuffix(request.SQL, []byte(w.Dialect.ShareLock))
+	request.SQL = bytes.TrimSuffix(request.SQL, []byte(lock))
 	_, err := own.Run(at, txn.Read, request, &search)
 	return search.found, err
 }
@@ -123,7 +124,7 @@ func (s *holderSearch) Row(row []byte) error {
 	if err != nil {
 		return err
 	}
-	columns := s.key.Columns
+	columns := s.key.Parts()
 	cells, err := s.w.readCells(values, columns, columns)
 	if err != nil || !bytes.Equal(joinKeys(cells, columns), s.want) {
 		return err

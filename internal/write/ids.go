@@ -132,13 +132,13 @@ func (in *insertion) jumpID() error {
 // hasJumpingID reports whether t is a child whose 64-bit id is found through the directory, and has no
 // part in placing it.
 func hasJumpingID(t *schema.Table) bool {
-	return t.Placement.Parent != nil && idKey(t) != nil && t.Identity.Type.Bits == 64 && !slices.Contains(t.Placement.Key, t.Identity)
+	return t.Placement.Parent != nil && idKey(t) != nil && t.Identity.Type.Bits == 64 && !t.Identity.Feeds && !slices.Contains(t.Placement.Key, t.Identity)
 }
 
 // idKey returns the key in the directory that is t's id alone, or nil.
 func idKey(t *schema.Table) *schema.Key {
 	for _, k := range t.Keys {
-		if k.Directory != 0 && len(k.Columns) == 1 && k.Columns[0] == t.Identity {
+		if k.Locates() && len(k.Columns) == 1 && k.Columns[0] == t.Identity {
 			return k
 		}
 	}
@@ -185,7 +185,7 @@ func (in *insertion) checkIDsAreFree() error {
 	if err := in.makeComparable(ids, false); err != nil {
 		return err
 	}
-	if at := slices.IndexFunc(t.Keys, func(k *schema.Key) bool { return k.Directory != 0 && slices.Equal(k.Columns, s.columns) }); at >= 0 {
+	if at := slices.IndexFunc(t.Keys, func(k *schema.Key) bool { return k.Locates() && slices.Equal(k.Columns, s.columns) }); at >= 0 {
 		entries := make([]*entry, len(ids))
 		for i, id := range ids {
 			entries[i] = newEntry(in.plan.Catalog, t, t.Keys[at], id[0].key)

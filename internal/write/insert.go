@@ -48,6 +48,8 @@ type insertion struct {
 	// idleAction, if set, takes the place of the conflict clause's action.
 	idleAction string
 	action     query.Span
+	// arbiters is the keys that a shard has found the conflict clause to name, if it was asked.
+	arbiters []string
 	// affected is the keys of the rows that a stepwise upsert has written, which it may not meet again.
 	affected map[string]bool
 	// carrier, if set, writes placed rows in place of an INSERT.
@@ -207,6 +209,9 @@ func (in *insertion) start(w *Writer) error {
 	if !in.findColumns() {
 		return in.malformed()
 	}
+	if err := in.findArbiters(); err != nil {
+		return err
+	}
 	in.addColumns()
 	in.cells = slices.Grow(in.cells, len(in.Rows)*len(in.columns))
 	for _, r := range in.Rows {
@@ -277,15 +282,16 @@ func (in *insertion) addColumns() {
 			in.keyed = append(in.keyed, at)
 		}
 	}
+	in.columns = append(in.columns, t.Terms...)
 }
 
 func inExactKey(t *schema.Table, c *schema.Column) bool {
-	return slices.ContainsFunc(t.Keys, func(k *schema.Key) bool { return isExact(k) && slices.Contains(k.Columns, c) })
+	return slices.ContainsFunc(t.Keys, func(k *schema.Key) bool { return isExact(k) && k.Uses(c) })
 }
 
 // isExact reports whether the writer can tell that two rows collide in a key.
 func isExact(k *schema.Key) bool {
-	return !k.Inexact && !slices.ContainsFunc(k.Columns, func(c *schema.Column) bool { return c.Generated || c.Type.Family == value.Other })
+	return isComputed(k) || !k.Inexact && !slices.ContainsFunc(k.Columns, func(c *schema.Column) bool { return c.Generated || c.Type.Family == value.Other })
 }
 
 // resolvesConflicts reports whether a duplicate key is something other than an error.

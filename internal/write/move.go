@@ -180,6 +180,7 @@ func (m *move) readRows(t *schema.Table, which travellers) (rows [][]cell, err e
 			columns = append(columns, c)
 		}
 	}
+	columns, keyed = append(columns, t.Terms...), append(keyed, t.Terms...)
 	b := m.on(m.at).SQL("SELECT ")
 	m.appendRead(b, columns, keyed)
 	instants := m.appendInstants(b, columns)

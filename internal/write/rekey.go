@@ -32,10 +32,9 @@ func (r *rowwise) rekey(rows []*found) error {
 	if err := r.updateAll(rows); err != nil {
 		return cmp.Or(r.refuseEarlyCheck(rows, err), err)
 	}
-	var entries []*entry
-	for _, f := range rows {
-		changed := func(k *schema.Key) bool { return slices.ContainsFunc(k.Columns, f.changes) }
-		entries = r.appendEntries(entries, r.table, f.after(), f.to, changed)
+	entries, err := r.changedEntries(rows)
+	if err != nil {
+		return err
 	}
 	return r.claimChanged(entries)
 }
@@ -180,7 +179,7 @@ func (r *rowwise) checkChange(f *found) error {
 	}
 	for _, fk := range t.Referrers {
 		cascades := fk.OnUpdate == "CASCADE" && fk.Child.Sharded() && slices.ContainsFunc(fk.Refers, f.changes)
-		if cascades && slices.ContainsFunc(fk.Child.Keys, func(k *schema.Key) bool { return k.Directory != 0 && overlap(k.Columns, fk.Columns) }) {
+		if cascades && slices.ContainsFunc(fk.Child.Keys, func(k *schema.Key) bool { return k.Directory != 0 && overlap(k.Inputs(), fk.Columns) }) {
 			return sqlerr.Refuse(moveRemedy, "foreign key %q would cascade into a unique key of table %q", fk.Name, fk.Child.Label)
 		}
 	}

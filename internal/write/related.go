@@ -122,12 +122,13 @@ func (w *Writer) finds(c *cell, d value.Datum, mode value.Mode) bool {
 
 // appendAmong appends a condition: columns hold one of the tuples.
 func appendAmong(b *rewrite.Builder, columns []*schema.Column, tuples []tuple) {
-	if len(columns) == 1 {
+	listed := len(columns) == 1 && !hasTerm(columns)
+	if listed {
 		b.SQL(columns[0].SQL, " IN ")
 	}
 	b.SQL("(")
 	for i, t := range tuples {
-		if len(columns) == 1 {
+		if listed {
 			t[0].appendTo(b.Comma(i))
 			continue
 		}
@@ -138,7 +139,7 @@ func appendAmong(b *rewrite.Builder, columns []*schema.Column, tuples []tuple) {
 			if j > 0 {
 				b.SQL(" AND ")
 			}
-			t[j].fill(b.SQL(c.SQL, " = "), value.Hole)
+			t[j].appendMatch(b, c)
 		}
 	}
 	b.SQL(")")
@@ -176,7 +177,7 @@ func (s search) each(tuples []tuple, f func(at int, tuples []tuple) error) error
 // constants up by hash, which matters while a restore has yet to add the indexes. MySQL could lock
 // the whole table for one.
 func (w *Writer) namedAtOnce(tuples []tuple) int {
-	isConstant := func(t tuple) bool { return len(t) == 1 && t[0].form == spelled }
+	isConstant := func(t tuple) bool { return len(t) == 1 && t[0].form == spelled && t[0].column.Term == nil }
 	if w.Dialect.AwaitsInserts || slices.ContainsFunc(tuples, func(t tuple) bool { return !isConstant(t) }) {
 		return maxNamed
 	}
@@ -243,7 +244,7 @@ func (s search) lock(tuples []tuple, first bool) (map[string]bool, error) {
 		b := s.on(at).SQL("SELECT ")
 		appendColumns(b, 0, s.columns, s.Keys.ColumnSQL)
 		appendAmong(b.SQL(" FROM ", s.table.SQL, " WHERE "), s.columns, tuples)
-		rows, err := s.read(at, txn.Lock, b.SQL(limit, " ", s.Dialect.ShareLock))
+		rows, err := s.read(at, txn.Lock, b.SQL(limit, " ", s.holderLock(s.columns)))
 		for _, row := range rows {
 			var key value.Key
 			for i, c := range s.columns {

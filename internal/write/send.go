@@ -50,7 +50,7 @@ func (in *insertion) buildRows(b *rewrite.Builder, rows []row) (start int) {
 func (in *insertion) appendRows(b *rewrite.Builder, rows []row) (start int) {
 	// A column that shardway only had to know stays out, unless there is no other.
 	listed := in.listed[:0]
-	for at := range in.columns {
+	for at := range in.columns[:len(in.columns)-len(in.table.Terms)] {
 		if at < in.given || slices.ContainsFunc(rows, func(r row) bool { return r.cells[at].form != omitted }) {
 			listed = append(listed, at)
 		}

@@ -43,7 +43,7 @@ func (in *insertion) joinOthers(sink shard.Sink) (result shard.Result, ran bool,
 		if k.Directory == 0 {
 			continue
 		}
-		if key := joinKeys(r.cells, k.Columns); k.NullsEqual || !key.HasNull() {
+		if key := joinKeys(r.cells, k.Parts()); k.Covers(key) {
 			start, home := len(in.claimed), in.shardOf(in.table.Placement.Range.Home(key))
 			in.claimed = partition.AppendDigest(in.claimed, key)
 			in.claims = append(in.claims, lane.Entry{Home: home, Key: k.Directory, Digest: in.claimed[start:], Partition: int16(r.part)})

@@ -32,8 +32,11 @@ func (in *insertion) isStepwise() bool {
 		return slices.ContainsFunc(columns, func(c *schema.Column) bool { return watched(c) && !in.assigns(c) && !in.alwaysCollides(c) }) &&
 			slices.ContainsFunc(columns, func(c *schema.Column) bool { return in.assigns(c) && !in.alwaysCollides(c) })
 	}
+	keeps := func(c *schema.Column) bool { return !in.assigns(c) && (c.Feeds || !in.alwaysCollides(c)) }
 	return t.Sharded() && mixes(t.Placement.Key) ||
-		slices.ContainsFunc(t.Keys, func(k *schema.Key) bool { return k.Directory != 0 && mixes(k.Columns) }) ||
+		slices.ContainsFunc(t.Keys, func(k *schema.Key) bool {
+			return k.Locates() && mixes(k.Columns) || isComputed(k) && in.assignsKey(k) && slices.ContainsFunc(k.Inputs(), keeps)
+		}) ||
 		slices.ContainsFunc(t.KeptKeys, func(fk *schema.ForeignKey) bool { return mixes(fk.Columns) })
 }
 
@@ -149,14 +152,14 @@ func (in *insertion) resolveRow(i int, sink shard.Sink) (o outcome, err error) {
 // its values there.
 func (in *insertion) collisions(cells []cell, f func(*schema.Key, func(*rewrite.Builder)) (bool, error)) error {
 	for _, k := range in.table.Keys {
-		if !in.isArbiter(k) || !k.NullsEqual && pick(cells, k.Columns).nulls() > 0 {
+		if !in.isArbiter(k) || !k.Covers(joinKeys(cells, k.Parts())) {
 			continue
 		}
-		t := pick(cells, k.Columns)
+		t := pick(cells, k.Parts())
 		if err := in.makeComparable([]tuple{t}, false); err != nil {
 			return err
 		}
-		if done, err := f(k, func(b *rewrite.Builder) { appendEqual(b, k.Columns, k.Columns, t) }); done || err != nil {
+		if done, err := f(k, func(b *rewrite.Builder) { appendEqual(b, k.Parts(), k.Parts(), t) }); done || err != nil {
 			return err
 		}
 	}

@@ -29,9 +29,11 @@ func (in *insertion) findValues() error {
 		return in.leaveIDs()
 	}
 	if in.Dialect.AutoIncrement && in.table.Identity != nil {
-		return in.autoIncrement(slices.Index(in.columns, in.table.Identity))
+		if err := in.autoIncrement(slices.Index(in.columns, in.table.Identity)); err != nil {
+			return err
+		}
 	}
-	return nil
+	return in.computeTerms(in.rows, in.Ignore)
 }
 
 // freezeCells freezes the values that the row's shard could not work out, those that would differ
@@ -171,7 +173,7 @@ func (in *insertion) isFilled(c *schema.Column) bool {
 func (in *insertion) zeroNulls() error {
 	for _, at := range in.keyed {
 		column := in.columns[at]
-		if column.Nullable || in.isFilled(column) {
+		if column.Nullable || in.isFilled(column) || isOpaque(column) {
 			continue
 		}
 		for r := range in.rows {

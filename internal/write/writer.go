@@ -53,6 +53,7 @@ type Dialect struct {
 	// IdleAction returns what follows UPDATE in a conflict clause that locks a row and changes
 	// nothing. Where its count would not tell, the reply then has the given insert id.
 	IdleAction func(column string, id int64) string
+	Arbiters   Arbiters
 
 	Bulk    BulkDialect
 	Staging StagingDialect
@@ -83,6 +84,13 @@ type Dialect struct {
 	// Constant spells the value of a call as a constant of the same type.
 	Clock, SetClock string
 	Constant        value.Template
+}
+
+// Arbiters finds the keys that the target of an ON CONFLICT stands for. Explain goes before an
+// INSERT, and Read takes their names from its answer.
+type Arbiters struct {
+	Explain string
+	Read    func(answer []byte) ([]string, error)
 }
 
 // Unseen is the SQL that finds rows which a transaction cannot see.

@@ -37,11 +37,13 @@ func mariaDBDefault(c *schema.Column, shown string) string {
 	return shown
 }
 
+var unescape = strings.NewReplacer(`\\`, `\`, `\'`, `'`)
+
 // mySQLDefault reads a bare value, or an expression that is escaped as if it were in quotes.
 func mySQLDefault(syntax query.Syntax, c *schema.Column, shown string, expression bool) string {
 	switch family := c.Type.Family; {
 	case expression && isASCII(shown) && !strings.Contains(shown, "?"):
-		return "(" + strings.NewReplacer(`\\`, `\`, `\'`, `'`).Replace(shown) + ")"
+		return "(" + unescape.Replace(shown) + ")"
 	case expression || family == value.Binary || strings.Contains(shown, "?") || c.Type.Name == "timestamp":
 		return byName(c, expression)
 	case family == value.Number || family == value.Float || c.Type.Name == "bit":

@@ -122,18 +122,18 @@ func selectSQL(from string, columns ...string) string {
 func (b *builder) steps() []step {
 	const is = "information_schema."
 	// MariaDB lists a table's keys in the order in which it checks them. MySQL does not tell.
-	keyOrder := ""
+	keyOrder, expression := "", "NULL"
 	if !b.syntax.MariaDB {
-		keyOrder = " ORDER BY table_name, index_name, seq_in_index"
+		keyOrder, expression = " ORDER BY table_name, index_name, seq_in_index", "expression"
 	}
 	steps := []step{
 		{selectSQL("DUAL", "DATABASE()"), func(row shard.Record) { b.catalog.Database = row.Text(0) }},
 		{selectSQL(is+"engines", "engine", "transactions", "xa"), b.addEngine},
 		{selectSQL(is+"tables WHERE table_schema = DATABASE()", "table_name", "table_type", "engine", "auto_increment"), b.addTable},
 		{selectSQL(is+"columns WHERE table_schema = DATABASE() ORDER BY ordinal_position", "table_name", "column_name",
-			"column_type", "data_type", "character_set_name", "collation_name", "is_nullable", "column_default", "extra"), b.addColumn},
+			"column_type", "data_type", "character_set_name", "collation_name", "is_nullable", "column_default", "extra", "generation_expression"), b.addColumn},
 		{selectSQL(is+"statistics WHERE table_schema = DATABASE() AND non_unique = 0"+keyOrder,
-			"table_name", "index_name", "column_name", "sub_part"), b.addKeyPart},
+			"table_name", "index_name", "column_name", "sub_part", expression), b.addKeyPart},
 		{selectSQL(is+"referential_constraints WHERE constraint_schema = DATABASE() ORDER BY constraint_name", "table_name", "constraint_name",
 			"unique_constraint_schema", "referenced_table_name", "delete_rule", "update_rule"), b.addForeignKey},
 		{selectSQL(is+"key_column_usage WHERE table_schema = DATABASE() AND referenced_column_name IS NOT NULL ORDER BY ordinal_position",

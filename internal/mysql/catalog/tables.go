@@ -31,6 +31,8 @@ type builder struct {
 	catalog       *schema.Catalog
 	transactional map[string]bool // by engine
 	counters      map[*schema.Table]int64
+	parts         map[*schema.Key][]keyPart
+	formulas      map[*schema.Column]string // of generated columns
 }
 
 func newBuilder(r *Reader, c shard.Conn, syntax query.Syntax) *builder {
@@ -44,6 +46,8 @@ func newBuilder(r *Reader, c shard.Conn, syntax query.Syntax) *builder {
 		},
 		transactional: map[string]bool{},
 		counters:      map[*schema.Table]int64{},
+		parts:         map[*schema.Key][]keyPart{},
+		formulas:      map[*schema.Column]string{},
 	}
 }
 
@@ -77,10 +81,8 @@ func (b *builder) addColumn(row shard.Record) {
 		return
 	}
 	var collation *value.Collation
-	if row.Text(5) != "" {
-		if collation, b.err = b.reader.collations.Get(b.conn, b.reader.codec, row.Text(4), row.Text(5)); b.err != nil {
-			return
-		}
+	if collation, b.err = b.collation(row.Text(4), row.Text(5)); b.err != nil {
+		return
 	}
 	name, extra := row.Text(1), strings.ToLower(row.Text(8))
 	c := &schema.Column{
@@ -94,7 +96,9 @@ func (b *builder) addColumn(row shard.Record) {
 	c.Varies = c.OnUpdate
 	t.Columns = append(t.Columns, c)
 	switch {
-	case t.View || c.Generated:
+	case t.View:
+	case c.Generated:
+		b.formulas[c] = b.formula(row.Text(9))
 	case strings.Contains(extra, "auto_increment"):
 		s := &schema.Sequence{Name: t.Name, Increment: 1, Max: schema.MaxID, Next: max(b.counters[t], 1)}
 		s.Generate(c)
@@ -106,16 +110,24 @@ func (b *builder) addColumn(row shard.Record) {
 	}
 }
 
+func (b *builder) collation(charset, name string) (*value.Collation, error) {
+	if name == "" {
+		return nil, nil
+	}
+	return b.reader.collations.Get(b.conn, b.reader.codec, charset, name)
+}
+
 func (b *builder) addKeyPart(row shard.Record) {
 	t, name := b.table(row), row.Text(1)
 	if t == nil {
 		return
 	}
 	if len(t.Keys) == 0 || t.Keys[len(t.Keys)-1].Name != name {
-		t.Keys = append(t.Keys, &schema.Key{Name: name, Primary: name == "PRIMARY"})
+		t.Keys = append(t.Keys, &schema.Key{Name: name, Primary: name == "PRIMARY", Qualified: !b.syntax.MariaDB})
 	}
-	k := t.Keys[len(t.Keys)-1]
-	if c := t.Column(strings.ToLower(row.Text(2))); c != nil && row[3] == nil {
+	k, c := t.Keys[len(t.Keys)-1], t.Column(strings.ToLower(row.Text(2)))
+	b.parts[k] = append(b.parts[k], keyPart{c, row.Int(3), row.Text(4)})
+	if c != nil && row[3] == nil {
 		k.Columns = append(k.Columns, c)
 	} else {
 		k.Inexact = true
@@ -132,6 +144,7 @@ func (b *builder) addPeriod(row shard.Record) {
 	for _, k := range t.Keys {
 		if n := len(k.Columns); n > 2 && row.Text(1) == k.Columns[n-1].SQL+" < "+k.Columns[n-2].SQL {
 			k.Columns, k.Inexact = k.Columns[:n-2], true
+			delete(b.parts, k)
 		}
 	}
 }
@@ -235,6 +248,9 @@ func (b *builder) finish() (*schema.Catalog, error) {
 	for _, t := range b.catalog.Tables {
 		if len(t.Columns) == 0 && !t.View {
 			return nil, fmt.Errorf("the server lists table %q without columns: it is being changed, or is damaged", t.Label)
+		}
+		if err := b.computeKeys(t); err != nil {
+			return nil, err
 		}
 	}
 	b.catalog.Link(b.syntax)

@@ -3,12 +3,10 @@ package sqlgen
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/shardway/shardway/internal/mysql/loadfmt"
 	"github.com/shardway/shardway/internal/mysql/staging"
 	"github.com/shardway/shardway/internal/mysql/store"
-	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/internal/write"
@@ -20,12 +18,10 @@ func Write() write.Dialect {
 	return write.Dialect{
 		Directory: "_shardway_directory", Claim: restamp, Seize: restamp, Reassign: restamp + ", part = VALUES(part)", HexDigest: "HEX(digest)",
 		ShareLock: "LOCK IN SHARE MODE", EntryLock: "LOCK IN SHARE MODE", UpdateLock: "FOR UPDATE",
-		OneOf: func(string) value.Template { return value.Hole + " LIMIT 1" },
-		Duplicate: func(_ *schema.Table, k *schema.Key, values []string) error {
-			return sqlerr.New(sqlerr.Duplicate, "Duplicate entry '%s' for key '%s'", strings.Join(values, "-"), k.Name)
-		},
-		Typed:   func(*value.Type) value.Template { return value.Hole },
-		Printed: printed,
+		OneOf:     func(string) value.Template { return value.Hole + " LIMIT 1" },
+		Duplicate: new(store.Store).Duplicate,
+		Typed:     func(*value.Type) value.Template { return value.Hole },
+		Printed:   printed,
 		IdleAction: func(column string, id int64) string {
 			return fmt.Sprintf("%s = IF(LAST_INSERT_ID(%d), %[1]s, %[1]s)", column, id)
 		},

@@ -113,8 +113,12 @@ func (s *Store) row(c shard.Conn, sql string, args ...any) (shard.Record, error)
 }
 
 // Duplicate implements cluster.Dialect.
-func (*Store) Duplicate(_ *schema.Table, k *schema.Key, values []string) error {
-	return sqlerr.New(sqlerr.Duplicate, "Duplicate entry '%s' for key '%s'", strings.Join(values, "-"), k.Name)
+func (*Store) Duplicate(t *schema.Table, k *schema.Key, values []string) error {
+	name := k.Name
+	if k.Qualified {
+		name = t.Label + "." + name
+	}
+	return sqlerr.New(sqlerr.Duplicate, "Duplicate entry '%s' for key '%s'", strings.Join(values, "-"), name)
 }
 
 func isError(err error, numbers ...uint16) bool {

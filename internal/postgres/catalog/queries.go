@@ -61,7 +61,7 @@ const keysSQL = `SELECT i.indrelid, c.relname, array_to_string((i.indkey::int2[]
 				WHERE oid IN (i.indcollation[k], a.attcollation)))
 		FROM generate_series(0, i.indnkeyatts - 1) k, pg_attribute a, pg_opclass o
 		WHERE a.attrelid = i.indrelid AND a.attnum = i.indkey[k] AND o.oid = i.indclass[k]),
-	c.relispartition
+	c.relispartition, c.oid
 	FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
 	WHERE i.indrelid >= ` + firstOID + ` AND c.relnamespace <> 'pg_toast'::regnamespace
 		AND (i.indisunique OR i.indisexclusion) AND i.indisready AND i.indislive

@@ -31,7 +31,7 @@ func (r *Reader) Read(c shard.Conn) (*schema.Catalog, error) {
 	b := newBuilder()
 	steps := []step{
 		{typesSQL, b.addType}, {sequencesSQL, b.addSequence}, {tablesSQL, b.addTable}, {columnsSQL, b.addColumn},
-		{parentsSQL, b.addParent}, {keysSQL, b.addKey}, {foreignKeysSQL, b.addForeignKey},
+		{parentsSQL, b.addParent}, {partsSQL, b.addPart}, {keysSQL, b.addKey}, {foreignKeysSQL, b.addForeignKey},
 		{codeSQL, b.addCode}, {viewsSQL, b.addView}, {triggersSQL, b.addTrigger}, {routinesSQL, b.addRoutine}, {impliedSQL, b.addImplied},
 		{castsSQL, b.addCast},
 	}

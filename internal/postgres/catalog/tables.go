@@ -7,6 +7,7 @@ import (
 	"github.com/shardway/shardway/internal/postgres/keys"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/value"
 )
 
 // builder makes a catalog from the rows of the queries. Its maps are by OID. It passes over rows
@@ -18,6 +19,7 @@ type builder struct {
 	columns    map[attribute]*schema.Column
 	identities map[attribute]*schema.Sequence
 	serials    map[string]*schema.Sequence // by the default that draws from them
+	computed   map[int64]computedIndex
 }
 
 // attribute is a table's OID and a column's number.
@@ -50,6 +52,7 @@ func newBuilder() *builder {
 		columns:    map[attribute]*schema.Column{},
 		identities: map[attribute]*schema.Sequence{},
 		serials:    map[string]*schema.Sequence{},
+		computed:   map[int64]computedIndex{},
 	}
 }
 
@@ -102,15 +105,13 @@ func (b *builder) addColumn(row shard.Record) {
 	if c.Default == "" && !c.Generated && !t.View {
 		c.Default = b.types[row.Int(3)].defaultSQL
 	}
-	baseName, modifier, labels := row.Text(5), int32(row.Int(6)), []string(nil)
 	for u, ok := b.types[row.Int(3)]; ok; u, ok = b.types[u.base] {
-		baseName, modifier, labels = u.baseName, max(modifier, u.modifier), u.labels
 		c.Nullable = c.Nullable && !u.notNull
 		if u.checks != "" && !t.View {
 			t.Code = append(t.Code, schema.Code{Kind: schema.CheckCode, Name: u.name, Text: u.checks})
 		}
 	}
-	c.Type = keys.NewType(row.Text(4), baseName, modifier, row.Bool(7), labels)
+	c.Type = b.typeOf(row.Int(3), row.Text(4), row.Text(5), int32(row.Int(6)), row.Bool(7))
 	if s := b.identities[at]; s != nil {
 		s.Generate(c)
 	} else if s := b.serials[c.Default]; s != nil {
@@ -118,6 +119,15 @@ func (b *builder) addColumn(row shard.Record) {
 		c.Varies = true
 	}
 	t.Columns, b.columns[at] = append(t.Columns, c), c
+}
+
+// typeOf describes a type by the base of any domain.
+func (b *builder) typeOf(oid int64, sql, name string, modifier int32, deterministic bool) *value.Type {
+	var labels []string
+	for u, ok := b.types[oid]; ok; u, ok = b.types[u.base] {
+		name, modifier, labels = u.baseName, max(modifier, u.modifier), u.labels
+	}
+	return keys.NewType(sql, name, modifier, deterministic, labels)
 }
 
 func (b *builder) addParent(row shard.Record) {
@@ -150,6 +160,7 @@ func (b *builder) addKey(row shard.Record) {
 		NullsEqual: row.Bool(5), Inexact: row.Bool(6) || !all,
 	}
 	t.Keys = append(t.Keys, k)
+	b.compute(t, k, row.Int(8))
 	if !row.Bool(7) {
 		liftKey(t, k)
 	}

@@ -2,6 +2,7 @@
 package sqlgen
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -40,6 +41,7 @@ func Write() write.Dialect {
 		},
 		Overriding: "OVERRIDING SYSTEM VALUE",
 		Duplicate:  duplicate,
+		Arbiters:   write.Arbiters{Explain: "EXPLAIN (FORMAT JSON)", Read: arbiters},
 		Typed:      keys.Typed,
 		Printed: func(*value.Type) value.Template {
 			return "pg_catalog.format('%L', " + value.Hole + `) COLLATE pg_catalog."C"`
@@ -66,11 +68,18 @@ func Write() write.Dialect {
 	}
 }
 
-func duplicate(t *schema.Table, k *schema.Key, values []string) error {
-	names := make([]string, len(k.Columns))
-	for i, c := range k.Columns {
-		names[i] = c.Name
+func arbiters(explained []byte) ([]string, error) {
+	var plans [1]struct {
+		Plan struct {
+			Indexes []string `json:"Conflict Arbiter Indexes"`
+		}
 	}
+	err := json.Unmarshal(explained, &plans)
+	return plans[0].Plan.Indexes, err
+}
+
+func duplicate(t *schema.Table, k *schema.Key, values []string) error {
+	names, values := k.Show(values)
 	e := sqlerr.New(sqlerr.Duplicate, "duplicate key value violates unique constraint %q", k.Name)
 	e.Table, e.Constraint, e.Fields = t.Name.Name, k.Name, map[byte]string{'s': t.Name.Schema}
 	if !t.RowSecurity {

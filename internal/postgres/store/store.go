@@ -130,10 +130,7 @@ func (*Store) Purge(c shard.Conn, key int32) error {
 
 // Duplicate implements cluster.Dialect.
 func (*Store) Duplicate(t *schema.Table, k *schema.Key, values []string) error {
-	names := make([]string, len(k.Columns))
-	for i, c := range k.Columns {
-		names[i] = c.Name
-	}
+	names, values := k.Show(values)
 	e := sqlerr.New(sqlerr.Duplicate, `could not create unique index "%s"`, k.Name)
 	e.Detail = fmt.Sprintf("Key (%s)=(%s) is duplicated.", strings.Join(names, ", "), strings.Join(values, ", "))
 	e.Table, e.Constraint, e.Fields = t.Name.Name, k.Name, map[byte]string{'s': t.Name.Schema}
