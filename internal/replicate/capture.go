@@ -55,7 +55,7 @@ func (c *capturer) run(ctx context.Context) error {
 	defer lock.Release()
 	// Once it has begun, capture goes on while the shards are down.
 	st, err := c.consult(ctx)
-	if err != nil && (c.control == nil || !passes(err)) {
+	if err != nil && (c.control == nil || !Passes(err)) {
 		return err
 	}
 	control := c.control

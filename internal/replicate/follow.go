@@ -71,7 +71,7 @@ func (in *integrator) look(ctx context.Context) (bool, error) {
 	if !due && (arrived && in.followed < in.goal || in.due == 0 && time.Now().After(in.nextSurvey)) {
 		most, err := in.survey(ctx)
 		switch {
-		case err != nil && passes(err) && len(in.control.Records) > 0 && (in.alone || !arrived):
+		case err != nil && Passes(err) && len(in.control.Records) > 0 && (in.alone || !arrived):
 			in.Log.Warn("the source's schema cannot be read", "error", err)
 		case err != nil:
 			return false, err
@@ -140,7 +140,7 @@ func (in *integrator) adapt(ctx context.Context, turn *Turn, all map[schema.Name
 		}
 	}
 	if len(reshaped) > 0 {
-		if err := in.reshape(ctx, turn, reshaped); passes(err) {
+		if err := in.reshape(ctx, turn, reshaped); Passes(err) {
 			return false, err
 		} else if err != nil { // the shards' rows may be too old for a new constraint
 			in.Log.Warn("the tables cannot be altered in place, and are refreshed", "error", err)

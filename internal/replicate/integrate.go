@@ -111,7 +111,7 @@ func (in *integrator) step(ctx context.Context) (bool, error) {
 		limit = min(limit, in.stop)
 	}
 	worked, err := in.burst(ctx, limit)
-	if err == nil || ctx.Err() != nil || passes(err) {
+	if err == nil || ctx.Err() != nil || Passes(err) {
 		return worked, err
 	}
 	return true, in.recover(ctx, err)
@@ -184,7 +184,7 @@ func (in *integrator) recover(ctx context.Context, failure error) error {
 	case foreseen && o.kind == change.Halt:
 		return in.halted(o.table, o.cause)
 	}
-	if again, err := in.follow(ctx, o); again || foreseen || errors.Is(err, errHalted) || passes(err) && !in.alone {
+	if again, err := in.follow(ctx, o); again || foreseen || errors.Is(err, errHalted) || Passes(err) && !in.alone {
 		return err
 	}
 	return fmt.Errorf("the changes after %s cannot be applied: %w", in.Dialect.Format(was.applied.Position), failure)

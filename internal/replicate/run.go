@@ -77,7 +77,7 @@ func (r *Replication) Run(ctx context.Context, o Options) error {
 		return err
 	}
 	if o.Integrate {
-		if err := r.complete(ctx); !o.Capture && passes(err) { // integrate alone does without the source
+		if err := r.complete(ctx); !o.Capture && Passes(err) { // integrate alone does without the source
 			r.Log.Warn("the source's sequences and views cannot be read", "error", err)
 		} else if err != nil {
 			return err
@@ -179,7 +179,7 @@ func (r *Replication) runJob(ctx context.Context, name string, goal change.Posit
 		if time.Since(began) > patience/4 || since.IsZero() {
 			since, delay = time.Now(), 0
 		}
-		if !passes(err) || goal != 0 && time.Since(since) > patience {
+		if !Passes(err) || goal != 0 && time.Since(since) > patience {
 			if !errors.Is(err, errDone) {
 				r.report(ctx, name, report{Problem: err.Error()})
 			}
@@ -199,8 +199,8 @@ var passing = []sqlerr.Condition{
 	{Code: "57P03", Number: 1927}, // it is starting, or has ended the connection
 }
 
-// passes reports whether trying again may help.
-func passes(err error) bool {
+// Passes reports whether trying again may help.
+func Passes(err error) bool {
 	if slices.ContainsFunc(passing, func(c sqlerr.Condition) bool { return sqlerr.Is(err, c) }) {
 		return true
 	}
