@@ -31,6 +31,9 @@ func (f *frame) serve(known *plan, more bool, out endpoint.Output) (shard.Result
 	if known == nil {
 		known = f.Session.plan(f.stmt.Text)
 	}
+	if known.Trespass != nil && f.tx.Status() != shard.Failed {
+		return shard.Result{}, known.Trespass
+	}
 	if kind := known.Tree.Kind; (kind == query.Other || kind == query.Deallocate) && f.tx.Status() != shard.Failed {
 		f.plan = known
 		if result, ours, err := f.ownCommand(more, out); ours {

@@ -37,7 +37,9 @@ func (s *Server) Explain(ctx context.Context, sql string) ([]Step, error) {
 	if slices.ContainsFunc(text.Tokens, func(t query.Token) bool { return t.Kind == query.ParamToken }) {
 		return nil, errors.New("the route depends on the parameters: write values in their place")
 	}
-	if err = f.hold(nil); err == nil && f.plan.Tree.Kind == query.Other {
+	if err = f.hold(nil); err == nil && f.plan.Trespass != nil {
+		err = f.plan.Trespass
+	} else if err == nil && f.plan.Tree.Kind == query.Other {
 		err = f.Judge(nil) // it may be a mistake, and not a statement that passes through
 	}
 	if err != nil {

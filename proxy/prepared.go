@@ -73,6 +73,8 @@ func (s *Session) prepareAnew(sql []byte, types []uint32, c *cache) (*prepared, 
 	}
 	p.text, p.plan = &text, s.plan(&text)
 	switch kind := p.plan.Tree.Kind; {
+	case p.plan.Trespass != nil && s.tx.Status() != shard.Failed:
+		return nil, p.plan.Trespass
 	case s.tx.Status() == shard.Failed, isControl(kind), kind == query.Define && text.Params == 0, kind == query.Discard, kind == query.Deallocate:
 		return p, nil
 	case kind == query.Route:

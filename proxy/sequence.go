@@ -10,6 +10,7 @@ import (
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/rewrite"
+	"github.com/shardway/shardway/router"
 )
 
 // sequences is PostgreSQL's currval and lastval.
@@ -160,6 +161,10 @@ func (f *frame) askAbout(e *query.Expr, access txn.Access, before, after string)
 func (f *frame) findSequence(arg *query.Expr) (*schema.Sequence, error) {
 	if s := f.namedSequence(arg); s != nil {
 		return s, nil
+	}
+	spelled, _ := f.text(arg)
+	if err := router.CheckName(spelled, f.stmt.Text.Syntax); err != nil {
+		return nil, err
 	}
 	oid, err := f.askAbout(arg, txn.Read, "(", ")::pg_catalog.regclass::pg_catalog.oid")
 	for _, s := range f.plan.Catalog.Sequences {

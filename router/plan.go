@@ -31,6 +31,8 @@ type Plan struct {
 	Catalog *schema.Catalog
 	// Refusal, if set, is why the statement cannot run.
 	Refusal error
+	// Trespass, if set, is why no client may send it: it names shardway's own state or another database.
+	Trespass error
 	// Tables resolves the statement's mentions of tables. A view that can be read like a listed table
 	// has a Placement here. Listed is the listed tables, those under views too, each once.
 	Tables map[*query.Source]*schema.Table
@@ -104,6 +106,7 @@ func Build(ctx Context, text *query.Text, tree *query.Statement) *Plan {
 		Plan: p, ctx: ctx, text: text,
 		resolved: map[*query.Source]*schema.Table{}, uses: map[*query.CTE][]*source{}, unbounded: map[*query.CTE]bool{},
 	}
+	p.Trespass = b.trespass()
 	b.findDatabases()
 	b.findTables()
 	b.findCalls()
@@ -179,11 +182,8 @@ func (b *builder) refuse(remedy, format string, args ...any) {
 // findDatabases notes where a MySQL statement names the logical database.
 func (b *builder) findDatabases() {
 	for _, token := range b.Tree.Databases {
-		switch name := b.text.Name(token); {
-		case b.mysql && name == b.ctx.Database:
+		if b.mysql && b.text.Name(token) == b.ctx.Database {
 			b.Databases = append(b.Databases, token)
-		case !b.mysql && name == "shardway":
-			b.refuse("Use `shardway status` and `shardway check`.", `schema "shardway" is shardway's own`)
 		}
 	}
 }
@@ -211,7 +211,6 @@ func (b *builder) findTables() {
 func (b *builder) findTable(mention *query.Source, t *schema.Table) {
 	if t == nil {
 		b.First, b.special = true, true
-		b.checkForeign(mention.Table)
 		return
 	}
 	b.resolved[mention] = t

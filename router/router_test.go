@@ -1,6 +1,7 @@
 package router_test
 
 import (
+	"cmp"
 	"bytes"
 	"fmt"
 	"strings"
@@ -113,8 +114,8 @@ func TestRoutes(t *testing.T) {
 			}
 			args, _ := d.Arg("args")
 			switch e := plan(t, syntax, d.Input, args.Vals); {
-			case e.plan.Refusal != nil:
-				refusal := sqlerr.From(e.plan.Refusal)
+			case cmp.Or(e.plan.Trespass, e.plan.Refusal) != nil:
+				refusal := sqlerr.From(cmp.Or(e.plan.Trespass, e.plan.Refusal))
 				return fmt.Sprintf("refused: %s\nhint: %s", refusal.Message, refusal.Hint)
 			case d.Cmd == "plan":
 				return describePlan(e.plan)

@@ -12,12 +12,6 @@ const unsafeRemedy = `Do its work in the application, or list a trigger that kee
 
 func lower(name string) string { return strings.ToLower(name) }
 
-func (b *builder) checkForeign(name query.Name) {
-	if b.mysql && strings.HasPrefix(lower(name.Name), "_shardway_") {
-		b.refuse("Use `shardway status` and `shardway check`.", "table %q is shardway's own", name.Name)
-	}
-}
-
 func (b *builder) checkReadable(t *schema.Table) {
 	switch {
 	case t.Unsafe != "" && t.View:

@@ -15,6 +15,7 @@ import (
 	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/internal/mysql"
 	"github.com/shardway/shardway/internal/postgres"
+	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/proxy"
 )
 
@@ -43,12 +44,21 @@ func main() {
 	if err == nil {
 		return
 	}
-	fmt.Fprintln(os.Stderr, "shardway:", err)
+	fmt.Fprintln(os.Stderr, "shardway:", lastWords(command, err))
 	if _, failed := errors.AsType[failure](err); failed {
 		os.Exit(exitFailure)
 	}
 	fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", command.CommandPath())
 	os.Exit(exitUsage)
+}
+
+// lastWords returns the text of a command's error. Only those about what the user gave, a file or a
+// statement, may quote values.
+func lastWords(command *cobra.Command, err error) string {
+	if name := command.Name(); name == "load" || name == "explain" {
+		return err.Error()
+	}
+	return sqlerr.Discreet(err)
 }
 
 func failed(err error) error {
@@ -66,7 +76,7 @@ func configured(command *cobra.Command, run func(cmd *cobra.Command, path string
 }
 
 func logger(level slog.Level) *slog.Logger {
-	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level, ReplaceAttr: sqlerr.DiscreetAttr}))
 }
 
 // inspect runs a command that looks at the shards and changes nothing there.

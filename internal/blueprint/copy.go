@@ -15,6 +15,7 @@ import (
 	"github.com/shardway/shardway/internal/layout"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/proxy"
 )
 
@@ -296,7 +297,7 @@ func (c *Copy) why(o *Object) string {
 	case o.Why != "":
 		return o.Why
 	case err != nil:
-		return err.Error()
+		return sqlerr.Discreet(err)
 	case o.Stage == AtCutover:
 		return "it would run a second time for replicated rows. It is left until the shards are the master"
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/shardway/shardway/internal/layout"
+	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
@@ -89,7 +90,7 @@ func (t *turn) drive(p *pending, from int, run func(at int) error, judge func() 
 			return unfinished(err)
 		default:
 			t.options.Log.Error("a shard refuses a schema change that others have made: make it there by hand",
-				"shard", t.Pools[at].Name, "statement", string(p.SQL[at]), "error", err)
+				"shard", t.Pools[at].Name, "statement", query.WithoutConstants(p.SQL[at], t.syntax), "error", err)
 		}
 		if err := t.passed(p, at); err != nil {
 			return unfinished(err)
@@ -171,7 +172,7 @@ func (t *turn) carryOn(st *state) error {
 	if sqlerr.Is(err, sqlerr.OutcomeUnknown) {
 		return sqlerr.New(sqlerr.LockTimeout, "an earlier schema change is unfinished: %v", err)
 	}
-	t.options.Log.Info("ended a schema change that was cut short", "statement", string(p.SQL[0]), "error", err)
+	t.options.Log.Info("ended a schema change that was cut short", "statement", query.WithoutConstants(p.SQL[0], t.syntax), "error", err)
 	return nil
 }
 
@@ -193,7 +194,7 @@ func (t *turn) rerun(p *pending, at int) error {
 		done, err = t.shows(p, at)
 	}
 	if err != nil {
-		return fmt.Errorf("shard %q: %v", t.Pools[at].Name, err) // not the statement's own error
+		return fmt.Errorf("shard %q: %s", t.Pools[at].Name, sqlerr.Discreet(err)) // not the statement's own error
 	}
 	if done {
 		return nil

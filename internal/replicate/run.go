@@ -181,7 +181,7 @@ func (r *Replication) runJob(ctx context.Context, name string, goal change.Posit
 		}
 		if !Passes(err) || goal != 0 && time.Since(since) > patience {
 			if !errors.Is(err, errDone) {
-				r.report(ctx, name, report{Problem: err.Error()})
+				r.report(ctx, name, report{Problem: sqlerr.Discreet(err)})
 			}
 			return err
 		}

@@ -52,11 +52,19 @@ type Error struct {
 	Constraint string
 	// Fields holds the other fields of a PostgreSQL message, by their type byte.
 	Fields map[byte]string
+
+	causes []error // those whose text is part of Message
 }
 
 // New returns an error of shardway's own.
 func New(c Condition, format string, args ...any) *Error {
-	return &Error{Condition: c, Message: fmt.Sprintf(format, args...)}
+	e := &Error{Condition: c, Message: fmt.Sprintf(format, args...)}
+	for _, arg := range args {
+		if cause, ok := arg.(error); ok {
+			e.causes = append(e.causes, cause)
+		}
+	}
+	return e
 }
 
 // Refuse returns "feature not supported", with the cause and the remedy.

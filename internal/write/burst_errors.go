@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/shardway/shardway/internal/sqlerr"
 )
@@ -69,7 +68,8 @@ var (
 	mismatch        = sqlerr.Condition{Code: "P0002", Number: 1032, State: "HY000"}
 )
 
-// blame returns the error of a change. A replica's has no line that a user could look up, so it names the row.
+// blame returns the error of a change. A replica's has no line that a user could look up, so it names the table.
+// It goes to a log, which holds no key.
 func (b *burst) blame(c RowChange, err error) *RowError {
 	blamed := &RowError{Line: c.Line, Err: err}
 	if located, ok := errors.AsType[*RowError](err); ok {
@@ -79,7 +79,7 @@ func (b *burst) blame(c RowChange, err error) *RowError {
 	}
 	blamed.Column = b.staging.columnName(b.Table, blamed.Column)
 	if b.Replica {
-		blamed.Err = fmt.Errorf("row %s of table %q: %w", b.describe(c.named()), b.Table.Label, blamed.Err)
+		blamed.Err = fmt.Errorf("a row of table %q: %w", b.Table.Label, blamed.Err)
 	}
 	return blamed
 }
@@ -90,18 +90,6 @@ func (c RowChange) named() [][]byte {
 		return c.Old
 	}
 	return c.New
-}
-
-func (b *burst) describe(row [][]byte) string {
-	var names, values []string
-	for _, c := range b.Key.Columns {
-		value := "NULL"
-		if v := row[slices.Index(b.Columns, c)]; v != nil {
-			value = strings.Trim(fmt.Sprintf("%.60q", v), `"`)
-		}
-		names, values = append(names, c.Name), append(values, value)
-	}
-	return "(" + strings.Join(names, ", ") + ")=(" + strings.Join(values, ", ") + ")"
 }
 
 func (b *burst) errAmbiguous() error {
