@@ -62,13 +62,18 @@ func databasesIn(t *query.Text, tree *query.Statement) (tokens []int32) {
 	}
 	lists := tableLists{{}}
 	for i := range t.All().To {
-		if isLabel(t, i) && t.Is(i+1, ".") && !t.Is(i-1, ".") &&
+		if isLabel(t, i) && t.Is(i+1, ".") && !t.Is(i-1, ".") && !precedesDottedTable(t, i) &&
 			(t.Is(i+3, ".") || t.Is(i+3, "(") || isAny(t, 0, "GRANT", "REVOKE") || lists.expectsTable(t, i) && !t.Is(i+2, "*") || !declared[lower(t.Name(i))]) {
 			tokens = append(tokens, i)
 		}
 		lists.follow(t, i)
 	}
 	return tokens
+}
+
+// precedesDottedTable reports whether a word is a keyword before MariaDB's ".table".
+func precedesDottedTable(t *query.Text, i int32) bool {
+	return t.Tokens[i].End < t.Tokens[i+1].Start && isAny(t, i, "FROM", "JOIN", "INTO", "UPDATE", "TABLE")
 }
 
 func definedNames(d *query.DDL) []query.Name {

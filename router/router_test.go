@@ -1,8 +1,8 @@
 package router_test
 
 import (
-	"cmp"
 	"bytes"
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
