@@ -38,6 +38,9 @@ type report struct {
 	Wants   []want  `json:",omitempty"`
 	Drained []int64 `json:",omitempty"` // the others' wants that it has met
 
+	Questions []question                `json:",omitempty"`
+	Answers   map[int64]json.RawMessage `json:",omitempty"` // to the others' questions
+
 	Standing standing
 }
 
@@ -75,6 +78,7 @@ type peers struct {
 	abandoned []*closure         // own, of a change whose outcome is not known
 	outcast   *closure           // of all tables, while this proxy is fenced
 	castAt    time.Time
+	answerer  func(json.RawMessage) json.RawMessage
 }
 
 // newID returns an even number, so that the next one is free for a dialect's use.
@@ -245,6 +249,7 @@ func (p *peers) read() error {
 		return errFenced
 	}
 	p.others = others
+	p.answer()
 	if err := p.heed(results[2]); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/sqlerr"
@@ -195,11 +196,15 @@ type Conn interface {
 
 // Settings is a session's settings. It never changes, so sessions and connections share it.
 type Settings struct {
-	// Key is equal exactly when Values is.
+	// Key is equal exactly when Values, Defined and what matters of Baseline are.
 	Key string
 	// Values are those that differ from a new connection's, in the order in which they must be
 	// applied. Only the dialect reads them.
 	Values []Setting
+	// Defined is PostgreSQL's custom settings that exist for the session, if only as empty strings, in order.
+	Defined []string
+	// Baseline is the dialect's record of the new connection that Values differ from. It may be nil.
+	Baseline any
 	// Reported is what PostgreSQL reports by ParameterStatus under these settings.
 	Reported []Setting
 
@@ -220,7 +225,12 @@ type Settings struct {
 
 	// Timed is set under a statement or lock time-out, which shared connections cannot honour.
 	Timed bool
+	// The limits on a statement, and on the client's pauses outside and inside a transaction. 0 is none.
+	StatementLimit, IdleSession, IdleInTransaction time.Duration
 }
+
+// IdlesBriefly reports whether the server could end a shared connection between two of its statements.
+func (s *Settings) IdlesBriefly() bool { return s.IdleSession > 0 && s.IdleSession < 5*time.Second }
 
 // Report returns the value of a setting that the server reports, or "".
 func (s *Settings) Report(name string) string {

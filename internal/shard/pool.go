@@ -79,6 +79,10 @@ func (p *Pool) GetWithin(ctx context.Context, login Login, settings *Settings, p
 		if err != nil {
 			return nil, p.Lost(err)
 		}
+		if !m.fits(settings) {
+			p.discard(m.conn, false)
+			continue
+		}
 		if err = p.ready(m, settings); err == nil {
 			return m.conn, nil
 		}
@@ -90,7 +94,8 @@ func (p *Pool) GetWithin(ctx context.Context, login Login, settings *Settings, p
 	}
 }
 
-// takeIdle returns the latest idle connection that has the settings, else the latest, else nil.
+// takeIdle returns the latest idle connection that has the settings, else the latest that fits them.
+// Where none fits it returns nil, unless there are so many that one is to make room.
 func (p *Pool) takeIdle(login Login, settings *Settings) (*member, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -98,16 +103,28 @@ func (p *Pool) takeIdle(login Login, settings *Settings) (*member, error) {
 	if len(idle) == 0 {
 		return nil, p.refusal
 	}
-	best := len(idle) - 1
-	for i := best; i >= max(0, len(idle)-searchDepth); i-- {
+	best := -1
+	for i := len(idle) - 1; i >= max(0, len(idle)-searchDepth); i-- {
+		if !idle[i].fits(settings) {
+			continue
+		}
 		if idle[i].uses(settings) {
 			best = i
 			break
 		}
+		best = max(best, i)
 	}
+	if best < 0 && len(idle) < searchDepth {
+		return nil, p.refusal
+	}
+	best = max(best, 0)
 	m := idle[best]
 	p.idle[login] = slices.Delete(idle, best, best+1)
-	m.doubtful = m.since.Before(p.lostAt) || time.Since(m.since) > trustLimit
+	trust := trustLimit
+	if has := m.conn.Settings(); has != nil && has.IdleSession > 0 {
+		trust = min(trust, has.IdleSession/2)
+	}
+	m.doubtful = m.since.Before(p.lostAt) || time.Since(m.since) > trust
 	return m, nil
 }
 

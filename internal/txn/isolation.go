@@ -46,6 +46,9 @@ func (s *Session) repeatable() bool { return s.tx.isolation == query.RepeatableR
 // admit does what the isolation level asks before a request, which may be nil, goes to the shards.
 func (s *Session) admit(shards []int, access Access, r *shard.Request) error {
 	t := &s.tx
+	if err := s.meetStop(); err != nil {
+		return err
+	}
 	if !t.open {
 		if len(shards) > 1 && s.isolation() == query.Serializable {
 			return errSerializable()
@@ -53,6 +56,9 @@ func (s *Session) admit(shards []int, access Access, r *shard.Request) error {
 		return nil
 	}
 	if err := s.usable(); err != nil {
+		return err
+	}
+	if err := s.spareIdleBranches(shards); err != nil {
 		return err
 	}
 	switch {

@@ -124,8 +124,10 @@ func (l *link) translate(err error) error {
 	if l.Broken() {
 		return l.lose(err)
 	}
-	if sqlerr.Is(err, sqlerr.Canceled) && s.isVictim() {
-		err = s.m.dialect.Deadlock()
+	if sqlerr.Is(err, sqlerr.Canceled) {
+		if s.Proceed(); s.isVictim() {
+			err = s.m.dialect.Deadlock()
+		}
 	}
 	if l.joined && s.m.dialect.Aborted(l.Conn, err) {
 		s.tx.abort(err)

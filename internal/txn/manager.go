@@ -44,6 +44,8 @@ type Manager struct {
 	turns  []atomic.Uint32 // by shard
 	paces  []pace
 
+	catching rounds
+
 	doubts   []doubts // by shard
 	spreads  spreads
 	spanning sync.Map                 // the sessions that hold several connections

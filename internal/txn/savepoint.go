@@ -13,6 +13,7 @@ import (
 // as late as it can: in the group of its next request.
 type step struct {
 	sql       string
+	note      string          // see Note
 	savepoint string          // its name on the shards
 	name      string          // the client's name for it, if it has one
 	settings  *shard.Settings // the session's at the savepoint

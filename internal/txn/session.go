@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/shardway/shardway/internal/query"
@@ -39,6 +40,8 @@ type Session struct {
 	branches []*link           // by shard
 	view     view
 	pinned   bool
+	staying  bool // it is pinned only for Stay
+	stopped  atomic.Bool
 	pin      *link
 	spare    []*link
 	pause    pause
@@ -83,7 +86,7 @@ func (s *Session) Settings() *shard.Settings {
 // Pin keeps one connection to the first shard for this session until Reset or Close, when it is
 // closed. That branch never prepares, unless it joins a MySQL transaction that began elsewhere.
 func (s *Session) Pin() {
-	if !s.pinned {
+	if s.staying = false; !s.pinned {
 		s.pinned, s.pin = true, s.branches[0]
 	}
 }

@@ -2,6 +2,7 @@ package txn
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/shardway/shardway/internal/shard"
@@ -13,8 +14,9 @@ type changes struct {
 	any     bool
 	unnamed bool
 	names   []string
-	home    int  // a shard that has run them all
-	kept    bool // its connection has been asked what outlived the commit
+	defined []string // as in shard.Settings
+	home    int      // a shard that has run them all
+	kept    bool     // its connection has been asked what outlived the commit
 }
 
 func (c *changes) add(names []string) {
@@ -54,15 +56,15 @@ func (s *Session) Set(r *shard.Request, names []string, sink shard.Sink) (shard.
 // WithSetting runs steps under one of MySQL's settings as r leaves it, unless the session has a value
 // of its own for that.
 func (s *Session) WithSetting(name string, r *shard.Request, steps func() error) error {
-	before := s.Settings()
-	if slices.ContainsFunc(before.Values, func(v shard.Setting) bool { return v.Name == name }) {
+	if slices.ContainsFunc(s.Settings().Values, func(v shard.Setting) bool { return v.Name == name }) {
 		return steps()
 	}
-	defer func() { s.settings = before }()
-	if _, err := s.Set(r, []string{name}, nil); err != nil {
-		return err
-	}
-	return steps()
+	return s.Under(func() error {
+		if _, err := s.Set(r, []string{name}, nil); err != nil {
+			return err
+		}
+		return steps()
+	})
 }
 
 func (s *Session) linkForSet(r *shard.Request, names []string) (*link, error) {
@@ -101,17 +103,18 @@ func readsData(r *shard.Request) bool { return bytes.IndexByte(r.SQL, '(') >= 0 
 func (s *Session) capture(l *link, r *shard.Request, names []string, sink shard.Sink) (shard.Result, error) {
 	result, err := l.run(r, sink)
 	l.commits, l.follows = false, nil
-	if err != nil {
+	// A PostgreSQL procedure may commit a change before it fails.
+	if err != nil && (len(names) > 0 || !s.m.traits.Blocks || l.Broken() || l.Status() != shard.Idle) {
 		l.Taint(names)
 		return result, err
 	}
-	settings, err := l.Capture(s.settings, names)
-	if err != nil {
+	settings, failed := l.Capture(s.settings, names)
+	if failed != nil {
 		l.Taint(names)
-		return result, l.translate(err)
+		return result, cmp.Or(err, l.translate(failed))
 	}
 	s.settings = settings
-	return result, nil
+	return result, err
 }
 
 // follow gives a MySQL branch the settings that the session has taken since it joined.
@@ -140,6 +143,7 @@ func (s *Session) setInBlock(r *shard.Request, names []string, sink shard.Sink) 
 	if err != nil {
 		return result, err
 	}
+	s.keepDefined()
 	sql := string(r.SQL)
 	if !plain {
 		sql = s.m.dialect.Assign(before, s.settings)

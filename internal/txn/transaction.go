@@ -239,6 +239,7 @@ func (s *Session) releaseBranches() {
 		if l != nil {
 			if s.tx.changed.any && (i != s.tx.changed.home || !s.tx.changed.kept) {
 				l.Taint(nil)
+				l.Taint(s.tx.changed.defined)
 			}
 			s.branches[i] = nil
 			s.release(l)

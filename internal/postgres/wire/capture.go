@@ -25,16 +25,23 @@ func (c *conn) Capture(base *shard.Settings, names []string) (*shard.Settings, e
 		return nil, sqlerr.Refuse("Use UTF8.", "client encoding %q is not supported, because its characters can hold ASCII bytes", encoding)
 	}
 	all := len(names) == 0 || slices.Contains(names, everything)
-	values := byName(base.Values)
+	values, defaults, defined := byName(base.Values), c.baselineOf(base), slices.Clone(base.Defined)
 	if !maps.Equal(values, byName(c.settings.Values)) {
 		c.dirty[everything] = true
 	}
-	found, err := c.readSettings(c.candidates(names, values, all), all)
+	current := c.departures(base)
+	maps.Copy(current, values)
+	found, err := c.readSettings(c.candidates(names, current, all), all)
 	if err != nil {
 		return nil, err
 	}
 	for name, setting := range found {
-		if c.carries(name, setting, slices.Contains(names, name)) {
+		if _, always := defaults.values[name]; setting == nil {
+			delete(c.custom, name)
+		} else if isCustom(name) && !always {
+			defined = append(defined, name)
+		}
+		if defaults.carries(name, setting, slices.Contains(names, name)) {
 			values[name] = string(setting)
 		} else {
 			delete(values, name)
@@ -48,8 +55,10 @@ func (c *conn) Capture(base *shard.Settings, names []string) (*shard.Settings, e
 		clear(c.dirty)
 	}
 	if !maps.Equal(values, byName(base.Values)) {
-		base = c.newSettings(values)
+		base = c.newSettings(defaults, values)
 	}
+	slices.Sort(defined)
+	base = base.Defining(slices.Compact(defined))
 	c.adopt(base)
 	return base, nil
 }
@@ -74,14 +83,14 @@ func (c *conn) candidates(names []string, current map[string]string, all bool) [
 }
 
 // carries reports whether another connection must be given this value; nil stands for none.
-func (c *conn) carries(name string, setting []byte, named bool) bool {
+func (b *baseline) carries(name string, setting []byte, named bool) bool {
 	if setting == nil || slices.Contains(passingSettings, name) {
 		return false
 	}
-	if initial, ok := c.defaults[name]; ok {
+	if initial, ok := b.values[name]; ok {
 		return string(setting) != initial
 	}
-	// A custom setting stays behind as an empty string, whichever client once set it.
+	// A custom setting stays behind as an empty string.
 	return named || len(setting) > 0
 }
 
@@ -121,26 +130,13 @@ func fromHex(digits []byte) []byte {
 	return text
 }
 
-// readDefaults returns every setting of a new connection.
-func (c *conn) readDefaults() (map[string]string, error) {
-	rows, err := shard.Query(c, Codec{}, "SHOW ALL; SELECT 'role', pg_catalog.current_setting('role')")
-	if err != nil {
-		return nil, err
-	}
-	defaults := map[string]string{userSetting: c.reported[userSetting]}
-	for _, row := range rows {
-		defaults[strings.ToLower(string(row[0]))] = string(row[1])
-	}
-	return defaults, nil
-}
-
 // newSettings describes the session, which must have exactly these values.
-func (c *conn) newSettings(values map[string]string) *shard.Settings {
+func (c *conn) newSettings(defaults *baseline, values map[string]string) *shard.Settings {
 	get := func(name string) string {
 		if v, ok := values[name]; ok {
 			return v
 		}
-		return c.defaults[name]
+		return defaults.values[name]
 	}
 	timed := func(name string) bool { return get(name) != "" && get(name) != "0" }
 	user := get(roleSetting)
@@ -150,6 +146,7 @@ func (c *conn) newSettings(values map[string]string) *shard.Settings {
 	version, _ := strconv.ParseInt(get("server_version_num"), 10, 32)
 	s := &shard.Settings{
 		Values:   inOrder(values),
+		Baseline: defaults,
 		Reported: inOrder(c.reported),
 		Syntax:   query.Syntax{Version: int32(version), BackslashEscapes: get("standard_conforming_strings") == "off"},
 		Mode: value.Mode{
@@ -161,13 +158,18 @@ func (c *conn) newSettings(values map[string]string) *shard.Settings {
 		ReadOnly:     get("default_transaction_read_only") == "on",
 		NoForeignKey: get("session_replication_role") == "replica",
 		Timed:        timed("statement_timeout") || timed("lock_timeout") || timed("transaction_timeout"),
+
+		StatementLimit:    duration(get("statement_timeout")),
+		IdleSession:       duration(get("idle_session_timeout")),
+		IdleInTransaction: duration(get("idle_in_transaction_session_timeout")),
 	}
+	s.Timed = s.Timed || s.IdlesBriefly()
 	var key writer
 	for _, v := range s.Values {
 		key.string(v.Name)
 		key.string(v.Value)
 	}
-	s.Key = string(key.data)
+	s.Key = string(key.data) + defaults.key
 	return s
 }
 

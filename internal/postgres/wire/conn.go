@@ -47,6 +47,7 @@ type conn struct {
 	numbers *atomic.Pointer[numbering] // its connector's
 	nested  []uint32                   // of the current reply: see showHeader
 
+	hear       func(shard.Notification)
 	stream     stream
 	statements statementCache
 	sessionState

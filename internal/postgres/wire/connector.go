@@ -24,7 +24,7 @@ type connector struct {
 	numbers atomic.Pointer[numbering]
 
 	mutex    sync.Mutex
-	defaults map[string]map[string]string // by user: the newest connection's, for others to share
+	defaults map[string]*baseline // by user: the newest connection's, for others to share
 }
 
 // NewConnector returns a connector for the database at a postgres:// URL. PostgreSQL's headers
@@ -40,7 +40,7 @@ func NewConnector(address, _ string) (shard.Connector, error) {
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, defaultConnectTimeout)
 	config.Database = cmp.Or(config.Database, config.User) // or each user would reach another
-	return &connector{config: config, defaults: map[string]map[string]string{}}, nil
+	return &connector{config: config, defaults: map[string]*baseline{}}, nil
 }
 
 func (k *connector) Database() string { return k.config.Database }
@@ -59,7 +59,7 @@ func (k *connector) Connect(ctx context.Context, login shard.Login) (shard.Conn,
 	ctx, cancel := context.WithTimeout(ctx, config.ConnectTimeout)
 	defer cancel()
 	stop := context.AfterFunc(ctx, c.Close)
-	defaults, err := c.readDefaults()
+	defaults, err := c.readBaseline()
 	if !stop() {
 		err = ctx.Err()
 	}
@@ -68,16 +68,16 @@ func (k *connector) Connect(ctx context.Context, login shard.Login) (shard.Conn,
 		return nil, err
 	}
 	c.defaults = k.share(config.User, defaults)
-	c.initial = c.newSettings(nil)
+	c.initial = c.newSettings(c.defaults, nil)
 	c.adopt(c.initial)
 	return c, nil
 }
 
-// share returns one map for all of a user's connections that have the same defaults.
-func (k *connector) share(user string, defaults map[string]string) map[string]string {
+// share returns one baseline for all of a user's connections that have the same defaults.
+func (k *connector) share(user string, defaults *baseline) *baseline {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	if !maps.Equal(k.defaults[user], defaults) {
+	if !defaults.equal(k.defaults[user]) {
 		k.defaults[user] = defaults
 	}
 	return k.defaults[user]

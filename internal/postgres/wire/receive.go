@@ -102,7 +102,9 @@ func (c *conn) handle(message []byte) (event shard.Event, err error) {
 		}
 		c.failure = e
 		c.dropInput()
-	case 'N', 'A':
+	case 'A':
+		event = c.notified(message)
+	case 'N':
 		event = shard.Event{Kind: shard.NoticeEvent, Data: message}
 	case 'S': // ParameterStatus
 		f := fields{rest: body}

@@ -34,7 +34,7 @@ var (
 // sessionState is what a connection knows of its settings. Names are in lower case and values in
 // UTF-8, except in reported, which is as the server sent it.
 type sessionState struct {
-	defaults map[string]string // of a new connection; shared, so never changed
+	defaults *baseline
 	initial  *shard.Settings
 	settings *shard.Settings
 	reported map[string]string
@@ -48,6 +48,7 @@ type sessionState struct {
 
 func newSessionState(reported map[string]string) sessionState {
 	return sessionState{
+		defaults:    new(baseline),
 		settings:    new(shard.Settings),
 		reported:    maps.Clone(reported),
 		dirty:       map[string]bool{},
@@ -78,7 +79,7 @@ func (s *sessionState) Taint(names []string) {
 }
 
 func (s *sessionState) remember(name string) {
-	if isCustom(name) && len(s.custom) < maxCustomNames {
+	if _, always := s.defaults.values[name]; isCustom(name) && !always && len(s.custom) < maxCustomNames {
 		s.custom[name] = true
 	}
 }
@@ -107,6 +108,9 @@ func (s *sessionState) adopt(settings *shard.Settings) {
 	for _, v := range settings.Values {
 		s.remember(v.Name)
 	}
+	for _, name := range settings.Defined {
+		s.remember(name)
+	}
 	s.setScope()
 }
 
@@ -121,7 +125,7 @@ func (s *sessionState) setScope() {
 			w.string(v.Value)
 		}
 	}
-	s.scope = string(w.data)
+	s.scope = string(w.data) + s.baselineOf(s.settings).key
 }
 
 // Use implements shard.Conn. With nil it returns to a new connection's settings. Where Values has
@@ -137,7 +141,7 @@ func (c *conn) Use(settings *shard.Settings) error {
 	if c.status != shard.Idle {
 		return errors.New("settings cannot be switched inside a transaction")
 	}
-	if err := c.apply(byName(settings.Values)); err != nil {
+	if err := c.apply(settings); err != nil {
 		return err
 	}
 	clear(c.dirty)
@@ -145,12 +149,16 @@ func (c *conn) Use(settings *shard.Settings) error {
 	return nil
 }
 
-// apply gives the session exactly the wanted values, or fails and changes nothing.
-func (c *conn) apply(wanted map[string]string) error {
-	const reset = "SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; RESET ALL;"
-	if changes, ok := c.additions(wanted); ok {
+// apply gives the session exactly the settings, or fails and changes nothing.
+func (c *conn) apply(settings *shard.Settings) error {
+	wanted := c.departures(settings)
+	maps.Copy(wanted, byName(settings.Values))
+	alike := c.baselineOf(settings).key == c.baselineOf(c.settings).key && slices.Equal(settings.Defined, c.settings.Defined)
+	if changes, ok := c.additions(wanted); ok && alike {
 		return shard.Exec(c, assignSQL(inOrder(changes)))
 	}
+	valued := func(name string) bool { _, ok := wanted[name]; return ok }
+	reset := "SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; RESET ALL;" + defineSQL(slices.DeleteFunc(slices.Clone(settings.Defined), valued))
 	values := inOrder(wanted)
 	err := shard.Exec(c, reset+assignSQL(values))
 	if first := slices.IndexFunc(values, isIdentity); first > 0 && sqlerr.Is(err, noPrivilege) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
@@ -55,7 +56,8 @@ func TestSettingsFollowTheirSession(t *testing.T) {
 		history = append(history, change(t, first, step[0], step[1:]...))
 		states = append(states, scalar(t, first, state))
 	}
-	equal(t, history[len(history)-1].Key, "")
+	last := history[len(history)-1]
+	equal(t, fmt.Sprint(last.Values, last.Defined), "[] [app.x]")
 	for _, from := range history {
 		for i, to := range history {
 			must(t, second.Use(from))
@@ -134,7 +136,7 @@ func TestRoles(t *testing.T) {
 	must(t, err)
 	defer c.Close()
 	s := c.Settings()
-	equal(t, s.Timed && s.Key == "" && len(s.Values) == 0 && s.SearchPath[0] == db.Name, true)
+	equal(t, s.Timed && s.StatementLimit == time.Minute && len(s.Values) == 0 && s.SearchPath[0] == db.Name, true)
 
 	change(t, c, "SET ROLE "+db.Name+"_boss", "role")
 	s = change(t, c, "SET session_replication_role = replica", "session_replication_role")
