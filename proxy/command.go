@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -24,7 +25,7 @@ func (f *frame) command(out shard.Sink) (shard.Result, error) {
 	case query.Show:
 		return f.show(out)
 	case query.Use:
-		return shard.Result{}, f.Use(tree.Name)
+		return shard.Result{Command: endpoint.Used + tree.Name}, f.Use(tree.Name)
 	case query.SetConstraints:
 		if f.tx.Status() != shard.Idle {
 			return shard.Result{Command: "SET CONSTRAINTS"}, f.writer.SetConstraints(f.plan.Plan)

@@ -273,9 +273,9 @@ func (c *cursor) abandon() {
 }
 
 // Suspend implements endpoint.Session.
-func (s *Session) Suspend(statement *endpoint.Prepared, params []shard.Param, formats []int16) (endpoint.Portal, error) {
+func (s *Session) Suspend(name string, statement *endpoint.Prepared, params []shard.Param, formats []int16) (endpoint.Portal, error) {
 	p := statement.State.(*prepared)
-	if p.text == nil || p.plan.Tree.Kind != query.Select || p.plan.Short || s.tx.Status() == shard.Failed {
+	if p.text == nil || p.plan.Tree.Kind != query.Select || p.plan.Short && name == "" || s.tx.Status() == shard.Failed {
 		return nil, nil
 	}
 	s.cursors.store()
@@ -286,12 +286,12 @@ func (s *Session) Suspend(statement *endpoint.Prepared, params []shard.Param, fo
 	}
 	f := s.frame()
 	f.start(p.text, &shard.Request{Prepared: true, Params: params, Formats: formats})
-	if err = f.hold(p.plan); err != nil || !f.streams() {
+	if err = f.hold(p.plan); err != nil || !f.streams() && name == "" {
 		f.free()
 	} else {
 		var c *cursor
 		s.open(f.plan.Tree, true)
-		if c, err = s.openCursor(f, declaration{}); err == nil {
+		if c, err = s.openCursor(f, declaration{name: name, binary: len(formats) > 0, sql: p.text.SQL, types: p.Params}); err == nil {
 			return c, nil
 		}
 	}

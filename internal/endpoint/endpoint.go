@@ -41,6 +41,9 @@ type Hello struct {
 	MultiStatements bool
 }
 
+// Used, and the name of a database, is the Command in the result of MySQL's USE.
+const Used = "USE "
+
 // Output takes the results of a statement. An error from it means that the client is gone.
 type Output interface {
 	shard.Sink
@@ -65,8 +68,8 @@ type Session interface {
 	Execute(p *Prepared, params []shard.Param, formats []int16, last bool, out Output) error
 	// Suspend starts a prepared query whose rows are taken piece by piece, as Execute would without
 	// last. It keeps params and formats until the portal is closed. It returns nil, and has done
-	// nothing, if the statement must run to its end at once.
-	Suspend(p *Prepared, params []shard.Param, formats []int16) (Portal, error)
+	// nothing, if the statement must run to its end at once. A portal with a name is also a cursor.
+	Suspend(name string, p *Prepared, params []shard.Param, formats []int16) (Portal, error)
 	// Sync commits the transaction that Execute left open, if there is one.
 	Sync() error
 	// Fail tells the session of an error that the protocol raised by itself, such as an unknown

@@ -37,20 +37,27 @@ func openHeader(h shard.Header) (binaryRows bool, columns int, definitions field
 	return binaryRows, columns, definitions
 }
 
-// definition is a column definition packet.
+// definition is a column definition packet. A header keeps it as MySQL sends it, with MariaDB's
+// extension at the end.
 type definition struct {
 	database, table, baseTable, name, baseName []byte
-	// details is the rest, from the length of the fixed fields on.
-	details []byte
+	details, extension                         []byte
 }
 
-func parseDefinition(packet []byte) (d definition, ok bool) {
+func parseDefinition(kept []byte) (d definition, ok bool) {
+	f := d.readNames(kept)
+	d.details = f.take(detailsSize)
+	d.extension = f.rest
+	return d, !f.bad
+}
+
+// readNames returns what follows the names.
+func (d *definition) readNames(packet []byte) fields {
 	f := fields{rest: packet}
 	f.counted() // the catalog is always "def"
 	d.database, d.table, d.baseTable = f.counted(), f.counted(), f.counted()
 	d.name, d.baseName = f.counted(), f.counted()
-	d.details = f.rest
-	return d, !f.bad
+	return f
 }
 
 func (d *definition) appendTo(dst []byte) []byte {
@@ -58,7 +65,7 @@ func (d *definition) appendTo(dst []byte) []byte {
 	for _, name := range [...][]byte{d.database, d.table, d.baseTable, d.name, d.baseName} {
 		dst = appendCounted(dst, name)
 	}
-	return append(dst, d.details...)
+	return append(append(dst, d.details...), d.extension...)
 }
 
 // plainDefinition describes a column that belongs to no table.

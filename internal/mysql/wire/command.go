@@ -14,6 +14,9 @@ import (
 	"github.com/shardway/shardway/internal/sqlerr"
 )
 
+// bulkExecute is MariaDB's COM_STMT_BULK_EXECUTE.
+const bulkExecute = 0xfa
+
 // run answers a command, unless it returns an error for the client.
 func (p *peer) run(command byte, body []byte) error {
 	switch command {
@@ -34,7 +37,12 @@ func (p *peer) run(command byte, body []byte) error {
 	case mysql.COM_PING:
 		p.sendOK()
 	case mysql.COM_INIT_DB:
-		return p.finish(p.session.Use(string(body)))
+		if err := p.session.Use(string(body)); err != nil {
+			return err
+		}
+		p.sendUsed(string(body))
+	case bulkExecute: // which Connector/J sends although it is not offered, and gives up at this error
+		return sqlerr.New(sqlerr.Condition{Number: mysql.ER_UNSUPPORTED_PS, State: "HY000"}, "This command is not supported in the prepared statement protocol yet")
 	case mysql.COM_RESET_CONNECTION:
 		p.statements.closeCursors()
 		p.statements = clientStatements{lastID: p.statements.lastID}
@@ -114,8 +122,9 @@ func (p *peer) listFields(body []byte) error {
 	}
 	_, columns, definitions := openHeader(kept.header)
 	for range columns {
-		if d, _ := parseDefinition(definitions.counted()); wanted.Match(d.name) {
-			p.out.packet(append(d.appendTo(nil), nullValue))
+		column := definitions.counted()
+		if d, _ := parseDefinition(column); wanted.Match(d.name) {
+			p.out.packet(append(p.appendDefinition(nil, column), nullValue))
 		}
 	}
 	p.sendEOF(0, p.status())

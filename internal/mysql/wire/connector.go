@@ -134,6 +134,9 @@ func (c *conn) logIn(ctx context.Context) error {
 	var again writer
 	again.packet(greeting)
 	dial := func(context.Context, string, string) (net.Conn, error) {
+		if c.version.extendsMetadata() {
+			return socket.Prefixed(&extending{Conn: c.socket}, again.b), nil
+		}
 		return socket.Prefixed(c.socket, again.b), nil
 	}
 	session, err := client.ConnectWithDialer(ctx, k.network, k.address, c.login.User, c.login.Password, k.names.own, dial,

@@ -53,7 +53,7 @@ func (p *peer) openCursor(statement *clientStatement) error {
 	_, columns, definitions := openHeader(c.header)
 	p.out.packet(appendNumber(nil, uint64(columns)))
 	for range columns {
-		p.out.packet(definitions.counted())
+		p.sendDefinition(definitions.counted())
 	}
 	p.sendEOF(c.result.Warnings, p.status()|mysql.SERVER_STATUS_CURSOR_EXISTS)
 	return nil

@@ -133,7 +133,7 @@ func (p *peer) prepare(sql []byte) error {
 	p.out.b = append(appendUint16(b, uint16(params)), 0, 0, 0) // a filler, and no warnings
 	p.out.end()
 	for range params {
-		p.out.packet(parameterDefinition)
+		p.sendDefinition(parameterDefinition)
 	}
 	p.endDefinitions(params)
 	p.sendDefinitions(prepared.Header)

@@ -183,8 +183,7 @@ func TestCommandSeesTheSame(t *testing.T) {
 		"CREATE OR REPLACE PROCEDURE p() SELECT 1", "CALL p()", "SELECT @@collation_connection"}, ";\n")
 	options := []string{"-vv", "--table", "--column-type-info", "--show-warnings", "--default-character-set=utf8"}
 	got, want := command(t, r.proxied, script, options...), command(t, r.direct, script, options...)
-	// JSON is named only in MariaDB's extended metadata, which is not offered.
-	equal(t, "output", got, strings.ReplaceAll(want, " (format=json)", ""))
+	equal(t, "output", got, want)
 	status := command(t, r.proxied, "status", "--ssl=0")
 	equal(t, status, strings.Contains(status, "Threads: ") && strings.Contains(status, "MariaDB"), true)
 }

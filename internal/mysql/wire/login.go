@@ -25,7 +25,7 @@ const (
 	honouredFlags = resultFlags | mysql.CLIENT_LONG_FLAG | mysql.CLIENT_CONNECT_WITH_DB | mysql.CLIENT_PROTOCOL_41 |
 		mysql.CLIENT_TRANSACTIONS | mysql.CLIENT_SECURE_CONNECTION | mysql.CLIENT_MULTI_STATEMENTS |
 		mysql.CLIENT_MULTI_RESULTS | mysql.CLIENT_PS_MULTI_RESULTS | mysql.CLIENT_PLUGIN_AUTH |
-		mysql.CLIENT_PLUGIN_AUTH_LENENC_CLIENT_DATA | mysql.CLIENT_DEPRECATE_EOF | mysql.CLIENT_LOCAL_FILES
+		mysql.CLIENT_PLUGIN_AUTH_LENENC_CLIENT_DATA | mysql.CLIENT_DEPRECATE_EOF | mysql.CLIENT_LOCAL_FILES | mysql.CLIENT_SESSION_TRACK
 	// Without these a client speaks the protocol of MySQL 4.0.
 	modernFlags = mysql.CLIENT_PROTOCOL_41 | mysql.CLIENT_SECURE_CONNECTION
 )
@@ -105,7 +105,9 @@ func (p *peer) greet(secure bool) (offered uint32, err error) {
 	b = appendUint16(append(append(b, p.challenge[:8]...), 0), uint16(offered))
 	b = appendUint16(append(b, collationID(reported(defaults, reportedCollation))), statusFlags(defaults, shard.Idle))
 	b = append(appendUint16(b, uint16(offered>>16)), challengeSize+1)
-	b = append(b, make([]byte, 10)...)
+	if b = append(b, make([]byte, 10)...); p.version.extendsMetadata() {
+		b[len(b)-4] = extendedMetadata
+	}
 	b = append(append(b, p.challenge[8:]...), 0)
 	p.out.b = append(append(b, p.version.defaultPlugin()...), 0)
 	p.out.end()
@@ -122,10 +124,12 @@ func (v version) defaultPlugin() string {
 // parseResponse reads the answer to the greeting, and notes the agreed capabilities.
 func (p *peer) parseResponse(packet []byte, offered uint32) (c credentials, ok bool) {
 	f := fields{rest: packet}
-	p.capabilities = uint32(f.fixed(4)) & offered
+	asked := uint32(f.fixed(4))
+	p.capabilities = asked & offered
 	f.take(4) // the client's largest packet
 	c.collation = int(f.fixed(1))
-	f.take(23)
+	f.take(19)
+	p.extended = f.fixed(4)&extendedMetadata != 0 && asked&mysql.CLIENT_LONG_PASSWORD == 0 && p.version.extendsMetadata()
 	c.user = string(f.terminated())
 	if p.has(mysql.CLIENT_PLUGIN_AUTH_LENENC_CLIENT_DATA) {
 		c.proof = f.counted()
@@ -194,9 +198,13 @@ func (p *peer) admit(ctx context.Context, c credentials) error {
 	if err != nil {
 		return p.hangUp(err)
 	}
-	p.session = session
+	p.session, p.tracked = session, session.Settings()
 	session.OnDeallocate(func(string) bool { return false }) // this protocol's statements have no names
-	p.sendOK()
+	if c.database == "" {
+		p.sendOK()
+	} else {
+		p.sendUsed(c.database)
+	}
 	return p.flush()
 }
 

@@ -24,7 +24,9 @@ type output struct {
 	out          writer
 	gone         error // why the client can no longer be written to
 	capabilities uint32
+	extended     bool // it has extendedMetadata
 	session      endpoint.Session
+	tracked      *shard.Settings // as the client has been told
 
 	inRows bool // a header has been sent, and its result has not been ended
 	held   bool
@@ -82,7 +84,7 @@ func (o *output) Header(h shard.Header) error {
 func (o *output) sendDefinitions(h shard.Header) {
 	_, columns, definitions := openHeader(h)
 	for range columns {
-		o.out.packet(definitions.counted())
+		o.sendDefinition(definitions.counted())
 	}
 	o.endDefinitions(columns)
 }
@@ -139,6 +141,11 @@ func (o *output) finish(err error) error {
 // sendOK answers a command that has no counts.
 func (o *output) sendOK() { o.endResult(shard.Result{}, o.status()) }
 
+// sendUsed answers a command that has selected a database.
+func (o *output) sendUsed(database string) {
+	o.endResult(shard.Result{Command: endpoint.Used + database}, o.status())
+}
+
 func (o *output) endResult(r shard.Result, flags uint16) {
 	if o.inRows {
 		if r.OutParams {
@@ -151,7 +158,13 @@ func (o *output) endResult(r shard.Result, flags uint16) {
 	} else {
 		o.out.begin()
 		b := appendNumber(appendNumber(append(o.out.b, mysql.OK_HEADER), r.Rows), r.InsertID)
+		flagsAt := len(b)
 		o.out.b = appendInfo(appendUint16(appendUint16(b, flags), r.Warnings), r)
+		if o.has(mysql.CLIENT_SESSION_TRACK) {
+			var changed uint16
+			o.out.b, changed = o.appendTracked(o.out.b, r)
+			binary.LittleEndian.PutUint16(o.out.b[flagsAt:], flags|changed)
+		}
 		o.out.end()
 	}
 	o.held, o.inRows = false, false

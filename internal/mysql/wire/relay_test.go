@@ -62,7 +62,7 @@ func withTLS(r *relay) {
 }
 
 func asMySQL8(r *relay) {
-	r.defaults.Reported = []shard.Setting{{Name: reportedVersion, Value: "8.4.2"}, r.defaults.Reported[1]}
+	r.defaults.Reported = append([]shard.Setting{{Name: reportedVersion, Value: "8.4.2"}}, r.defaults.Reported[1:]...)
 }
 
 type countingConn struct {
@@ -176,6 +176,6 @@ func dsn(d testdb.Database, options ...string) string {
 	return d.User + ":" + d.Password + "@tcp(" + d.Host + ")/" + d.Name + "?" + strings.Join(options, "&")
 }
 
-func (s *relaySession) Suspend(*endpoint.Prepared, []shard.Param, []int16) (endpoint.Portal, error) {
+func (s *relaySession) Suspend(string, *endpoint.Prepared, []shard.Param, []int16) (endpoint.Portal, error) {
 	return nil, nil
 }

@@ -17,7 +17,7 @@ const tablesIn = "Tables_in_"
 
 // definition appends a column definition packet to dst, renamed.
 func (r renamer) definition(dst, packet []byte) ([]byte, bool) {
-	d, ok := parseDefinition(packet)
+	d, ok := parseSent(packet)
 	if string(d.database) == r.own {
 		d.database = []byte(r.logical)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/shardway/shardway/internal/value"
 )
 
-// The names in Settings.Reported.
+// Settings.Reported has the version, and then the core variables and the system variables that are set.
 const (
 	reportedVersion   = "server_version"
 	reportedCollation = "collation_connection"
@@ -40,10 +40,7 @@ func (c *conn) newSettings(values variables, manual bool) (*shard.Settings, erro
 		return nil, err
 	}
 	s := &shard.Settings{
-		Reported: []shard.Setting{
-			{Name: reportedVersion, Value: c.version.text},
-			{Name: reportedCollation, Value: all.text(reportedCollation)},
-		},
+		Reported: []shard.Setting{{Name: reportedVersion, Value: c.version.text}},
 		Syntax: query.Syntax{
 			MySQL: true, MariaDB: c.version.mariaDB, Version: c.version.number, FoldTables: c.foldTables,
 			BackslashEscapes: !mode("NO_BACKSLASH_ESCAPES"),
@@ -66,6 +63,11 @@ func (c *conn) newSettings(values variables, manual bool) (*shard.Settings, erro
 	}
 	if mode("EMPTY_STRING_IS_NULL", "PAD_CHAR_TO_FULL_LENGTH", "TIME_ROUND_FRACTIONAL", "TIME_TRUNCATE_FRACTIONAL") {
 		s.Mode.Plain = false
+	}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if !isUserVariable(name) {
+			s.Reported = append(s.Reported, shard.Setting{Name: name, Value: all.text(name)})
+		}
 	}
 	s.Values, s.Key = values.list()
 	return s, nil

@@ -106,6 +106,6 @@ func TestIdleClientsAreSmall(t *testing.T) {
 	equal(t, each < 30000, true)
 }
 
-func (s *inert) Suspend(*endpoint.Prepared, []shard.Param, []int16) (endpoint.Portal, error) {
+func (s *inert) Suspend(string, *endpoint.Prepared, []shard.Param, []int16) (endpoint.Portal, error) {
 	return nil, nil
 }

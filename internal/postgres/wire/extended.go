@@ -23,6 +23,7 @@ type extendedState struct {
 	statements    map[string]*endpoint.Prepared
 	unnamedPortal portal
 	portals       map[string]*portal
+	calls         map[uint32]*endpoint.Prepared // by function
 	execution     execution
 	types         []uint32 // of the last Parse
 }
@@ -60,6 +61,9 @@ func (c *client) parse(body fields) error {
 	}
 	if len(name) == 0 {
 		c.unnamed = nil
+	}
+	if err := c.openAsCursor(sql); err != nil {
+		return err
 	}
 	prepared, err := c.session.Prepare(sql, c.types)
 	switch {
@@ -135,7 +139,8 @@ func (c *client) bind(body fields) error {
 		if c.portals == nil {
 			c.portals = map[string]*portal{}
 		}
-		c.portals[string(name)] = p
+		p.name = string(name)
+		c.portals[p.name] = p
 	}
 	p.statement = s
 	c.output().message('2', nil)

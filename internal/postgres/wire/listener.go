@@ -156,12 +156,11 @@ func (c *client) handle(kind byte, body fields) error {
 func (c *client) command(kind byte, body fields) {
 	c.unnamed = nil
 	c.unnamedPortal.drop()
-	switch sql := body.text(); {
-	case kind == 'F':
-		c.sendError(c.raise(sqlerr.Refuse("Call the function with SELECT.", "fast-path function calls are not supported")))
-	case !body.complete():
+	if kind == 'F' {
+		c.sendError(c.callFunction(body))
+	} else if sql := body.text(); !body.complete() {
 		c.sendError(c.malformed())
-	default:
+	} else if !c.sendError(c.openAsCursor(sql)) {
 		c.sendError(c.session.Query(sql, c))
 	}
 	if c.unsynced {

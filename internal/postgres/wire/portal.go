@@ -2,6 +2,7 @@ package wire
 
 import (
 	"github.com/shardway/shardway/internal/endpoint"
+	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/rowstore"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
@@ -10,6 +11,7 @@ import (
 // portal is a statement with its parameters. Under a row limit, a query runs as its rows are asked
 // for. Any other statement runs to its end at the first Execute, and its rows are kept.
 type portal struct {
+	name      string
 	statement *endpoint.Prepared // nil once it is dropped
 	data      []byte             // a copy of the Bind, which params point into
 	params    []shard.Param
@@ -53,6 +55,26 @@ func (c *client) portal(name []byte) *portal {
 
 func (c *client) noPortal(name []byte) error {
 	return c.raise(sqlerr.New(unknownPortal, "portal %q does not exist", name))
+}
+
+// openAsCursor starts the portals that the first statements in sql use as cursors, as asyncpg does.
+func (c *client) openAsCursor(sql []byte) (err error) {
+	if len(c.portals) == 0 {
+		return nil
+	}
+	var lexer query.Lexer
+	var text query.Text
+	lexer.Start(sql, c.session.Settings().Syntax)
+	for err == nil {
+		if found, _ := lexer.Next(&text); !found || !text.Is(0, "FETCH") && !text.Is(0, "MOVE") && !text.Is(0, "CLOSE") {
+			return nil // the session reports a mistake
+		}
+		if p := c.portals[text.Name(text.All().To-1)]; p != nil && !p.started && p.statement.Header != nil {
+			p.query, err = c.session.Suspend(p.name, p.statement, p.params, p.formats)
+			p.started = p.query != nil
+		}
+	}
+	return err
 }
 
 func (c *client) dropPortals() {
@@ -117,7 +139,7 @@ func (e *execution) start() error {
 	p := e.portal
 	p.started, e.unsynced = true, true
 	if e.limit > 0 && p.statement.Header != nil {
-		if p.query, err = e.session.Suspend(p.statement, p.params, p.formats); err != nil {
+		if p.query, err = e.session.Suspend(p.name, p.statement, p.params, p.formats); err != nil {
 			return err
 		} else if p.query != nil {
 			return e.fetch()

@@ -164,8 +164,8 @@ func TestRefusals(t *testing.T) {
 		parts []script
 		want  string
 	}{
-		"changed result": {[]script{parse("s", "SELECT * FROM t"), syncs, simple("ALTER TABLE t ADD b int"), bind("", "s"), execute("", 0), syncs}, "ERROR 0A000"},
-		"function call":  {[]script{{&pgproto3.FunctionCall{Function: 1}}}, "ERROR 0A000"},
+		"changed result":   {[]script{parse("s", "SELECT * FROM t"), syncs, simple("ALTER TABLE t ADD b int"), bind("", "s"), execute("", 0), syncs}, "ERROR 0A000"},
+		"unknown function": {[]script{{&pgproto3.FunctionCall{Function: 1}}}, "ERROR 42883"},
 	} {
 		got := exchange(t, r.url(), slices.Concat([]script{simple("CREATE TEMP TABLE t (a int)")}, test.parts, []script{simple("SHOW geqo")})...)
 		if _, after, _ := strings.Cut(got, test.want); !strings.Contains(after, `"SHOW"`) {

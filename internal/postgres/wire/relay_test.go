@@ -167,6 +167,6 @@ func (s *relaySession) Settings() *shard.Settings           { return s.settings 
 func (s *relaySession) OnDeallocate(drop func(string) bool) { s.drop = drop }
 func (s *relaySession) Idle() bool                          { return true }
 
-func (s *relaySession) Suspend(*endpoint.Prepared, []shard.Param, []int16) (endpoint.Portal, error) {
+func (s *relaySession) Suspend(string, *endpoint.Prepared, []shard.Param, []int16) (endpoint.Portal, error) {
 	return nil, nil
 }
