@@ -67,7 +67,7 @@ func (f *frame) explain(out shard.Sink) (shard.Result, error) {
 }
 
 func (f *frame) sendSteps(out shard.Sink) (shard.Result, error) {
-	steps, err := f.steps()
+	steps, err := f.clientSteps()
 	if err != nil {
 		return shard.Result{}, err
 	}

@@ -23,6 +23,11 @@ func (f *frame) Lookup(dst []partition.ID, l schema.Locator, keys []value.Key) (
 	if f.lookups.guessing && len(keys) == 1 {
 		return append(dst, l.Table.Placement.Range.Home(keys[0])), nil
 	}
+	if f.showsRoute {
+		if err := f.checkSees(l); err != nil {
+			return nil, err
+		}
+	}
 	err := f.writer.Lookup(f.plan.Catalog, l, keys, func(found write.Found) {
 		dst, f.lookups.found = append(dst, found.Partition), append(f.lookups.found, found)
 		f.noteHome(l, keys[0], found.Partition, found.Exists)

@@ -35,6 +35,8 @@ type Session struct {
 	named      map[string]*named
 	// executed says that the running statement is that of an EXECUTE.
 	executed bool
+	// showsRoute says that the running statement is an EXPLAIN ROUTE.
+	showsRoute bool
 	// cancels counts the client's requests to stop, for a statement that is waiting for its data.
 	cancels atomic.Uint32
 
