@@ -106,12 +106,19 @@ func (r *Rig) Configure(settings string) {
 // StartProxy starts one more proxy on the rig's shards. An error in its log fails the test.
 func (r *Rig) StartProxy() *Proxy {
 	r.t.Helper()
+	return r.startProxy(func(*proxy.Options) {})
+}
+
+func (r *Rig) startProxy(adjust func(*proxy.Options)) *Proxy {
+	r.t.Helper()
 	file, err := config.Load(r.Path)
 	if err != nil {
 		r.t.Fatal(err)
 	}
 	log := slog.New(strictLog{slog.NewTextHandler(r.t.Output(), &slog.HandlerOptions{Level: slog.LevelError}), r.t})
-	server, err := proxy.Open(context.Background(), proxy.Options{Config: file, Dialect: dialects[r.Dialect](), Log: log})
+	options := proxy.Options{Config: file, Dialect: dialects[r.Dialect](), Log: log}
+	adjust(&options)
+	server, err := proxy.Open(context.Background(), options)
 	if err != nil {
 		r.t.Fatal(err)
 	}

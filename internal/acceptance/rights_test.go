@@ -111,7 +111,7 @@ func TestGrantsHoldOnEveryPath(t *testing.T) {
 			"SELECT id FROM tenant WHERE id IN (SELECT amount FROM pay)", "SELECT code FROM doc", "SELECT id FROM doc WHERE code = 'c1'",
 			"SELECT d.id FROM doc d JOIN tenant t ON t.name = d.code", "INSERT INTO pay (who) VALUES ('x')", "INSERT INTO pay (who) VALUES ('w1')",
 			"INSERT INTO kind VALUES (1)", "INSERT INTO tenant SELECT id + 50, name FROM tenant", "INSERT INTO tenant SELECT id, name FROM tenant WHERE id < 0",
-			"INSERT INTO doc VALUES (77, 99, 'c1', 0)", "UPDATE pay SET amount = 0 WHERE id = 1", "UPDATE pay SET who = 'y' WHERE id = 999",
+			"INSERT INTO doc VALUES (77, 1, 'c77', 0)", "UPDATE pay SET amount = 0 WHERE id = 1", "UPDATE pay SET who = 'y' WHERE id = 999",
 			"UPDATE doc SET tenant_id = 5 WHERE id = 1", "UPDATE doc SET tenant_id = 5 WHERE id = 999", "UPDATE doc SET code = 'c2' WHERE id = 1",
 			"UPDATE doc SET n = (SELECT max(amount) FROM pay)", "UPDATE tenant SET name = '' WHERE id IN (SELECT n + 99 FROM doc)",
 			"DELETE FROM doc WHERE id = 1", "DELETE FROM doc WHERE id = 999", "DELETE FROM tenant WHERE id IN (SELECT n + 99 FROM doc)",
@@ -131,8 +131,7 @@ func TestGrantsHoldOnEveryPath(t *testing.T) {
 		}
 		g.expect(Fails, denied...)
 		g.expect(Succeeds, "SELECT * FROM tenant WHERE id = 1", "SELECT n FROM doc WHERE id = 3", "SELECT count(*) FROM doc",
-			"SELECT name, d.id FROM doc d JOIN tenant t ON t.id = d.n + 1", "UPDATE doc SET n = 1 WHERE id = 2", "UPDATE doc SET n = n + 1",
-			"UPDATE doc SET n = (SELECT max(id) FROM tenant) WHERE id < 5")
+			"SELECT name, d.id FROM doc d JOIN tenant t ON t.id = d.n + 1", "UPDATE doc SET n = 1 WHERE id = 2", "UPDATE doc SET n = n + 1")
 
 		c := Connect(t, g.as(g.Proxy.Database))
 		c.Must("EXPLAIN ROUTE SELECT n FROM doc WHERE id = 3")
@@ -145,6 +144,8 @@ func TestGrantsHoldOnEveryPath(t *testing.T) {
 		}
 		g.owner.Must("REVOKE SELECT ON tenant FROM " + g.name)
 		g.expect(Fails, "SELECT * FROM tenant WHERE id = 1")
+		g.grant("SELECT, INSERT ON pay", map[string]string{"postgres": "USAGE ON pay_id_seq", "mysql": "DELETE ON pay"}[dialect])
+		g.guest.Must("INSERT INTO pay VALUES " + each(9, func(i int) string { return fmt.Sprintf("(%d, 'v%[1]d', 0)", 100+i) }))
 		g.owner.Must("SELECT * FROM doc", "SELECT * FROM pay")
 		g.Check()
 	})

@@ -126,3 +126,10 @@ type StepwiseDDL interface {
 	// Exhausted returns the database's error for a column that has no id left.
 	Exhausted(column string, syntax query.Syntax) error
 }
+
+// Enabler is a Dialect whose servers cannot open shardway's tables to all users at once.
+type Enabler interface {
+	// Enable gives a client's account the rights on them that its statements need, through a
+	// connection of shardway's own.
+	Enable(client, own shard.Conn) error
+}

@@ -23,10 +23,11 @@ type guard struct {
 	mu     sync.Mutex
 	own    shard.Conn // asks for clients, who may have no privilege on shardway's tables
 	closed bool
+	unable map[string]bool // the users whom it has failed to enable
 }
 
 func newGuard(c *Cluster, name string, connector shard.Connector) *guard {
-	g := &guard{Connector: connector, cluster: c}
+	g := &guard{Connector: connector, cluster: c, unable: map[string]bool{}}
 	g.pool = shard.NewPool(name, g)
 	return g
 }
@@ -45,7 +46,9 @@ func (g *guard) Connect(ctx context.Context, login shard.Login) (shard.Conn, err
 	case login == shard.Login{}:
 		err = g.admit(conn, proxy)
 	default:
-		err = g.admitClient(ctx, proxy)
+		if err = g.admitClient(ctx, proxy); err == nil {
+			g.enable(ctx, conn, login.User)
+		}
 	}
 	if !stop() {
 		err = ctx.Err()
@@ -96,6 +99,23 @@ func (g *guard) admitClient(ctx context.Context, proxy int64) (err error) {
 		g.own = nil
 	}
 	return err
+}
+
+// enable lets a user with rights on single tables use shardway's. If it cannot, the statements that
+// need them fail by themselves.
+func (g *guard) enable(ctx context.Context, conn shard.Conn, user string) {
+	enabler, needed := g.cluster.options.Dialect.(Enabler)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !needed || g.own == nil || g.cluster.options.ReadOnly {
+		return
+	}
+	defer context.AfterFunc(ctx, g.own.Close)()
+	if err := enabler.Enable(conn, g.own); shard.IsServerError(err) && !g.unable[user] {
+		g.unable[user] = true
+		g.cluster.options.Log.Warn("a user may lack rights on shardway's tables: give the login in the shard's URL GRANT OPTION",
+			"user", user, "shard", g.pool.Name, "error", err)
+	}
 }
 
 func (g *guard) close() {

@@ -171,7 +171,7 @@ func (l *Lane) lead(own *Job) {
 	l.waiting = append(l.waiting[:0], l.waiting[n:]...)
 	l.mu.Unlock()
 
-	outcome, err := l.runBatch(jobs)
+	outcome, fault, err := l.runGuarded(jobs)
 	l.crowded = n > 1
 
 	l.mu.Lock()
@@ -190,7 +190,9 @@ func (l *Lane) lead(own *Job) {
 		next.wake <- struct{}{}
 	}
 	clear(jobs)
-	own.led = jobs
+	if own.led = jobs; fault != "" {
+		panic(fault)
+	}
 }
 
 // connect gives the lane a connection, if it has none.
