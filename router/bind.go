@@ -316,3 +316,16 @@ func (b *Binder) Shards(mention *query.Source) []int {
 	}
 	return shards
 }
+
+// Bound reports whether the last Bind was of p.
+func (b *Binder) Bound(p *Plan) bool { return b.plan == p }
+
+// Partitions returns those to which the last Bind has narrowed the first table that it could.
+func (b *Binder) Partitions() []partition.ID {
+	for i := range b.sets {
+		if b.sets[i].bounded {
+			return b.sets[i].partitions
+		}
+	}
+	return nil
+}

@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"internal/txn", "internal/directory"},
 	{"router", "internal/layout", "internal/parse"},
 	{"rewrite", "internal/config"},
-	{"internal/shard", "internal/schema"},
+	{"internal/shard", "internal/schema", "internal/traffic"},
 	{"partition", "internal/query", "internal/rowstore"},
 	{"internal/value", "internal/sqlerr", "internal/socket"},
 }

@@ -41,6 +41,16 @@ type sample struct {
 	rows    int64 // that the table has
 	columns []*schema.Column
 	keys    [][]value.Key // by row and column
+	whole   bool          // long keys stay as they are
+}
+
+func (r Reader) ready(conns []shard.Conn) error {
+	for _, c := range conns {
+		if err := shard.Exec(c, r.Dialect.ReadSetup()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // count returns how many rows a table has: exactly, if they are few.
@@ -67,15 +77,8 @@ func (r Reader) sample(conns []shard.Conn, t *schema.Table, columns []*schema.Co
 		}
 		s.rows += counts[i]
 	}
-	items := make([]string, len(columns))
-	for i, c := range columns {
-		items[i] = strings.ReplaceAll(string(r.Keys.ColumnSQL(c.Type)), value.Hole, "("+c.SQL+")")
-	}
 	for i, c := range conns {
-		if counts[i] == 0 || len(columns) == 0 {
-			continue
-		}
-		if err := r.read(s, c, t, strings.Join(items, ", "), counts[i]); err != nil {
+		if err := r.read(s, c, t, counts[i]); err != nil {
 			return nil, fmt.Errorf("sampling table %q: %w", t.Label, err)
 		}
 	}
@@ -83,7 +86,15 @@ func (r Reader) sample(conns []shard.Conn, t *schema.Table, columns []*schema.Co
 }
 
 // read adds to s its share of the rows on one connection.
-func (r Reader) read(s *sample, c shard.Conn, t *schema.Table, items string, rows int64) (err error) {
+func (r Reader) read(s *sample, c shard.Conn, t *schema.Table, rows int64) (err error) {
+	if rows == 0 || len(s.columns) == 0 {
+		return nil
+	}
+	keys := make([]string, len(s.columns))
+	for i, c := range s.columns {
+		keys[i] = strings.ReplaceAll(string(r.Keys.ColumnSQL(c.Type)), value.Hole, "("+c.SQL+")")
+	}
+	items := strings.Join(keys, ", ")
 	queries := []string{"SELECT " + items + " FROM " + t.SQL}
 	if s.rows >= 2*sampleRows {
 		if queries, err = r.Dialect.SampleSQL(c, t, items, max(sampleRows*rows/s.rows, 1), rows); err != nil {
@@ -116,7 +127,7 @@ func (s *sampling) Row(row []byte) error {
 	}
 	keys := make([]value.Key, len(values))
 	for i, text := range values {
-		if keys[i], _ = s.keys.Parse(nil, s.sample.columns[i].Type, text); len(keys[i]) > longest {
+		if keys[i], _ = s.keys.Parse(nil, s.sample.columns[i].Type, text); len(keys[i]) > longest && !s.sample.whole {
 			keys[i] = value.AppendBytes(nil, partition.AppendDigest(nil, keys[i]))
 		}
 	}

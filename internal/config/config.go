@@ -1,12 +1,18 @@
 // Package config reads and checks the configuration file.
 package config
 
-import "github.com/shardway/shardway/partition"
+import (
+	"time"
+
+	"github.com/shardway/shardway/partition"
+)
 
 // Config is a checked configuration file, with defaults filled in.
 type Config struct {
 	Path           string
-	Listen         string // a host and a port, or the absolute path of a Unix socket
+	Listen         string        // a host and a port, or the absolute path of a Unix socket
+	Admin          string        // like Listen, or empty
+	SlowStatement  time.Duration // 0 logs none
 	Database       string
 	Users          map[string]string // passwords by name
 	Dialect        string            // "postgres" or "mysql", from the shards' URLs

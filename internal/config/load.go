@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -28,7 +29,7 @@ const (
 // never holds a password.
 func Load(path string) (*Config, error) {
 	c := &Config{
-		Path: path, Listen: "127.0.0.1:6432", Users: map[string]string{}, MaxConnections: 20_000,
+		Path: path, Listen: "127.0.0.1:6432", Users: map[string]string{}, MaxConnections: 20_000, SlowStatement: time.Second,
 		Partitions: partition.Range{Count: 256}, GatherLimit: 256 << 20, Spool: filepath.Join(filepath.Dir(path), "spool"),
 	}
 	data, err := readFile(path)
@@ -68,12 +69,8 @@ func readFile(path string) ([]byte, error) {
 
 func (l *loader) file(root *yaml.Node) {
 	const what = "the file"
-	for _, e := range l.entries(root, what) {
-		if e.name == "admin" {
-			l.fail(e.line, "this version of shardway does not have %q. Remove the key", e.name)
-		}
-	}
-	keys := l.fields(root, what, "listen", "database", "users", "shards", "tables", "within_partition", "partitions", "tls", "max_connections", "gather_limit", "source", "spool")
+	keys := l.fields(root, what, "listen", "database", "users", "shards", "tables", "within_partition", "partitions", "tls", "max_connections", "gather_limit", "source", "spool",
+		"admin", "slow_statement")
 	required := func(name, example string) *yaml.Node {
 		if keys[name] == nil {
 			l.fail(root.Line, "%q is missing. Add it, as in %s: %s", name, name, example)
@@ -91,7 +88,13 @@ func (l *loader) file(root *yaml.Node) {
 		l.Spool = l.path(n, `"spool"`)
 	}
 	if n := keys["listen"]; n != nil {
-		l.listen(n)
+		l.Listen = l.address(n, `"listen"`, "6432")
+	}
+	if n := keys["admin"]; n != nil {
+		l.Admin = l.address(n, `"admin"`, "6480")
+	}
+	if n := keys["slow_statement"]; n != nil {
+		l.SlowStatement = l.duration(n, `"slow_statement"`)
 	}
 	if n := keys["partitions"]; n != nil {
 		l.Partitions = l.partitions(n, l.Partitions, partition.Range{Count: partition.Max + 1}, "the possible IDs")
@@ -117,17 +120,26 @@ func (l *loader) file(root *yaml.Node) {
 	}
 }
 
-func (l *loader) listen(n *yaml.Node) {
-	l.Listen = l.text(n, `"listen"`)
-	if filepath.IsAbs(l.Listen) {
-		return
+func (l *loader) address(n *yaml.Node, what, usualPort string) string {
+	address := l.text(n, what)
+	if filepath.IsAbs(address) {
+		return address
 	}
-	host, port, _ := net.SplitHostPort(l.Listen)
+	host, port, _ := net.SplitHostPort(address)
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-		l.fail(n.Line, `"listen" is not a host and a port from 0 to 65535. Write it as in 127.0.0.1:6432, or give a Unix socket's absolute path`)
+		l.fail(n.Line, `%s is not a host and a port from 0 to 65535. Write it as in 127.0.0.1:%s, or give a Unix socket's absolute path`, what, usualPort)
 	} else if host == "" && strings.Contains(n.Value, l.marker+":") {
-		l.fail(n.Line, `"listen" takes its host from a variable that is empty. Set it, to 0.0.0.0 if all interfaces are meant`)
+		l.fail(n.Line, `%s takes its host from a variable that is empty. Set it, to 0.0.0.0 if all interfaces are meant`, what)
 	}
+	return address
+}
+
+func (l *loader) duration(n *yaml.Node, what string) time.Duration {
+	d, err := time.ParseDuration(l.text(n, what))
+	if err != nil || d < 0 {
+		l.fail(n.Line, "%s is not a duration. Write a number with its unit, as in 500ms or 2s, or 0", what)
+	}
+	return d
 }
 
 // users names no user in an error: what looks like one may be the rest of an unquoted password.

@@ -34,6 +34,7 @@ type Pool struct {
 
 	epoch, losses atomic.Uint64
 	comeback      comeback
+	silent        atomic.Bool // at Watch's last try
 
 	mu      sync.Mutex
 	open    map[Conn]*member    // lent or idle

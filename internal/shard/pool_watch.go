@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/shardway/shardway/internal/sqlerr"
 )
 
 const (
@@ -25,13 +27,14 @@ func (p *Pool) Watch(ctx context.Context) {
 	tick := time.NewTicker(watchEvery)
 	defer tick.Stop()
 	var probe Conn
-	for silences := 0; ctx.Err() == nil; {
+	for silences, full := 0, false; ctx.Err() == nil; {
 		started := time.Now()
-		if probe = p.examine(ctx, probe); probe == nil && time.Since(started) >= silenceLimit {
+		if probe, full = p.examine(ctx, probe); probe == nil && time.Since(started) >= silenceLimit {
 			silences++
 		} else {
 			silences = 0
 		}
+		p.silent.Store(probe == nil && !full)
 		p.setHung(silences >= 2)
 		p.closeIdle(idleLimit)
 		select {
@@ -46,21 +49,40 @@ func (p *Pool) Watch(ctx context.Context) {
 }
 
 // examine pings the server, or connects to it, and returns the connection if that went well.
-func (p *Pool) examine(ctx context.Context, probe Conn) Conn {
+// full says that the server has no room for it.
+func (p *Pool) examine(ctx context.Context, probe Conn) (_ Conn, full bool) {
 	if probe != nil {
 		if ping(probe, silenceLimit) == nil {
-			return probe
+			return probe, false
 		}
 		p.discard(probe, true)
-		return nil
+		return nil, false
 	}
 	ctx, cancel := context.WithTimeout(ctx, silenceLimit)
 	defer cancel()
 	probe, err := p.Connect(ctx, Login{})
 	if err != nil {
-		return nil
+		return nil, sqlerr.Is(err, Full)
 	}
-	return probe
+	return probe, false
+}
+
+// Health is a pool's state, for an operator.
+type Health struct {
+	Answers    bool // when Watch last tried
+	Lent, Idle int  // connections
+}
+
+// Health asks nothing of the server.
+func (p *Pool) Health() Health {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	h := Health{Answers: !p.silent.Load()}
+	for _, idle := range p.idle {
+		h.Idle += len(idle)
+	}
+	h.Lent = len(p.open) - h.Idle
+	return h
 }
 
 func (p *Pool) setHung(hung bool) {

@@ -48,6 +48,7 @@ func (s *Session) Run(shardIndex int, access Access, r *shard.Request, sink shar
 
 // linkFor returns the connection for a request, to be given back through done.
 func (s *Session) linkFor(i int, access Access) (*link, error) {
+	s.Use(i)
 	if l := s.view.link(i); l != nil && access == Read {
 		return l, nil
 	}

@@ -43,6 +43,7 @@ type Session struct {
 	staying  bool // it is pinned only for Stay
 	stopped  atomic.Bool
 	pin      *link
+	used     []int // see TakeUsed
 	spare    []*link
 	pause    pause
 
@@ -89,6 +90,19 @@ func (s *Session) Pin() {
 	if s.staying = false; !s.pinned {
 		s.pinned, s.pin = true, s.branches[0]
 	}
+}
+
+// Use notes that a statement uses a shard, also where the session is not the one to send it.
+func (s *Session) Use(i int) {
+	if !slices.Contains(s.used, i) {
+		s.used = append(s.used, i)
+	}
+}
+
+// TakeUsed returns the shards that statements have used since its last call. They are valid until the next statement.
+func (s *Session) TakeUsed() (used []int) {
+	used, s.used = s.used, s.used[:0]
+	return used
 }
 
 // Pinned reports whether Pin was called.
