@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/shardway/shardway/internal/move"
 	"github.com/shardway/shardway/internal/refresh"
-	"github.com/shardway/shardway/internal/replicate"
 )
 
 func compareCommand() *cobra.Command {
@@ -20,9 +20,9 @@ func compareCommand() *cobra.Command {
 	}
 	tables := command.Flags().StringArray("table", nil, "the `TABLE` to compare; may be repeated (default: all)")
 	return configured(command, func(cmd *cobra.Command, path string, _ []string) error {
-		return withReplication(cmd.Context(), path, func(r *replicate.Replication) error {
+		return withStream(cmd.Context(), path, func(s *move.Stream) error {
 			var differing, behind int
-			err := newMirror(r).Compare(cmd.Context(), *tables, func(v *refresh.Verdict) {
+			err := s.CompareTables(cmd.Context(), *tables, func(v *refresh.Verdict) {
 				printVerdict(cmd.OutOrStdout(), v)
 				if v.Behind {
 					behind++
@@ -30,7 +30,9 @@ func compareCommand() *cobra.Command {
 					differing++
 				}
 			})
-			if differing > 0 {
+			if reversed, _ := s.Reversed(cmd.Context()); reversed && differing > 0 {
+				err = errors.Join(err, fmt.Errorf(`tables that differ: %d. "shardway replicate" now gives the source the shards' rows`, differing))
+			} else if differing > 0 {
 				err = errors.Join(err, fmt.Errorf(`tables that differ: %d. "shardway refresh --table NAME" makes one equal`, differing))
 			}
 			if behind > 0 {

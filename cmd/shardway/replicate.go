@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shardway/shardway/internal/config"
+	"github.com/shardway/shardway/internal/move"
 	mysqlstream "github.com/shardway/shardway/internal/mysql/stream"
 	postgresstream "github.com/shardway/shardway/internal/postgres/stream"
 	"github.com/shardway/shardway/internal/replicate"
@@ -26,6 +27,7 @@ func replicateCommand() *cobra.Command {
 		Use:   "replicate",
 		Short: "Copy the source to the shards, and follow its changes",
 		Long: "Check the source, create its tables on the shards, copy them, and follow its changes.\n" +
+			"After a cut-over, keep the source equal to the shards.\n" +
 			"It may be stopped or killed at any time, and goes on from there when it is run again.",
 		Example: "  shardway replicate\n  shardway replicate --until-caught-up\n  shardway replicate --only capture --from 2027-01-02T15:04:05Z",
 		Args:    cobra.NoArgs,
@@ -35,7 +37,7 @@ func replicateCommand() *cobra.Command {
 	flags.BoolVar(&o.UntilCaughtUp, "until-caught-up", false, "exit once everything committed before the start is on the shards")
 	only := flags.String("only", "", "run only one `JOB`: capture or integrate")
 	from := flags.String("from", "", "rewind capture, or skip ahead, to a `TIME` or to now")
-	remove := flags.Bool("remove", false, "take away the slot, the publication and the spool")
+	remove := flags.Bool("remove", false, "take away the slots, the publications and the spool; after a cut-over, give up the way back")
 	for _, other := range []string{"until-caught-up", "only", "from"} {
 		command.MarkFlagsMutuallyExclusive("remove", other)
 	}
@@ -53,13 +55,22 @@ func replicateCommand() *cobra.Command {
 	}
 	return configured(command, func(cmd *cobra.Command, path string, _ []string) error {
 		ctx := cmd.Context()
-		err := withReplication(ctx, path, func(r *replicate.Replication) error {
-			if *remove {
-				return r.Remove(ctx)
-			}
-			return r.Run(ctx, o)
-		})
+		err, started := move.ErrOutdated, false
+		for errors.Is(err, move.ErrOutdated) {
+			err = withStream(ctx, path, func(s *move.Stream) (err error) {
+				if *remove {
+					return s.Remove(ctx)
+				} else if _, err := s.Reversed(ctx); err != nil {
+					return err
+				}
+				started = true
+				return s.Run(ctx, o)
+			})
+		}
 		switch {
+		case errors.Is(err, replicate.ErrFinal) && started && !o.UntilCaughtUp:
+			say(cmd.OutOrStdout(), "the way back was given up")
+			return nil
 		case err == nil && *remove:
 			say(cmd.OutOrStdout(), "removed")
 		case err == nil:
@@ -88,9 +99,17 @@ func parseTime(text string) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("--from is now or a time such as 2027-01-02T15:04:05Z, not %q", text)
 }
 
+// withStream runs a command on the changes of a file's master.
+func withStream(ctx context.Context, path string, run func(*move.Stream) error) error {
+	return withReplication(ctx, path, func(r *replicate.Replication) error {
+		s := move.NewStream(newMirror(r))
+		defer s.Close()
+		return run(s)
+	})
+}
+
 // withReplication runs a command on the source and the shards of a file.
 func withReplication(ctx context.Context, path string, run func(*replicate.Replication) error) error {
-	limitMemory()
 	file, err := config.Load(path)
 	if err != nil {
 		return err
@@ -98,6 +117,12 @@ func withReplication(ctx context.Context, path string, run func(*replicate.Repli
 	if file.Source == "" {
 		return file.Errorf(0, `"source" is missing. Add the URL of the database to copy, as in source: %s://owner:secret@db/shop`, file.Dialect)
 	}
+	return withShards(ctx, file, run)
+}
+
+// withShards is withReplication for a file that need not have a source.
+func withShards(ctx context.Context, file *config.Config, run func(*replicate.Replication) error) error {
+	limitMemory()
 	o := proxy.Options{Config: file, Dialect: dialects[file.Dialect](), Log: logger(slog.LevelInfo)}
 	server, err := proxy.Open(ctx, o)
 	if err != nil {
@@ -113,7 +138,9 @@ func withReplication(ctx context.Context, path string, run func(*replicate.Repli
 	if err != nil {
 		return err
 	}
-	defer r.Source.Close()
+	if r.Source != nil {
+		defer r.Source.Close()
+	}
 	r.Copier = newMirror(r)
 	return run(r)
 }
@@ -138,6 +165,11 @@ func checkSource(ctx context.Context, path string) []string {
 func printReplication(out io.Writer, s *replicate.Status) {
 	if !s.Started {
 		say(out, `replication: not started; run "shardway replicate"`)
+		return
+	}
+	if s.Reversed {
+		say(out, "replication: back to the source, lag %.1f s", s.Lag)
+		printJob(out, "integrate", s.Integrate, false)
 		return
 	}
 	say(out, "replication: lag %.1f s, %d of %d tables copied, %d bytes in the spool", s.Lag, s.Copied, s.Copied+len(s.Incomplete), s.SpoolBytes)

@@ -45,6 +45,15 @@ func ReadRecord(first shard.Conn, store cluster.Dialect, codec shard.Codec) (*Re
 	return record, nil
 }
 
+// CopyRecord gives another database the first shard's record, if there is one.
+func CopyRecord(first, heir shard.Conn, dialect Dialect, store cluster.Dialect, codec shard.Codec) error {
+	record, err := ReadRecord(first, store, codec)
+	if record == nil {
+		return err
+	}
+	return (&Copy{Options: Options{First: heir, Dialect: dialect, Store: store}}).save(record)
+}
+
 // save stores a record, in parts that fit any server's packets.
 func (c *Copy) save(record *Record) error {
 	const partSize = 256 << 10

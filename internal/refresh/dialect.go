@@ -24,6 +24,8 @@ type Dialect interface {
 
 	// ReadSetup returns a statement after which values are spelled as package change says, and no fence holds.
 	ReadSetup() string
+	// PassSQL returns the part of that which passes a fence.
+	PassSQL() string
 	// Snapshot opens one snapshot on connections to the database at a URL, and returns its position
 	// and those of the connections that have it: at least one.
 	Snapshot(ctx context.Context, url string, conns []shard.Conn) ([]shard.Conn, change.Position, error)

@@ -6,8 +6,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -44,11 +46,10 @@ type Flow struct {
 	Name string
 	// From is the shards, in stored order. To is the destinations; the source has no name.
 	From, To []config.Shard
-	// Next is the placement under which To are shards. It is nil for the source, which takes all rows.
-	Next *layout.Layout
-	// Adapt, if set, is called before the first round and after a schema change, with the first
-	// destination to itself.
-	Adapt func(ctx context.Context) error
+	// Next turns the placement into one in which To are shards. It is nil for the source, which takes all rows.
+	Next func(*layout.Layout) *layout.Layout
+	// Adapt is called before the first round and after a schema change, within Locked.
+	Adapt func(context.Context, Ledger) error
 
 	taps  []*replicate.Tap
 	stops []func()
@@ -94,7 +95,7 @@ func (f *Flow) makeTaps() error {
 		if err != nil {
 			return f.Config.Errorf(f.From[i].Line, "shard %q: %v", f.From[i].Name, err)
 		}
-		name := fmt.Sprintf("%s_%d", f.Name, i)
+		name := fmt.Sprintf("%s_%08x", f.Name, crc32.ChecksumIEEE([]byte(f.From[i].Name)))
 		f.taps = append(f.taps, &replicate.Tap{
 			Shard: f.From[i].Name, Name: name, Source: source, Dir: filepath.Join(f.Config.Spool, name), Wanted: wanted, Log: f.Log,
 		})
@@ -103,14 +104,14 @@ func (f *Flow) makeTaps() error {
 }
 
 // eachTap calls do for all shards at once.
-func (f *Flow) eachTap(do func(i int, t *replicate.Tap) error) error {
+func (f *Flow) eachTap(do func(*replicate.Tap) error) error {
 	if err := f.makeTaps(); err != nil {
 		return err
 	}
 	var group errgroup.Group
-	for i, t := range f.taps {
+	for _, t := range f.taps {
 		group.Go(func() error {
-			if err := do(i, t); err != nil {
+			if err := do(t); err != nil {
 				return fmt.Errorf("shard %q, as a source: %w", t.Shard, err)
 			}
 			return nil
@@ -119,21 +120,36 @@ func (f *Flow) eachTap(do func(i int, t *replicate.Tap) error) error {
 	return group.Wait()
 }
 
+// positions returns one for each shard.
+func (f *Flow) positions(of func(*replicate.Tap) (change.Position, error)) (map[string]change.Position, error) {
+	var mu sync.Mutex
+	all := map[string]change.Position{}
+	return all, f.eachTap(func(t *replicate.Tap) error {
+		at, err := of(t)
+		mu.Lock()
+		defer mu.Unlock()
+		all[t.Shard] = at
+		return err
+	})
+}
+
+func (f *Flow) attach(ctx context.Context) error {
+	return f.eachTap(func(t *replicate.Tap) error { return t.Source.Attach(ctx, t.Name) })
+}
+
 // Check returns what keeps the shards from being captured. It changes nothing.
 func (f *Flow) Check(ctx context.Context) error {
-	return f.eachTap(func(_ int, t *replicate.Tap) error { return t.Source.Check(ctx) })
+	return f.eachTap(func(t *replicate.Tap) error { return t.Source.Check(ctx) })
 }
 
 // Start has the shards' changes followed from now on. With filled, the destinations are taken to be equal to them.
 func (f *Flow) Start(ctx context.Context, filled bool) error {
 	f.Close()
-	p := &Standing{Token: rand.Text(), Positions: make([]change.Position, len(f.From)), Moment: time.Now()}
-	err := f.eachTap(func(i int, t *replicate.Tap) (err error) {
-		if err = t.Source.Attach(ctx, t.Name); err == nil {
-			p.Positions[i], err = t.Source.Now(ctx)
-		}
-		return err
-	})
+	p := &Standing{Token: rand.Text(), Moment: time.Now()}
+	err := f.attach(ctx)
+	if err == nil {
+		p.Positions, err = f.positions(func(t *replicate.Tap) (change.Position, error) { return t.Source.Now(ctx) })
+	}
 	var tables []change.Table
 	if err == nil && filled {
 		tables, err = f.taps[0].Source.Tables(ctx)
@@ -149,17 +165,16 @@ func (f *Flow) Start(ctx context.Context, filled bool) error {
 	})
 }
 
-// End waits for the round that is under way, and lets no other begin.
-func (f *Flow) End(ctx context.Context) error {
-	defer f.Close()
-	return f.Locked(ctx, func(l Ledger) error { return l.Delete(standingEntry) })
+// End waits for the round that is under way, and lets no other begin. It then calls last.
+func (f *Flow) End(ctx context.Context, last func(Ledger) error) error {
+	return f.Locked(ctx, func(l Ledger) error { return cmp.Or(l.Delete(standingEntry), last(l)) })
 }
 
 // Detach takes away what Start set up on the shards, and the spools.
 func (f *Flow) Detach(ctx context.Context) error {
 	f.Close()
 	defer f.Close()
-	return f.eachTap(func(_ int, t *replicate.Tap) error { return t.Remove(ctx) })
+	return f.eachTap(func(t *replicate.Tap) error { return t.Remove(ctx) })
 }
 
 // Locked calls do while no other process can write to the destinations. The lock is held by the

@@ -72,8 +72,8 @@ func (r *round) compareTable(t *flowTable) (*Verdict, error) {
 	if err != nil || r.Next == nil || !t.Sharded() || !v.Equal() {
 		return v, err
 	}
-	next, conns := *r.plan.catalog, make([]shard.Conn, len(r.Next.Shards))
-	next.Shards, next.Owners = r.Next.Shards, r.Next.Owners
+	next, conns := *r.plan.catalog, make([]shard.Conn, len(r.plan.next.Shards))
+	next.Shards, next.Owners = r.plan.next.Shards, r.plan.next.Owners
 	for i, name := range next.Shards {
 		if at := slices.IndexFunc(r.To, func(to config.Shard) bool { return to.Name == name }); at >= 0 {
 			conns[i] = r.targets[at]

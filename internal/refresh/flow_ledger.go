@@ -22,8 +22,8 @@ type Standing struct {
 	// Token is new with each Start.
 	Token string `json:"token"`
 	// Positions is, for each shard, up to where its changes have arrived, and Moment when that was.
-	Positions []change.Position `json:"positions"`
-	Moment    time.Time         `json:"moment"`
+	Positions map[string]change.Position `json:"positions"`
+	Moment    time.Time                  `json:"moment"`
 	// Pending is the tables that must be refreshed whole.
 	Pending []schema.Name `json:"pending,omitempty"`
 	// Copied counts the rows of the last copy, which expected about Estimate.

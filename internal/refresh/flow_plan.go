@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shardway/shardway/internal/layout"
 	"github.com/shardway/shardway/internal/replicate"
 	"github.com/shardway/shardway/internal/replicate/change"
 	"github.com/shardway/shardway/internal/schema"
@@ -16,6 +17,7 @@ import (
 // flowPlan is what a Flow has worked out from one version of the catalog.
 type flowPlan struct {
 	catalog *schema.Catalog
+	next    *layout.Layout
 	// theirs is the first destination's.
 	theirs *schema.Catalog
 	tables []*flowTable
@@ -72,12 +74,10 @@ func (f *Flow) adapt(ctx context.Context, l Ledger, s *Standing) error {
 	if f.plan != nil && f.plan.catalog.Version == catalog.Version {
 		return nil
 	}
-	if f.Adapt != nil {
-		if err := f.Adapt(ctx); err != nil {
-			return err
-		}
+	if err := f.Adapt(ctx, l); err != nil {
+		return err
 	}
-	if err := f.eachTap(func(_ int, t *replicate.Tap) error { return t.Source.Attach(ctx, t.Name) }); err != nil {
+	if err := f.attach(ctx); err != nil {
 		return err
 	}
 	tables, err := f.taps[0].Source.Tables(ctx)
@@ -85,6 +85,9 @@ func (f *Flow) adapt(ctx context.Context, l Ledger, s *Standing) error {
 		return err
 	}
 	plan := &flowPlan{catalog: catalog, named: map[schema.Name]*flowTable{}}
+	if f.Next != nil {
+		plan.next = f.Next(f.Server.Cluster().Layout())
+	}
 	if plan.theirs, err = f.SQL.Store.ReadCatalog(l.Conn); err != nil {
 		return err
 	}
@@ -92,21 +95,32 @@ func (f *Flow) adapt(ctx context.Context, l Ledger, s *Standing) error {
 		return cmp.Or(f.checkVersion(f.shards[0], catalog), err)
 	}
 	f.planOwners(plan)
-	if err := noteRewritten(l, s, plan, tables); err != nil {
+	// A reshard brings shards whose changes have not been followed.
+	fresh := slices.ContainsFunc(f.taps, func(t *replicate.Tap) bool { return s.Positions[t.Shard] == 0 })
+	s.Positions, err = f.positions(func(t *replicate.Tap) (change.Position, error) {
+		if at, known := s.Positions[t.Shard]; known {
+			return at, nil
+		}
+		return t.Source.Now(ctx)
+	})
+	if err != nil {
+		return err
+	}
+	if err := noteRewritten(l, s, plan, tables, fresh); err != nil {
 		return err
 	}
 	f.plan = plan
 	return nil
 }
 
-func noteRewritten(l Ledger, s *Standing, plan *flowPlan, tables []change.Table) error {
+func noteRewritten(l Ledger, s *Standing, plan *flowPlan, tables []change.Table, all bool) error {
 	var before []change.Table
 	if _, err := l.Get(tablesEntry, &before); err != nil {
 		return err
 	}
 	for _, t := range plan.tables {
 		was, now := definitionOf(t.Name, before), definitionOf(t.Name, tables)
-		if before == nil || now != nil && (was == nil || replicate.Rewritten(was, now)) {
+		if all || before == nil || now != nil && (was == nil || replicate.Rewritten(was, now)) {
 			s.Pending = append(s.Pending, t.Name)
 		}
 	}
@@ -135,7 +149,7 @@ func (f *Flow) planOwners(plan *flowPlan) {
 			continue
 		}
 		for i, to := range f.To {
-			if f.Next != nil && to.Name == f.Next.Shards[f.Next.Owners[part]] {
+			if f.Next != nil && to.Name == plan.next.Shards[plan.next.Owners[part]] {
 				plan.owners[part] = i
 			}
 		}

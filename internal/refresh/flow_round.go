@@ -45,11 +45,8 @@ func (f *Flow) round(ctx context.Context, l Ledger, o roundOptions) error {
 		return err
 	}
 	// The snapshot will show what the spools have now. It may show more, which the next round does again.
-	began, reached := time.Now(), make([]change.Position, len(f.taps))
-	err := f.eachTap(func(i int, t *replicate.Tap) (err error) {
-		reached[i], err = t.Await(ctx, r.standing.Positions[i])
-		return err
-	})
+	began := time.Now()
+	reached, err := f.positions(func(t *replicate.Tap) (change.Position, error) { return t.Await(ctx, r.standing.Positions[t.Shard]) })
 	if err != nil {
 		return err
 	}
@@ -101,8 +98,8 @@ func (r *round) begin() (err error) {
 	if err := r.adapt(r.ctx, r.ledger, r.standing); err != nil {
 		return err
 	}
-	for i := len(r.stops); i < len(r.taps); i++ {
-		r.stops = append(r.stops, r.taps[i].Start(r.standing.Positions[i]))
+	for _, t := range r.taps[len(r.stops):] {
+		r.stops = append(r.stops, t.Start(r.standing.Positions[t.Shard]))
 	}
 	return nil
 }
@@ -112,8 +109,8 @@ func (r *round) isIdle(o roundOptions) (bool, error) {
 		return false, nil
 	}
 	idle := true
-	for i, t := range r.taps {
-		if err := t.Read(r.standing.Positions[i], func(*change.Change) error { idle = false; return nil }); err != nil || !idle {
+	for _, t := range r.taps {
+		if err := t.Read(r.standing.Positions[t.Shard], func(*change.Change) error { idle = false; return nil }); err != nil || !idle {
 			return false, err
 		}
 	}
@@ -123,12 +120,12 @@ func (r *round) isIdle(o roundOptions) (bool, error) {
 func (r *round) stand() error { return r.ledger.Put(standingEntry, r.standing) }
 
 func (r *round) trim() error {
-	return r.eachTap(func(i int, t *replicate.Tap) error { return t.Trim(r.standing.Positions[i]) })
+	return r.eachTap(func(t *replicate.Tap) error { return t.Trim(r.standing.Positions[t.Shard]) })
 }
 
 // openSnapshot returns once the spools have all that it shows.
 func (r *round) openSnapshot() error {
-	if err := r.eachTap(func(_ int, t *replicate.Tap) error { return t.Source.Reveal(r.ctx) }); err != nil {
+	if err := r.eachTap(func(t *replicate.Tap) error { return t.Source.Reveal(r.ctx) }); err != nil {
 		return err
 	}
 	var begin []*shard.Request
@@ -150,7 +147,7 @@ func (r *round) openSnapshot() error {
 	if err := r.checkVersion(r.shards[0], r.plan.catalog); err != nil {
 		return err
 	}
-	return r.eachTap(func(_ int, t *replicate.Tap) error {
+	return r.eachTap(func(t *replicate.Tap) error {
 		now, err := t.Source.Now(r.ctx)
 		if err == nil {
 			_, err = t.Await(r.ctx, now)
@@ -175,8 +172,8 @@ func (r *round) mark(o roundOptions) error {
 			r.markWhole(t)
 		}
 	}
-	for i, t := range r.taps {
-		if err := t.Read(r.standing.Positions[i], r.markChange); err != nil {
+	for _, t := range r.taps {
+		if err := t.Read(r.standing.Positions[t.Shard], r.markChange); err != nil {
 			return err
 		}
 	}

@@ -237,7 +237,7 @@ func (r *round) rowRouter(t *flowTable, source int, takers []int) router {
 // to all takers. A sweep later deletes those that are not at home.
 func (r *round) entryRouter(takers []int) router {
 	homes := map[string]partition.Range{}
-	for _, t := range r.Next.Tables {
+	for _, t := range r.plan.next.Tables {
 		for _, k := range t.Directory {
 			homes[strconv.Itoa(int(k.Number))] = t.Spec.Range
 		}

@@ -70,6 +70,13 @@ func (cs *connections) connect(url string) (shard.Conn, error) {
 	return c, shard.Exec(c, cs.Dialect.ReadSetup())
 }
 
+// Connect returns a connection that spells values as a copy does, and that ends with ctx or at hangUp.
+func (m *Mirror) Connect(ctx context.Context, url string) (c shard.Conn, hangUp func(), err error) {
+	own := m.connections(ctx)
+	c, err = own.connect(url)
+	return c, own.close, err
+}
+
 func (cs *connections) source() (shard.Conn, error) {
 	c, err := cs.connect(cs.Config.Source)
 	if err != nil {

@@ -13,7 +13,6 @@ import (
 	"github.com/shardway/shardway/internal/replicate"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
-	"github.com/shardway/shardway/internal/write"
 )
 
 // Request is what to refresh.
@@ -95,20 +94,8 @@ func (m *Mirror) Reshape(ctx context.Context, _ *replicate.Turn, tables []schema
 		return err
 	}
 	m.logLeft(record.Left)
-	_, err = m.passSequences(plan)
+	_, err = m.passSequences(plan.Source, plan.First, plan.Catalog())
 	return err
-}
-
-// passSequences moves the shards' sequences past the source's, and returns the source's catalog.
-func (m *Mirror) passSequences(plan *blueprint.Copy) (*schema.Catalog, error) {
-	from, err := m.SQL.Store.ReadCatalog(plan.Source)
-	if err == nil {
-		err = m.Dialect.PassCounters(plan.Source, plan.First, from, plan.Catalog())
-	}
-	if err != nil {
-		return nil, fmt.Errorf("moving the id counters: %w", err)
-	}
-	return from, nil
 }
 
 // logLeft names the objects that it did not name the last time.
@@ -170,7 +157,8 @@ func (m *Mirror) refresh(ctx context.Context, turn *replicate.Turn, names []sche
 	}
 	defer r.plan.Close()
 	for _, step := range []func() error{
-		func() error { return r.forget(gone) }, r.makeTables, r.copyAll, r.passCounters, r.makeRest,
+		func() error { return r.forget(gone) }, r.makeTables, r.copyAll,
+		func() error { return r.passCounters(r.plan.Source, r.plan.First, r.plan.Catalog(), r.names) }, r.makeRest,
 		func() error { return turn.Finish(ctx, request.Skip, r.copies) },
 	} {
 		if err := step(); err != nil {
@@ -339,49 +327,6 @@ func (r *refreshing) newTasks(names []schema.Name) (tasks []*task, err error) {
 		tasks = append(tasks, &task{table: t, ended: make(chan struct{})})
 	}
 	return tasks, nil
-}
-
-// passCounters makes later ids pass both the source's counters and the ids in its rows.
-func (r *refreshing) passCounters() error {
-	from, err := r.passSequences(r.plan)
-	if err != nil {
-		return err
-	}
-	to := r.plan.Catalog()
-	job, err := r.Server.NewJob(r.ctx, "", nil)
-	if err != nil {
-		return err
-	}
-	defer job.Close()
-	for _, name := range r.names {
-		for _, c := range to.Tables[name].Columns {
-			// A table that is not listed keeps its own AUTO_INCREMENT.
-			if s := c.Sequence; s == nil || s.Increment < 0 || c.Type.Bits == 0 || s.SQL == "" && to.Tables[name].Placement == nil {
-				continue
-			}
-			last, err := r.lastID(to.Tables[name], c, from.Sequences[c.Sequence.Name])
-			if err == nil && last > 0 {
-				err = job.Write([]*schema.Table{to.Tables[name]}, func(w *write.Writer) error { return w.PassID(c, last) })
-			}
-			if err != nil {
-				return fmt.Errorf("moving the id counter of %q: %w", to.Tables[name].Label, err)
-			}
-		}
-	}
-	return nil
-}
-
-// lastID returns the highest id that the source has used for a column, among those that shardway generates.
-func (r *refreshing) lastID(t *schema.Table, c *schema.Column, theirs *schema.Sequence) (int64, error) {
-	rows, err := shard.Query(r.plan.Source, r.SQL.Codec, fmt.Sprintf("SELECT max(%s) FROM %s WHERE %[1]s <= %[3]d", c.SQL, t.SQL, c.Sequence.Max))
-	if err != nil {
-		return 0, err
-	}
-	last := shard.Record(rows[0]).Int(0)
-	if theirs != nil && theirs.Next-1 <= c.Sequence.Max {
-		last = max(last, theirs.Next-1)
-	}
-	return last, nil
 }
 
 func (r *refreshing) makeRest() error {

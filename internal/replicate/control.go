@@ -31,6 +31,8 @@ type Control struct {
 	// Start is the moment from which capture starts. It is 0 until that is fixed.
 	Start   change.Position `json:"start"`
 	Records []*Record       `json:"records"`
+	// Reversed says that the shards' changes may have been written to the source.
+	Reversed bool `json:"reversed,omitempty"`
 }
 
 // Record is the control record of one table.

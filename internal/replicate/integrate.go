@@ -134,6 +134,9 @@ func (in *integrator) load(ctx context.Context) error {
 		if in.control, err = in.store.control(ctx); err != nil {
 			return err
 		}
+		if in.control.Reversed {
+			return ErrReversed
+		}
 	}
 	in.state = st
 	return nil

@@ -10,8 +10,8 @@ import (
 )
 
 // Remove takes away all that the replication has set up on the source, in the spool and on the first
-// shard. The copied tables stay.
-func (r *Replication) Remove(ctx context.Context) error {
+// shard. The copied tables stay. It first calls others, for what else has the replication's name.
+func (r *Replication) Remove(ctx context.Context, others ...func() error) error {
 	for _, job := range []string{captureJob, integrateJob} {
 		if err := r.awaitEnd(ctx, job); err != nil {
 			return err
@@ -23,6 +23,11 @@ func (r *Replication) Remove(ctx context.Context) error {
 	}
 	defer turn.Release()
 	if name := turn.Control.Name; name != "" {
+		for _, remove := range others {
+			if err := remove(); err != nil {
+				return err
+			}
+		}
 		if err := r.Source.Detach(ctx, name); err != nil {
 			return err
 		}

@@ -97,6 +97,9 @@ func (r *Replication) complete(ctx context.Context) error {
 		return err
 	}
 	defer turn.Release()
+	if err := r.checkForward(ctx, turn.Control); err != nil {
+		return err
+	}
 	if turn.Tables, err = r.Source.Tables(ctx); err != nil {
 		return err
 	}
@@ -124,6 +127,8 @@ func (r *Replication) start(ctx context.Context, o Options) (*Control, error) {
 		switch {
 		case err != nil:
 			return nil, err
+		case control.Reversed:
+			return nil, ErrReversed
 		case control.Start != 0 && o.Capture:
 			return control, r.checkSource(ctx, control)
 		case control.Start != 0:
@@ -180,7 +185,7 @@ func (r *Replication) runJob(ctx context.Context, name string, goal change.Posit
 			since, delay = time.Now(), 0
 		}
 		if !Passes(err) || goal != 0 && time.Since(since) > patience {
-			if !errors.Is(err, errDone) {
+			if !errors.Is(err, errDone) && !errors.Is(err, ErrReversed) {
 				r.report(ctx, name, report{Problem: sqlerr.Discreet(err)})
 			}
 			return err

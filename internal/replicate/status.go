@@ -45,6 +45,8 @@ func (r *Replication) readReport(ctx context.Context, job string) (stored report
 type Status struct {
 	// Started says that the moment from which capture starts is fixed.
 	Started bool `json:"started"`
+	// Reversed says that the shards' changes go to the source. Integrate is then the job that does it.
+	Reversed bool `json:"reversed"`
 	// Source is the end of the source's log.
 	Source    string    `json:"source_position,omitempty"`
 	Capture   JobStatus `json:"capture"`
@@ -88,7 +90,7 @@ func ReadStatus(ctx context.Context, o proxy.Options, dialect Dialect) (*Status,
 		defer pool.Close()
 		r.store = newStore(o, dialect, pool)
 		st, errShard := r.store.state(ctx)
-		if st.applied.Position != 0 {
+		if placed, _ := r.store.query(ctx, "SELECT 1 FROM "+r.store.Table("layout")); st.applied.Position != 0 && len(placed) > 0 {
 			return s, r.fill(ctx, s, st)
 		}
 		err = errors.Join(err, errShard)
@@ -103,6 +105,10 @@ func (r *Replication) fill(ctx context.Context, s *Status, st state) (err error)
 	s.Started, s.SpoolBytes = true, spool.Size(r.Config.Spool)
 	control, err := r.store.control(ctx)
 	if err != nil {
+		return err
+	}
+	if s.Reversed = control.Reversed; s.Reversed {
+		s.Integrate, err = r.jobStatus(ctx, integrateJob, 0)
 		return err
 	}
 	head, _ := spool.ReadHead(r.Config.Spool) // it may be on another machine

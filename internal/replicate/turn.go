@@ -28,6 +28,8 @@ const (
 // ErrNotRunning says that the shards cannot catch up, since capture or integrate is not running.
 var ErrNotRunning = errors.New(`"shardway replicate" is not running`)
 
+var errFollowing = fmt.Errorf("%w, or must first follow a change of the schema", ErrNotRunning)
+
 var errTurnLost = errors.New("the connection that kept integrate suspended was lost, and another job has taken over: run the command again")
 
 // Turn keeps integrate suspended, and other turns waiting, until Release or the end of its process.
@@ -157,6 +159,9 @@ func (t *Turn) save(ctx context.Context, assignments ...string) error {
 // and before the schema is read.
 func (t *Turn) Prepare(ctx context.Context) error {
 	source, c := t.r.Source, t.Control
+	if err := t.r.checkForward(ctx, c); err != nil {
+		return err
+	}
 	if err := t.r.checkSource(ctx, c); err != nil {
 		return err
 	}
@@ -316,7 +321,7 @@ func (t *Turn) Advance(ctx context.Context, to change.Position) error {
 		case st.applied.Position >= to:
 			return t.r.settle(ctx)
 		case st.bound == 0:
-			return fmt.Errorf("%w, or must first follow a change of the schema", ErrNotRunning)
+			return errFollowing
 		}
 		for _, job := range []string{captureJob, integrateJob} {
 			if running, err := s.locked(ctx, job); err != nil {

@@ -41,6 +41,9 @@ func (Dialect) ReadSetup() string {
 		" net_write_timeout = 31536000, wait_timeout = 2147483 /*M! , max_statement_time = 0 */ /*!80000 , max_execution_time = 0 */"
 }
 
+// PassSQL implements refresh.Dialect.
+func (Dialect) PassSQL() string { return "SET @_shardway_pass = 1" }
+
 // Size implements refresh.Dialect.
 func (d Dialect) Size(c shard.Conn, t *schema.Table) (rows, bytes int64, err error) {
 	found, err := shard.Query(c, d.Codec, "SELECT table_rows, data_length FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = "+

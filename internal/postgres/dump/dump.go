@@ -46,6 +46,9 @@ func (Dialect) ReadSetup() string {
 	return sql
 }
 
+// PassSQL implements refresh.Dialect.
+func (Dialect) PassSQL() string { return "SET shardway.pass = on" }
+
 // treeSQL returns a query for the oids of a table and of its partitions.
 func treeSQL(t *schema.Table) string {
 	return fmt.Sprintf("SELECT %s::regclass::oid UNION SELECT relid FROM pg_partition_tree(%[1]s)", syntax.QuoteString(t.SQL))
