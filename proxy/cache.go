@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/shardway/shardway/internal/exec"
 	"github.com/shardway/shardway/internal/parse"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/router"
 )
 
@@ -22,6 +24,8 @@ type plan struct {
 	hot   hot
 	// pinned is the text of the literals that the tree depends on.
 	pinned []byte
+	// deprecated is MySQL's warnings about the text, once it has been asked.
+	deprecated atomic.Pointer[[]shard.Record]
 }
 
 // cache holds the plans and descriptions for one catalog, lexing mode and search path.

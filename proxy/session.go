@@ -94,6 +94,7 @@ func (s *Session) statement(f *frame, known *plan, more bool, out endpoint.Outpu
 		s.fail(err)
 		return f.forClient(err)
 	}
+	f.restateDeprecations(&result)
 	s.state.finish(f.plan, result)
 	s.release()
 	result.More = more && !s.server.dialect.Blocks

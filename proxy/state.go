@@ -25,16 +25,19 @@ type state struct {
 	warnings, raised []shard.Record // of the last statement that had a say, and of the running one
 	warningCount     int
 	keepsWarnings    bool
+	deprecations     deprecations
 
 	sequences sequences
 }
 
 func (s *state) start(tree *query.Statement) {
 	s.raised = nil
+	s.deprecations.start(tree.Kind)
 	s.keepsWarnings = len(tree.Tables) == 0 && (tree.Kind == query.Select || tree.Kind == query.Show || tree.Kind == query.Set || isControl(tree.Kind))
 }
 
 func (s *Session) warn(warnings []shard.Record) {
+	warnings = s.state.deprecations.withhold(warnings)
 	room := maxWarnings - len(s.state.raised)
 	s.state.raised = append(s.state.raised, warnings[:min(room, len(warnings))]...)
 }

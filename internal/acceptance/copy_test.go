@@ -279,7 +279,7 @@ func TestLoadWithLocalInfileOff(t *testing.T) {
 	for _, table := range []string{"t", "unlisted"} {
 		pair.Must("CREATE TABLE " + table + " (id int AUTO_INCREMENT PRIMARY KEY, k int UNIQUE, note varbinary(9))")
 		for _, verb := range []string{"", "REPLACE"} {
-			sql := "LOAD DATA LOCAL INFILE 'f' " + verb + " INTO TABLE " + table + " FIELDS TERMINATED BY ',' (k, @skipped, note)"
+			sql := "LOAD DATA LOCAL INFILE 'f' " + verb + " INTO TABLE " + table + " CHARACTER SET binary FIELDS TERMINATED BY ',' (k, @skipped, note)"
 			if _, err := pair.Compare(Step{SQL: sql, Input: Text("1,,it's\n2,,\\N\n3,,\\\\\xff\n4,,\n2,,again\n")}); err != nil {
 				t.Errorf("%s\n%v", sql, err)
 			}

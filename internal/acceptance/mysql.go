@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-mysql-org/go-mysql/client"
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -39,7 +40,7 @@ func (d *mysqlDriver) close() { _ = d.socket.Close() }
 func (d *mysqlDriver) run(s Step) (o Outcome) {
 	read := func(result *mysql.Result, err error) {
 		if o.Err = err; err == nil {
-			readMySQLResult(result, s.Prepared, &o)
+			d.readResult(result, s.Prepared, &o)
 		}
 	}
 	var err error
@@ -94,7 +95,7 @@ func typedArguments(args []any) []any {
 // SHOW TABLES puts the database's name, which differs between the sides, in its header.
 var tablesIn = regexp.MustCompile(`Tables_in_\w+`)
 
-func readMySQLResult(result *mysql.Result, binary bool, o *Outcome) {
+func (d *mysqlDriver) readResult(result *mysql.Result, binary bool, o *Outcome) {
 	o.Warnings += int(result.Warnings)
 	if o.Status = "I"; result.Status&mysql.SERVER_STATUS_IN_TRANS != 0 {
 		o.Status = "T"
@@ -105,7 +106,7 @@ func readMySQLResult(result *mysql.Result, binary bool, o *Outcome) {
 		return
 	}
 	for _, field := range result.Fields {
-		o.Shape += fmt.Sprintf("%s:%s ", tablesIn.ReplaceAll(field.Name, []byte("Tables_in")), mysqlType(field))
+		o.Shape += fmt.Sprintf("%s:%s ", tablesIn.ReplaceAll(field.Name, []byte("Tables_in")), d.typeOf(field))
 	}
 	o.Shape += ";"
 	for i, values := range result.Values {
@@ -115,6 +116,15 @@ func readMySQLResult(result *mysql.Result, binary bool, o *Outcome) {
 			o.Rows = append(o.Rows, textRow(result.RowDatas[i]))
 		}
 	}
+}
+
+// typeOf is mysqlType. MySQL's choice between INT and BIGINT for an expression depends on its plan too.
+func (d *mysqlDriver) typeOf(field *mysql.Field) string {
+	if field.Type == mysql.MYSQL_TYPE_LONG && !strings.Contains(d.conn.GetServerVersion(), "MariaDB") {
+		wide := *field
+		wide.Type, field = mysql.MYSQL_TYPE_LONGLONG, &wide
+	}
+	return mysqlType(field)
 }
 
 // mysqlType is what a driver chooses a column's type by. The kinds of string and BLOB are one,

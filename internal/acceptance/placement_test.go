@@ -243,8 +243,8 @@ func testPrimaryKeyIsUsed(b *bank) {
 			b.t.Errorf("%s, in partition %d, has the route %q", update, part, route)
 		}
 		plan := b.Must("EXPLAIN " + update).Rows
-		const key, keyLength = 5, 6 // columns of MySQL's EXPLAIN; both parts take 10 bytes
-		if text := fmt.Sprint(plan); b.Dialect == "mysql" && (plan[0][key] != "PRIMARY" || plan[0][keyLength] != "10") ||
+		key := onMySQL(b.t, 6, 5) // in the columns of EXPLAIN, before its length; both parts take 10 bytes
+		if text := fmt.Sprint(plan); b.Dialect == "mysql" && (plan[0][key] != "PRIMARY" || plan[0][key+1] != "10") ||
 			b.Dialect == "postgres" && (!strings.Contains(text, table+"_pkey") || !strings.Contains(text, fmt.Sprintf("Index Cond: ((part = %d) AND (id = 11))", part))) {
 			b.t.Errorf("%s has the plan %q", update, plan)
 		}

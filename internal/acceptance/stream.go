@@ -67,7 +67,7 @@ func (d *postgresDriver) stream(s Step) (o Outcome) {
 func (d *mysqlDriver) stream(s Step) (o Outcome) {
 	result, err := d.conn.ExecQueryRelayLocalInfile(s.SQL, func([]byte) (io.Reader, error) { return s.Input(), nil })
 	if o.Err = err; err == nil {
-		readMySQLResult(result, false, &o)
+		d.readResult(result, false, &o)
 	} else if failure, ok := errors.AsType[*mysql.MyError](err); ok {
 		o.Code = fmt.Sprint(failure.Code)
 	}

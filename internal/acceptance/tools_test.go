@@ -33,10 +33,11 @@ func runTool(t *testing.T, at testdb.Database, input, program string, args ...st
 		}
 		args = append([]string{"--db-driver=" + driver}, args...)
 	case at.Dialect == "mysql":
-		args = slices.Concat([]string{"--no-defaults", "--default-character-set=utf8mb4", "-h" + host, "-P" + port, "-u" + at.User, "-p" + at.Password}, args, []string{at.Name})
+		args = slices.Concat([]string{"--no-defaults", "--default-character-set=utf8mb4", "-h" + host, "-P" + port, "-u" + at.User}, args, []string{at.Name})
 	}
 	cmd := exec.CommandContext(t.Context(), path, args...)
-	cmd.Env = append(os.Environ(), "PGHOST="+host, "PGPORT="+port, "PGUSER="+at.User, "PGPASSWORD="+at.Password, "PGDATABASE="+at.Name, "PGCLIENTENCODING=UTF8")
+	cmd.Env = append(os.Environ(), "PGHOST="+host, "PGPORT="+port, "PGUSER="+at.User, "PGPASSWORD="+at.Password, "PGDATABASE="+at.Name, "PGCLIENTENCODING=UTF8",
+		"MYSQL_PWD="+at.Password)
 	var out, complaints bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &out, &complaints
 	if err := cmd.Run(); err != nil || complaints.Len() > 0 && program != "pgbench" {

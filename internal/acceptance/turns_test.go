@@ -59,7 +59,7 @@ func TestMySQLLockingReadAwaitsAnUncommittedChange(t *testing.T) {
 	reader.Must("UPDATE job SET taken = 1 WHERE id = 1")
 	const next = "SELECT id FROM job WHERE taken = 0 ORDER BY id LIMIT 1 FOR UPDATE"
 	expect := expecter(t, reader)
-	expect(next+" NOWAIT", "1205")
+	expect(next+" NOWAIT", onMySQL(t, "3572", "1205"))
 	writer.Must("ROLLBACK")
 	expect(next, "2")
 	expecter(t, writer)(next+" SKIP LOCKED", "3")

@@ -68,7 +68,7 @@ type ForeignKeys interface {
 	Depends(b layout.Broken) error
 	Untruncatable(fk *schema.ForeignKey) error
 	NoParent(fk *schema.ForeignKey, values []string, database string) error
-	HasChildren(fk *schema.ForeignKey, values []string, database string) error
+	HasChildren(fk *schema.ForeignKey, action string, values []string, database string) error
 }
 
 // AtomicDDL is a database whose schema changes are transactional, and that has real sequences.

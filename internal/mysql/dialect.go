@@ -17,11 +17,12 @@ import (
 // Dialect returns a dialect for one proxy.
 func Dialect() proxy.Dialect {
 	codec := wire.Codec{}
+	own := store.New(codec)
 	return proxy.Dialect{
 		Connect: wire.NewConnector,
 		Listen:  func(s endpoint.Server) proxy.Protocol { return wire.NewListener(s) },
-		Codec:   codec, Keys: keys.Keys{}, Commit: commit.Dialect{}, Store: store.New(codec), Merge: merge.Dialect{},
-		Write: sqlgen.Write(), Lanes: sqlgen.Lanes(codec), Split: loadfmt.Split,
+		Codec:   codec, Keys: keys.Keys{}, Commit: commit.Dialect{}, Store: own, Merge: merge.Dialect{},
+		Write: sqlgen.Write(own), Lanes: sqlgen.Lanes(codec), Split: loadfmt.Split,
 		Facade: facade.Facade{},
 	}
 }

@@ -144,8 +144,6 @@ type Key struct {
 	// its own, or an exclusion constraint. Columns then holds only its plain columns.
 	Inexact  bool
 	Computed *Computed
-	// Qualified says that the server's errors put the table's name before the key's.
-	Qualified bool
 	// Directory numbers the key's directory entries. It is 0 for a key that includes the columns
 	// that decide the partition, which one shard can enforce alone.
 	Directory int32

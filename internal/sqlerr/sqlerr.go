@@ -103,8 +103,11 @@ func (e *Error) Error() string {
 // Is reports whether err is an Error of condition c.
 func Is(err error, c Condition) bool {
 	e, ok := errors.AsType[*Error](err)
-	return ok && (e.Code == "" || e.Code == c.Code) && (e.Number == 0 || e.Number == c.Number)
+	return ok && (e.Code == "" || e.Code == c.Code) && (e.Number == 0 || e.Number == c.Number || c == CheckFailed && e.Number == mySQLCheckFailed)
 }
+
+// mySQLCheckFailed is MySQL's number where MariaDB has that of CheckFailed.
+const mySQLCheckFailed = 3819
 
 // From returns err as a client is to see it.
 func From(err error) *Error {

@@ -210,7 +210,7 @@ func (r *rowwise) checkOwnChild(rows []*found) error {
 			continue
 		}
 		if own := pick(rows[0].old, fk.Columns); own.nulls() == 0 && own.key() == pick(rows[0].old, fk.Refers).key() {
-			return r.Dialect.Errors.HasChildren(fk, nil, r.DatabaseName)
+			return r.Dialect.Errors.HasChildren(fk, fk.OnDelete, nil, r.DatabaseName)
 		}
 	}
 	return nil

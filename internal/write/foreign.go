@@ -128,7 +128,7 @@ func (w *Writer) violation(d *duty, t tuple) error {
 	case d.event == childWritten:
 		return w.Dialect.Errors.NoParent(d.fk, values, w.DatabaseName)
 	}
-	return w.Dialect.Errors.HasChildren(d.fk, values, w.DatabaseName)
+	return w.Dialect.Errors.HasChildren(d.fk, d.action(), values, w.DatabaseName)
 }
 
 // keepVanished leaves a duty the tuples that no parent has.
@@ -208,7 +208,7 @@ func (w *Writer) checkCascade(d *duty) error {
 	var refusal error
 	switch limit := w.Dialect.MaxCascades; {
 	case limit > 0 && d.depth >= limit:
-		refusal = w.Dialect.TooDeep
+		refusal = w.Dialect.TooDeep()
 	case d.depth >= maxCascades:
 		refusal = sqlerr.New(sqlerr.LimitExceeded, "the actions of foreign key %q go more than %d levels deep", d.fk.Name, maxCascades)
 	case w.Dialect.InOrder && d.fk.Child.Triggers && (d.fk.Child.SeesMoves || d.event != parentDeleted || d.action() != schema.Cascade):

@@ -318,7 +318,7 @@ func (l *loading) replace(empty *shard.Request, p portion) error {
 	if err == nil && results[0].Warnings > 0 {
 		err = errDoubtful
 	}
-	if !errors.Is(err, errDoubtful) && !l.Dialect.Bulk.Disabled(err) {
+	if !errors.Is(err, errDoubtful) && !l.Dialect.Bulk.Disabled(err) && !isAboutValue(err) {
 		return err
 	}
 	if _, err := l.Tx.Run(p.shard, txn.Write, empty, nil); err != nil {

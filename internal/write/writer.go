@@ -62,7 +62,7 @@ type Dialect struct {
 	Errors cluster.ForeignKeys
 	// MaxCascades, if set, is how many levels of actions there may be, and TooDeep the error for more.
 	MaxCascades int
-	TooDeep     error
+	TooDeep     func() error
 	// AwaitsInserts says that a locking read waits for uncommitted rows, and sees the latest ones.
 	// Otherwise Unseen finds those that it missed.
 	AwaitsInserts bool

@@ -50,6 +50,12 @@ func (r *Reader) read(c shard.Conn) (*schema.Catalog, error) {
 	return b.finish()
 }
 
+// MariaDB reports whether the catalogs that were read are MariaDB's, not MySQL's.
+func (r *Reader) MariaDB() bool {
+	known := r.syntax.Load()
+	return known != nil && known.MariaDB
+}
+
 // probe returns how the server spells what it stores.
 func (r *Reader) probe(c shard.Conn) (query.Syntax, error) {
 	if known := r.syntax.Load(); known != nil {

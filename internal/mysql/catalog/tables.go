@@ -123,7 +123,7 @@ func (b *builder) addKeyPart(row shard.Record) {
 		return
 	}
 	if len(t.Keys) == 0 || t.Keys[len(t.Keys)-1].Name != name {
-		t.Keys = append(t.Keys, &schema.Key{Name: name, Primary: name == "PRIMARY", Qualified: !b.syntax.MariaDB})
+		t.Keys = append(t.Keys, &schema.Key{Name: name, Primary: name == "PRIMARY"})
 	}
 	k, c := t.Keys[len(t.Keys)-1], t.Column(strings.ToLower(row.Text(2)))
 	b.parts[k] = append(b.parts[k], keyPart{c, row.Int(3), row.Text(4)})

@@ -118,25 +118,24 @@ func (Dialect) Post(c shard.Conn, proxy, notice string) error {
 func isMariaDB(c shard.Conn) bool { return c.Settings().Syntax.MariaDB }
 
 // waitsSQL lists waiters and holders. To MariaDB, all transactions that have only shared locks are
-// number 0, so each of them counts as the holder of any one's lock.
+// number 0, so each of them counts as the holder of any one's lock. MySQL's
+// blocking_thread_id is the waiter's own where the holder has only inserted the row.
 func waitsSQL(c shard.Conn) string {
 	if isMariaDB(c) {
 		return `SELECT DISTINCT waiter.trx_mysql_thread_id, holder.trx_mysql_thread_id FROM information_schema.INNODB_LOCK_WAITS w
 			JOIN information_schema.INNODB_TRX waiter ON waiter.trx_requested_lock_id = w.requested_lock_id
 			JOIN information_schema.INNODB_TRX holder ON holder.trx_id = w.blocking_trx_id AND holder.trx_lock_structs > 0`
 	}
-	return `SELECT DISTINCT waiter.processlist_id, holder.processlist_id FROM performance_schema.data_lock_waits w
+	return `SELECT DISTINCT waiter.processlist_id, holder.trx_mysql_thread_id FROM performance_schema.data_lock_waits w
 		JOIN performance_schema.threads waiter ON waiter.thread_id = w.requesting_thread_id
-		JOIN performance_schema.threads holder ON holder.thread_id = w.blocking_thread_id`
+		JOIN information_schema.INNODB_TRX holder ON holder.trx_id = w.blocking_engine_transaction_id`
 }
 
-// Survey implements txn.Dialect. MariaDB refreshes its lock tables only after 0.1 s without a reader,
+// Survey implements txn.Dialect. InnoDB refreshes its tables only after 0.1 s without a reader,
 // so all proxies read them at the same quarter seconds of the server's clock.
 func (Dialect) Survey(c shard.Conn) ([]txn.Wait, []string, error) {
-	if isMariaDB(c) {
-		if err := shard.Exec(c, "DO SLEEP((250000 - MICROSECOND(NOW(6)) % 250000) / 1e6)"); err != nil {
-			return nil, nil, err
-		}
+	if err := shard.Exec(c, "DO SLEEP((250000 - MICROSECOND(NOW(6)) % 250000) / 1e6)"); err != nil {
+		return nil, nil, err
 	}
 	rows, err := shard.Query(c, wire.Codec{}, waitsSQL(c))
 	if err != nil {

@@ -7,26 +7,25 @@ import (
 	"github.com/shardway/shardway/internal/mysql/loadfmt"
 	"github.com/shardway/shardway/internal/mysql/staging"
 	"github.com/shardway/shardway/internal/mysql/store"
-	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/internal/write"
 )
 
 // Write returns the writer's dialect.
-func Write() write.Dialect {
+func Write(s *store.Store) write.Dialect {
 	const restamp = "ON DUPLICATE KEY UPDATE stamp = VALUES(stamp)"
 	return write.Dialect{
 		Directory: "_shardway_directory", Claim: restamp, Seize: restamp, Reassign: restamp + ", part = VALUES(part)", HexDigest: "HEX(digest)",
 		ShareLock: "LOCK IN SHARE MODE", EntryLock: "LOCK IN SHARE MODE", UpdateLock: "FOR UPDATE",
 		OneOf:     func(string) value.Template { return value.Hole + " LIMIT 1" },
-		Duplicate: new(store.Store).Duplicate,
+		Duplicate: s.Duplicate,
 		Typed:     func(*value.Type) value.Template { return value.Hole },
 		Printed:   printed,
 		IdleAction: func(column string, id int64) string {
 			return fmt.Sprintf("%s = IF(LAST_INSERT_ID(%d), %[1]s, %[1]s)", column, id)
 		},
-		Errors: new(store.Store), AwaitsInserts: true, MaxCascades: 14,
-		TooDeep: sqlerr.New(sqlerr.Condition{Number: 1296, State: "HY000"}, "Got error 193 'Foreign key cascade delete/update exceeds max depth of 15' from InnoDB"),
+		Errors: s, AwaitsInserts: true, MaxCascades: 14,
+		TooDeep: s.TooDeep,
 		Bulk:    loadfmt.Bulk(),
 		Staging: staging.Dialect(),
 		Stored:  stored,

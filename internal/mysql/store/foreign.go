@@ -42,37 +42,52 @@ func (*Store) KeyName(table string, _ []string, taken map[string]bool) string {
 }
 
 // NameTaken implements cluster.ForeignKeys.
-func (*Store) NameTaken(table, _ string) error {
+func (s *Store) NameTaken(table, name string) error {
+	if !s.reader.MariaDB() {
+		return general(1826, "Duplicate foreign key constraint name '%s'", name)
+	}
 	return general(1005, `Can't create table %s (errno: 121 "Duplicate key on write or update")`, quote(table))
 }
 
 // Depends implements cluster.ForeignKeys.
-func (*Store) Depends(b layout.Broken) error {
-	switch b.Loss {
-	case layout.ParentTable:
+func (s *Store) Depends(b layout.Broken) error {
+	switch mariaDB := s.reader.MariaDB(); {
+	case b.Loss == layout.ParentTable && mariaDB:
 		return sqlerr.New(sqlerr.HasChildren, "Cannot delete or update a parent row: a foreign key constraint fails")
-	case layout.ParentColumn:
+	case b.Loss == layout.ParentTable:
+		return general(3730, "Cannot drop table '%s' referenced by a foreign key constraint '%s' on table '%s'.", b.Key.Parent.Name, b.Key.Name, b.Key.Child.Name)
+	case b.Loss == layout.ChildColumn && !mariaDB:
+		return general(1828, "Cannot drop column: needed in a foreign key constraint '%s'", b.Key.Name)
+	case b.Loss == layout.ParentColumn:
 		return general(1829, "Cannot drop column: needed in a foreign key constraint '%s' of table %s", b.Key.Name, quote(b.Key.Child.Name))
 	}
 	return general(1553, "Cannot drop index: needed in foreign key constraint '%s'", b.Key.Name)
 }
 
 // Untruncatable implements cluster.ForeignKeys.
-func (*Store) Untruncatable(fk *schema.ForeignKey) error {
-	return sqlerr.New(sqlerr.Condition{Number: 1701, State: "42000"}, "Cannot truncate a table referenced in a foreign key constraint (%s)", describe(fk))
+func (s *Store) Untruncatable(fk *schema.ForeignKey) error {
+	return sqlerr.New(sqlerr.Condition{Number: 1701, State: "42000"}, "Cannot truncate a table referenced in a foreign key constraint (%s)", s.describe(fk))
 }
 
 // NoParent implements cluster.ForeignKeys.
-func (*Store) NoParent(fk *schema.ForeignKey, _ []string, database string) error {
-	return sqlerr.New(sqlerr.NoParent, "Cannot add or update a child row: a foreign key constraint fails (%s.%s)", quote(database), describe(fk))
+func (s *Store) NoParent(fk *schema.ForeignKey, _ []string, database string) error {
+	return sqlerr.New(sqlerr.NoParent, "Cannot add or update a child row: a foreign key constraint fails (%s.%s)", quote(database), s.describe(fk))
 }
 
 // HasChildren implements cluster.ForeignKeys.
-func (*Store) HasChildren(fk *schema.ForeignKey, _ []string, database string) error {
-	return sqlerr.New(sqlerr.HasChildren, "Cannot delete or update a parent row: a foreign key constraint fails (%s.%s)", quote(database), describe(fk))
+func (s *Store) HasChildren(fk *schema.ForeignKey, _ string, _ []string, database string) error {
+	return sqlerr.New(sqlerr.HasChildren, "Cannot delete or update a parent row: a foreign key constraint fails (%s.%s)", quote(database), s.describe(fk))
 }
 
-func describe(fk *schema.ForeignKey) string {
+// TooDeep returns the error for more levels of actions than InnoDB allows.
+func (s *Store) TooDeep() error {
+	if s.reader.MariaDB() {
+		return general(1296, "Got error 193 'Foreign key cascade delete/update exceeds max depth of 15' from InnoDB")
+	}
+	return general(3008, "Foreign key cascade delete/update exceeds max depth of 15.")
+}
+
+func (s *Store) describe(fk *schema.ForeignKey) string {
 	list := func(columns []*schema.Column) string {
 		names := make([]string, len(columns))
 		for i, c := range columns {
@@ -82,10 +97,14 @@ func describe(fk *schema.ForeignKey) string {
 	}
 	text := fmt.Sprintf("%s, CONSTRAINT %s FOREIGN KEY (%s) REFERENCES %s (%s)",
 		quote(fk.Child.Label), quote(fk.Name), list(fk.Columns), quote(fk.Parent.Label), list(fk.Refers))
-	if fk.OnDelete != schema.Restrict {
+	usual := schema.NoAction
+	if s.reader.MariaDB() {
+		usual = schema.Restrict
+	}
+	if fk.OnDelete != usual {
 		text += " ON DELETE " + fk.OnDelete
 	}
-	if fk.OnUpdate != schema.Restrict {
+	if fk.OnUpdate != usual {
 		text += " ON UPDATE " + fk.OnUpdate
 	}
 	return text

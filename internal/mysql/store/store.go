@@ -113,9 +113,9 @@ func (s *Store) row(c shard.Conn, sql string, args ...any) (shard.Record, error)
 }
 
 // Duplicate implements cluster.Dialect.
-func (*Store) Duplicate(t *schema.Table, k *schema.Key, values []string) error {
+func (s *Store) Duplicate(t *schema.Table, k *schema.Key, values []string) error {
 	name := k.Name
-	if k.Qualified {
+	if !s.reader.MariaDB() {
 		name = t.Label + "." + name
 	}
 	return sqlerr.New(sqlerr.Duplicate, "Duplicate entry '%s' for key '%s'", strings.Join(values, "-"), name)

@@ -19,13 +19,45 @@ const (
 
 // statementKey has the session's system variables too, since a server applies the SQL mode and
 // the character set when it prepares.
-type statementKey struct{ variables, sql string }
+type statementKey struct {
+	variables, sql string
+	variant        int // tells apart the statements for parameters of different types
+}
 
 // serverStatement is a statement that is prepared on a shard.
 type serverStatement struct {
 	id     uint32
 	params int
 	used   uint64 // the last group that ran it
+	// kinds is the type that each parameter has had, or 0 if it has only been NULL.
+	kinds []uint16
+}
+
+// takes notes the types of parameters, unless one has had another. MySQL prepares a statement
+// again for a number or a time, and from then on converts other clients' values to that type.
+func (s *serverStatement) takes(params []shard.Param) bool {
+	params = params[:min(len(params), s.params)]
+	for i, p := range params {
+		if kind := kindOf(p); kind != 0 && s.kinds[i] != 0 && s.kinds[i] != kind {
+			return false
+		}
+	}
+	for i, p := range params {
+		s.kinds[i] |= kindOf(p)
+	}
+	return true
+}
+
+func kindOf(p shard.Param) uint16 {
+	switch fieldType := byte(p.Type); {
+	case p.Data == nil || fieldType == mysql.MYSQL_TYPE_NULL:
+		return 0
+	case fieldType >= mysql.MYSQL_TYPE_ENUM:
+		return uint16(mysql.MYSQL_TYPE_VARCHAR)
+	case fieldType <= mysql.MYSQL_TYPE_LONG || fieldType == mysql.MYSQL_TYPE_INT24:
+		return uint16(p.Type)&^0xff | uint16(mysql.MYSQL_TYPE_LONGLONG)
+	}
+	return uint16(p.Type)
 }
 
 // statementCache holds a connection's most recently used statements.
@@ -97,8 +129,17 @@ func (c *conn) closeDropped() {
 	}
 }
 
-func (c *conn) cached(sql []byte) *serverStatement {
-	return c.statements.byKey[statementKey{c.variablesKey, string(sql)}]
+// cached returns the statement for a request, or nil, and its variant. It keeps the earlier
+// variants for the group too, so that the answer holds until that is sent.
+func (c *conn) cached(r *shard.Request) (statement *serverStatement, variant int) {
+	for ; ; variant++ {
+		if statement = c.statements.byKey[statementKey{c.variablesKey, string(r.SQL), variant}]; statement == nil {
+			return nil, variant
+		}
+		if statement.used = c.statements.group; c.version.mariaDB || statement.takes(r.Params) {
+			return statement, variant
+		}
+	}
 }
 
 // prepareAll prepares what a group needs. It returns how many requests can run, and why the next
@@ -108,14 +149,15 @@ func (c *conn) prepareAll(group []*shard.Request) (ready int, err error) {
 		if !r.Prepared {
 			continue
 		}
-		statement := c.cached(r.SQL)
+		statement, variant := c.cached(r)
 		if statement == nil {
-			if statement, _, err = c.prepare(r.SQL); err != nil {
+			if statement, _, err = c.prepare(r.SQL, variant); err != nil {
 				return i, err
 			}
+			statement.takes(r.Params)
 		}
-		if statement.used = c.statements.group; r.Once {
-			c.statements.passing = append(c.statements.passing, statementKey{c.variablesKey, string(r.SQL)})
+		if r.Once {
+			c.statements.passing = append(c.statements.passing, statementKey{c.variablesKey, string(r.SQL), variant})
 		}
 		if !paramsFit(r.Params, statement.params) {
 			return i, executeArgumentsError()
@@ -138,7 +180,7 @@ func paramsFit(params []shard.Param, count int) bool {
 }
 
 // prepare adds a statement to the cache. If the server has no room, it gives up the others.
-func (c *conn) prepare(sql []byte) (*serverStatement, shard.Header, error) {
+func (c *conn) prepare(sql []byte, variant int) (*serverStatement, shard.Header, error) {
 	if 1+len(sql) >= c.maxPacket {
 		return nil, nil, tooLargeError()
 	}
@@ -149,7 +191,7 @@ func (c *conn) prepare(sql []byte) (*serverStatement, shard.Header, error) {
 		statement, header, err = c.prepareOnServer(sql)
 	}
 	if err == nil {
-		c.statements.add(statementKey{c.variablesKey, string(sql)}, statement)
+		c.statements.add(statementKey{c.variablesKey, string(sql), variant}, statement)
 	}
 	return statement, header, err
 }
@@ -181,7 +223,7 @@ func (c *conn) prepareOnServer(sql []byte) (*serverStatement, shard.Header, erro
 	if columns > 0 {
 		header, err = c.readHeader(nil, true, columns)
 	}
-	return &serverStatement{id: id, params: params}, header, err
+	return &serverStatement{id: id, params: params, kinds: make([]uint16, params)}, header, err
 }
 
 // Describe implements shard.Conn.
@@ -190,7 +232,7 @@ func (c *conn) Describe(sql []byte, _ []uint32) (*shard.Description, error) {
 		return nil, err
 	}
 	defer c.rest()
-	statement, header, err := c.prepare(sql)
+	statement, header, err := c.prepare(sql, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -201,7 +243,8 @@ func (c *conn) Describe(sql []byte, _ []uint32) (*shard.Description, error) {
 func (c *conn) encodeExecute(r *shard.Request) {
 	c.replies = append(c.replies, reply{binary: true})
 	c.out.command(mysql.COM_STMT_EXECUTE)
-	b := appendUint32(c.out.b, c.cached(r.SQL).id)
+	statement, _ := c.cached(r)
+	b := appendUint32(c.out.b, statement.id)
 	b = appendUint32(append(b, 0), 1) // no cursor, one iteration
 	if len(r.Params) > 0 {
 		nulls := len(b)

@@ -21,6 +21,7 @@ var syntax query.Syntax
 type Reader struct {
 	codec    shard.Codec
 	builtins atomic.Pointer[map[string]schema.Function]
+	version  atomic.Int64
 }
 
 // NewReader returns a reader for the databases of one version of PostgreSQL.
@@ -39,6 +40,7 @@ func (r *Reader) Read(c shard.Conn) (*schema.Catalog, error) {
 	if builtins == nil {
 		builtins = new(keywordFunctions())
 		steps = append([]step{{builtinsSQL, func(row shard.Record) { addBuiltin(*builtins, row) }}}, steps...)
+		steps = append(steps, step{"SELECT current_setting('server_version_num')", func(row shard.Record) { r.version.Store(row.Int(0)) }})
 	}
 	if err := r.run(c, steps); err != nil {
 		return nil, fmt.Errorf("reading the catalog: %w", err)
@@ -52,6 +54,9 @@ func (r *Reader) Read(c shard.Conn) (*schema.Catalog, error) {
 	b.catalog.Link(syntax)
 	return b.catalog, nil
 }
+
+// Version returns the server_version_num of the catalogs that were read.
+func (r *Reader) Version() int64 { return r.version.Load() }
 
 // step is a query, and what takes its rows.
 type step struct {

@@ -21,7 +21,7 @@ import (
 )
 
 // Write returns the writer's dialect.
-func Write() write.Dialect {
+func Write(s *store.Store) write.Dialect {
 	return write.Dialect{
 		Directory: "shardway.directory",
 		Claim:     "ON CONFLICT DO NOTHING",
@@ -51,7 +51,7 @@ func Write() write.Dialect {
 		IdleAction:  func(column string, _ int64) string { return "SET " + column + " = DEFAULT WHERE false" },
 		Bulk:        copyfmt.Bulk(),
 		Staging:     staging.Dialect(),
-		Errors:      new(store.Store),
+		Errors:      s,
 		Unseen: write.Unseen{
 			Secured: "pg_catalog.row_security_active(" + value.Hole + "::pg_catalog.text)",
 			// Each subtransaction that is still open holds a lock on its own id.

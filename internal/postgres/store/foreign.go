@@ -80,13 +80,17 @@ func (*Store) NoParent(fk *schema.ForeignKey, values []string, _ string) error {
 }
 
 // HasChildren implements cluster.ForeignKeys.
-func (*Store) HasChildren(fk *schema.ForeignKey, values []string, _ string) error {
+func (s *Store) HasChildren(fk *schema.ForeignKey, action string, values []string, _ string) error {
 	e := violation(fk, `update or delete on table "%s" violates foreign key constraint "%s" on table "%s"`, fk.Parent.Name.Name, fk.Name, fk.Child.Name.Name)
 	key := describeKey(fk.Refers, values)
 	if fk.Parent.RowSecurity {
 		key = "Key"
 	}
 	e.Detail = fmt.Sprintf(`%s is still referenced from table "%s".`, key, fk.Child.Name.Name)
+	if action == schema.Restrict && s.reader.Version() >= 180000 {
+		e.Code, e.Message = "23001", strings.Replace(e.Message, `" violates `, `" violates RESTRICT setting of `, 1)
+		e.Detail = fmt.Sprintf(`%s is referenced from table "%s".`, key, fk.Child.Name.Name)
+	}
 	return e
 }
 

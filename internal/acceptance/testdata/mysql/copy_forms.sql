@@ -63,7 +63,16 @@ CREATE TABLE word (w varchar(10) CHARACTER SET utf8mb4 PRIMARY KEY, raw varbinar
 -- input: "\xe9a\t\xe9\n\xe9b\t\xff\n\xe9c\t\\0\n\xe9d\t\\N\nEA\tx\n"
 LOAD DATA LOCAL INFILE 'f' INTO TABLE word CHARACTER SET latin1;
 -- input: "ée\t\xe9\néf\t\xc3\\\\\n\xffg\tg\n😀h\th\n"
+-- only: mariadb
 LOAD DATA LOCAL INFILE 'f' INTO TABLE word CHARACTER SET utf8mb4;
+-- only: mysql
+-- input: "ée\te\n😀h\th\n"
+LOAD DATA LOCAL INFILE 'f' INTO TABLE word CHARACTER SET utf8mb4;
+-- only: mysql
+-- fails
+-- input: "éf\tf\n\xffg\tg\n"
+LOAD DATA LOCAL INFILE 'f' INTO TABLE word CHARACTER SET utf8mb4;
+-- only: mariadb
 -- input: "éi\ti\n😀j\tj\n"
 LOAD DATA LOCAL INFILE 'f' INTO TABLE word CHARACTER SET utf8mb3;
 -- input: "ék\tk\nél\tl\n"

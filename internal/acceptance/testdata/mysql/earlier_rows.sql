@@ -25,5 +25,6 @@ INSERT INTO item VALUES (4, 0) ON DUPLICATE KEY UPDATE n = (SELECT sum(i.n) FROM
 SELECT * FROM item;
 
 -- case: under the target's own name, all values are worked out first
+-- case only: mariadb
 INSERT INTO item VALUES (5, 1), (6, (SELECT sum(n) FROM item)), (7, (SELECT count(*) FROM item i));
 SELECT * FROM item;

@@ -44,9 +44,16 @@ UPDATE account SET balance = (SELECT amount FROM bonus);
 -- bind: [3]
 UPDATE account SET balance = -balance WHERE id IN (SELECT id FROM (SELECT id FROM account ORDER BY balance DESC, id LIMIT ?) top);
 UPDATE account SET balance = 1 WHERE id IN (SELECT account_id FROM bonus UNION SELECT id FROM bonus WHERE id < 3) ORDER BY id DESC LIMIT 3;
+-- only: mariadb
 DELETE FROM account WHERE id IN (SELECT account_id FROM bonus WHERE id < 4) ORDER BY id LIMIT 2 RETURNING id, name;
+-- only: mysql
+DELETE FROM account WHERE id IN (SELECT account_id FROM bonus WHERE id < 4) ORDER BY id LIMIT 2;
+-- only: mariadb
 DELETE FROM account WHERE id IN (SELECT account_id FROM bonus WHERE id > 400) RETURNING id;
+-- only: mariadb
 DELETE FROM bonus WHERE id = 13 RETURNING id, (SELECT name FROM account WHERE id = account_id) AS name;
+-- only: mysql
+DELETE FROM bonus WHERE id = 13;
 INSERT INTO bonus (id, account_id) VALUES (30, 3), (2, 4) ON DUPLICATE KEY UPDATE amount = (SELECT COUNT(*) FROM account), note = (SELECT name FROM account a WHERE a.id = bonus.account_id - 10);
 INSERT INTO bonus (id, amount) SELECT a.id, a.balance FROM account a WHERE a.id IN (4, 5, 16) ON DUPLICATE KEY UPDATE amount = amount + a.balance;
 INSERT INTO bonus (id, amount) SELECT * FROM (SELECT 1 + id % 2 AS k, COUNT(*) AS total FROM account GROUP BY 1) d ON DUPLICATE KEY UPDATE amount = total;
@@ -170,7 +177,10 @@ BEGIN;
 SELECT id AS k, state FROM job ORDER BY k LIMIT ?, ? FOR UPDATE SKIP LOCKED;
 -- fails
 SELECT id FROM job ORDER BY id LIMIT 1 FOR UPDATE NOWAIT;
+-- only: mariadb
 SELECT id FROM job ORDER BY id DESC LIMIT 1 LOCK IN SHARE MODE NOWAIT;
+-- only: mysql
+SELECT id FROM job ORDER BY id DESC LIMIT 1 FOR SHARE NOWAIT;
 -- on: a
 UPDATE job SET state = 'taken' WHERE id IN (1, 2);
 -- on: a

@@ -49,6 +49,7 @@ SELECT n AS item_id, (SELECT count(*) FROM kind WHERE kind.id = item_id) AS c FR
 SELECT id, count(*) AS n FROM item GROUP BY id WITH ROLLUP;
 
 -- case: ROWNUM counts the rows of all shards
+-- case only: mariadb
 -- or refused
 SELECT count(*) AS n FROM item WHERE ROWNUM() <= 2;
 -- or refused

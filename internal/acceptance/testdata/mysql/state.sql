@@ -68,6 +68,7 @@ INSERT INTO small (n) VALUES (3);
 SELECT * FROM small;
 
 -- case: a sequence gives keys, and its last value is the client's
+-- case only: mariadb
 CREATE SEQUENCE numbers;
 CREATE TABLE ticket (no int PRIMARY KEY DEFAULT NEXTVAL(numbers), n int);
 INSERT INTO ticket (n) VALUES (1), (2), (3);

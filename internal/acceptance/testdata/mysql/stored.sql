@@ -23,7 +23,10 @@ SELECT * FROM account;
 CREATE FUNCTION total_of(a int) RETURNS int READS SQL DATA RETURN (SELECT sum(amount) FROM entry WHERE account_id = a);
 CREATE FUNCTION deposit(a int, n int) RETURNS int DETERMINISTIC BEGIN UPDATE account SET balance = balance + n WHERE id = a; RETURN n; END;
 CREATE PROCEDURE settle(a int) BEGIN DECLARE b int; SELECT balance INTO b FROM account WHERE id = a; INSERT INTO entry VALUES (a, 99, -b); END;
+-- only: mariadb
 CREATE PROCEDURE built(a int) EXECUTE IMMEDIATE CONCAT('SELECT count(*) FROM entry WHERE account_id = ', a);
+-- only: mysql
+CREATE PROCEDURE built(a int) BEGIN SET @q = CONCAT('SELECT count(*) FROM entry WHERE account_id = ', a); PREPARE q FROM @q; EXECUTE q; END;
 CALL built(4);
 -- bind: [1]
 -- bind: [2]
@@ -95,6 +98,7 @@ UPDATE stamped SET n = 1 WHERE id > 2;
 SELECT id FROM stamped WHERE updated_at IS NOT NULL;
 
 -- case: a table's name may start with a dot
+-- case only: mariadb
 CREATE FUNCTION dotted() RETURNS int READS SQL DATA RETURN (SELECT count(*) FROM .account);
 -- refused
 SELECT dotted();

@@ -85,8 +85,12 @@ UPDATE heap SET v = v + 1 WHERE RAND() < 2;
 -- bind: [500]
 DELETE FROM heap WHERE v > ?;
 BEGIN;
+-- only: mariadb
 UPDATE cell c SET v = c.v + 1 WHERE EXISTS (SELECT 1 FROM cell d WHERE d.x = c.x AND d.y = 'bz');
+-- only: mariadb
 DELETE FROM cell WHERE v > 6 RETURNING x;
+-- only: mysql
+DELETE FROM cell WHERE v > 6;
 COMMIT;
 SELECT * FROM cell ORDER BY x, y;
 SELECT * FROM heap ORDER BY v, x;

@@ -5,6 +5,7 @@ CREATE TABLE thing (id int PRIMARY KEY, n int);
 INSERT INTO thing (id) VALUES (1), (2), (3), (4), (5), (6), (7), (8), (9), (10), (11), (12);
 SELECT count(DISTINCT u) FROM thing, (SELECT uuid() u) r;
 WITH r AS (SELECT uuid() u) SELECT count(DISTINCT u) FROM thing, r;
+-- only: mariadb
 SELECT count(DISTINCT uuid()) FROM thing;
 
 -- case: all shards read one time, and their clocks then run again

@@ -168,7 +168,10 @@ CREATE VIEW good AS SELECT id AS no, email AS id, score, score + 1 AS above FROM
 CREATE VIEW names (mail, no) AS SELECT email, id FROM customer;
 CREATE VIEW names_again AS SELECT no AS id, mail FROM names WHERE no > 20;
 INSERT INTO names VALUES ('n21', 21), ('n22', 22), ('n23', 23), ('n24', 24);
+-- only: mariadb
 INSERT INTO names_again (mail, id) VALUES ('n25', 25), ('n26', 26) RETURNING *;
+-- only: mysql
+INSERT INTO names_again (mail, id) VALUES ('n25', 25), ('n26', 26);
 -- bind: [27, "n27"]
 -- bind: [28, "n28"]
 INSERT INTO names (no, mail) VALUES (?, ?);
@@ -179,7 +182,10 @@ UPDATE good SET score = above WHERE no < 9 OR id = 'n22';
 UPDATE good SET no = no + 100 WHERE id = 'n23';
 UPDATE good g SET score = 9 WHERE EXISTS (SELECT 1 FROM orders o WHERE o.customer_id = g.no AND o.state = 'new');
 UPDATE names_again SET mail = concat(mail, '!');
+-- only: mariadb
 DELETE FROM good WHERE no = 24 RETURNING no, above, id;
+-- only: mysql
+DELETE FROM good WHERE no = 24;
 DELETE FROM names_again WHERE id < 23;
 INSERT INTO names VALUES ('again', 25), ('n29', 29) ON DUPLICATE KEY UPDATE mail = concat(VALUES(mail), mail);
 INSERT INTO names SET no = 30, mail = 'n30';
