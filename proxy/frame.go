@@ -148,6 +148,11 @@ func (f *frame) run(out shard.Sink) (shard.Result, error) {
 }
 
 func (f *frame) dispatch(out shard.Sink) (shard.Result, error) {
+	if f.plan.Clocked != nil {
+		if result, ran, err := f.runClocked(out); ran {
+			return result, err
+		}
+	}
 	switch kind := f.plan.Tree.Kind; {
 	case f.plan.Composite, kind >= query.Insert && kind <= query.Merge:
 		return f.write(out)

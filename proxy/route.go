@@ -67,7 +67,15 @@ func (f *frame) querySeveral(route *router.Route, out shard.Sink) (shard.Result,
 	if names := p.Assigns(); len(names) > 0 || p.SetsID {
 		return shard.Result{}, errSetsState()
 	}
-	s := f.selection()
+	if f.tx.Warned != nil && !f.nested {
+		return f.warningOnce(route, out)
+	}
+	return f.execute(route, out)
+}
+
+// execute merges a query, or gathers its rows.
+func (f *frame) execute(route *router.Route, out shard.Sink) (shard.Result, error) {
+	p, s := f.plan, f.selection()
 	if route.Reach == router.Union && !f.locksByKey() {
 		if result, ran, err := f.shareList(route.Shards, out); ran {
 			return result, err

@@ -23,9 +23,58 @@ func (f *frame) runUnfolded(out shard.Sink) (result shard.Result, err error) {
 	return result, err
 }
 
+// runClocked runs a PostgreSQL statement with the definitions of its views that read the time, which
+// can then be frozen, if its shards would not all read the transaction's. It reports false if it is
+// to run as it is. So do views that only choose rows by the time, where they cannot be unfolded.
+func (f *frame) runClocked(out shard.Sink) (result shard.Result, ran bool, err error) {
+	p := f.plan
+	if !f.server.dialect.Blocks || p.Locks && !p.ViewShowsClock {
+		return result, false, nil
+	}
+	if mixes, err := f.mixesClocks(); !mixes || err != nil {
+		return result, err != nil, err
+	}
+	ran = p.ViewShowsClock
+	err = f.unfoldedBy(p.Clocked, func(inner *frame) (err error) {
+		if !ran {
+			if err := f.tx.Try(inner.admit); err != nil {
+				return err
+			}
+		}
+		result, err = inner.run(out)
+		ran = true
+		return err
+	})
+	return result, ran || !sqlerr.Is(err, sqlerr.Unsupported), err
+}
+
+// mixesClocks reports whether the statement could tell that its shards read different times.
+func (f *frame) mixesClocks() (bool, error) {
+	p, at := f.plan, f.anyShard()
+	if p.First {
+		at = 0
+	}
+	if p.Tree.Kind != query.Select || p.Composite {
+		return true, nil
+	}
+	if p.Sharded() {
+		route, err := f.bind()
+		switch {
+		case err != nil:
+			return false, err
+		case route.Reach == router.Single:
+			at = route.Shards[0]
+		case route.Reach != router.Anywhere:
+			at = -1
+		}
+	}
+	return at < 0 && p.ShowsClock || f.writer.HasOtherClock(at), nil
+}
+
 // unfolded calls use with a frame for the statement as its plan's Unfolding edits it.
-func (f *frame) unfolded(use func(*frame) error) error {
-	u := f.plan.Unfolding
+func (f *frame) unfolded(use func(*frame) error) error { return f.unfoldedBy(f.plan.Unfolding, use) }
+
+func (f *frame) unfoldedBy(u *router.Unfolding, use func(*frame) error) error {
 	if len(u.Views) > 0 {
 		if err := f.admit(); err != nil {
 			return err

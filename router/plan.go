@@ -67,6 +67,10 @@ type Plan struct {
 	Varies bool
 	// ShowsClock says that the result of a query can tell at what time each shard ran it.
 	ShowsClock bool
+	// Clocked, if set, unfolds the views that read the time. ViewShowsClock says that one of them does
+	// so for more than to choose its rows.
+	Clocked        *Unfolding
+	ViewShowsClock bool
 	// Stateful is the calls and variables whose value the proxy holds, not a shard.
 	Stateful []*query.Expr
 	// Unnamed is the result columns that hold one of those and take their name from their text.
@@ -115,6 +119,7 @@ func Build(ctx Context, text *query.Text, tree *query.Statement) *Plan {
 		b.planThrough(mention)
 		return p
 	}
+	b.findClocks()
 	switch tree.Kind {
 	case query.Select:
 		b.planSelect()

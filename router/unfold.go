@@ -29,12 +29,12 @@ func (u *Unfolding) replace(from, to int32, sql string) {
 	}
 }
 
-// unfold puts the definition of a view in the place of its mention.
-func (b *builder) unfold(mention *query.Source, view *schema.Table, ordered bool) {
-	if b.Unfolding == nil {
-		b.Unfolding = &Unfolding{}
+// unfold adds to u, which may be nil, the edits that put the definition of a view in the place of its mention.
+func (b *builder) unfold(u *Unfolding, mention *query.Source, view *schema.Table, ordered bool) *Unfolding {
+	if u == nil {
+		u = &Unfolding{}
 	}
-	u, d, syntax := b.Unfolding, view.Definition, b.text.Syntax
+	d, syntax := view.Definition, b.text.Syntax
 	if !slices.Contains(u.Views, view) {
 		u.Views = append(u.Views, view)
 	}
@@ -66,6 +66,7 @@ func (b *builder) unfold(mention *query.Source, view *schema.Table, ordered bool
 			u.replace(i, i+2, "")
 		}
 	}
+	return u
 }
 
 // enclose makes a set operation the subquery of a block, if each shard can make its own part of it.

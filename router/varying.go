@@ -34,6 +34,47 @@ func isSpread(t *schema.Table) bool {
 func (b *builder) showsClock(tree *query.Statement) bool {
 	block := tree.Query.Block
 	return slices.ContainsFunc(tree.Calls, func(call *query.Expr) bool {
-		return b.Catalog.Functions[call.Name].Clock && !call.DependsOnRow() && (block == nil || !block.WhereSpan.Contains(call.Span))
+		return b.isClock(call) && (block == nil || !block.WhereSpan.Contains(call.Span))
+	})
+}
+
+func (b *builder) isClock(call *query.Expr) bool {
+	return b.Catalog.Functions[call.Name].Clock && !call.DependsOnRow()
+}
+
+// findClocks notes the views that read the time, themselves or through other views.
+func (b *builder) findClocks() {
+	if b.Tree.Kind < query.Select || b.Tree.Kind > query.Merge {
+		return
+	}
+	for _, mention := range b.Tree.Tables {
+		view, reads := b.Tables[mention], false
+		for _, d := range b.definitions(view, nil) {
+			reads = reads || slices.ContainsFunc(d.Tree.Calls, b.isClock)
+			b.ViewShowsClock = b.ViewShowsClock || b.showsClock(d.Tree)
+		}
+		if reads && !b.isTarget(mention) {
+			b.Clocked = b.unfold(b.Clocked, mention, view, false)
+		}
+	}
+	b.ShowsClock = b.ViewShowsClock
+}
+
+// definitions appends that of t, if it is a view, and those of the views under it.
+func (b *builder) definitions(t *schema.Table, found []*schema.Definition) []*schema.Definition {
+	if t == nil || t.Definition == nil || slices.Contains(found, t.Definition) {
+		return found
+	}
+	found = append(found, t.Definition)
+	for _, mention := range t.Definition.Tree.Tables {
+		found = b.definitions(b.Catalog.Under(mention), found)
+	}
+	return found
+}
+
+// isTarget reports whether a mention is what the statement writes, or a write in its WITH.
+func (b *builder) isTarget(mention *query.Source) bool {
+	return slices.ContainsFunc(append(query.PartsOf(b.Tree).Writes, b.Tree), func(s *query.Statement) bool {
+		return len(s.From()) > 0 && s.From()[0] == mention
 	})
 }

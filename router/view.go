@@ -61,7 +61,6 @@ func (b *builder) view(s *source) {
 	r := b.derive(view.Definition.Tree.Query, nil)
 	b.text, b.inView, b.again = text, !outermost, again
 
-	b.ShowsClock = b.ShowsClock || b.showsClock(view.Definition.Tree)
 	if b.needsFirst[view] || b.drawsOnce(view.Definition.Tree) {
 		r.anchors = nil
 	}
@@ -88,7 +87,7 @@ func (b *builder) present(s *source) {
 		seen.Placement = s.placement()
 		b.parts = append(b.parts, s)
 	case len(s.within) > 0:
-		b.unfold(s.mention, view, len(view.Definition.Tree.Query.OrderBy) > 0 && b.keepsOrder(b.depth+1))
+		b.Unfolding = b.unfold(b.Unfolding, s.mention, view, len(view.Definition.Tree.Query.OrderBy) > 0 && b.keepsOrder(b.depth+1))
 		return
 	case b.needsFirst[view]:
 		return

@@ -187,7 +187,7 @@ func (b *bench) play(e generate.Episode, counts *tally) (steps []Step, class str
 		if counts.count(statement, want, got); got.Refused() {
 			continue
 		}
-		if err = differ(s, want, got); err != nil && statement.Role == generate.Read && b.givesBoth(s, want, got) {
+		if err = differ(s, want, got); err != nil && statement.Role == generate.Read && b.dependsOnPlan(s, want, got) {
 			counts.countUnsettled(statement)
 			continue
 		}

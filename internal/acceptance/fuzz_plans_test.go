@@ -7,9 +7,9 @@ import (
 	"github.com/shardway/shardway/internal/testdb"
 )
 
-// MariaDB's rows for some queries depend on its plan, which is a fault of its own. Such a query has
-// no one answer to compare with, so it is counted apart. That takes proof: the plain database itself
-// must give shardway's rows, with the same columns, under another plan.
+// MariaDB's rows, types and warnings for some queries depend on its plan, which is a fault of its
+// own. Such a query has no one answer to compare with, so it is counted apart. That takes proof: the
+// plain database itself must give shardway's answer under another plan.
 
 const plainPlans = "SET optimizer_switch = 'derived_merge=off,derived_with_keys=off,semijoin=off,subquery_cache=off,exists_to_in=off," +
 	"materialization=off,table_elimination=off,split_materialized=off,condition_pushdown_for_derived=off,condition_pushdown_for_subquery=off," +
@@ -17,14 +17,35 @@ const plainPlans = "SET optimizer_switch = 'derived_merge=off,derived_with_keys=
 
 var indexHintOrDatabase = regexp.MustCompile(`(?i) IGNORE INDEX \(PRIMARY\)|\{\{db\}\}\.`)
 
-// givesBoth reports whether the plain database gives got too, without its optimizations or its indexes.
-func (b *bench) givesBoth(s Step, want, got Outcome) bool {
-	if b.rig.Dialect != "mysql" || want.Err != nil || got.Err != nil || want.Shape != got.Shape {
+const usualPlans = "SET optimizer_switch = DEFAULT, join_cache_level = DEFAULT"
+
+var lastLimit = regexp.MustCompile(`(?i) (LIMIT|OFFSET|FETCH) [^()]*$| FOR UPDATE[^()]*$| LOCK IN SHARE MODE[^()]*$|$`)
+
+// dependsOnPlan reports whether a difference is one that the plain database makes between its own plans.
+func (b *bench) dependsOnPlan(s Step, want, got Outcome) bool {
+	if b.rig.Dialect != "mysql" || want.Err != nil || got.Err != nil {
 		return false
 	}
+	if want.Shape != got.Shape {
+		if want.Shape = got.Shape; b.oracle.run(withoutRows(s)).Shape != got.Shape {
+			return false
+		}
+	}
+	return differ(s, want, got) == nil || b.givesBoth(s, got) || b.agreeWithoutPlans(s, want)
+}
+
+// withoutRows returns a query with LIMIT 0, which spares the server its temporary tables.
+func withoutRows(s Step) Step {
+	tail := lastLimit.FindString(s.SQL)
+	s.SQL, s.Args = strings.TrimSuffix(s.SQL, tail)+" LIMIT 0", s.Args[:len(s.Args)-strings.Count(tail, "?")]
+	return s
+}
+
+// givesBoth reports whether the plain database gives got too, without its optimizations or its indexes.
+func (b *bench) givesBoth(s Step, got Outcome) bool {
 	run := func(sql string) { b.oracle.run(Step{SQL: sql, Connection: s.Connection}) }
-	defer run("USE " + b.rig.Oracle.Name + "; SET optimizer_switch = DEFAULT, join_cache_level = DEFAULT")
-	for attempt, setting := range []string{plainPlans, "USE " + b.unindexed(), "SET optimizer_switch = DEFAULT, join_cache_level = DEFAULT"} {
+	defer run("USE " + b.rig.Oracle.Name + "; " + usualPlans)
+	for attempt, setting := range []string{plainPlans, "USE " + b.unindexed(), usualPlans} {
 		run(setting)
 		again := s
 		again.SQL = indexHintOrDatabase.ReplaceAllString(s.SQL, "") + strings.Repeat(" ", 1+attempt) // which is prepared anew
@@ -36,6 +57,17 @@ func (b *bench) givesBoth(s Step, want, got Outcome) bool {
 	return false
 }
 
+// agreeWithoutPlans reports whether the plain database's own answer changes without its
+// optimizations, to what shardway's then is.
+func (b *bench) agreeWithoutPlans(s Step, usual Outcome) bool {
+	b.both(Step{SQL: plainPlans, Connection: s.Connection})
+	defer b.both(Step{SQL: usualPlans, Connection: s.Connection})
+	s.SQL += "    "
+	want, got := b.both(s)
+	want.Shape, got.Shape = usual.Shape, usual.Shape
+	return want.Err == nil && differ(s, usual, want) != nil && differ(s, want, got) == nil
+}
+
 // unindexed returns a database in which each table is a view that copies the plain database's.
 func (b *bench) unindexed() string {
 	if b.copies == "" {
@@ -44,6 +76,8 @@ func (b *bench) unindexed() string {
 		for _, sql := range b.schema.Create() {
 			if words := strings.Fields(sql); words[1] == "TABLE" {
 				sql = "CREATE ALGORITHM = TEMPTABLE VIEW " + words[2] + " AS SELECT * FROM " + b.rig.Oracle.Name + "." + words[2]
+			} else {
+				sql = strings.Replace(sql, "CREATE VIEW", "CREATE ALGORITHM = TEMPTABLE VIEW", 1)
 			}
 			c.Try(indexHintOrDatabase.ReplaceAllString(sql, ""))
 		}

@@ -105,7 +105,7 @@ type tally struct {
 	refused     int // of those accepted
 	rejected    int
 	differences int
-	unsettled   []string            // of those accepted: the plain database's own rows depend on its plan
+	unsettled   []string            // of those accepted: the plain database's own answer depends on its plan
 	refusals    map[string][]string // the statements, by cause
 	rejections  map[string][]string
 }
@@ -141,7 +141,7 @@ func (c *tally) countUnsettled(s generate.Statement) {
 
 func (c *tally) String() string {
 	return fmt.Sprintf("%d statements that the plain database accepted (%d writes; %d that met no row), %d differences\n", c.accepted, c.writes, c.empty, c.differences) +
-		fmt.Sprintf("  %d of them with other rows, which the plain database also gives under another plan\n%s", len(c.unsettled), examples(c.unsettled)) +
+		fmt.Sprintf("  %d of them with another answer, which the plain database also gives under another plan\n%s", len(c.unsettled), examples(c.unsettled)) +
 		fmt.Sprintf("  %d of them refused (%.2f%%)\n", c.refused, 100*float64(c.refused)/float64(c.accepted)) + byCause(c.refusals) +
 		fmt.Sprintf("  %d more that it rejected\n", c.rejected) + byCause(c.rejections)
 }

@@ -157,7 +157,17 @@ func TestViewsKeepPostgreSQLRights(t *testing.T) {
 	expect("UPDATE fenced SET id = id", "0A000")
 	expect("DELETE FROM fenced", "42501")
 
+	owner.Must(`CREATE VIEW timed AS SELECT customer_id, now() FROM orders; CREATE VIEW recent AS SELECT customer_id FROM orders WHERE now() > '2001-01-01';
+		CREATE VIEW untold AS SELECT now() FROM orders; GRANT SELECT ON timed, recent TO pg_monitor`)
+	expect("SELECT count(DISTINCT now) FROM timed", "0A000")
+	expect("SELECT DISTINCT now = now() FROM timed WHERE customer_id = 1", "t")
+	c.Must("BEGIN")
+	expect("SELECT count(*) > 0 FROM recent", "t")
+	c.Must("COMMIT")
+
 	owner.Must("GRANT SELECT ON orders TO pg_monitor")
+	expect("SELECT count(DISTINCT now) FROM timed", "1")
+	expect("SELECT * FROM untold", "42501")
 	expect("SELECT max(n) FROM by_total", "4")
 	expect("SELECT * FROM hidden", "42501")
 	owner.Must("ALTER TABLE orders ENABLE ROW LEVEL SECURITY; CREATE POLICY few ON orders USING (customer_id < 4)")

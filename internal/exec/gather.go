@@ -35,6 +35,11 @@ func (r *run) gather(shardsOf func(*query.Source) []int) error {
 	if err != nil {
 		return err
 	}
+	if r.text.Syntax.MariaDB && !r.stmt.Once && len(s.queries) > 1 { // it loses a subquery's names for data after one execution
+		stmt := *r.stmt
+		stmt.Once = true
+		r.stmt, r.placed = &stmt, &stmt
+	}
 	g := &gathering{run: r, survey: s, states: make([]byte, len(s.mentions)), loadOf: map[*mention]*load{}}
 	shards := []int{0}
 	for _, m := range s.mentions {

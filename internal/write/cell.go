@@ -70,11 +70,7 @@ func (w *Writer) evaluate(cells []*cell, template func(*value.Type) value.Templa
 		if whole {
 			b = w.logical()
 		}
-		b.SQL("SELECT ")
-		for i, c := range cells {
-			c.fill(b.Comma(i), template(c.column.Type))
-			b.SQL(" AS v")
-		}
+		w.appendEvaluation(b, cells, template)
 		rows := shard.Rows{Codec: w.Codec}
 		if whole {
 			_, err = w.Host.Resume(b.SQL(w.unlimited()).Internal(), &rows)
@@ -89,6 +85,28 @@ func (w *Writer) evaluate(cells []*cell, template func(*value.Type) value.Templa
 		}
 		return err
 	})
+}
+
+// appendEvaluation appends the query of evaluate. A template can have many holes, so a value that
+// has a subquery is worked out beforehand.
+func (w *Writer) appendEvaluation(b *rewrite.Builder, cells []*cell, template func(*value.Type) value.Template) {
+	var asked []*cell
+	for i, c := range cells {
+		if b.SQL(pickWord(i, "SELECT ", ", ")); c.form == written && c.expr.Any(isSubquery) {
+			b.Fill(template(c.column.Type), func() { b.SQL(columnName(len(asked))) })
+			asked = append(asked, c)
+		} else {
+			c.fill(b, template(c.column.Type))
+		}
+		b.SQL(" AS v")
+	}
+	for i, c := range asked {
+		c.appendTo(b.SQL(pickWord(i, " FROM (SELECT ", ", ")))
+		b.SQL(" AS ", columnName(i))
+	}
+	if len(asked) > 0 {
+		b.SQL(") AS shardway_rows")
+	}
 }
 
 // freeze evaluates each cell once, and makes it a constant.

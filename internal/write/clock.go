@@ -19,7 +19,7 @@ import (
 func (w *Writer) withOneClock(shards []int, implicit bool, steps func() error) error {
 	calls := w.clockCalls()
 	switch {
-	case len(calls) == 0 && !implicit:
+	case len(calls) == 0 && !implicit && w.plan.Clocked == nil, slices.ContainsFunc(w.Tx.Settings().Values, stopsClock):
 		return steps()
 	case w.Dialect.SetClock != "":
 		return w.withClockSet(shards, steps)
@@ -30,10 +30,12 @@ func (w *Writer) withOneClock(shards []int, implicit bool, steps func() error) e
 	return steps()
 }
 
+func stopsClock(s shard.Setting) bool { return s.Name == "timestamp" }
+
 // ShareClock gives a statement that goes to a shard, or with -1 to several, the time of its
 // transaction. PostgreSQL keeps that time, and the shard that joined first has it.
 func (w *Writer) ShareClock(plan *router.Plan, at int) error {
-	if w.plan = plan; !plan.Varies || !w.hasOtherClock(at) {
+	if w.plan = plan; !plan.Varies || !w.HasOtherClock(at) {
 		return nil
 	}
 	return w.freezeCalls(w.clockCalls())
@@ -48,13 +50,14 @@ func (w *Writer) AtOneTime(plan *router.Plan, steps func() error) error {
 	return w.Tx.WithSetting("timestamp", shard.Text(w.Dialect.SetClock+"@@timestamp"), steps)
 }
 
-func (w *Writer) hasOtherClock(at int) bool {
+// HasOtherClock reports whether a shard, or with -1 some shard, has another time than the transaction.
+func (w *Writer) HasOtherClock(at int) bool {
 	return w.Dialect.Constant != "" && w.Tx.Status() != shard.Idle && (at < 0 || w.Tx.Joined() >= 0 && at != w.Host.AnyShard())
 }
 
 // shareClock is ShareClock for an INSERT and its defaults.
 func (in *insertion) shareClock(at int) error {
-	if !in.hasOtherClock(at) {
+	if !in.HasOtherClock(at) {
 		return nil
 	}
 	return cmp.Or(in.freezeCalls(in.clockCalls()), in.freezeClockDefaults())
@@ -109,6 +112,24 @@ func (w *Writer) withClockSet(shards []int, steps func() error) (err error) {
 		}
 	}
 	return steps()
+}
+
+// insertAtOneTime runs an INSERT that has queries, so that those, its defaults and all its parts
+// read the same time.
+func (w *Writer) insertAtOneTime(run func(shard.Sink) (shard.Result, error), sink shard.Sink) (result shard.Result, err error) {
+	steps := func() (err error) {
+		result, err = run(sink)
+		return err
+	}
+	switch t := w.plan.Tables[w.plan.Tree.Insert.Target]; {
+	case len(w.clockCalls()) == 0 && w.plan.Clocked == nil && (!w.plan.Composite || !slices.ContainsFunc(t.Columns, w.readsClock)):
+		err = steps()
+	case w.Dialect.SetClock == "":
+		err = w.Tx.Atomically(steps)
+	default:
+		err = w.AtOneTime(w.plan, steps)
+	}
+	return result, err
 }
 
 // readsClock reports whether a column's default varies only with the statement's time.

@@ -116,7 +116,7 @@ func (c *composite) run(sink shard.Sink) (shard.Result, error) {
 	case c.plan.Locks && !c.Overlocks:
 		return c.runLocked(sink)
 	case c.tree.Insert != nil:
-		return c.runInsert(sink)
+		return c.insertAtOneTime(c.runInsert, sink)
 	case c.tree.Merge != nil:
 		return c.runMerge()
 	}

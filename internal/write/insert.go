@@ -76,6 +76,13 @@ func (w *Writer) Insert(plan *router.Plan, sink shard.Sink) (shard.Result, error
 	if p := plan.Target.Placement; p != nil && p.Unresolved != "" {
 		return shard.Result{}, sqlerr.Refuse("", "%s", p.Unresolved)
 	}
+	if len(plan.Tree.Tables) > 1 {
+		return w.insertAtOneTime(w.insertValues, sink)
+	}
+	return w.insertValues(sink)
+}
+
+func (w *Writer) insertValues(sink shard.Sink) (shard.Result, error) {
 	for redraws := 0; ; redraws++ {
 		in := &w.insert
 		if err := in.start(w); err != nil {

@@ -116,7 +116,10 @@ func (g *generator) expr(s *scope, k *kind, depth int) string {
 func (g *generator) conditional(s *scope, k *kind, depth int) string {
 	form := pick(g.dice, "coalesce({same}, {same})", "CASE WHEN {flag} THEN {same} END", "CASE WHEN {flag} THEN {same} ELSE {same} END",
 		"CASE {num} WHEN 1 THEN {same} WHEN 2 THEN {same} END", "nullif({same}, {same})", "greatest({same}, {same})")
-	if !k.hasExtremes() && strings.HasSuffix(form, ")") {
+	if !g.trustsChoice(k) {
+		return g.expr(s, k, 0)
+	}
+	if !k.hasExtremes() && strings.HasSuffix(form, ")") || strings.HasPrefix(form, "nullif") && !g.trustsNullif(s) {
 		form = "coalesce({same}, {same})"
 	}
 	return g.fill(form, s, k, depth)

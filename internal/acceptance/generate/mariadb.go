@@ -57,3 +57,9 @@ func (g *generator) distant(s *scope) []column {
 func (g *generator) trustsRollup(r request, body string) bool {
 	return !g.mysql || len(r.outer) == 0 && !r.single && !r.ordered && !strings.Contains(body, "SELECT") && !strings.Contains(body, "view")
 }
+
+// trustsNullif is false for aggregates, of which it can compare those of another group.
+func (g *generator) trustsNullif(s *scope) bool { return !g.mysql || s.rows == nil }
+
+// trustsChoice is false for a BIT, which CASE and its kin give as digits or as bytes.
+func (g *generator) trustsChoice(k *kind) bool { return !g.mysql || k.name != "mask" }

@@ -19,3 +19,16 @@ SELECT bee.up FROM bee LEFT JOIN ants v ON bee.id = v.c GROUP BY 1;
 SELECT cat.n FROM cat LEFT JOIN cats v ON cat.id = v.c GROUP BY 1;
 -- binary
 SELECT cat.n FROM cat LEFT JOIN cats v ON cat.id = v.c GROUP BY 1;
+
+-- case: and where rows that were gathered stand in for a table
+INSERT INTO ant VALUES (1, 2, 3), (4, 3, 3), (5, 2, 1);
+-- bind: [1]
+-- bind: [2]
+-- bind: [1]
+SELECT min(a.num) FROM bee b JOIN ant a ON b.up = a.id WHERE a.n IN (SELECT c.id FROM cat c WHERE c.id = b.id AND c.n = ?);
+BEGIN;
+-- bind: [7, 1]
+-- bind: [8, 1]
+INSERT INTO bee VALUES (?, (SELECT min(a.num) FROM bee b JOIN ant a ON b.up = a.id WHERE a.n IN (SELECT c.id FROM cat c WHERE c.id = b.id AND c.n = ?)));
+COMMIT;
+SELECT * FROM bee;
