@@ -184,6 +184,7 @@ func (p *peers) rejoin() bool {
 		return false
 	}
 	p.disconnect()
+	p.stray.Store(true)
 	p.id.Store(newID())
 	p.joined = false
 	return true

@@ -12,8 +12,8 @@ import (
 
 // standing is how far a process has followed the move.
 type standing struct {
-	Serial   int64
-	Obstacle string `json:",omitempty"`
+	Serial int64
+	Standing
 	// Mark is that of its connections to the source.
 	Mark int64
 }
@@ -33,9 +33,19 @@ func (p *peers) heed(rows []shard.Record) error {
 	m := c.Move()
 	p.report.Standing = standing{Serial: m.Serial, Mark: c.mark}
 	if follow := c.options.Follower; follow != nil {
-		p.report.Standing.Obstacle = follow(m)
+		p.report.Standing.Standing = follow(m)
+	}
+	if !p.report.Standing.Behind {
+		p.stray.Store(false)
 	}
 	return nil
+}
+
+// Serve tells the others that this process takes clients.
+func (c *Cluster) Serve() {
+	c.peers.mu.Lock()
+	defer c.peers.mu.Unlock()
+	c.peers.report.Serves = true
 }
 
 // Hear looks at the record now, and tells the Follower. It also reports whether this process is
@@ -91,6 +101,9 @@ func (c *Cluster) Settle(ctx context.Context) error { return c.settle(ctx) }
 
 // MarkSQL returns a statement that marks a connection to the source as this process's.
 func (c *Cluster) MarkSQL() string { return c.store.MarkSQL(c.mark) }
+
+// Mark returns the key of that mark.
+func (c *Cluster) Mark() int64 { return c.mark }
 
 // EvictFenced ends the connections that fenced proxies have to conn's database, and notes those
 // proxies in done.

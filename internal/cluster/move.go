@@ -59,6 +59,8 @@ type Move struct {
 	// Serial rises with each change of the record.
 	Serial int64  `json:"-"`
 	Master Master `json:"master,omitempty"`
+	// Switches counts the moves that were committed.
+	Switches int64 `json:"switches,omitempty"`
 	// Final says that the way back to the source was given up.
 	Final bool `json:"final,omitempty"`
 	// Shards is those of the placement that the last reshard made, and Former the first one before it.
@@ -91,15 +93,22 @@ func (m Move) Unfinished() error {
 
 // Ended returns the record that the move leaves.
 func (m Move) Ended() Move {
-	return Move{Serial: m.Serial, Master: m.Master, Final: m.Final, Shards: m.Shards}
+	return Move{Serial: m.Serial, Master: m.Master, Switches: m.Switches, Final: m.Final, Shards: m.Shards}
 }
 
 // ToSource reports whether clients go to the source, under a file that has one or not.
 func (m Move) ToSource(inFile bool) bool { return m.Master == Source || m.Master == "" && inFile }
 
-// Follower is a process that writes for others. It is told of the move at every look, and must not
-// wait. It returns what keeps it from the move's step, or nothing once it is there.
-type Follower func(Move) (obstacle string)
+// Follower is a process that writes for others. It is told of the move at every look, and must not wait.
+type Follower func(Move) Standing
+
+// Standing is how far a Follower has come.
+type Standing struct {
+	// Obstacle is what keeps it from the move's step, or nothing once it is there.
+	Obstacle string `json:",omitempty"`
+	// Behind says that statements may be running which the move does not allow.
+	Behind bool `json:"-"`
+}
 
 // ErrMoved says that another process has changed the record.
 var ErrMoved = errors.New("another process has taken the switch over")
@@ -151,7 +160,7 @@ func (c *Cluster) see(m Move) {
 	if m.Serial <= old.Serial {
 		return
 	}
-	if m.Master != old.Master || m.Step == Committed || m.Serial > old.Serial+1 && m.Master != "" {
+	if m.Switches != old.Switches {
 		c.dropIDs(slices.Collect(maps.Keys(c.counters.all())))
 	}
 	if c.moves.seen = m; c.moves.changed != nil {

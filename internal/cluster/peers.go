@@ -27,6 +27,8 @@ type Proxy struct {
 	PID     int
 	Listen  string
 	Started time.Time
+	// Serves is false for a command such as replicate.
+	Serves bool
 	// Version is that of its catalog.
 	Version int64
 }
@@ -61,6 +63,8 @@ type peers struct {
 	stored  atomic.Int64 // the highest stored version that was seen
 	pending atomic.Bool  // a statement was recorded and has not reached every shard
 	behind  chan struct{}
+	// stray is set from its fencing until its clients' statements are known to go to the master.
+	stray atomic.Bool
 
 	mu        sync.Mutex
 	conn      shard.Conn

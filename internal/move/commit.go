@@ -16,7 +16,7 @@ import (
 func (r *run) commit(ctx context.Context) (err error) {
 	r.Say("switching")
 	next := r.record
-	next.Step = cluster.Committed
+	next.Step, next.Switches = cluster.Committed, next.Switches+1
 	switch r.Kind {
 	case cluster.Cutover:
 		next.Master, next.Final = cluster.Shards, false
@@ -59,11 +59,16 @@ func (r *run) release(ctx context.Context) error {
 	if err := r.Finish.do(ctx); err != nil {
 		return err
 	}
+	// A client that listens must have moved before another can notify. A proxy that takes longer
+	// keeps its own clients waiting.
+	if _, err := r.cluster.Await(ctx, r.record, firstHold); err != nil {
+		return err
+	}
 	r.Say("releasing")
 	if err := r.step(ctx, cluster.Released); err != nil {
 		return err
 	}
-	if r.cluster.Outdated() { // it can fence nobody
+	if r.cluster.Outdated() { // it knows too few shards to fence a proxy
 		if err := r.reopen(ctx); err != nil {
 			return err
 		}
