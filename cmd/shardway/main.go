@@ -29,6 +29,8 @@ var dialects = map[string]func() proxy.Dialect{"postgres": postgres.Dialect, "my
 // failure is an error of a command that was used rightly.
 type failure struct{ error }
 
+func (f failure) Unwrap() error { return f.error }
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

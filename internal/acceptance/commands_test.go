@@ -38,9 +38,13 @@ func TestCommands(t *testing.T) {
 			test(program{t, path})
 		})
 	}
-	t.Run("life", func(t *testing.T) {
-		EachDialect(t, func(t *testing.T, dialect string) { testLife(program{t, path}, dialect) })
-	})
+	for name, test := range map[string]func(program, string){
+		"life": testLife, "socket": testUnixSocket, "tls": testTLSTowardsServers, "logs": testLogs, "passwords": testPasswords,
+	} {
+		t.Run(name, func(t *testing.T) {
+			EachDialect(t, func(t *testing.T, dialect string) { test(program{t, path}, dialect) })
+		})
+	}
 }
 
 // expect runs a command, which must exit with a code and print a match of a pattern. What it

@@ -31,6 +31,9 @@ type connector struct {
 // name no database, so the logical one is not needed.
 func NewConnector(address, _ string) (shard.Connector, error) {
 	config, err := pgconn.ParseConfig(address)
+	if e, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
+		e.ConnString = "the URL" // a misspelled parameter can hold a password
+	}
 	if err != nil {
 		return nil, err
 	}
