@@ -54,8 +54,10 @@ func (in *insertion) checkStepwise() error {
 		return nil
 	case t.SeesMoves:
 		cause = "the table has a trigger on INSERT or DELETE"
-	case in.Ignore || in.Dialect.InOrder && !in.ReturningSpan.Empty():
-		cause = "it has IGNORE or RETURNING"
+	case in.Ignore:
+		cause = "it has IGNORE"
+	case in.readsBack() && !in.keepsID() && slices.ContainsFunc(t.Keys, in.assignsKey):
+		cause = "it has RETURNING and sets a unique key"
 	case in.Conflict.Where.Any(isSubquery) || slices.ContainsFunc(in.Conflict.Set, func(a query.Assignment) bool { return a.Value.Any(isSubquery) }):
 		cause = "its action has a subquery"
 	default:
@@ -205,7 +207,9 @@ func (in *insertion) insertOrUpdate(sink shard.Sink) (o outcome, err error) {
 	o.Result, err = idle.dispatch(sink)
 	in.arena = idle.arena
 	if o.inserted = o.Rows > 0 && o.InsertID != collided; o.inserted || err != nil {
-		in.noteAffected(own)
+		if in.noteAffected(own); err == nil && in.readsBack() {
+			err = in.readInserted(o.InsertID, sink)
+		}
 		return o, err
 	}
 	if in.Dialect.InOrder && in.table.Triggers {
@@ -221,6 +225,9 @@ func (in *insertion) insertOrUpdate(sink shard.Sink) (o outcome, err error) {
 func (in *insertion) idle() *insertion {
 	idle, stmt, conflict := *in, *in.InsertStmt, *in.Conflict
 	idle.InsertStmt, stmt.Conflict, conflict.Set, conflict.Where = &stmt, &conflict, nil, nil
+	if in.readsBack() {
+		stmt.Tail.To, stmt.Returning, stmt.ReturningSpan = in.ReturningSpan.From, nil, query.Span{}
+	}
 	text, at := in.stmt().Text, conflict.Span.From
 	for !text.Is(at, "UPDATE") || !text.Is(at-1, "DO") && !text.Is(at-1, "KEY") {
 		at++
@@ -268,7 +275,12 @@ func (in *insertion) updateCollider(cells []cell, sink shard.Sink) (o outcome, e
 		if where(b); condition != nil {
 			b.SQL(" AND (").Between(action.To+1, in.Conflict.Span.To).SQL(")")
 		}
-		o.Result, err = in.Host.Run(b.Between(in.ReturningSpan.From, in.ReturningSpan.To).Request(), sink)
+		if !in.readsBack() {
+			b.Between(in.ReturningSpan.From, in.ReturningSpan.To)
+		}
+		if o.Result, err = in.Host.Run(b.Request(), sink); err == nil && in.readsBack() && matched(o.Result) > 0 {
+			err = in.readBack(id, where, sink)
+		}
 		if o.Info.B > 0 && o.InsertID == 0 {
 			o.InsertID = id
 		}
