@@ -5,7 +5,7 @@ LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shardway/golangci-lint-$(LINT_VER
 TEST ?= ./...
 ARGS ?=
 
-.PHONY: build servers peers test test-newer test-all lint demo bench fuzz tpch faults faults-mutants faults-replicate
+.PHONY: build servers peers clients test test-newer test-all lint demo bench fuzz tpch faults faults-mutants faults-replicate
 
 build:
 	go build -o bin/shardway ./cmd/shardway
@@ -16,11 +16,14 @@ servers:
 peers:
 	@scripts/install-servers --bench
 
-test: servers peers
+clients:
+	@scripts/install-clients
+
+test: servers peers clients
 	go run ./internal/testdb/withservers go test $(TEST)
 
 # PostgreSQL 18 and MySQL 8.4. Go's cache cannot tell which programs a test found.
-test-newer: peers
+test-newer: peers clients
 	programs=$$(scripts/install-servers --newer) && SHARDWAY_PROGRAMS=$$programs SHARDWAY_TEST_POSTGRES= SHARDWAY_TEST_MYSQL= \
 		go run ./internal/testdb/withservers go test -count 1 -timeout 30m $(TEST)
 
@@ -36,7 +39,7 @@ lint:
 demo: servers build
 	bin/shardway demo $(ARGS)
 
-bench: servers peers build
+bench: servers peers clients build
 	go run ./bench --shardway bin/shardway $(ARGS)
 
 # For example: make fuzz ARGS='-seed 5000 -statements 10000'
