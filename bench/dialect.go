@@ -52,6 +52,7 @@ listen_addr = %[2]s
 listen_port = %[3]s
 unix_socket_dir =
 auth_type = any
+ignore_startup_parameters = extra_float_digits
 max_client_conn = 1000
 log_connections = 0
 log_disconnections = 0

@@ -9,7 +9,7 @@
 // The default run has the works with a goal. --work chooses others, and --footprint measures how
 // memory and time grow with clients, results, INSERTs and shards. --load measures the loader.
 // --replicate measures replication.
-// --queries measures joins, sorts and groups that span shards.
+// --queries measures joins, sorts and groups that span shards. --drivers measures real drivers and frameworks.
 //
 // Run "make bench ARGS=--help" for the flags.
 package main
@@ -76,6 +76,9 @@ func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
 	}
 	if o.queries {
 		return b.reportQueries(ctx, out)
+	}
+	if o.drivers != nil {
+		return b.reportDrivers(ctx, out)
 	}
 	if o.tls() {
 		if b.identity, err = newIdentity(b.scratch); err != nil {

@@ -36,6 +36,7 @@ type options struct {
 	federated bool
 	footprint bool
 	queries   bool
+	drivers   []driverClient
 	loads     bool
 	loadSizes []int
 	profile   string // a folder
@@ -69,6 +70,7 @@ func parseOptions(args []string, usage io.Writer) (o options, err error) {
 	flags.Func("load-rows", "a `list` of the numbers of rows to load (default 1000000,10000000)", o.parseSizes)
 	o.addReplicationFlags(flags)
 	flags.BoolVar(&o.queries, "queries", false, "measure only queries that span shards, at --rows and ten times as many, beside one server, postgres_fdw and Spider, and write queries.md")
+	flags.BoolFunc("drivers", "measure only real drivers and frameworks, beside the pass-through proxy, and write drivers.md; --drivers=A,B chooses some", o.chooseDrivers)
 	flags.StringVar(&o.profile, "profile", "", "run each work once more on shardway under Linux's perf, and write the profiles to this `folder`")
 	flags.Func("peer", "also measure `NAME=URL`, where the works' tables are made and then dropped; may be repeated", o.addPeer)
 	if err := flags.Parse(args); err != nil {
@@ -112,6 +114,14 @@ func (o *options) check() error {
 		}
 	}
 	return nil
+}
+
+func (o *options) chooseDrivers(list string) (err error) {
+	if list == "true" {
+		list = "all"
+	}
+	o.drivers, err = choose("driver", list, driverClients)
+	return err
 }
 
 func describeGroups() (lines string) {
