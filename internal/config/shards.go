@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/shardway/shardway/internal/shard"
 )
 
 var (
@@ -24,11 +26,13 @@ func (l *loader) shards(n *yaml.Node) map[string]string {
 			l.fail(e.line, `a shard's name is not valid. Use 1 to 32 letters, digits, "_", "." and "-"`)
 		}
 		s := Shard{Name: e.name, Line: e.line, URL: l.expand(e.value, fmt.Sprintf("the URL of shard %q", e.name), escapeInURL)}
-		database := l.checkURL(fmt.Sprintf("shard %q", s.Name), s.URL, s.Line)
-		if owner, taken := owners[database]; taken {
-			l.fail(s.Line, "shards %q and %q are the same database. Give each a database of its own", owner, s.Name)
+		for _, address := range shard.SplitHosts(s.URL) {
+			database := l.checkURL(fmt.Sprintf("shard %q", s.Name), address, s.Line)
+			if owner, taken := owners[database]; taken && owner != s.Name {
+				l.fail(s.Line, "shards %q and %q are the same database. Give each a database of its own", owner, s.Name)
+			}
+			owners[database] = s.Name
 		}
-		owners[database] = s.Name
 		l.Shards = append(l.Shards, s)
 	}
 	if len(l.Shards) == 0 {

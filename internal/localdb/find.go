@@ -11,7 +11,7 @@ import (
 )
 
 // mySQLNames is what MySQL calls MariaDB's clients.
-var mySQLNames = map[string]string{"mariadb": "mysql", "mariadb-dump": "mysqldump", "mariadb-import": "mysqlimport"}
+var mySQLNames = map[string]string{"mariadb": "mysql", "mariadb-dump": "mysqldump", "mariadb-import": "mysqlimport", "mariadb-binlog": "mysqlbinlog"}
 
 // chosen looks for a program in the folders that SHARDWAY_PROGRAMS lists, as PATH would.
 func chosen(program string) (path string, found bool) {

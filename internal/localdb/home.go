@@ -102,8 +102,8 @@ func (h *home) write(name, content string) error {
 	return h.own(path)
 }
 
-// start runs a command in a process group of its own, so that Ctrl-C reaches only its owner. quit
-// is the signal that the guard would end it with.
+// start runs a command in a session of its own, as a service manager would. Ctrl-C then reaches only
+// its owner, and Linux schedules it apart from its clients. quit is the signal that the guard would end it with.
 func (h *home) start(quit syscall.Signal, command []string) (*process, error) {
 	log, err := os.Create(filepath.Join(h.dir, "log"))
 	if err != nil {
@@ -114,7 +114,7 @@ func (h *home) start(quit syscall.Signal, command []string) (*process, error) {
 	cmd.Dir, cmd.Stdout, cmd.Stderr = h.dir, log, log
 	// The user's PGPORT, TZ, LANG and the like must not change the server.
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "LD_LIBRARY_PATH=" + os.Getenv("LD_LIBRARY_PATH"), "HOME=" + h.dir, "LC_ALL=C", "TZ=UTC"}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: h.account}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: h.account}
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@
 package localdb
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -15,6 +16,7 @@ import (
 	"fmt"
 	random "math/rand/v2"
 	"net"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -74,21 +76,34 @@ var password = strings.ToLower(rand.Text()[:16])
 
 // Start returns a new server, ready for connections. ctx bounds only the start.
 func Start(ctx context.Context, dialect string, o Options) (*Server, error) {
-	s := &Server{Dialect: dialect, User: "lab", Password: password, engine: engineOf(dialect), options: o}
-	if s.engine == nil {
+	e := engineOf(dialect)
+	if e == nil {
 		return nil, fmt.Errorf("there is no dialect %q: use postgres or mysql", dialect)
 	}
-	var err error
+	return start(ctx, dialect, o, e.create)
+}
+
+// StartCopy starts another server on a copy of the data of s, which must be down. Its Files may name
+// some in the data folder, as data/NAME.
+func (s *Server) StartCopy(ctx context.Context, o Options) (*Server, error) {
+	return start(ctx, s.Dialect, o, func(ctx context.Context, twin *Server) error {
+		return cmp.Or(writeLogin(twin), twin.home.run(ctx, "cp", "-a", s.Data(), "."))
+	})
+}
+
+// Data returns the server's data folder.
+func (s *Server) Data() string { return filepath.Join(s.home.dir, "data") }
+
+func start(ctx context.Context, dialect string, o Options, create func(context.Context, *Server) error) (_ *Server, err error) {
+	s := &Server{Dialect: dialect, User: "lab", Password: password, engine: engineOf(dialect), options: o}
 	if s.home, err = newHome(s.engine.account); err != nil {
 		return nil, err
 	}
+	err = create(ctx, s)
 	for name, content := range o.Files {
-		if err = s.home.write(name, content); err != nil {
-			s.Close()
-			return nil, err
-		}
+		err = cmp.Or(err, s.home.write(name, content))
 	}
-	if err = s.engine.create(ctx, s); err == nil {
+	if err == nil {
 		err = s.launchOnFreePort(ctx)
 	}
 	if err != nil {

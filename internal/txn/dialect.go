@@ -121,6 +121,8 @@ type Recovery interface {
 	Resolve(c shard.Conn, name string, commit bool) error
 	// Taken returns a bit for each Branch.Turn, modulo 32, at which Hold would wait for another branch.
 	Taken(c shard.Conn) (uint32, error)
+	// RestorePoint marks the end of the server's log, and returns how to restore up to there.
+	RestorePoint(c shard.Conn, name string) (string, error)
 	// Verdicts lists up to limit committed verdicts, and Sweep deletes some.
 	Verdicts(c shard.Conn, limit int) ([]string, error)
 	Sweep(c shard.Conn, ids []string) error

@@ -11,10 +11,7 @@ import (
 // ExportSnapshots runs a query that exports a snapshot on every shard, so that together they see
 // all or none of each multi-shard commit. It returns each shard's value.
 func (s *Session) ExportSnapshots(r *shard.Request) (names []string, err error) {
-	all := make([]int, len(s.m.pools))
-	for i := range all {
-		all[i] = i
-	}
+	all := s.m.all()
 	if err := s.admit(all, Read, r); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/shardway/shardway/internal/mysql/stream"
+	"github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/refresh"
 	"github.com/shardway/shardway/internal/replicate/change"
 	"github.com/shardway/shardway/internal/schema"
@@ -103,11 +104,7 @@ func (d Dialect) snapshotLocked(conns []shard.Conn) (at change.Position, err err
 			return 0, err
 		}
 	}
-	status := "SHOW BINARY LOG STATUS"
-	if s := locker.Settings().Syntax; s.MariaDB || s.Version < 80200 {
-		status = "SHOW MASTER STATUS"
-	}
-	rows, err := shard.Query(locker, d.Codec, status)
+	rows, err := shard.Query(locker, d.Codec, wire.LogEndSQL(locker.Settings().Syntax))
 	if len(rows) == 0 {
 		return 0, cmp.Or(err, errNoLog)
 	}

@@ -32,6 +32,10 @@ const (
 
 var urlOptions = []string{"ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "tls", "socket"}
 
+var primary = shard.Primary{
+	SQL: "SELECT CONCAT_WS(' ', @@hostname, @@port, @@server_id) FROM DUAL WHERE NOT @@read_only", Codec: Codec{},
+}
+
 // connector implements shard.Connector.
 type connector struct {
 	network, address string
@@ -44,6 +48,10 @@ type connector struct {
 // NewConnector returns a connector for mysql://user:password@host[:port]/database, which takes
 // urlOptions. Its connections show logicalDatabase in place of the shard's own name.
 func NewConnector(address, logicalDatabase string) (shard.Connector, error) {
+	return primary.Follow(address, func(address string) (shard.Connector, error) { return newConnector(address, logicalDatabase) })
+}
+
+func newConnector(address, logicalDatabase string) (shard.Connector, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "mysql" { // the parser's error would show the password
 		return nil, errors.New("the URL is not of the form mysql://user:password@host:port/database")

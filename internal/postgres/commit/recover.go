@@ -105,3 +105,12 @@ func (Dialect) Deadlock() error {
 	e.Detail = "Transactions waited for each other's locks on different shards."
 	return e
 }
+
+// RestorePoint implements txn.Dialect. The switch lets the point reach the archive at once.
+func (Dialect) RestorePoint(c shard.Conn, name string) (string, error) {
+	at, err := txn.Strings(c, wire.Codec{}, "SELECT pg_catalog.pg_create_restore_point("+literal(name)+"), pg_catalog.pg_switch_wal()")
+	if err != nil {
+		return "", err
+	}
+	return "recovery_target_name = '" + name + "' (at " + at[0] + ")", nil
+}

@@ -19,9 +19,13 @@ import (
 
 const defaultConnectTimeout = 3 * time.Second
 
+var primary = shard.Primary{
+	SQL: "SELECT extract(epoch FROM pg_catalog.pg_postmaster_start_time()) WHERE NOT pg_catalog.pg_is_in_recovery()", Codec: Codec{},
+}
+
 type connector struct {
 	config  *pgconn.Config
-	numbers atomic.Pointer[numbering]
+	numbers *atomic.Pointer[numbering] // one for all of a shard's hosts
 
 	mutex    sync.Mutex
 	defaults map[string]*baseline // by user: the newest connection's, for others to share
@@ -30,6 +34,11 @@ type connector struct {
 // NewConnector returns a connector for the database at a postgres:// URL. PostgreSQL's headers
 // name no database, so the logical one is not needed.
 func NewConnector(address, _ string) (shard.Connector, error) {
+	numbers := new(atomic.Pointer[numbering])
+	return primary.Follow(address, func(address string) (shard.Connector, error) { return newConnector(address, numbers) })
+}
+
+func newConnector(address string, numbers *atomic.Pointer[numbering]) (shard.Connector, error) {
 	config, err := pgconn.ParseConfig(address)
 	if e, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
 		e.ConnString = "the URL" // a misspelled parameter can hold a password
@@ -43,7 +52,7 @@ func NewConnector(address, _ string) (shard.Connector, error) {
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, defaultConnectTimeout)
 	config.Database = cmp.Or(config.Database, config.User) // or each user would reach another
-	return &connector{config: config, defaults: map[string]*baseline{}}, nil
+	return &connector{config: config, numbers: numbers, defaults: map[string]*baseline{}}, nil
 }
 
 func (k *connector) Database() string { return k.config.Database }
@@ -58,7 +67,7 @@ func (k *connector) Connect(ctx context.Context, login shard.Login) (shard.Conn,
 		return nil, err
 	}
 	c := newConn(hijacked)
-	c.numbers = &k.numbers
+	c.numbers = k.numbers
 	ctx, cancel := context.WithTimeout(ctx, config.ConnectTimeout)
 	defer cancel()
 	stop := context.AfterFunc(ctx, c.Close)
