@@ -141,6 +141,14 @@ type Data interface {
 	WriteList(b *rewrite.Builder, prepared bool)
 }
 
+// Grow returns s with room for n more. It doubles, since append would copy a large slice five times over.
+func Grow[T any](s []T, n int) []T {
+	if len(s)+n <= cap(s) {
+		return s
+	}
+	return append(make([]T, 0, max(2*cap(s), len(s)+n)), s...)
+}
+
 // Indexed is Data that the server would not index by itself.
 type Indexed interface {
 	// WriteMatching is like Write, for a subquery that is run many times. It may leave out the rows

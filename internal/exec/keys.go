@@ -59,8 +59,9 @@ func (k *keyRows) add(shardIndex int, row [][]byte) {
 	if last := len(k.shards) - 1; last < 0 || k.shards[last] != shardIndex {
 		k.shards = append(k.shards, shardIndex)
 	}
+	k.ends = Grow(k.ends, len(k.positions))
 	for _, at := range k.positions {
-		k.bytes = append(k.bytes, row[at]...)
+		k.bytes = append(Grow(k.bytes, len(row[at])), row[at]...)
 		if row[at] == nil {
 			k.ends = append(k.ends, -len(k.bytes)-1)
 		} else {

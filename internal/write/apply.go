@@ -32,7 +32,11 @@ func (r *rowwise) appendRow(b *rewrite.Builder, cells []cell) {
 		}
 		for _, c := range cells {
 			if !slices.Contains(keyed, c.column) {
-				b.SQL(" AND ").Fill(r.Keys.LiteralSQL(c.column.Type), func() { b.SQL(c.column.SQL) })
+				column := c.column.SQL
+				if c.column.Type.Name == "bit" && r.Dialect.InOrder { // as bytes it raises a warning, which fails a write
+					column += " + 0"
+				}
+				b.SQL(" AND ").Fill(r.Keys.LiteralSQL(c.column.Type), func() { b.SQL(column) })
 				b.SQL(" = ", r.stmt().Text.Syntax.QuoteString(c.sql))
 			}
 		}

@@ -9,7 +9,6 @@ import (
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/value"
-	"github.com/shardway/shardway/rewrite"
 )
 
 // find runs the query, and gives each target its rows.
@@ -165,7 +164,7 @@ func (t *target) keepLocked() error {
 			copies = min(copies, t.found[t.names[i].id()])
 		}
 		for k := range copies {
-			row := &found{old: f.old, new: slices.Clone(f.new)}
+			row := &found{old: f.old, new: slices.Clone(f.new), stamp: t.names[i].stamp}
 			if positions := t.held[t.names[i].stamp]; k < len(positions) && positions[k] != "" && !t.writer.plan.Rekeys && !t.writer.enforces() {
 				row.old = append(slices.Clip(f.old), literal(placeColumn, []byte(positions[k])))
 			}
@@ -199,27 +198,12 @@ func (j *joined) write() (total shard.Result, err error) {
 
 func (t *target) isLimited() bool { return t.tree.Change != nil && !t.tree.Change.Limit.Span.Empty() }
 
-// write changes the target's rows. Rows with neither a key nor a position take a request each, unless
-// all get the same values and may go together: their stamps then find them in one pass over the table.
-func (t *target) write(together bool) (err error) {
-	r := t.writer
-	differs := func(f *found) bool {
-		return !slices.EqualFunc(f.new, t.rows[0].new, func(a, b cell) bool { return a.sql == b.sql })
+// write changes the target's rows. together says that RETURNING need not tell them apart.
+func (t *target) write(together bool) error {
+	if together && t.takesOnePass() {
+		return t.writeInOnePass()
 	}
-	if t.key != nil || t.findsPositions() || len(t.rows) < 2 || !together || r.plan.Rekeys || r.enforces() || t.isLimited() || slices.ContainsFunc(t.rows, differs) {
-		return r.act(t.rows)
-	}
-	alone := *t.naming
-	alone.mention = r.From[0]
-	build := func(b *rewrite.Builder) {
-		r.buildWhere(b, t.rows[0].new, func() { alone.appendStamps(b, t.names) })
-	}
-	if t.table.Replicated() {
-		r.total, err = r.everywhere(build, r.sink)
-	} else {
-		r.total, err = r.changeOn(t.holders(), func(b *rewrite.Builder, _ int) { build(b) }, r.sink)
-	}
-	return err
+	return t.writer.act(t.rows)
 }
 
 // refersTo reports whether a table has a foreign key to another. Either may be nil.

@@ -39,6 +39,7 @@ type rowwise struct {
 type found struct {
 	old, new []cell // of the columns read, and of the watched assignments
 	from, to partition.ID
+	stamp    string // if a query has named it
 }
 
 // after returns the row's cells once it is changed.

@@ -53,6 +53,7 @@ func (d *data) Add(values [][]byte) (int, error) {
 	if len(d.json) > 1 && int64(len(d.json)+size) > min(chunkBytes, d.maxBytes/2) {
 		d.full, d.json = append(d.full, d.json), []byte{'['}
 	}
+	d.json = exec.Grow(d.json, size+len(",[]]"))
 	before := len(d.json)
 	if before > 1 {
 		d.json = append(d.json, ',')
@@ -190,7 +191,7 @@ func (d *data) writeDocument(b *rewrite.Builder, i int, document []byte, prepare
 	case prepared:
 		b.Param(shard.Param{Type: uint32(mysql.MYSQL_TYPE_VAR_STRING), Data: append(document, ']')})
 	default:
-		b.SQL("'", string(document), "]'")
+		b.SQL("'").Text(document).SQL("]'")
 	}
 }
 

@@ -42,7 +42,7 @@ func (d *data) Add(values [][]byte) (size int, err error) {
 		if v == nil {
 			length = math.MaxUint32
 		}
-		d.arrays[i] = append(binary.BigEndian.AppendUint32(d.arrays[i], length), v...)
+		d.arrays[i] = append(binary.BigEndian.AppendUint32(exec.Grow(d.arrays[i], 4+len(v)), length), v...)
 		size += 4 + len(v)
 	}
 	d.rows++

@@ -32,6 +32,7 @@ type conn struct {
 	socket  net.Conn
 	in      reader
 	out     writer
+	large   []splice       // go out with it
 	writing sync.WaitGroup // a large group is still going out
 	closed  atomic.Bool
 	lost    error // why the connection broke

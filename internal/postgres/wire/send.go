@@ -2,7 +2,9 @@ package wire
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
+	"net"
 	"slices"
 
 	"github.com/shardway/shardway/internal/shard"
@@ -32,7 +34,7 @@ func (c *conn) Send(group ...*shard.Request) error {
 		return c.flush()
 	}
 	for _, request := range group {
-		c.replies = append(c.replies, c.appendRequest(request))
+		c.replies = append(c.replies, c.appendRequest(request, len(group) == 1))
 	}
 	if c.stream.input = group[len(group)-1].Input; c.stream.input != nil {
 		c.out.message('H', nil)
@@ -76,7 +78,7 @@ func (c *conn) appendClose(name string) {
 	c.out.end()
 }
 
-func (c *conn) appendRequest(request *shard.Request) reply {
+func (c *conn) appendRequest(request *shard.Request, alone bool) reply {
 	r := reply{input: request.Input != nil, output: request.Output}
 	name, fresh := "", true
 	if request.Prepared {
@@ -88,7 +90,7 @@ func (c *conn) appendRequest(request *shard.Request) reply {
 	if fresh {
 		c.appendParse(name, request)
 	}
-	c.appendBind(name, request)
+	c.appendBind(name, request, alone)
 	if r.cached = r.layout != nil && r.layout.known; !r.cached {
 		c.out.message('D', []byte{'P', 0})
 	}
@@ -122,7 +124,14 @@ func portableOID(oid uint32) uint32 {
 	return oid
 }
 
-func (c *conn) appendBind(name string, request *shard.Request) {
+// splice is a parameter that is written from its own memory, at an offset of the messages.
+type splice struct {
+	at   int
+	data []byte
+}
+
+// appendBind does not copy the large parameters of a request that is alone, and so is written at once.
+func (c *conn) appendBind(name string, request *shard.Request, alone bool) {
 	w := &c.out
 	w.begin('B')
 	w.string("")
@@ -136,14 +145,20 @@ func (c *conn) appendBind(name string, request *shard.Request) {
 		}
 	}
 	w.uint16(uint16(len(request.Params)))
+	spliced := 0
 	for i := range request.Params {
-		w.value(request.Params[i].Data)
+		if data := request.Params[i].Data; alone && len(data) > shardKeepSize {
+			w.uint32(uint32(len(data)))
+			c.large, spliced = append(c.large, splice{len(w.data), data}), spliced+len(data)
+		} else {
+			w.value(data)
+		}
 	}
 	w.uint16(uint16(len(request.Formats)))
 	for _, format := range request.Formats {
 		w.uint16(uint16(format))
 	}
-	w.end()
+	binary.BigEndian.PutUint32(w.data[w.open:], uint32(len(w.data)-w.open+spliced))
 }
 
 // flush writes what has been built. A large group goes out while the caller reads, since the
@@ -158,11 +173,25 @@ func (c *conn) flush() error {
 		c.writeBehind(data)
 		return nil
 	}
-	if _, err := c.socket.Write(data); err != nil {
+	if err := c.writeSpliced(data); err != nil {
 		c.current = len(c.replies)
 		return c.fail(err)
 	}
 	return nil
+}
+
+func (c *conn) writeSpliced(data []byte) error {
+	large, at := c.large, 0
+	c.large = nil
+	for _, s := range large {
+		parts := net.Buffers{data[at:s.at], s.data}
+		if _, err := parts.WriteTo(c.socket); err != nil {
+			return err
+		}
+		at = s.at
+	}
+	_, err := c.socket.Write(data[at:])
+	return err
 }
 
 func (c *conn) writeBehind(data []byte) {
