@@ -12,6 +12,7 @@ import (
 
 	"github.com/shardway/shardway/internal/cluster"
 	"github.com/shardway/shardway/internal/config"
+	"github.com/shardway/shardway/internal/move"
 	"github.com/shardway/shardway/internal/replicate"
 	"github.com/shardway/shardway/proxy"
 )
@@ -78,6 +79,7 @@ func statusCommand() *cobra.Command {
 		var s struct {
 			cluster.Status
 			Replication *replicate.Status `json:"replication,omitempty"`
+			Reshard     *move.Progress    `json:"reshard,omitempty"`
 		}
 		o := proxy.Options{Config: file, Dialect: dialects[file.Dialect]()}
 		if s.Status, err = cluster.ReadStatus(cmd.Context(), o.Cluster()); file.Source != "" {
@@ -85,11 +87,16 @@ func statusCommand() *cobra.Command {
 			s.Replication, failed = replicate.ReadStatus(cmd.Context(), o, streams[file.Dialect])
 			err = cmp.Or(err, failed)
 		}
-		if *asJSON {
+		var unread error
+		s.Reshard, unread = readFlows(cmd.Context(), file, s.Status, s.Replication)
+		if err = cmp.Or(err, unread); *asJSON {
 			return errors.Join(json.NewEncoder(cmd.OutOrStdout()).Encode(s), err)
 		}
 		if printStatus(cmd.OutOrStdout(), s.Status); s.Replication != nil {
 			printReplication(cmd.OutOrStdout(), s.Replication)
+		}
+		if s.Reshard != nil {
+			printProgress(cmd.OutOrStdout(), s.Reshard)
 		}
 		return err
 	})

@@ -26,6 +26,7 @@ const (
 	Rule       Kind = "rule"
 	View       Kind = "view"
 	Routine    Kind = "routine"
+	Event      Kind = "event"
 )
 
 // Stage is when an object is created.

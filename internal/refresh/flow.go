@@ -167,7 +167,7 @@ func (f *Flow) Start(ctx context.Context, filled bool) error {
 
 // End waits for the round that is under way, and lets no other begin. It then calls last.
 func (f *Flow) End(ctx context.Context, last func(Ledger) error) error {
-	return f.Locked(ctx, func(l Ledger) error { return cmp.Or(l.Delete(standingEntry), last(l)) })
+	return f.Locked(ctx, func(l Ledger) error { return cmp.Or(l.Forget(), last(l)) })
 }
 
 // Detach takes away what Start set up on the shards, and the spools.
@@ -267,11 +267,36 @@ func (f *Flow) Follow(ctx context.Context) error {
 	}
 }
 
+// Step runs one round. The first copies all rows.
+func (f *Flow) Step(ctx context.Context) error { return f.run(ctx, roundOptions{thorough: true}) }
+
+// Size estimates the rows and bytes that the first round copies.
+func (f *Flow) Size(ctx context.Context) (rows, bytes int64, err error) {
+	own := f.connections(ctx)
+	defer own.close()
+	for i, from := range f.From {
+		c, err := own.connect(from.URL)
+		if err != nil {
+			return 0, 0, err
+		}
+		for _, t := range f.Server.Cluster().View(nil).Catalog().Tables {
+			if t.Absent || t.View || len(t.Inherits) > 0 || !t.Sharded() && (i > 0 || t.Placement == nil && !f.hasFirst()) {
+				continue
+			}
+			n, size, err := f.Dialect.Size(c, t)
+			if rows, bytes = rows+n, bytes+size; err != nil {
+				return 0, 0, err
+			}
+		}
+	}
+	return rows, bytes, nil
+}
+
 // CatchUp runs rounds until the next one will be short.
 func (f *Flow) CatchUp(ctx context.Context) error {
 	for last := time.Duration(1 << 62); ; {
 		began := time.Now()
-		if err := f.run(ctx, roundOptions{thorough: true}); err != nil {
+		if err := f.Step(ctx); err != nil {
 			return err
 		}
 		took := time.Since(began)

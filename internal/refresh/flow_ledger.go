@@ -11,6 +11,8 @@ import (
 	"github.com/shardway/shardway/internal/shard"
 )
 
+const ledgerTable = "inflow"
+
 // The entries of a Ledger that a Flow keeps on its first destination.
 const (
 	standingEntry = "standing"
@@ -31,6 +33,11 @@ type Standing struct {
 	Estimate int64 `json:"estimate,omitempty"`
 }
 
+// Lag returns the age, in seconds, of the oldest change that may not have arrived.
+func (s *Standing) Lag() float64 {
+	return max(time.Since(s.Moment), 0).Round(time.Millisecond).Seconds()
+}
+
 // Ledger is documents that a destination keeps about what flows into it.
 type Ledger struct {
 	mirror *Mirror
@@ -40,7 +47,7 @@ type Ledger struct {
 // Ledger returns that of a connection's database.
 func (m *Mirror) Ledger(c shard.Conn) Ledger { return Ledger{m, c} }
 
-func (l Ledger) table() string { return l.mirror.SQL.Store.Table("inflow") }
+func (l Ledger) table() string { return l.mirror.SQL.Store.Table(ledgerTable) }
 
 // Install makes its table, where that is missing.
 func (l Ledger) Install() error {
@@ -53,6 +60,24 @@ func (l Ledger) Install() error {
 
 // Drop drops its table.
 func (l Ledger) Drop() error { return shard.Exec(l.Conn, "DROP TABLE IF EXISTS "+l.table()) }
+
+// DropAll drops all that shardway has in its database, and the ledger last.
+func (l Ledger) DropAll() error {
+	if own := l.mirror.directoryName().Schema; own != "" {
+		return shard.Exec(l.Conn, "DROP SCHEMA IF EXISTS "+own+" CASCADE")
+	}
+	staging := &l.mirror.SQL.Write.Staging
+	rows, err := shard.Query(l.Conn, l.mirror.SQL.Codec, staging.List)
+	for _, row := range rows {
+		if err == nil && string(row[0]) != ledgerTable {
+			err = shard.Exec(l.Conn, "DROP TABLE IF EXISTS "+staging.Table(string(row[0])))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return l.Drop()
+}
 
 // Get reads an entry, and reports whether there is one.
 func (l Ledger) Get(name string, into any) (bool, error) {
@@ -93,6 +118,9 @@ func (l Ledger) Delete(name string) error {
 	}
 	return nil
 }
+
+// Forget ends the Flow that has started, if one has.
+func (l Ledger) Forget() error { return l.Delete(standingEntry) }
 
 // Standing returns nil where no Flow has started.
 func (l Ledger) Standing() (s *Standing, err error) {

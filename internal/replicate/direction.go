@@ -33,6 +33,13 @@ func (r *Replication) checkForward(ctx context.Context, c *Control) error {
 // ReadControl returns the stored Control, which has no name where nothing is set up.
 func (r *Replication) ReadControl(ctx context.Context) (*Control, error) { return r.store.control(ctx) }
 
+// ReadControlOn is ReadControl for a first shard that has replaced the server's.
+func (r *Replication) ReadControlOn(ctx context.Context, first *shard.Pool) (*Control, error) {
+	s := r.store
+	s.pool = first
+	return s.control(ctx)
+}
+
 // Reverse lets changes be written to the source, if the shards are the master. Integrate never applies those.
 func (r *Replication) Reverse(ctx context.Context) error {
 	turn, err := r.Suspend(ctx)

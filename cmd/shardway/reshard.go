@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shardway/shardway/internal/cluster"
+	"github.com/shardway/shardway/internal/config"
+	"github.com/shardway/shardway/internal/move"
+	"github.com/shardway/shardway/internal/replicate"
+)
+
+func reshardCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "reshard --from A,B --to C,D,E",
+		Short: "Move some shards' partitions to empty shards, under live traffic",
+		Long: "Move some shards' partitions to empty shards, under live traffic. Add those to the file first, and send each proxy SIGHUP.\n" +
+			"The old shards are left fenced. If it is stopped or killed, run it again to finish, or with --abort.",
+		Example: "  shardway reshard --from a --to c,d --dry-run\n  shardway reshard --from a,b --to c,d,e\n  shardway reshard --abort",
+		Args:    cobra.NoArgs,
+	}
+	flags := command.Flags()
+	from := flags.StringSlice("from", nil, "the `SHARDS` that give up their partitions")
+	to := flags.StringSlice("to", nil, "the empty `SHARDS` that get them")
+	dryRun := flags.Bool("dry-run", false, "check and show the plan, and change nothing")
+	abort := flags.Bool("abort", false, "give up the reshard that is under way, and empty its new shards")
+	patience := patienceFlag(command)
+	command.MarkFlagsMutuallyExclusive("dry-run", "abort")
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if named := len(*from) > 0 && len(*to) > 0; !named && (!*abort || len(*from)+len(*to) > 0) {
+			return errors.New("--from and --to must each name a shard, or several with commas between")
+		}
+		return nil
+	}
+	return configured(command, func(cmd *cobra.Command, path string, _ []string) error {
+		file, err := config.Load(path)
+		if err != nil {
+			return err
+		}
+		return withShards(cmd.Context(), file, func(r *replicate.Replication) error {
+			reshard := &move.Reshard{Switch: newSwitch(cmd, r.Server, file, *patience), Mirror: newMirror(r), From: *from, To: *to}
+			switch {
+			case *dryRun:
+				return reshard.Show(cmd.Context())
+			case *abort:
+				return reshard.Abort(cmd.Context())
+			}
+			return reshard.Run(cmd.Context())
+		})
+	})
+}
+
+// readFlows adds to a status how far the shards' changes have come, on their way back or to new shards.
+func readFlows(ctx context.Context, file *config.Config, s cluster.Status, replication *replicate.Status) (p *move.Progress, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	m := newMirror(&replicate.Replication{Config: file})
+	if replication != nil && replication.Reversed {
+		replication.Lag, err = move.ReadLag(ctx, m, file.Source)
+	}
+	var spare []config.Shard
+	for i, shard := range s.Shards {
+		if shard.Up && shard.Partitions != nil && *shard.Partitions == 0 {
+			spare = append(spare, file.Shards[i])
+		}
+	}
+	return move.ReadProgress(ctx, m, spare), err
+}
+
+func printProgress(out io.Writer, p *move.Progress) {
+	what := "reshard from " + strings.Join(p.From, ", ") + " to " + strings.Join(p.To, ", ")
+	if p.TablesLeft > 0 {
+		say(out, "%s: %d of about %d rows copied, %d tables to go", what, p.Copied, p.Estimate, p.TablesLeft)
+	} else {
+		say(out, "%s: copied, lag %.1f s", what, p.Lag)
+	}
+}
