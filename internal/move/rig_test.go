@@ -1,0 +1,258 @@
+package move_test
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/shardway/shardway/internal/acceptance"
+	"github.com/shardway/shardway/internal/testdb"
+)
+
+// limit ends a wait that is in vain.
+const limit = 3 * time.Minute
+
+var binary string
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "shardway")
+	if err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	binary = filepath.Join(dir, "shardway")
+	if out, err := exec.CommandContext(context.Background(), "go", "build", "-o", binary, "../../cmd/shardway").CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("%v: %s", err, out))
+	}
+	m.Run()
+}
+
+// rig is a file, its databases, a proxy in a process of its own, and a plain database that gets the same statements.
+type rig struct {
+	*testing.T
+	dialect, dir, tables string
+	source               *testdb.Database
+	names                []string // of the shards in the file
+	shards               map[string]testdb.Database
+	oracle, front        testdb.Database
+	proxy                *process
+}
+
+func newRig(t *testing.T, dialect, tables string, shards ...string) *rig {
+	r := &rig{T: t, dialect: dialect, dir: t.TempDir(), tables: tables, shards: map[string]testdb.Database{}, oracle: testdb.Create(t, dialect, 0)}
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	r.must(err)
+	r.front = r.oracle
+	r.front.Host, r.front.Name = listener.Addr().String(), "shop"
+	r.must(listener.Close())
+	r.add(shards...)
+	return r
+}
+
+func (r *rig) must(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) pick(postgres, mysql string) string {
+	if r.dialect == "postgres" {
+		return postgres
+	}
+	return mysql
+}
+
+func (r *rig) create(server int) testdb.Database {
+	database := testdb.Create(r.T, r.dialect, server)
+	if admin := database.Open(r.T); r.dialect == "postgres" { // a slot that a failed test leaves would keep it from being dropped
+		r.Cleanup(func() {
+			for range 50 {
+				if _, err := admin.ExecContext(context.Background(), "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE database = current_database()"); err == nil {
+					return
+				}
+				time.Sleep(100 * time.Millisecond)
+			}
+		})
+	}
+	return database
+}
+
+// add puts empty shards in the file.
+func (r *rig) add(names ...string) {
+	for _, name := range names {
+		r.shards[name], r.names = r.create(len(r.shards)+1), append(r.names, name)
+	}
+	r.configure()
+	if r.proxy != nil { // so that it ends before its databases do
+		r.Cleanup(r.proxy.kill)
+	}
+}
+
+func (r *rig) remove(names ...string) {
+	r.names = slices.DeleteFunc(r.names, func(name string) bool { return slices.Contains(names, name) })
+	r.configure()
+}
+
+func (r *rig) configure() {
+	text := fmt.Sprintf("listen: %s\ndatabase: shop\nusers: {%s: '%s'}\nshards:\n", r.front.Host, r.front.User, r.front.Password)
+	for _, name := range r.names {
+		text += fmt.Sprintf("  %s: %s\n", name, r.shards[name].URL())
+	}
+	if r.source != nil {
+		text += "source: " + r.source.URL() + "\n"
+	}
+	r.must(os.WriteFile(filepath.Join(r.dir, "shardway.yaml"), []byte(text+r.tables), 0o600))
+	if r.proxy != nil {
+		r.must(r.proxy.cmd.Process.Signal(syscall.SIGHUP))
+	}
+}
+
+func (r *rig) serve() {
+	if r.proxy != nil {
+		r.proxy.kill()
+	}
+	r.proxy = r.start("serve")
+	front := r.front.Open(r.T)
+	r.await("the proxy", func() bool { return front.PingContext(r.Context()) == nil })
+	r.must(front.Close())
+}
+
+func (r *rig) await(what string, done func() bool) {
+	r.Helper()
+	for began := time.Now(); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Since(began) > limit {
+			r.Fatalf("waited in vain for %s", what)
+		}
+	}
+}
+
+// process is a command that is running.
+type process struct {
+	cmd   *exec.Cmd
+	ended chan struct{}
+	mu    sync.Mutex
+	lines []string
+}
+
+func (r *rig) start(args ...string) *process { return r.startUntil("", args...) }
+
+// startUntil kills the command as soon as it prints a line with some words, unless those are empty.
+func (r *rig) startUntil(words string, args ...string) *process {
+	p := &process{cmd: exec.CommandContext(context.Background(), binary, args...), ended: make(chan struct{})}
+	out, in := io.Pipe()
+	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = r.dir, in, in
+	r.must(p.cmd.Start())
+	go func() { _ = p.cmd.Wait(); _ = in.Close() }()
+	go func() {
+		defer close(p.ended)
+		lines := bufio.NewScanner(out)
+		for lines.Buffer(nil, 1<<24); lines.Scan(); {
+			if words != "" && strings.Contains(lines.Text(), words) {
+				_ = p.cmd.Process.Kill()
+			}
+			p.mu.Lock()
+			p.lines = append(p.lines, lines.Text())
+			p.mu.Unlock()
+		}
+	}()
+	r.Cleanup(func() {
+		if p.kill(); r.Failed() || testing.Verbose() {
+			r.Logf("shardway %s:\n%s", strings.Join(args, " "), p.output())
+		}
+	})
+	return p
+}
+
+func (p *process) kill() {
+	_ = p.cmd.Process.Kill()
+	<-p.ended
+}
+
+func (p *process) output() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return strings.Join(p.lines, "\n")
+}
+
+// wait returns the exit code, which is -1 after a kill.
+func (p *process) wait() int {
+	defer time.AfterFunc(limit, func() { _ = p.cmd.Process.Signal(syscall.SIGQUIT) }).Stop()
+	<-p.ended
+	return p.cmd.ProcessState.ExitCode()
+}
+
+// expect runs a command line, which must exit with a code and print some texts.
+func (r *rig) expect(code int, line string, texts ...string) string {
+	r.Helper()
+	p := r.start(strings.Fields(line)...)
+	if got := p.wait(); got != code {
+		r.Fatalf("%s exited with %d, want %d", line, got, code)
+	}
+	for _, text := range texts {
+		if !strings.Contains(p.output(), text) {
+			r.Fatalf("%s did not print %q", line, text)
+		}
+	}
+	return p.output()
+}
+
+// on runs statements on a database, and returns the rows of the last.
+func (r *rig) on(database testdb.Database, statements ...string) (rows [][]string) {
+	r.Helper()
+	c := acceptance.Connect(r.T, database)
+	defer c.Close()
+	for _, sql := range statements {
+		rows = c.Must(sql).Rows
+	}
+	return rows
+}
+
+// both runs statements through the proxy, and on the oracle.
+func (r *rig) both(statements ...string) {
+	r.Helper()
+	r.on(r.front, statements...)
+	r.on(r.oracle, statements...)
+}
+
+// same compares the results of some queries with the oracle's.
+func (r *rig) same(database testdb.Database, queries ...string) {
+	r.Helper()
+	read := func(database testdb.Database, sql string) (lines []string) {
+		for _, row := range r.on(database, sql) {
+			lines = append(lines, fmt.Sprintf("%q", row))
+		}
+		slices.Sort(lines)
+		return lines
+	}
+	for _, sql := range queries {
+		got, want := read(database, sql), read(r.oracle, sql)
+		for len(got) > 0 && len(want) > 0 && got[0] == want[0] {
+			got, want = got[1:], want[1:]
+		}
+		if len(got)+len(want) > 0 {
+			r.Errorf("%s on %s goes on with\n%.200s\nwant\n%.200s", sql, database.Name, got[:min(len(got), 3)], want[:min(len(want), 3)])
+		}
+	}
+}
+
+// fenced makes sure that a database takes no write.
+func (r *rig) fenced(database testdb.Database) {
+	r.Helper()
+	c := acceptance.Connect(r.T, database)
+	defer c.Close()
+	if o := c.Try("INSERT INTO kind VALUES (-1, 'stray')"); o.Code == "" {
+		r.Errorf("%s is not fenced", database.Name)
+	}
+}
