@@ -41,7 +41,7 @@ func main() {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(serveCommand(), checkCommand(), explainCommand(), statusCommand(), loadCommand(), demoCommand())
-	root.AddCommand(adviseCommand(), replicateCommand(), refreshCommand(), compareCommand())
+	root.AddCommand(adviseCommand(), replicateCommand(), refreshCommand(), compareCommand(), reshardCommand())
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return
