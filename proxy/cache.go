@@ -11,6 +11,7 @@ import (
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/traffic"
 	"github.com/shardway/shardway/router"
 )
 
@@ -22,6 +23,7 @@ type plan struct {
 	memo  exec.Memo
 	holds []*schema.Table // see holdsOf
 	hot   hot
+	shape atomic.Pointer[traffic.Shape]
 	// pinned is the text of the literals that the tree depends on.
 	pinned []byte
 	// deprecated is MySQL's warnings about the text, once it has been asked.

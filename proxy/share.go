@@ -83,8 +83,23 @@ func (f *frame) share(at int, write bool, r *shard.Request, sink shard.Sink) (sh
 		}
 		if outcome, result, err := (*slot).Run(&f.job, sink); outcome != lane.Retired {
 			f.warn(f.job.Warnings)
+			f.noteShared(at)
 			return result, outcome == lane.Done, err
 		}
+	}
+}
+
+// noteShared notes the shards that the job has used in a lane.
+func (f *frame) noteShared(at int) {
+	if at != lane.Spanning {
+		f.tx.Use(at)
+		return
+	}
+	for _, at := range f.job.Shards {
+		f.tx.Use(at)
+	}
+	for _, e := range f.job.Entries {
+		f.tx.Use(e.Home)
 	}
 }
 

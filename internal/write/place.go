@@ -44,6 +44,9 @@ func (in *insertion) place() error {
 	for i, r := range children {
 		r.part = parents[i].location()
 	}
+	for i := 0; i < len(in.rows) && in.Placed != nil && !in.dry; i++ {
+		in.Placed(in.rows[i].part)
+	}
 	in.noteLatest()
 	return in.fillPartitionColumn()
 }

@@ -117,6 +117,8 @@ type Zone struct {
 
 // Shared is what all writers of a proxy have in common.
 type Shared struct {
+	// Placed, if set, hears of the partition of each new row.
+	Placed  func(partition.ID)
 	Dialect Dialect
 	Keys    value.Keys
 	Codec   shard.Codec
