@@ -5,10 +5,13 @@ LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shardway/golangci-lint-$(LINT_VER
 TEST ?= ./...
 ARGS ?=
 
-.PHONY: build servers peers clients test test-newer test-all lint demo bench fuzz tpch faults faults-mutants faults-replicate
+.PHONY: build dist servers peers clients test test-newer test-all lint demo bench fuzz tpch faults faults-mutants faults-replicate
 
 build:
 	go build -o bin/shardway ./cmd/shardway
+
+dist:
+	@scripts/dist
 
 servers:
 	@scripts/install-servers

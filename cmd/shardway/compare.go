@@ -13,10 +13,11 @@ import (
 
 func compareCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "compare",
-		Short: "Compare the source with the shards, and name the rows that differ",
-		Long:  "Compare the source with the shards while both are live, and name the rows that differ. Exits with 1 if any do.",
-		Args:  cobra.NoArgs,
+		Use:     "compare",
+		Example: "  shardway compare\n  shardway compare --table invoice",
+		Short:   "Compare the source with the shards, and name the rows that differ",
+		Long:    "Compare the source with the shards while both are live, and name the rows that differ. Exits with 1 if any do.",
+		Args:    cobra.NoArgs,
 	}
 	tables := command.Flags().StringArray("table", nil, "the `TABLE` to compare; may be repeated (default: all)")
 	return configured(command, func(cmd *cobra.Command, path string, _ []string) error {

@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -37,10 +39,13 @@ func main() {
 	root := &cobra.Command{
 		Use:           "shardway",
 		Short:         "Make several PostgreSQL or MySQL databases look like one",
+		Example:       "  shardway demo\n  shardway check && shardway serve    # with shardway.yaml in this folder",
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(serveCommand(), checkCommand(), explainCommand(), statusCommand(), loadCommand(), demoCommand())
+	root.PersistentFlags().Var(&logs, "log-format", "the log's `FORMAT`: text or json")
+	root.AddCommand(serveCommand(), checkCommand(), explainCommand(), statusCommand(), loadCommand(), demoCommand(), restorePointCommand())
 	root.AddCommand(adviseCommand(), replicateCommand(), refreshCommand(), compareCommand(), reshardCommand())
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
@@ -52,6 +57,14 @@ func main() {
 	}
 	fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", command.CommandPath())
 	os.Exit(exitUsage)
+}
+
+// version returns the tag or the commit that was built.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version[1:]
+	}
+	return "0.0.0"
 }
 
 // lastWords returns the text of a command's error. Only those about what the user gave, a file or a
@@ -72,13 +85,10 @@ func failed(err error) error {
 
 // configured gives a command its --config flag, and runs it with that file's path.
 func configured(command *cobra.Command, run func(cmd *cobra.Command, path string, args []string) error) *cobra.Command {
-	path := command.Flags().StringP("config", "c", "shardway.yaml", "the configuration `FILE`")
+	path := command.Flags().StringP("config", "c", config.DefaultPath(), "the configuration `FILE`; SHARDWAY_CONFIG may hold its path or its text")
+	_ = command.MarkFlagFilename("config", "yaml", "yml")
 	command.RunE = func(cmd *cobra.Command, args []string) error { return failed(run(cmd, *path, args)) }
 	return command
-}
-
-func logger(level slog.Level) *slog.Logger {
-	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level, ReplaceAttr: sqlerr.DiscreetAttr}))
 }
 
 // inspect runs a command that looks at the shards and changes nothing there.

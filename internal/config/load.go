@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -24,6 +25,19 @@ const (
 	maxFileSize  = 4 << 20
 	maxValueSize = 64 << 10
 )
+
+// inEnvironment is the path that stands for the text of its variable.
+const inEnvironment = "$SHARDWAY_CONFIG"
+
+// DefaultPath returns what to load if the user names no file. SHARDWAY_CONFIG may hold a path or,
+// known by its colons, a whole file.
+func DefaultPath() string {
+	value := os.ExpandEnv(inEnvironment)
+	if strings.Contains(value, ":") {
+		return inEnvironment
+	}
+	return cmp.Or(value, "shardway.yaml")
+}
 
 // Load reads and checks a file. An error names the file, the line, the cause and a remedy, and
 // never holds a password.
@@ -59,6 +73,9 @@ func (c *Config) Errorf(line int, format string, args ...any) error {
 }
 
 func readFile(path string) ([]byte, error) {
+	if path == inEnvironment {
+		return []byte(os.ExpandEnv(path)), nil
+	}
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err

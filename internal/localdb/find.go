@@ -41,7 +41,7 @@ func Find(program string) (string, error) {
 			return path, nil
 		}
 	}
-	return "", fmt.Errorf(`%s is not installed. Run "make servers" in shardway's source folder, or put it on PATH`, program)
+	return "", fmt.Errorf(`%s is not installed. Install the package postgresql or mariadb-server, run "make servers" in shardway's source folder, or put it on PATH`, program)
 }
 
 // version returns the number in /usr/lib/postgresql/15/bin.
