@@ -52,8 +52,9 @@ func (f *frame) restateDeprecations(result *shard.Result) {
 	if !f.stmt.Prepared {
 		own = f.ownDeprecations()
 	}
-	f.state.raised = slices.Concat(own, f.state.raised)
-	result.Warnings = uint16(min(max(int(result.Warnings)-d.withheld, 0)+len(own), math.MaxUint16))
+	// The result counts only some of those that were withheld, and raised only the first of the others.
+	others := max(int(result.Warnings)-d.withheld, min(int(result.Warnings), len(f.state.raised)))
+	f.state.raised, result.Warnings = slices.Concat(own, f.state.raised), uint16(min(others+len(own), math.MaxUint16))
 }
 
 // ownDeprecations has a shard prepare the client's text, once for each plan. The statement has

@@ -55,7 +55,8 @@ var dumpMethods = map[string][]dumpMethod{
 func (m dumpMethod) take(t *testing.T, at testdb.Database) string {
 	t.Helper()
 	if at.Dialect == "mysql" {
-		return runTool(t, at, "", "mariadb-dump", append(m.dump, "--routines", "--events", "--skip-dump-date")...)
+		dump := runTool(t, at, "", "mariadb-dump", append(m.dump, "--routines", "--events", "--skip-dump-date")...)
+		return strings.NewReplacer("` VALUES (", "` VALUES\n(", ") VALUES (", ") VALUES\n(", "),(", "),\n(").Replace(dump) // MySQL's has a table's rows on one line
 	}
 	if !m.archive {
 		return runTool(t, at, "", "pg_dump", m.dump...)

@@ -46,8 +46,8 @@ func (b *bench) connect() {
 }
 
 var sessionSettings = map[string]string{
-	"postgres": "SET jit = off",                                                // it takes tables without statistics for large
-	"mysql":    "SET max_statement_time = 10, tmp_disk_table_size = 100000000", // it goes on with a runaway query when its client has left
+	"postgres": "SET jit = off",                                                                                               // it takes tables without statistics for large
+	"mysql":    "SET /*M! max_statement_time = 10, tmp_disk_table_size = 100000000 */ /*!80000 max_execution_time = 10000 */", // it goes on with a runaway query when its client has left
 }
 
 // lostServer is the class of a statement that a server did not survive.

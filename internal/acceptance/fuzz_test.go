@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/shardway/shardway/internal/acceptance/generate"
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 var (
@@ -54,7 +55,11 @@ func TestGenerated(t *testing.T) {
 }
 
 func runSchema(t *testing.T, dialect string, seed uint64, total *tally) {
-	schema := generate.NewSchema(dialect, seed)
+	flavour := dialect
+	if testdb.Version(t, dialect).MySQL {
+		flavour = generate.MySQL8
+	}
+	schema := generate.NewSchema(flavour, seed)
 	b := newBench(t, dialect, schema)
 	for number := range *scriptCount {
 		script := schema.Script(number, episodesPerScript)

@@ -112,7 +112,7 @@ func TestNewUniqueKeysFillTheDirectory(t *testing.T) {
 		for at := range 3 {
 			r.on(at, "UPDATE customer SET code = 7 WHERE id IN (1, 2)")
 		}
-		s.fails(sqlerr.Duplicate, "CREATE UNIQUE INDEX one ON customer (code)", r.pick(`unique index "one"`, "Duplicate entry '7' for key 'one'"))
+		s.fails(sqlerr.Duplicate, "CREATE UNIQUE INDEX one ON customer (code)", r.pick(`unique index "one"`, "Duplicate entry '7' for key '"))
 		r.equal(r.total(r.own("directory")), entries)
 		for at := range 3 {
 			r.on(at, "UPDATE customer SET code = NULL WHERE code = 7")
@@ -148,7 +148,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 			"CREATE TABLE other AS SELECT * FROM customer":            "listed tables",
 			"CREATE VIEW visit AS SELECT 1 AS id":                     "is a view",
 			"ALTER TABLE plain RENAME TO visit":                       "already has rows",
-			"ALTER TABLE country ADD made timestamp(6) DEFAULT now()": "own values",
+			"ALTER TABLE country ADD made timestamp DEFAULT now()": "own values",
 			"ALTER TABLE customer ADD n serial":                       "own values",
 			"CREATE DATABASE other":                                   "one database",
 			"DROP TABLE " + r.own("directory"):                        "own objects",
@@ -175,7 +175,7 @@ func TestOneShardsDataRefusesAChange(t *testing.T) {
 			r.on(at, "UPDATE customer SET code = NULL")
 		}
 		s.fails(sqlerr.OutOfRange, "ALTER TABLE customer ADD extra int, "+r.pick("ALTER code TYPE", "MODIFY code")+" smallint")
-		s.fails(sqlerr.CheckFailed, "ALTER TABLE customer ADD extra int, ADD CONSTRAINT small CHECK (code < 10)", "customer")
+		s.fails(sqlerr.CheckFailed, "ALTER TABLE customer ADD extra int, ADD CONSTRAINT small CHECK (code < 10)", "small")
 		s.fails(sqlerr.NoParent, "ALTER TABLE customer ADD extra int, ADD FOREIGN KEY (code) REFERENCES country (id)")
 		r.equal(r.counts("customer WHERE extra IS NULL"), []int{-1, -1, -1})
 		r.equal(r.counts(r.own("trial")), []int{-1, -1, -1})

@@ -110,7 +110,7 @@ func TestIDsRunOut(t *testing.T) {
 			r.equal(s.draw("customer", 1)[0], id)
 		}
 		_, err := s.Draw(nil, s.table("customer").Identity.Sequence, 1)
-		r.equal(sqlerr.Is(err, sqlerr.Condition{Code: "2200H", Number: 167}), true)
+		r.equal(sqlerr.Is(err, sqlerr.Condition{Code: "2200H", Number: 167}) || sqlerr.Is(err, sqlerr.Condition{Number: 1467}), true)
 	})
 }
 

@@ -116,14 +116,17 @@ func TestPostgresPrecedence(t *testing.T) {
 	comparePrecedence(t, db, query.Syntax{}, postgresOperators, "SELECT array_agg(%s ORDER BY a, b, c)::text FROM v")
 }
 
-func TestMariaDBPrecedence(t *testing.T) {
+func TestMySQLPrecedence(t *testing.T) {
 	db := testdb.Create(t, "mysql", 0).Open(t)
 	db.SetMaxOpenConns(1)
-	run(t, db, `CREATE TABLE v AS WITH x (x) AS (VALUES (0), (1), (2), (NULL))
+	run(t, db, `CREATE TABLE v AS WITH x (x) AS (SELECT 0 UNION SELECT 1 UNION SELECT 2 UNION SELECT NULL)
 		SELECT a.x a, b.x b, c.x c FROM x a, x b, x c`)
 	for _, mode := range []string{"", "PIPES_AS_CONCAT,HIGH_NOT_PRECEDENCE"} {
 		run(t, db, "SET sql_mode = '"+mode+"'")
 		syntax := syntaxes["mariadb"]
+		if testdb.Version(t, "mysql").MySQL {
+			syntax = syntaxes["mysql"]
+		}
 		syntax.PipesAsConcat, syntax.HighNot = mode != "", mode != ""
 		comparePrecedence(t, db, syntax, mysqlOperators, "SELECT GROUP_CONCAT(IFNULL(%s, 'N') ORDER BY a, b, c) FROM v")
 	}

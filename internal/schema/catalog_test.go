@@ -32,6 +32,8 @@ import (
 //	unsafe                      prints what is unsafe and what views reach, among the input's names
 //	defaults table=T            checks that T's defaults give the same row as the server's own
 //	session                     checks that the input, one statement a line, changes nothing that is read
+//
+// A command with only=mariadb or only=mysql is for that server.
 func TestCatalog(t *testing.T) {
 	for _, dialect := range testdb.Dialects {
 		for _, folder := range []string{"both", dialect} {
@@ -122,6 +124,14 @@ func (f *fixture) run(t *testing.T, d *datadriven.TestData) string {
 	var name, table string
 	d.MaybeScanArgs(t, "name", &name)
 	d.MaybeScanArgs(t, "table", &table)
+	if d.HasArg("only") {
+		var servers string
+		d.ScanArgs(t, "only", &servers)
+		fits, err := testdb.Version(t, "mysql").Fits(servers)
+		if check(t, err); !fits {
+			return d.Expected
+		}
+	}
 	switch d.Cmd {
 	case "exec":
 		return f.exec(t, d.Input, d.Input)

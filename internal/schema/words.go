@@ -56,6 +56,12 @@ func (ws words) dotted(i int) (parts []string, end int) {
 	}
 }
 
+// Readable reports whether the code's text can be split into words.
+func (code *Code) Readable(syntax query.Syntax) bool {
+	_, err := lexCode(code, syntax)
+	return err == nil
+}
+
 func lexCode(code *Code, syntax query.Syntax) (words, error) {
 	syntax.ANSIQuotes, syntax.BackslashEscapes = code.ANSIQuotes, code.BackslashEscapes
 	var (

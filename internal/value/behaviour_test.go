@@ -34,7 +34,7 @@ func TestComparedSQLNarrowsWhereItCan(t *testing.T) {
 	} {
 		s := connect(t, dialect)
 		for _, line := range cases {
-			parts := strings.Split(line, " | ")
+			parts := strings.Split(respell(t, dialect, line), " | ")
 			typ := s.newType(t, parts[0])
 			_, verdict, err := s.ask(s.ComparedSQL(typ), typ, constant{sql: parts[1]})
 			if err != nil || (verdict == value.Known) != (parts[2] == "one") {
@@ -57,14 +57,14 @@ func TestLiteralSQLEvaluatesOnce(t *testing.T) {
 			"datetime | FROM_UNIXTIME(NEXTVAL(s))", "date | SEC_TO_TIME(NEXTVAL(s))", "geometry | POINT(NEXTVAL(s), 1)",
 		},
 	} {
-		s, next := connect(t, dialect), "SELECT NEXTVAL(s)"
-		s.must(t, "CREATE SEQUENCE s")
+		s, next := connect(t, dialect), respell(t, dialect, "SELECT NEXTVAL(s)")
+		s.must(t, "%s", respell(t, dialect, "CREATE SEQUENCE s"))
 		if !s.mysql {
 			next = "SELECT nextval('s')"
 			s.must(t, "SET extra_float_digits = 0")
 		}
 		for _, line := range cases {
-			columnType, x, _ := strings.Cut(line, " | ")
+			columnType, x, _ := strings.Cut(respell(t, dialect, line), " | ")
 			sql := fill(s.LiteralSQL(s.newType(t, columnType)), x)
 			before, _ := value.ParseInt(s.must(t, "%s", next)[0][0])
 			s.must(t, "SELECT %s", sql)
@@ -107,10 +107,10 @@ func TestZeroIsWhatMySQLStores(t *testing.T) {
 	s := connect(t, "mysql")
 	for _, columnType := range []string{
 		"int", "decimal(5,2)", "year", "bit(3)", "double", "char(3)", "char(3) COLLATE utf8mb4_uca1400_as_cs", "binary(3)",
-		"blob", "date", "time", "datetime(2)", "enum('b','a')", "uuid", "inet4", "inet6",
+		"blob", "date", "time", "datetime(2)", "char(3) COLLATE utf8mb4_uca1400_as_ci", "enum('b','a')", "uuid", "inet4", "inet6",
 	} {
-		typ := s.newType(t, columnType+" NOT NULL")
-		s.must(t, "INSERT IGNORE INTO t VALUES (NULL), (DEFAULT)")
+		typ := s.newType(t, respell(t, "mysql", columnType+" NOT NULL"))
+		s.must(t, "INSERT IGNORE INTO t VALUES (NULL), (/*M! DEFAULT */ /*!80000 NULL */)")
 		zero, _ := s.Zero(nil, typ)
 		for _, row := range s.must(t, "SELECT %s FROM t", fill(s.ColumnSQL(typ), "k")) {
 			if want, _ := s.Parse(nil, typ, row[0]); !bytes.Equal(zero, want) {
@@ -126,7 +126,7 @@ func TestMySQLResultsIgnoreCharacterSets(t *testing.T) {
 	sql := "SELECT " + fill(s.StoredSQL(typ)+", "+s.ComparedSQL(typ)+", "+s.LiteralSQL(typ), "_utf8mb4 x'c3a9'")
 	want := bytes.Join(s.must(t, "%s", sql)[0], nil)
 	for _, setting := range []string{"character_set_results = utf16", "character_set_connection = utf32", "NAMES binary", "sql_mode = ORACLE"} {
-		s.must(t, "SET %s", setting)
+		s.must(t, "SET %s", respell(t, "mysql", setting))
 		if got := bytes.Join(s.must(t, "%s", sql)[0], nil); !bytes.Equal(got, want) {
 			t.Errorf("with %s: got %q, want %q", setting, got, want)
 		}

@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 var (
@@ -35,7 +37,11 @@ func readCases(t *testing.T, dialect string, random *rand.Rand) (all cases) {
 		t.Fatal(err)
 	}
 	var g *group
-	for line := range strings.SplitSeq(string(text), "\n") {
+	for line := range strings.SplitSeq(respell(t, dialect, string(text)), "\n") {
+		line, marked := strings.CutPrefix(line, "mariadb ")
+		if marked && !testdb.Version(t, dialect).MariaDB {
+			continue
+		}
 		switch word, rest, _ := strings.Cut(line, " "); word {
 		case "", "#":
 		case "setup":

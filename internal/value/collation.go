@@ -8,6 +8,8 @@ type Collation struct {
 	Name string
 	// Opaque says that equality under it cannot be reproduced.
 	Opaque bool
+	// MySQL says that it was learnt from MySQL itself, not from MariaDB.
+	MySQL bool `json:"-"`
 	// Spaces holds the weight of a space at each level, if trailing spaces do not count.
 	Spaces [][]byte
 	// Weights holds the weights of the first characters of Unicode, if text made of them weighs

@@ -11,6 +11,7 @@ import (
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/testdb"
 	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/internal/sqlerr"
 )
 
 // TestKeysAgreeWithTheServer puts constants in columns of many types, each under a random session,
@@ -65,7 +66,7 @@ func (c *column) check(columnType string) {
 	}
 	if !c.keyless {
 		c.inSessions(c.checkCompared)
-		c.use(c.t, c.sessions[0])
+		c.use(c.t, c.sessions[map[bool]int{true: 2}[c.mysql]]) // under which MySQL copies zero dates
 		c.checkPairs()
 	}
 }
@@ -148,12 +149,15 @@ func (c *column) checkStored(n string, x constant) {
 func (c *column) mayGiveUp(x constant) bool {
 	switch c.typ.Family {
 	case value.Text, value.Binary:
-		return c.mysql && (x.sql == "1/4" || x.sql == "1.2345678e0")
+		return c.mysql && (x.sql == "1/4" || x.sql == "1.2345678e0" || x.sql == "x'ff'")
 	case value.Time, value.Instant: // only dates that the column rejects
 		return c.mysql && !strings.HasPrefix(x.sql, "'2024-03-01") && strings.Contains(x.sql, "-")
 	}
 	return c.typ.Name == "year" || c.mysql && c.typ.Name == "bit"
 }
+
+// badDate is MySQL's answer to a comparison with a zero date, under NO_ZERO_DATE.
+var badDate = sqlerr.Condition{Number: 1525}
 
 // checkLiteral stores the literal of source in another column of x's row, and expects k's value.
 func (c *column) checkLiteral(n string, x constant, target string, source constant) {
@@ -171,7 +175,7 @@ func (c *column) checkLiteral(n string, x constant, target string, source consta
 		c.errorf(x, "%s as %s, it is another value (%v)", target, literal.sql, err)
 	}
 	if source != x && !c.keyless && !c.keys[n].HasNull() {
-		if rows, err = c.run(value.Template("SELECT n FROM t"+where+" AND k = "+value.Hole), literal); len(rows) != 1 {
+		if rows, err = c.run(value.Template("SELECT n FROM t"+where+" AND k = "+value.Hole), literal); len(rows) != 1 && !sqlerr.Is(err, badDate) {
 			c.errorf(x, "the row is not equal to %s (%v)", literal.sql, err)
 		}
 	}

@@ -45,6 +45,24 @@ func connect(t *testing.T, dialect string) *server {
 	return s
 }
 
+// forMySQL puts the nearest that MySQL has in the place of MariaDB's own types and settings.
+var forMySQL = strings.NewReplacer(
+	"CAST('e4774cdd-a079-4f86-814e-8b9140bb6db4' AS UUID)", "UUID_TO_BIN('e4774cdd-a079-4f86-814e-8b9140bb6db4')",
+	"uuid | UUID()", "binary(16) | UUID_TO_BIN(UUID())", "varchar(9) | UUID() | many", "varchar(9) | UUID() | one",
+	"types uuid | char(36) |", "types", "uuid NOT", "binary(16) NOT", "inet4", "varbinary(9)", "inet6", "varchar(39)",
+	"uca1400_nopad_as_cs", "0900_as_ci", "uca1400", "0900", "nopad_bin", "0900_bin", "general_nopad_ci", "de_pb_0900_ai_ci",
+	"TIME_ROUND_FRACTIONAL", "TIME_TRUNCATE_FRACTIONAL", ",EMPTY_STRING_IS_NULL", "", "= ORACLE", "= ANSI",
+	"types json | varchar(10)", "types longtext | varchar(10)",
+	"CREATE SEQUENCE s", "SET @s = 1", "NEXTVAL(s)", "(@s := @s + 1)",
+)
+
+func respell(t *testing.T, dialect, text string) string {
+	if testdb.Version(t, dialect).MySQL {
+		return forMySQL.Replace(text)
+	}
+	return text
+}
+
 // constant is an expression, or a parameter.
 type constant struct {
 	sql   string

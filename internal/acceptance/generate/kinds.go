@@ -137,7 +137,7 @@ var mysqlKinds = []*kind{
 	{name: "mask", types: list("bit(9)"), cast: "CAST(%s AS UNSIGNED)", values: list("1|0|65|256|511"), exact: "%s + 0", noEquality: true, noKey: true},
 	{name: "fixed", types: list("binary(3)"), cast: "CAST(%s AS BINARY)", values: list("x'000000'|x'610000'|x'612020'|x'ff275c'")},
 	{name: "bytes", types: list("varbinary(8)|blob"), cast: "CAST(%s AS BINARY)", values: list("x'00'|x''|x'0000'|x'ff27'|x'5c'|'abc'|'abc '"), noKey: true},
-	{name: "doc", family: "json", types: list("json"), cast: "json_compact(%s)", values: documents, exact: mysqlExact, noEquality: true, noKey: true},
+	{name: "doc", family: "json", types: list("json"), cast: "json_extract(%s, '$')", values: documents, exact: mysqlExact, noEquality: true, noKey: true},
 }
 
 func mysqlText(name, charset, collation string, values []string) *kind {

@@ -16,6 +16,7 @@ type Schema struct {
 
 	seed   uint64
 	mysql  bool
+	mysql8 bool
 	kinds  []*kind // the dialect's
 	tables []*table
 	views  []relation
@@ -46,11 +47,14 @@ type field struct {
 	locates  bool // a condition on it can narrow the shards
 }
 
-// NewSchema returns the schema of a seed, for "postgres" or "mysql".
+// MySQL8 is the dialect "mysql" without what only MariaDB has.
+const MySQL8 = "mysql8"
+
+// NewSchema returns the schema of a seed, for "postgres", "mysql" or MySQL8.
 func NewSchema(dialect string, seed uint64) *Schema {
-	s := &Schema{seed: seed, mysql: dialect == "mysql", kinds: postgresKinds}
+	s := &Schema{seed: seed, mysql: dialect != "postgres", mysql8: dialect == MySQL8, kinds: postgresKinds}
 	if s.mysql {
-		s.kinds = mysqlKinds
+		s.kinds = filter(mysqlKinds, func(k *kind) bool { return !s.mysql8 || k.name != "token" })
 	}
 	g := s.generator(rand.New(rand.NewPCG(seed, 0)), nil)
 	s.Shards = 2 + int(seed%3)

@@ -18,7 +18,7 @@ func (g *generator) write(t *table) string {
 }
 
 func (g *generator) returning(t *table, qualifier string, possible bool) string {
-	return maybe(g.dice, "returning", when(possible, 30), func() string {
+	return maybe(g.dice, "returning", when(possible && !g.schema.mysql8, 30), func() string {
 		s := &scope{columns: t.relation().as(qualifier).columns, closed: true}
 		return " RETURNING " + qualifier + ".id, " + g.expr(s, g.kindIn(s, anyKind), 1)
 	})

@@ -149,7 +149,7 @@ func (b *builder) steps() []step {
 		{selectSQL(is+"triggers WHERE event_object_schema = DATABASE() ORDER BY trigger_name",
 			"event_object_table", "trigger_name", "action_statement", "sql_mode", "action_timing", "event_manipulation"), b.addTrigger},
 		{selectSQL(is+"routines WHERE routine_schema = DATABASE() ORDER BY routine_name",
-			"routine_name", "routine_definition", "sql_mode", "is_deterministic"), b.addRoutine},
+			"routine_name", "routine_definition", "sql_mode", "is_deterministic", "routine_type"), b.addRoutine},
 	}
 	if b.syntax.MariaDB {
 		steps = append(steps, step{selectSQL(is+"check_constraints WHERE constraint_schema = DATABASE()", "table_name", "check_clause"), b.addPeriod})

@@ -216,7 +216,7 @@ func (b *builder) addView(row shard.Record) {
 
 func (b *builder) addTrigger(row shard.Record) {
 	if t := b.table(row); t != nil && !strings.HasPrefix(row.Text(1), ownPrefix) {
-		code := newCode(schema.TriggerCode, row.Text(1), row.Text(2), row.Text(3))
+		code := b.original(newCode(schema.TriggerCode, row.Text(1), row.Text(2), row.Text(3)), "TRIGGER")
 		code.Before = row.Text(4) == "BEFORE"
 		t.Code, t.Triggers = append(t.Code, code), true
 		t.SeesMoves = t.SeesMoves || row.Text(5) != "UPDATE"
@@ -228,7 +228,7 @@ func (b *builder) addRoutine(row shard.Record) {
 	name := strings.ToLower(row.Text(0))
 	if !strings.HasPrefix(name, ownPrefix) {
 		b.catalog.Functions[name] = b.catalog.Functions[name].Merge(schema.Function{Volatile: row.Text(3) != "YES"})
-		b.catalog.Routines = append(b.catalog.Routines, newCode(schema.RoutineCode, row.Text(0), row.Text(1), row.Text(2)))
+		b.catalog.Routines = append(b.catalog.Routines, b.original(newCode(schema.RoutineCode, row.Text(0), row.Text(1), row.Text(2)), row.Text(4)))
 	}
 }
 

@@ -188,15 +188,15 @@ func (Dialect) Aborted(c shard.Conn, err error) bool {
 	return isOneOf(err, 1020, 1206, 1213, 1402, 1613, 1614)
 }
 
-// Enter implements txn.Dialect.
+// Enter implements txn.Dialect. MySQL's COUNT(*) would stop at a locked row without an error.
 func (Dialect) Enter(s *txn.Script, wait bool) {
 	s.Add("SET SESSION wait_timeout = 5")
 	s.Add("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
 	s.Add("START TRANSACTION")
 	if wait {
-		s.Add("SELECT /*+ MAX_EXECUTION_TIME(1000) */ COUNT(*) FROM _shardway_gate LOCK IN SHARE MODE /*M! WAIT 1 */")
+		s.Add("SELECT /*+ MAX_EXECUTION_TIME(1000) */ SUM(passages) FROM _shardway_gate LOCK IN SHARE MODE /*M! WAIT 1 */")
 	} else {
-		s.Add("SELECT COUNT(*) FROM _shardway_gate /*M! LOCK IN SHARE MODE */ /*!80000 FOR SHARE */ NOWAIT")
+		s.Add("SELECT SUM(passages) FROM _shardway_gate /*M! LOCK IN SHARE MODE */ /*!80000 FOR SHARE */ NOWAIT")
 	}
 }
 

@@ -63,7 +63,7 @@ func (e editor) withKeptKeys(definition string, t *schema.Table) string {
 	for _, fk := range t.KeptKeys {
 		at := slices.IndexFunc(lines, func(line string) bool {
 			if key := foreignKey.FindStringSubmatch(line); key != nil {
-				return key[1] > fk.Name
+				return e.MariaDB && key[1] > fk.Name || !e.MariaDB && strings.ToUpper(key[1]) > strings.ToUpper(fk.Name)
 			}
 			return strings.HasPrefix(line, "  CONSTRAINT ")
 		})

@@ -41,22 +41,29 @@ func (Facade) Edit(l proxy.Lookup) error {
 		}
 		if sql != "" {
 			l.Substitute(mention, standard, sql)
-			keepSpelling(l)
+			keepSpelling(l, mention)
 		}
 	}
 	return nil
 }
 
-// keepSpelling names result columns as the client spelled them, as MariaDB does for a table but
-// not for a query.
-func keepSpelling(l proxy.Lookup) {
+// keepSpelling names result columns as the server does for a table of information_schema, but not
+// for a query: MariaDB as the client spelled them, and MySQL in capitals.
+func keepSpelling(l proxy.Lookup, mention *query.Source) {
 	text, block := l.Stmt.Text, l.Tree.Query.FirstBlock()
-	if block == nil || !text.Syntax.MariaDB {
+	if block == nil {
 		return
 	}
+	columns, _ := l.Columns(standard + "." + text.Syntax.QuoteName(strings.ToUpper(mention.Table.Name))) // which view has read
 	for _, item := range block.Items {
 		if last := (query.Span{From: item.Span.To - 1, To: item.Span.To}); item.Alias == "" && item.Expr.Kind == query.Column && item.Expr.Span == item.Span {
-			l.Stmt.Replace(last, string(text.Bytes(last))+" AS "+text.Syntax.QuoteName(text.Name(last.From)))
+			name := text.Name(last.From)
+			if !text.Syntax.MariaDB {
+				if name = strings.ToUpper(name); !slices.Contains(columns, name) || item.Expr.Table != "" && item.Expr.Table != mention.Label() {
+					continue
+				}
+			}
+			l.Stmt.Replace(last, string(text.Bytes(last))+" AS "+text.Syntax.QuoteName(name))
 		}
 	}
 }

@@ -66,6 +66,11 @@ func learn(charset, name string, row func(sql string) ([][]byte, error)) (*value
 		return c, nil
 	}
 	p := probe{charset, name, row}
+	flavour, err := p.ask("/*M! NULL + */ 1")
+	if err != nil {
+		return c, err
+	}
+	c.MySQL = flavour[0] != nil
 	if err := p.padding(c); err != nil || len(c.Spaces) > 1 {
 		return c, err
 	}

@@ -6,6 +6,7 @@
 package keys
 
 import (
+	"strings"
 	"bytes"
 
 	"github.com/shardway/shardway/internal/value"
@@ -57,12 +58,15 @@ func (Keys) Zero(dst value.Key, t *value.Type) (value.Key, value.Verdict) {
 	case value.Float:
 		return value.AppendFloat(dst, 0), value.Known
 	case value.Text:
-		return parseWeights(dst, t.Collation, bytes.Repeat([]byte(","), max(len(t.Collation.Spaces)-1, 0)))
+		return parseWeights(dst, t.Collation, bytes.Repeat([]byte(","), laterLevels(t.Collation)))
 	case value.Binary:
 		return appendStoredBytes(dst, t, nil), value.Known
 	case value.Date, value.Time, value.Timestamp:
 		return value.AppendMoment(dst, 0), value.Known
 	case value.Enum:
+		if t.Collation.MySQL { // the value of a wrong label
+			return appendLabel(dst, t, 0), value.Known
+		}
 		return appendLabel(dst, t, 1), value.Known
 	case value.UUID, value.Printed:
 		if t.Name == "inet4" {
@@ -71,6 +75,17 @@ func (Keys) Zero(dst value.Key, t *value.Type) (value.Key, value.Verdict) {
 		return value.AppendBytes(dst, make([]byte, 16)), value.Known
 	}
 	return dst, value.Many // a TIMESTAMP takes the current time for NULL
+}
+
+// laterLevels returns how many levels of weights follow the first.
+func laterLevels(c *value.Collation) int {
+	switch _, strength, _ := strings.Cut(c.Name, "_0900_"); strength {
+	case "as_ci":
+		return 1
+	case "as_cs", "as_cs_ks":
+		return 2
+	}
+	return max(len(c.Spaces)-1, 0)
 }
 
 func (c *constant) appendKey(dst value.Key, t *value.Type) (value.Key, value.Verdict) {

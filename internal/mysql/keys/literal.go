@@ -18,7 +18,7 @@ func (Keys) LiteralSQL(t *value.Type) value.Template {
 	case t.Bits > 0:
 		return template(numberLiteral("ROUND(" + hole + " + 0)"))
 	case t.Name == "float", t.Name == "double":
-		return template(numberLiteral(hole + " + 0e0"))
+		return template(numberLiteral(hole + " * 1e0"))
 	case t.Name == "enum", t.Name == "set":
 		return template(choose(isTemporal, quoted(hole), isScalar, bare(hole+" + 0"), stringLiteral()))
 	case t.Name == "json": // MySQL's own type, which no string equals
@@ -35,7 +35,7 @@ func (Keys) LiteralSQL(t *value.Type) value.Template {
 
 // numberLiteral spells a double as a double, a string as a string, and any other number as exact.
 func numberLiteral(exact string) string {
-	double := "SUBSTRING_INDEX(CONCAT(" + bare(hole+" + 0e0") + ", 'e0'), 'e', 2)" // with one exponent
+	double := "SUBSTRING_INDEX(CONCAT(" + bare(hole+" * 1e0") + ", 'e0'), 'e', 2)" // with one exponent
 	return choose(isScalar+" AND NOT "+isTemporal+" AND NOT ("+isExact+")", "REPLACE("+double+", 'NULLe0', 'NULL')",
 		isScalar+" OR "+isHybrid, bare(exact),
 		stringLiteral())

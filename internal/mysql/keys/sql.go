@@ -51,7 +51,8 @@ func (Keys) StoredSQL(t *value.Type) value.Template {
 	case value.Instant:
 		// Out of range it is zero, but MariaDB may keep the fraction.
 		local := withScale("DATETIME", t.Scale)
-		stored = "COALESCE(UNIX_TIMESTAMP(" + local + "), IF(MICROSECOND(" + local + ") > 0, " + many + ", 0))"
+		seconds := "UNIX_TIMESTAMP(" + local + ")" // which on MySQL goes further than the type
+		stored = "COALESCE(IF(" + seconds + " < /*M! 1e18 + */ 2147483648, " + seconds + ", NULL), IF(MICROSECOND(" + local + ") > 0, " + many + ", 0))"
 	default:
 		stored = many
 	}
@@ -151,7 +152,7 @@ func storedNumber(t *value.Type) string {
 func storedYear() string {
 	n := decimal(hole, 0)
 	return choose(isTemporal+" AND "+hasDate, "YEAR"+hole,
-		isTemporal+" OR "+asASCII+" NOT REGEXP '^-?[0-9]+$'", many,
+		isTemporal+" OR "+asASCII+" NOT REGEXP _ascii'^-?[0-9]+$'", many,
 		n+" = 0", "IF("+isScalar+" OR CHAR_LENGTH"+hole+" = 4, 0, 2000)",
 		n+" BETWEEN 1 AND 69", n+" + 2000",
 		n+" BETWEEN 70 AND 99", n+" + 1900",
@@ -175,9 +176,9 @@ func comparedNumber(t *value.Type) string {
 func storedString(t *value.Type) string {
 	length := strconv.Itoa(t.Length)
 	// A quotient is stored with more digits than it prints, and a double with as many as fit.
-	reprinted := asASCII + " REGEXP CONCAT('^-?[0-9]+[.][0-9]{', @@div_precision_increment, ',}$')"
+	reprinted := asASCII + " REGEXP CONVERT(CONCAT('^-?[0-9]+[.][0-9]{', @@div_precision_increment, ',}$') USING ascii)"
 	if t.Length >= 0 {
-		reprinted += " OR CHAR_LENGTH(" + asASCII + ") > " + length + " AND " + asASCII + " REGEXP '^-?[0-9]+[.e][-0-9e]*$'"
+		reprinted += " OR CHAR_LENGTH(" + asASCII + ") > " + length + " AND " + asASCII + " REGEXP _ascii'^-?[0-9]+[.e][-0-9e]*$'"
 	}
 	return choose(isScalar+" AND ("+reprinted+")", many, fitted(t, length))
 }
@@ -230,7 +231,7 @@ func storedEnum(t *value.Type) string {
 	return choose(isTemporal, many,
 		isScalar, cast("LEAST(GREATEST(TRUNCATE("+hole+" + 0, 0), 0), 65536)", "SIGNED"),
 		position(t)+" > 0", position(t),
-		"CHAR_LENGTH("+digits+") < 6 AND "+digits+" REGEXP '^[[:space:]]*[+]?[0-9]+$'", cast(digits, "SIGNED"),
+		"CHAR_LENGTH("+digits+") < 6 AND "+digits+" REGEXP _ascii'^[[:space:]]*[+]?[0-9]+$'", cast(digits, "SIGNED"),
 		"0")
 }
 

@@ -13,9 +13,11 @@ import (
 
 // Write returns the writer's dialect.
 func Write(s *store.Store) write.Dialect {
-	const restamp = "ON DUPLICATE KEY UPDATE stamp = VALUES(stamp)"
+	// MySQL warns of VALUES, and each warning takes a round trip to read.
+	const restamp = "/*!80019 AS new */ ON DUPLICATE KEY UPDATE stamp = /*!80019 new.stamp */ /*M! VALUES(stamp) */"
+	const reassign = restamp + ", part = /*!80019 new.part */ /*M! VALUES(part) */"
 	return write.Dialect{
-		Directory: "_shardway_directory", Claim: restamp, Seize: restamp, Reassign: restamp + ", part = VALUES(part)", HexDigest: "HEX(digest)",
+		Directory: "_shardway_directory", Claim: restamp, Seize: restamp, Reassign: reassign, HexDigest: "HEX(digest)",
 		ShareLock: "LOCK IN SHARE MODE", EntryLock: "LOCK IN SHARE MODE", UpdateLock: "FOR UPDATE",
 		OneOf:     func(string) value.Template { return value.Hole + " LIMIT 1" },
 		Duplicate: s.Duplicate,

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -152,13 +153,11 @@ func differences(a, b variables) (names []string) {
 
 // valueIn returns what to assign to a variable so that it agrees with wanted.
 func (c *conn) valueIn(wanted variables, name string) string {
-	if value := wanted[name]; value != "" {
-		return value
+	value := cmp.Or(wanted[name], c.firstValue(name), "DEFAULT")
+	if value == unset && !c.version.mariaDB && isUserVariable(name) { // no NULL changes its character set there
+		return "_binary '', " + c.version.reference("SESSION", name) + " = NULL"
 	}
-	if value := c.firstValue(name); value != "" {
-		return value
-	}
-	return "DEFAULT"
+	return value
 }
 
 // firstValue returns a variable's value on a new connection, or "" where that is the global one.

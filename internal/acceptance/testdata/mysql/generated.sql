@@ -15,6 +15,7 @@ INSERT INTO bee SELECT id + 10, code, 4 FROM bee;
 SELECT * FROM bee WHERE code = 'C1' AND n = 3;
 
 -- case: RETURNING has its columns when there are no rows
+-- case only: mariadb
 DELETE FROM bee WHERE id = 99 RETURNING id, n + 1;
 -- bind: ["none"]
 DELETE FROM bee WHERE code LIKE ? RETURNING *;

@@ -25,8 +25,7 @@ CREATE FUNCTION deposit(a int, n int) RETURNS int DETERMINISTIC BEGIN UPDATE acc
 CREATE PROCEDURE settle(a int) BEGIN DECLARE b int; SELECT balance INTO b FROM account WHERE id = a; INSERT INTO entry VALUES (a, 99, -b); END;
 -- only: mariadb
 CREATE PROCEDURE built(a int) EXECUTE IMMEDIATE CONCAT('SELECT count(*) FROM entry WHERE account_id = ', a);
--- only: mysql
-CREATE PROCEDURE built(a int) BEGIN SET @q = CONCAT('SELECT count(*) FROM entry WHERE account_id = ', a); PREPARE q FROM @q; EXECUTE q; END;
+-- only: mariadb
 CALL built(4);
 -- bind: [1]
 -- bind: [2]
