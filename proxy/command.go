@@ -3,7 +3,6 @@ package proxy
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/query"
@@ -48,6 +47,9 @@ func (f *frame) command(out shard.Sink) (shard.Result, error) {
 		}
 		return f.call(out)
 	case query.Other:
+		if f.server.dialect.Blocks && (tree.Verb == "LISTEN" || tree.Verb == "UNLISTEN") {
+			return f.listen()
+		}
 		if !f.server.dialect.Blocks && slices.Contains(committingVerbs, tree.Verb) {
 			if err := f.commit(); err != nil {
 				return shard.Result{}, err
@@ -68,6 +70,7 @@ func (f *frame) define(out shard.Sink) (shard.Result, error) {
 		return shard.Result{}, err
 	}
 	defer f.server.grants.forget()
+	f.alteredLogins = f.alteredLogins || slices.Contains([]string{"ROLE", "USER", "DATABASE"}, tree.DDL.Object)
 	return f.view.Define(tree, &f.stmt, f.tx.Status() != shard.Idle, out)
 }
 
@@ -78,18 +81,24 @@ func (f *frame) setStatement(out shard.Sink) (shard.Result, error) {
 		if setting.Global {
 			return shard.Result{}, sqlerr.Refuse("Set it on each server.", "SET GLOBAL would reach one shard's server only")
 		}
-		if setting.Name == "last_insert_id" || setting.Name == "insert_id" || setting.Name == "identity" {
-			return shard.Result{}, sqlerr.Refuse("Give the id in the INSERT, or call LAST_INSERT_ID(n).", "%s cannot be set", setting.Name)
+		if setting.Name == "insert_id" {
+			return shard.Result{}, sqlerr.Refuse("Give the id in the INSERT.", "%s cannot be set", setting.Name)
 		}
 		names = append(names, setting.Name)
 	}
 	if !p.Composite && slices.ContainsFunc(p.Listed, (*schema.Table).Sharded) {
 		return shard.Result{}, errSetsState()
 	}
-	if p.SetsID {
-		return shard.Result{}, sqlerr.Refuse("Call it in a SELECT.", "LAST_INSERT_ID(n) cannot be called in SET")
+	var result shard.Result
+	run := func() (err error) {
+		result, err = f.set(append(names, p.Assigns()...), out)
+		return err
 	}
-	result, err := f.set(append(names, p.Assigns()...), nil, out)
+	if p.SetsID || slices.Contains(names, "last_insert_id") || slices.Contains(names, "identity") {
+		err := f.keepingLastID(run)
+		return result, err
+	}
+	err := run()
 	text := f.stmt.Text
 	if resets := p.Tree.Verb == "RESET" || text.Is(p.Tree.Span.To-1, "DEFAULT"); err == nil && resets && !p.Tree.Settings[0].Local {
 		err = f.restore(names)
@@ -97,11 +106,8 @@ func (f *frame) setStatement(out shard.Sink) (shard.Result, error) {
 	return result, err
 }
 
-// set runs a statement that changes the named settings, unless err says why it cannot.
-func (f *frame) set(names []string, err error, out shard.Sink) (shard.Result, error) {
-	if err != nil {
-		return shard.Result{}, err
-	}
+// set runs a statement that changes the named settings.
+func (f *frame) set(names []string, out shard.Sink) (shard.Result, error) {
 	f.builder.Start(&f.stmt, f.writes.Databases[0]).Copy(f.stmt.Text.All())
 	return f.tx.Set(f.builder.Request(), names, out)
 }
@@ -182,19 +188,4 @@ func (f *frame) discardAll() (shard.Result, error) {
 		f.deallocate("")
 	}
 	return shard.Result{Command: "DISCARD ALL"}, f.Reset()
-}
-
-// kill runs KILL QUERY, for a connection of the same user to this proxy.
-func (f *frame) kill() error {
-	text := f.stmt.Text
-	id, err := strconv.ParseUint(string(text.Bytes(query.Span{From: 2, To: int32(len(text.Tokens))})), 10, 32)
-	if !text.Is(1, "QUERY") || err != nil {
-		return sqlerr.Refuse("Use KILL QUERY with a connection id.", "this form of KILL is not supported")
-	}
-	target := f.server.session(uint32(id))
-	if target == nil || target.hello.Login.User != f.hello.Login.User {
-		return sqlerr.New(sqlerr.Condition{Number: 1094, State: "HY000"}, "Unknown thread id: %d", id)
-	}
-	target.cancel()
-	return nil
 }

@@ -53,7 +53,7 @@ func (f *frame) First(sink shard.Sink) (shard.Result, error) {
 	case query.Set:
 		return f.setStatement(sink)
 	case query.Select:
-		return f.set(f.plan.Assigns(), nil, sink)
+		return f.set(f.plan.Assigns(), sink)
 	}
 	return f.passThrough(sink)
 }

@@ -76,7 +76,7 @@ func (f *frame) end(inBlock bool, out endpoint.Output) (result shard.Result, err
 	}
 	options := f.tx.Options()
 	if result.Command == "COMMIT" {
-		err = f.commitWithCursors()
+		err = f.commitWithChannels()
 	} else {
 		f.tx.Rollback()
 	}

@@ -27,6 +27,8 @@ type Dialect struct {
 	Write   write.Dialect
 	Lanes   lane.Dialect
 	Facade  Facade
+	// Relay is nil where there are no notifications.
+	Relay Relay
 	// Split and Join read the options of a statement by which a client sends or takes rows in bulk.
 	// Join is nil where there is none.
 	Split func(*write.Transfer) (write.Splitter, error)

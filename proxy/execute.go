@@ -3,6 +3,7 @@ package proxy
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/query"
@@ -24,6 +25,8 @@ var (
 type named struct {
 	*prepared
 	types []string // of PostgreSQL's parameters
+	sql   string   // the PREPARE
+	since time.Time
 }
 
 // serve runs a client's statement, whose plan may be known.
@@ -55,6 +58,11 @@ func (f *frame) ownCommand(more bool, out endpoint.Output) (result shard.Result,
 	case "DECLARE", "FETCH", "MOVE", "CLOSE":
 		if blocks {
 			return f.cursorCommand(more, out)
+		}
+	case "SET":
+		if text := f.stmt.Text; text.Syntax.MariaDB && text.Is(1, "STATEMENT") {
+			result, err = f.underSettings(more, out)
+			return result, true, err
 		}
 	case "PREPARE":
 		f.cursors.store()
@@ -122,7 +130,7 @@ func (f *frame) prepareTyped() (ours bool, err error) {
 	for i, span := range declared {
 		casts.Comma(i).SQL("$").Int(int64(i + 1)).SQL("::").Copy(span)
 	}
-	n, on := &named{}, f.anyShard()
+	n, on := &named{sql: strings.TrimSpace(string(text.SQL)), since: time.Now()}, f.anyShard()
 	f.first = false
 	// Describing it checks the kind of statement, which the types below do not.
 	d, err := f.describeOn(on, text.SQL, nil)

@@ -2,15 +2,11 @@ package proxy
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/shardway/shardway/internal/query"
-	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
-	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
 )
 
@@ -18,7 +14,7 @@ import (
 func (f *frame) passThrough(out shard.Sink) (shard.Result, error) {
 	p := f.plan
 	if names := p.Assigns(); len(names) > 0 && len(p.Tree.Tables) == 0 && !p.First && !p.SetsID {
-		return f.set(names, nil, out)
+		return f.set(names, out)
 	} else if !p.First && len(names) == 0 {
 		at := f.anyShard()
 		if len(p.Tree.Tables) == 0 && !p.SetsID && !f.server.dialect.Blocks && f.tx.Joined() < 0 {
@@ -28,10 +24,14 @@ func (f *frame) passThrough(out shard.Sink) (shard.Result, error) {
 			return f.send(at, f.access(), f.request(at), out)
 		}
 	}
-	if names := p.Assigns(); len(names) > 0 {
-		f.tx.Pin() // the variables then stay with the client
-		defer f.captureVariables(names)
+	if len(p.Assigns()) > 0 {
+		return f.assigning((*frame).onFirst, out)
 	}
+	return f.onFirst(out)
+}
+
+func (f *frame) onFirst(out shard.Sink) (shard.Result, error) {
+	p := f.plan
 	if f.server.dialect.Write.AutoIncrement && (p.SetsID || p.Writes || slices.ContainsFunc(p.Tree.Calls, p.NeedsFirst)) {
 		return f.withLastID(out)
 	}
@@ -101,74 +101,4 @@ func (f *frame) sendAndAsk(at int, access txn.Access, r *shard.Request, before, 
 		return err
 	})
 	return result, err
-}
-
-// captureVariables makes user variables that a statement set on the pinned connection follow the
-// client to the other shards.
-func (f *frame) captureVariables(names []string) {
-	if _, err := f.tx.Set(shard.Text("SELECT 1"), names, nil); err != nil {
-		f.server.log.Warn("a client's variables could not be read back", "error", err)
-	}
-}
-
-var (
-	// customSetting finds where code sets a name with a dot. PostgreSQL does not list such settings.
-	customSetting = regexp.MustCompile(`(?i)(?:set_config\s*\(\s*'+|\bSET\s+(?:LOCAL\s+|SESSION\s+)?)(\w+\.[\w.]+)`)
-	userVariable  = regexp.MustCompile(`(?:^|[^@\w])(@[\w$.]+)`)
-)
-
-// runRoutine runs PostgreSQL code on the first shard, and lets what it sets follow the client.
-func (f *frame) runRoutine(out shard.Sink) (shard.Result, error) {
-	if f.plan.Sharded() {
-		return shard.Result{}, errSetsState()
-	}
-	result, err := f.set(nil, nil, out)
-	if names := f.namesInCode(customSetting); err == nil && len(names) > 0 {
-		_, err = f.tx.Set(shard.Text("SELECT 1"), names, nil)
-	}
-	return result, err
-}
-
-// followCode lets what stored code has set on the pinned connection follow the client.
-func (f *frame) followCode() {
-	if !f.server.dialect.Blocks {
-		f.captureVariables(append(f.namesInCode(userVariable), schema.RoutineSettings...))
-	} else {
-		f.captureVariables(append(f.namesInCode(customSetting), "*"))
-	}
-}
-
-// namesInCode returns what a pattern's group finds in the statement and in the stored code.
-func (f *frame) namesInCode(pattern *regexp.Regexp) (names []string) {
-	all := append([]schema.Code{{Text: string(f.stmt.Text.SQL)}}, f.plan.Catalog.Routines...)
-	for _, t := range f.plan.Catalog.Tables {
-		if t.WritePins {
-			all = append(all, t.Code...)
-		}
-	}
-	for _, code := range all {
-		for _, match := range pattern.FindAllStringSubmatch(code.Text, -1) {
-			names = append(names, strings.ToLower(match[1]))
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// settingsChanged returns the settings that a SELECT changes through set_config, if it does.
-func (f *frame) settingsChanged() (names []string, sets bool, err error) {
-	for _, call := range f.plan.Tree.Calls {
-		if call.Name != "set_config" || len(call.Args) == 0 || !f.plan.NeedsFirst(call) {
-			continue
-		}
-		name, ok := f.text(call.Args[0])
-		if tables := f.plan.Tree.Tables; call.Args[0].Kind == query.Column && len(tables) == 1 && tables[0].Table.Name == "pg_settings" {
-			name, ok = "*", call.Args[0].Name == "name" // all that it lists can be read back
-		}
-		if !ok || f.plan.Sharded() {
-			return nil, true, sqlerr.Refuse("Use SET, or a SELECT of set_config alone.", "set_config needs a constant name, and cannot read a sharded table")
-		}
-		names = append(names, strings.ToLower(name))
-	}
-	return names, len(names) > 0, nil
 }

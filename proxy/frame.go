@@ -41,6 +41,7 @@ type frame struct {
 	nested  bool     // it is shardway's own
 	changes []string // as in exec.Select
 	large   bool
+	onNotes func([]string) error // see Lookup.OnNotes
 }
 
 func (s *Session) frame() *frame {
@@ -69,7 +70,7 @@ func (f *frame) start(text *query.Text, r *shard.Request) {
 	if r != nil {
 		f.stmt.Prepared, f.stmt.Params, f.stmt.Formats = r.Prepared, r.Params, r.Formats
 	}
-	f.plan, f.binder.Mode, f.binder.Known = nil, f.tx.Settings().Mode, nil
+	f.plan, f.binder.Mode, f.binder.Known, f.onNotes = nil, f.tx.Settings().Mode, nil, nil
 	f.large = f.large || len(text.SQL) > maxKeptText
 }
 
@@ -113,6 +114,9 @@ func endsFailure(kind query.Kind) bool {
 // run runs any statement but those that control transactions.
 func (f *frame) run(out shard.Sink) (shard.Result, error) {
 	p := f.plan
+	if p.Notifies && p.Refusal == nil && !f.relaying.active {
+		return f.notifying(out)
+	}
 	if p.Stores {
 		return f.store(out)
 	}
@@ -135,16 +139,10 @@ func (f *frame) run(out shard.Sink) (shard.Result, error) {
 	if p.Pins {
 		f.tx.Pin()
 	}
-	dispatch := (*frame).dispatch
-	if p.First && f.server.dialect.Blocks {
-		dispatch = (*frame).lendSequences
+	if p.First || p.Sets {
+		return f.withState(out)
 	}
-	result, err := dispatch(f, out)
-	// PostgreSQL undoes the settings of a failed statement, and runRoutine follows those of a query.
-	if p.Sets && (!f.server.dialect.Blocks || err == nil && p.Tree.Kind != query.Select) {
-		f.followCode()
-	}
-	return result, err
+	return f.dispatch(out)
 }
 
 func (f *frame) dispatch(out shard.Sink) (shard.Result, error) {

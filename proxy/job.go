@@ -74,7 +74,14 @@ func (j *Job) Write(tables []*schema.Table, f func(*write.Writer) error) (err er
 	frame.start(&query.Text{Syntax: s.tx.Settings().Syntax}, nil)
 	frame.plan = &plan{Plan: &router.Plan{Catalog: j.Catalog(), Tree: new(query.Statement), Writes: true}}
 	frame.writer.Drawn, s.state.raised = nil, nil
-	return s.tx.Atomically(func() error { return cmp.Or(f(&frame.writer), j.ctx.Err()) })
+	steps := func() error { return cmp.Or(f(&frame.writer), j.ctx.Err()) }
+	notifies := func(t *schema.Table) bool {
+		return router.MayRelay(t) || slices.ContainsFunc(t.Related(), router.MayRelay)
+	}
+	if slices.ContainsFunc(tables, notifies) && !s.tx.Settings().NoForeignKey { // a replica fires no triggers
+		return s.withNotifications(true, false, steps)
+	}
+	return s.tx.Atomically(steps)
 }
 
 // hold holds tables, and those that kept keys tie to them. They may be of an earlier catalog, as

@@ -54,6 +54,12 @@ func (l *logins) put(key loginKey, settings *shard.Settings) {
 	l.known[key] = loginSettings{settings, time.Now()}
 }
 
+func (l *logins) forget() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.known = nil
+}
+
 // settingsOf returns the settings of a new connection, from the first shard that is up.
 func (s *Server) settingsOf(ctx context.Context, login shard.Login) (*shard.Settings, error) {
 	return s.startSettings(ctx, endpoint.Hello{Login: login})
@@ -64,8 +70,17 @@ func (s *Server) startSettings(ctx context.Context, hello endpoint.Hello) (setti
 	if settings = s.logins.get(key); settings != nil {
 		return settings, nil
 	}
+	var defaults *shard.Settings
+	if hello.Setup != "" {
+		if defaults, err = s.settingsOf(ctx, hello.Login); err != nil {
+			return nil, err
+		}
+	}
 	for _, pool := range s.cluster.Pools {
-		if settings, err = applySetup(ctx, pool, hello); !sqlerr.Is(err, sqlerr.ShardDown) {
+		if hello.Setup == "" && s.dialect.Blocks && hello.Login != (shard.Login{}) {
+			defaults = newestDefaults(ctx, pool, hello.Login)
+		}
+		if settings, err = applySetup(ctx, pool, hello, defaults); !sqlerr.Is(err, sqlerr.ShardDown) {
 			break
 		}
 	}
@@ -75,8 +90,22 @@ func (s *Server) startSettings(ctx context.Context, hello endpoint.Hello) (setti
 	return settings, err
 }
 
-func applySetup(ctx context.Context, pool *shard.Pool, hello endpoint.Hello) (*shard.Settings, error) {
-	c, err := pool.Get(ctx, hello.Login, nil)
+// newestDefaults returns the settings of a connection that is opened now, or nil if none can be. Those
+// in the pool may be from before an ALTER ROLE.
+func newestDefaults(ctx context.Context, pool *shard.Pool, login shard.Login) *shard.Settings {
+	if !pool.Up() {
+		return nil
+	}
+	c, err := pool.Connect(ctx, login)
+	if err != nil {
+		return nil
+	}
+	defer c.Close()
+	return c.Settings()
+}
+
+func applySetup(ctx context.Context, pool *shard.Pool, hello endpoint.Hello, defaults *shard.Settings) (*shard.Settings, error) {
+	c, err := pool.Get(ctx, hello.Login, defaults)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +128,7 @@ func (s *Server) CheckUsers(ctx context.Context) (problems []string) {
 	users := s.file.Load().Users
 	for _, user := range slices.Sorted(maps.Keys(users)) {
 		for _, pool := range s.cluster.Pools {
-			if _, err := applySetup(ctx, pool, endpoint.Hello{Login: shard.Login{User: user, Password: users[user]}}); shard.IsServerError(err) {
+			if _, err := applySetup(ctx, pool, endpoint.Hello{Login: shard.Login{User: user, Password: users[user]}}, nil); shard.IsServerError(err) {
 				problems = append(problems, fmt.Sprintf("user %q cannot log in to shard %q: %v. Create it there, with the password in the file", user, pool.Name, err))
 			}
 		}
@@ -123,12 +152,12 @@ func (s *Server) Open(ctx context.Context, hello endpoint.Hello) (endpoint.Sessi
 	session.tx = s.cluster.Manager.Open(hello.Login, settings)
 	session.view = s.cluster.View(session.tx)
 	session.writes = write.Session{Shared: &s.writes, Tx: session.tx, View: session.view}
-	session.tx.BeforeCommit, session.tx.Defers = session.checkPostponed, mayDefer(session.view)
+	session.tx.BeforeCommit, session.tx.Defers = session.beforeCommit, mayDefer(session.view)
 	if s.dialect.Lanes.Warned != nil {
 		session.tx.Warned = func(c shard.Conn) { session.warn(s.dialect.Lanes.Warned(c)) }
 	}
-	s.sessions.Store(hello.ID, session)
 	attach(ctx, session)
+	s.sessions.Store(hello.ID, session)
 	return session, nil
 }
 

@@ -14,13 +14,8 @@ import (
 // query runs a SELECT.
 func (f *frame) query(out shard.Sink) (shard.Result, error) {
 	p := f.plan
-	if p.First || !p.Sharded() {
-		if names, sets, err := f.settingsChanged(); sets || err != nil {
-			return f.set(names, err, out)
-		}
-	}
-	if p.Sets && f.server.dialect.Blocks {
-		return f.runRoutine(out)
+	if p.Configures && !f.following {
+		return f.set(f.plainSettings(), out)
 	}
 	if !p.Sharded() {
 		return f.passThrough(out)

@@ -7,7 +7,6 @@ package proxy
 
 import (
 	"context"
-	"crypto/subtle"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -22,6 +21,7 @@ import (
 	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/internal/exec"
 	"github.com/shardway/shardway/internal/lane"
+	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/socket"
 	"github.com/shardway/shardway/internal/write"
@@ -50,6 +50,9 @@ type Server struct {
 	grants   grants
 	clients  clients
 	frames   sync.Pool
+
+	forwarded atomic.Int32 // cancel requests on their way to other proxies
+	diverted  atomic.Pointer[schema.Catalog]
 }
 
 // reloadable is what a reload replaces.
@@ -93,6 +96,8 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	}
 	s := &Server{dialect: d, log: o.Log, cluster: c, lanes: lane.NewSet(d.Lanes, d.Codec, c.Pools, c.Manager)}
 	s.file.Store(file)
+	s.lastID.Store(randomID())
+	c.OnQuestion(s.answer)
 	if s.defaults, err = s.settingsOf(ctx, shard.Login{}); err != nil {
 		c.Close()
 		return nil, err
@@ -221,16 +226,9 @@ func (s *Server) Defaults() *shard.Settings { return s.defaults }
 func (s *Server) NewID() uint32 {
 	for {
 		id := s.lastID.Add(1) & (1<<31 - 1)
-		if _, taken := s.sessions.Load(id); id != 0 && !taken {
+		if _, taken := s.sessions.Load(id); id >= firstID && !taken {
 			return id
 		}
-	}
-}
-
-// Cancel implements endpoint.Server.
-func (s *Server) Cancel(id uint32, secret []byte) {
-	if target := s.session(id); target != nil && len(secret) > 0 && subtle.ConstantTimeCompare(secret, target.hello.Secret) == 1 {
-		target.cancel()
 	}
 }
 

@@ -40,6 +40,13 @@ type Session struct {
 	// cancels counts the client's requests to stop, for a statement that is waiting for its data.
 	cancels atomic.Uint32
 
+	presence  presence
+	listening listening
+	relaying  relaying
+	// following says that a statement is within followFirst.
+	following bool
+	// alteredLogins says that the transaction may have changed the settings of later logins.
+	alteredLogins bool
 	// numbered is the last uncommitted catalog whose OIDs it has read.
 	numbered *schema.Catalog
 
@@ -86,7 +93,7 @@ func (s *Session) Query(sql []byte, out endpoint.Output) error {
 
 // statement runs a client's statement and ends its result. more says that others were sent with it.
 func (s *Session) statement(f *frame, known *plan, more bool, out endpoint.Output) error {
-	result, err := f.serve(known, more, out)
+	result, err := f.serveInTime(known, more, out)
 	if err == nil && s.implicit && !more {
 		err = s.commit()
 	}
@@ -95,7 +102,7 @@ func (s *Session) statement(f *frame, known *plan, more bool, out endpoint.Outpu
 		return f.forClient(err)
 	}
 	f.restateDeprecations(&result)
-	s.state.finish(f.plan, result)
+	f.finish(result)
 	s.release()
 	result.More = more && !s.server.dialect.Blocks
 	return out.Done(result)
@@ -108,6 +115,10 @@ func (s *Session) release() {
 		s.cursors.end()
 		s.view.Release()
 		s.writes.EndTransaction()
+		if s.relaying.taken = nil; s.alteredLogins {
+			s.alteredLogins = false
+			s.server.logins.forget()
+		}
 		if !s.tx.Pinned() {
 			s.state.sequences.onShard = nil
 		}
@@ -124,7 +135,7 @@ func (s *Session) fail(err error) {
 }
 
 func (s *Session) commit() error {
-	err := s.commitWithCursors()
+	err := s.commitWithChannels()
 	s.release()
 	return err
 }
@@ -153,7 +164,8 @@ func (s *Session) Use(database string) error {
 func (s *Session) Reset() error {
 	s.cursors.closeAll()
 	s.named = nil
-	s.tx.Reset(s.initial)
+	s.listening.close()
+	s.tx.Reset(s.initial.Defining(s.tx.Settings().Defined))
 	s.release()
 	s.view.ForgetTemporary()
 	s.dropLocks()
@@ -175,7 +187,8 @@ func (s *Session) Idle() bool { return !s.server.draining.Load() }
 
 // Close implements endpoint.Session.
 func (s *Session) Close() {
-	s.server.sessions.CompareAndDelete(s.hello.ID, s)
+	defer s.server.sessions.CompareAndDelete(s.hello.ID, s)
+	s.listening.close()
 	s.cursors.closeAll()
 	s.tx.Close()
 	s.release()
@@ -186,7 +199,7 @@ func (s *Session) Close() {
 func (s *Session) cancel() {
 	s.cancels.Add(1)
 	s.view.Cancel()
-	s.tx.Cancel()
+	s.tx.Stop()
 }
 
 // anyShard returns a shard for a request that all can answer: one that is in use, if there is one.

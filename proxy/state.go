@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/value"
 )
 
 // maxWarnings is how many warnings of one statement are kept, as by the server's default.
@@ -42,7 +44,9 @@ func (s *Session) warn(warnings []shard.Record) {
 	s.state.raised = append(s.state.raised, warnings[:min(room, len(warnings))]...)
 }
 
-func (s *state) finish(p *plan, result shard.Result) {
+// finish notes the result of the client's statement.
+func (f *frame) finish(result shard.Result) {
+	s, p := &f.state, f.plan
 	if result.Warnings > 0 && s.raised != nil {
 		s.warnings, s.warningCount = s.raised, int(result.Warnings)
 	} else if !s.keepsWarnings {
@@ -50,11 +54,26 @@ func (s *state) finish(p *plan, result shard.Result) {
 	}
 	s.rowCount = int64(result.Rows)
 	if kind := p.Tree.Kind; kind == query.Select && p.Tree.Query.Into.Empty() || kind == query.Show {
-		s.rowCount, s.foundRows = -1, result.Rows
-		if b := p.Tree.Query.FirstBlock(); b != nil && b.FoundRows {
+		s.rowCount = -1
+		switch b, text := p.Tree.Query.FirstBlock(), f.stmt.Text; {
+		case b != nil && b.FoundRows:
 			s.foundRows = s.calculated
+		case kind == query.Select:
+			s.foundRows = result.Rows + f.skippedRows(result)
+		case !text.Is(1, "WARNINGS") && !text.Is(1, "ERRORS"):
+			s.foundRows = result.Rows
 		}
 	}
+}
+
+// skippedRows returns the OFFSET of a MySQL query that got past it, which FOUND_ROWS counts too.
+func (f *frame) skippedRows(result shard.Result) uint64 {
+	offset := f.plan.Tree.Query.Limit.Offset
+	if offset == nil || result.Rows == 0 || f.server.dialect.Blocks {
+		return 0
+	}
+	n, _ := value.ParseInt(f.binder.Datum(offset, &value.Type{}).Data)
+	return uint64(max(n, 0))
 }
 
 func (s *state) fail(err error) {
@@ -127,8 +146,13 @@ func (f *frame) stateOf(e *query.Expr) (digits, sql string, err error) {
 	case "found_rows":
 		return signed(int64(state.foundRows))
 	case "connection_id":
-		return signed(int64(f.hello.ID))
+		return unsigned(uint64(f.hello.ID))
+	case "pg_backend_pid":
+		return "", fmt.Sprintf("(%d)", f.hello.ID), nil
 	case "@@autocommit":
+		if strings.HasPrefix(strings.ToLower(f.stmt.Text.Name(e.Span.From)), "@@global.") {
+			return "", "", nil
+		}
 		if !f.tx.Settings().Manual {
 			return "1", "", nil
 		}
@@ -143,7 +167,7 @@ func (f *frame) stateOf(e *query.Expr) (digits, sql string, err error) {
 	case "@@error_count":
 		return unsigned(uint64(len(state.errors())))
 	}
-	if f.plan.SetsID && f.plan.Tree.Kind == query.Select { // the shard is given the value, and changes it
+	if f.plan.SetsID && (f.plan.Tree.Kind == query.Select || f.plan.Tree.Kind == query.Set) { // the shard is given the value, and changes it
 		return "", "", nil
 	}
 	return unsigned(state.lastID)
@@ -164,4 +188,19 @@ func (f *frame) keepNames() {
 		}
 		f.stmt.Replace(query.Span{From: item.Span.To, To: item.Span.To}, "AS "+text.Syntax.QuoteName(name[:min(len(name), 255)]))
 	}
+}
+
+// Variable returns, as SHOW VARIABLES spells it, one of MySQL's variables that only the proxy knows.
+func (l Lookup) Variable(name string) (string, bool) {
+	switch f := l.frame; name {
+	case "autocommit":
+		if f.tx.Settings().Manual {
+			return "OFF", true
+		}
+		return "ON", true
+	case "last_insert_id", "identity", "in_transaction", "warning_count", "error_count":
+		digits, _, _ := f.stateOf(&query.Expr{Name: "@@" + name}) // these cannot fail
+		return digits, true
+	}
+	return "", false
 }

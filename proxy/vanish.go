@@ -43,6 +43,7 @@ func (cs *clients) add(ctx context.Context, conn net.Conn, limit int) (_ context
 // attach ties a session to the connection that it was opened for, if there is one.
 func attach(ctx context.Context, s *Session) {
 	if c, ok := ctx.Value(clientKey{}).(*client); ok {
+		s.presence.socket, s.presence.since = c.conn, time.Now()
 		c.session.Store(s)
 	}
 }

@@ -51,6 +51,7 @@ type Plan struct {
 	// Guarded says that the write can matter to a foreign key that shardway enforces.
 	Guarded bool
 	Composition
+	Effects
 	// Point says that an UPDATE or DELETE names one row of a sharded table by a unique key.
 	Point bool
 	// First says that the statement needs something that only the first shard has.
@@ -146,6 +147,7 @@ func Build(ctx Context, text *query.Text, tree *query.Statement) *Plan {
 	b.checkRoutines()
 	b.checkAssigned()
 	b.checkNumbered()
+	b.findEffects()
 	p.Once = b.spoilsItself()
 	return p
 }

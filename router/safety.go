@@ -109,7 +109,6 @@ var unsupportedVerbs = map[string]string{
 	"PREPARE":  "Prepare a statement by name, and leave two-phase commit to shardway.",
 	"EXECUTE":  "Send EXECUTE as a statement of its own.",
 	"XA":       "Use BEGIN and COMMIT; shardway commits in two phases by itself.",
-	"LISTEN":   "Listen on a direct connection to the first shard.",
 	"GET":      "Use SHOW WARNINGS and ROW_COUNT().",
 	"BINLOG":   "Apply the statements as SQL.",
 	"SET":      "Use a plain SET before the statement.",
@@ -128,8 +127,11 @@ func (b *builder) planOpaque() {
 		b.refuse(remedy, "this %s statement is not supported", verb)
 	}
 	// Cursors and handlers stay on their connection, and procedures may leave anything there.
-	b.Pins = b.Pins || b.Tree.Kind == query.Call || verb == "DECLARE" || verb == "HANDLER" || verb == "NOTIFY"
+	b.Pins = b.Pins || b.Tree.Kind == query.Call || verb == "DECLARE" || verb == "HANDLER"
 	b.Sets = b.Sets || b.Tree.Kind == query.Call && b.mysql
+	if verb == "NOTIFY" || verb == "LISTEN" || verb == "UNLISTEN" { // a channel is often named after a table
+		return
+	}
 	b.checkWords(b.text, b.Tree.Kind == query.Call && verb != "CALL")
 }
 
@@ -155,14 +157,22 @@ func (b *builder) checkWords(text *query.Text, code bool) {
 				b.checkBody(int32(i))
 			}
 		case query.WordToken, query.QuotedToken:
-			if code && slices.Contains([]string{"execute", "prepare", "create", "alter", "drop", "truncate"}, word) {
+			if code && slices.Contains([]string{"execute", "prepare", "create", "alter", "drop", "truncate"}, word) && !isTemporary(text, int32(i)) {
 				b.refuse("Send its statements one by one.", "%s builds SQL or changes the schema, which would reach one shard only", what)
+			}
+			if code && !b.mysql && (word == "listen" || word == "unlisten") && (i == 0 || text.Is(int32(i)-1, "BEGIN") || text.Is(int32(i)-1, "THEN")) {
+				b.refuse("Send it as a statement of its own.", "%s cannot run LISTEN or UNLISTEN", what)
 			}
 			if names[word] || b.Catalog.Functions[word].Unsafe != "" && (text.Is(int32(i)+1, "(") || code && (text.Is(int32(i)-1, "CALL") || text.Is(int32(i)-3, "CALL"))) {
 				b.refuse("Use plain SELECT, INSERT, UPDATE and DELETE statements.", "%s is not supported for %q, which spans shards", what, word)
 			}
 		}
 	}
+}
+
+// isTemporary reports whether the word at a token is the CREATE or DROP of something temporary.
+func isTemporary(text *query.Text, i int32) bool {
+	return (text.Is(i, "CREATE") || text.Is(i, "DROP")) && (text.Is(i+1, "TEMP") || text.Is(i+1, "TEMPORARY"))
 }
 
 // checkBody checks the words of a block of code in a string.

@@ -22,7 +22,7 @@ func (p *Plan) isStateful(e *query.Expr) bool {
 		return len(e.Args) == 0 && slices.Contains(mysqlState, e.Name)
 	}
 	switch e.Name {
-	case "lastval":
+	case "lastval", "pg_backend_pid":
 		return len(e.Args) == 0
 	case "currval":
 		return len(e.Args) == 1 && !e.DependsOnRow()

@@ -64,7 +64,7 @@ func TestCancelSparesTheRestOfABatch(t *testing.T) {
 	EachDialect(t, func(t *testing.T, dialect string) {
 		amidUpdates(t, dialect, func(r *Rig) (added int) {
 			victim := Connect(t, r.Proxy.Database)
-			cancel := canceller(t, r, victim)
+			cancel := canceller(t, r.Proxy.Database, victim)
 			var cancelling sync.WaitGroup
 			var over atomic.Bool
 			cancelling.Go(func() {
@@ -83,13 +83,4 @@ func TestCancelSparesTheRestOfABatch(t *testing.T) {
 			return added
 		})
 	})
-}
-
-// canceller returns a function that cancels a client's statement, from another connection.
-func canceller(t *testing.T, r *Rig, c *Client) func() {
-	if d, ok := c.driver.(*postgresDriver); ok {
-		return func() { _ = d.conn.CancelRequest(t.Context()) }
-	}
-	other, kill := Connect(t, r.Proxy.Database), "KILL QUERY "+c.Must("SELECT CONNECTION_ID()").First()
-	return func() { other.Must(kill) }
 }

@@ -2,7 +2,6 @@ package acceptance
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -56,17 +55,12 @@ func TestInterruptedLoadWritesNothing(t *testing.T) {
 		interruptions := map[string]func(c *Client) func(){
 			"disconnect": func(c *Client) func() { return c.Close },
 			"cancel": func(c *Client) func() {
-				if d, ok := c.driver.(*postgresDriver); ok {
-					first := Connect(t, r.Shards[0])
-					return func() { // the driver sends data before the statement has begun
-						for first.Try("SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND state <> 'idle' AND query LIKE 'COPY%'").Affected == 0 && t.Context().Err() == nil {
-							time.Sleep(time.Millisecond)
-						}
-						_ = d.conn.CancelRequest(context.Background())
-					}
+				cancel, running := canceller(t, r.Proxy.Database, c), strings.Replace(stoppings[dialect].running, "item", "", 1)
+				running = fmt.Sprintf(running, c.Must(stoppings[dialect].id).First())
+				return func() {
+					until(observer, 1, running) // a driver may send data before the statement has begun
+					cancel()
 				}
-				kill := "KILL QUERY " + c.Must("SELECT CONNECTION_ID()").First()
-				return func() { observer.Try(kill) }
 			},
 		}
 		for name, interruption := range interruptions {

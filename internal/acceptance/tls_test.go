@@ -213,7 +213,7 @@ func testTLSTowardsServers(p program, dialect string) {
 
 // testCancel stops a statement that would outlast the test.
 func testCancel(t *testing.T, c *Client, at testdb.Database) {
-	cancel, ended := canceller(t, &Rig{Proxy: &Proxy{Database: at}}, c), make(chan Outcome)
+	cancel, ended := canceller(t, at, c), make(chan Outcome)
 	go func() {
 		ended <- c.Try(map[string]string{"postgres": "SELECT pg_sleep(999)", "mysql": "SELECT id FROM pet WHERE id = 1 AND SLEEP(999) = 0"}[at.Dialect])
 	}()

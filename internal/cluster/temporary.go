@@ -94,3 +94,13 @@ func (v *View) readTemporary() error {
 		return err
 	})
 }
+
+// RereadTemporary is called after a PostgreSQL statement other than DDL that may have made or dropped
+// temporary tables.
+func (v *View) RereadTemporary() error {
+	if v.temporary == nil {
+		v.temporary = map[string]bool{}
+	}
+	v.temporaryMoved = v.temporaryMoved || v.tx.Status() != shard.Idle
+	return v.readTemporary()
+}

@@ -89,6 +89,7 @@ type Session interface {
 	// Idle says that the protocol is about to wait for the client. It returns false if the
 	// server is draining and the connection should end instead.
 	Idle() bool
+	Waiter
 	// Close rolls back what is open.
 	Close()
 }

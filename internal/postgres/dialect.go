@@ -8,6 +8,7 @@ import (
 	"github.com/shardway/shardway/internal/postgres/facade"
 	"github.com/shardway/shardway/internal/postgres/keys"
 	"github.com/shardway/shardway/internal/postgres/merge"
+	"github.com/shardway/shardway/internal/postgres/relay"
 	"github.com/shardway/shardway/internal/postgres/sqlgen"
 	"github.com/shardway/shardway/internal/postgres/store"
 	"github.com/shardway/shardway/internal/postgres/wire"
@@ -23,6 +24,6 @@ func Dialect() proxy.Dialect {
 		Listen:  func(s endpoint.Server) proxy.Protocol { return wire.NewListener(s) },
 		Codec:   codec, Keys: keys.Keys{}, Commit: commit.Dialect{}, Store: own, Merge: merge.Dialect{},
 		Write: sqlgen.Write(own), Lanes: sqlgen.Lanes(), Split: copyfmt.Split, Join: copyfmt.Join, Facade: facade.Facade{},
-		Blocks: true, Rebinds: true, Elements: sqlgen.Elements, Restore: sqlgen.Restore,
+		Relay: relay.Relay{}, Blocks: true, Rebinds: true, Elements: sqlgen.Elements, Restore: sqlgen.Restore,
 	}
 }

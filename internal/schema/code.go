@@ -75,6 +75,7 @@ func (f Function) Merge(o Function) Function {
 	f.Local = f.Local || o.Local
 	f.Reads = f.Reads || o.Reads
 	f.Ends = f.Ends || o.Ends
+	f.Notifies = f.Notifies || o.Notifies
 	if f.Unsafe == "" {
 		f.Unsafe = o.Unsafe
 	}

@@ -18,7 +18,7 @@ type effects struct {
 	places    string // it writes what decides where a row is, or how it is found
 	session   string // it uses the state of the connection or the server
 
-	clock, volatile, pins, reads, changes, ends bool
+	clock, volatile, pins, reads, changes, ends, notifies bool
 }
 
 func (e *effects) pin(cause string) { e.session, e.pins = cause, true }
@@ -62,6 +62,7 @@ func (n *node) absorb(from *node) bool {
 	inherit(&n.session, from.session)
 	n.clock, n.volatile, n.pins = n.clock || from.clock, n.volatile || from.volatile, n.pins || from.pins
 	n.reads, n.changes, n.ends = n.reads || from.reads, n.changes || from.changes, n.ends || from.ends
+	n.notifies = n.notifies || from.notifies
 	return n.effects != old
 }
 

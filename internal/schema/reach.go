@@ -31,7 +31,7 @@ func (c *Catalog) MarkUnsafe(syntax query.Syntax, promises Promises) {
 		}
 		t.ReadPins, t.WritePins = g.reads[t].pins, g.writes[t].pins
 		g.markStamps(t, tables)
-		t.UsesSession = g.writes[t].session != ""
+		t.UsesSession, t.Notifies = g.writes[t].session != "", g.writes[t].notifies
 		for _, owner := range t.withAncestors() {
 			if g.judge(owner, g.code[t]) {
 				coded = append(coded, owner)
@@ -48,7 +48,7 @@ func (c *Catalog) MarkUnsafe(syntax query.Syntax, promises Promises) {
 
 func (n *node) function() Function {
 	return Function{
-		Clock: n.clock, Volatile: n.volatile, Session: n.session != "", Pins: n.pins, Reads: n.reads,
+		Clock: n.clock, Volatile: n.volatile, Session: n.session != "" || n.notifies, Pins: n.pins, Reads: n.reads, Notifies: n.notifies,
 		Local: n.unlisted != "", Ends: n.ends, Unsafe: n.blame(n.anywhere()),
 	}
 }
@@ -76,6 +76,9 @@ func (g *graph) judge(t *Table, code []*node) (unsafe bool) {
 			cause = cmp.Or(n.withinPartition(), t.assignsKey(n.assigns))
 		} else if t.Placement != nil && !t.defersDefault(n) {
 			cause = cmp.Or(n.elsewhere(), t.assignsKey(n.assigns), g.diverges(t, n))
+		}
+		if cause == "" && n.notifies && t.Placement != nil && n.code.Kind != TriggerCode {
+			cause = "sends a notification"
 		}
 		if cause == "" && n.code.SeesAll && t.Sharded() {
 			cause = "has a transition table, which would hold only one shard's rows"

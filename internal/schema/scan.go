@@ -109,12 +109,23 @@ func (s *scanner) noteState(i int) {
 		if w.is("set", ",") && (next.is(RoutineSettings...) && s.ws.at(i+2).is("=", ":=") || w.is("set") && next.is("session", "names")) {
 			n.pin("changes the session")
 		}
-	case w.is("set", "reset", "listen", "unlisten") && s.ws.starts(i):
+	case w.is("set", "reset") && s.ws.starts(i):
 		n.pin("changes the session")
-	case w.is("notify") && s.ws.starts(i):
-		n.session = "sends a notification"
+	case w.is("listen", "unlisten") && s.ws.starts(i) && !next.is(":=", "=", "."):
+		n.opaque = "runs LISTEN or UNLISTEN, which only the client can"
+	case w.is("notify") && s.ws.starts(i) && !next.is(":=", "=", "."):
+		n.notify()
+	case w.kind == query.StringToken && strings.HasPrefix(strings.ToLower(w.name), "notify ") && (s.ws.at(i-1).is("execute") || s.ws.at(i-3).is("execute")):
+		n.session, n.notifies = "builds a NOTIFY at run time, in place of calling pg_notify", true
 	case w.kind == query.StringToken && clockWords[strings.ToLower(w.name)] && next.is("::"):
 		n.clock = true
+	}
+}
+
+// notify notes a notification. Only those of routines can be relayed from any shard.
+func (n *node) notify() {
+	if n.notifies = true; n.code.Kind != RoutineCode && n.code.Kind != TriggerCode {
+		n.session = "sends a notification"
 	}
 }
 
@@ -140,7 +151,10 @@ func (c *Catalog) EndsTransaction(sql string, syntax query.Syntax) bool {
 }
 
 // RoutineSettings is the variables of MySQL that stored code is seen to set without @@ or SESSION.
-var RoutineSettings = []string{"time_zone", "foreign_key_checks", "unique_checks", "sql_safe_updates", "group_concat_max_len", "lc_time_names"}
+var RoutineSettings = []string{
+	"time_zone", "foreign_key_checks", "unique_checks", "sql_safe_updates", "group_concat_max_len", "lc_time_names",
+	"div_precision_increment", "sql_select_limit", "innodb_lock_wait_timeout", "lock_wait_timeout", "default_week_format", "sql_notes",
+}
 
 var clockWords = map[string]bool{"now": true, "today": true, "tomorrow": true, "yesterday": true}
 
@@ -153,6 +167,10 @@ func (s *scanner) noteCall(parts []string, start, end int) {
 		return
 	}
 	f := s.catalog.Functions[name]
+	if f.Notifies && s.routines[name] == nil {
+		n.notify()
+		return
+	}
 	if routines := s.routines[name]; routines != nil {
 		// Its body says more than its declared volatility, which is mostly just the default.
 		f.Volatile = false
@@ -163,7 +181,7 @@ func (s *scanner) noteCall(parts []string, start, end int) {
 	n.clock = n.clock || f.Clock
 	n.volatile = n.volatile || f.Volatile
 	n.pins = n.pins || f.Pins || name == "set_config"
-	if f.Session {
+	if f.Session && !f.Notifies {
 		n.session = "calls " + name + "()"
 	}
 	if f.Unsafe != "" && s.routines[name] == nil {

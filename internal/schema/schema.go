@@ -76,6 +76,8 @@ type Table struct {
 	UnsafeReads bool
 	// ReadPins and WritePins say that its code may leave state on the connection that uses it.
 	ReadPins, WritePins bool
+	// Notifies says that a write to it may run code that sends notifications.
+	Notifies bool
 	// UsesSession says that the code that a write runs uses sequences or other state of the connection.
 	UsesSession bool
 	// Definition is set for a view, other than a materialized one, whose query is understood.
@@ -224,6 +226,8 @@ type Function struct {
 	Reads bool
 	// Ends: a MySQL procedure that may commit or roll back its caller's transaction.
 	Ends bool
+	// Notifies: it may send notifications.
+	Notifies bool
 	// Unsafe, if set, is why it must be refused: it would see only one shard's rows.
 	Unsafe string
 	// Within, if set, lifts that for a call in the partition of this table's row whose key its first

@@ -31,6 +31,7 @@ type editor struct {
 
 // Edit implements proxy.Facade.
 func (Facade) Edit(l proxy.Lookup) error {
+	editLocks(l)
 	for _, mention := range l.Tree.Tables {
 		if !strings.EqualFold(mention.Table.Schema, standard) || !l.Reads(mention) {
 			continue
@@ -77,6 +78,9 @@ func namesSchema(column string) bool {
 func (e editor) view(name string) (string, error) {
 	table := standard + "." + e.QuoteName(name)
 	columns, err := e.Columns(table)
+	if name == "PROCESSLIST" && err == nil {
+		return e.processes(columns)
+	}
 	first := slices.IndexFunc(columns, namesSchema)
 	if first < 0 {
 		return "", err

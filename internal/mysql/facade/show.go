@@ -30,6 +30,10 @@ func (Facade) Show(l proxy.Lookup) (proxy.RowEditor, error) {
 	case !text.Is(0, "SHOW"):
 	case text.Is(1, "DATABASES"), text.Is(1, "SCHEMAS"):
 		e.showDatabases()
+	case text.Is(1, "PROCESSLIST"), text.Is(1, "FULL") && text.Is(2, "PROCESSLIST"):
+		return nil, e.showProcesses()
+	case text.Is(1, "VARIABLES"), text.Is(2, "VARIABLES") && !text.Is(1, "GLOBAL"):
+		return e.ownVariable, nil
 	case text.Is(1, "OPEN") && text.Is(2, "TABLES"):
 		return e.openTable, nil
 	case text.Is(1, "TABLES"), text.Is(2, "TABLES"):

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -94,8 +95,10 @@ func (p *peer) serveCommand(ctx context.Context) error {
 	if idle && ctx.Err() != nil {
 		return io.EOF
 	}
+	p.session.Wait(nil)
 	packet, err := p.read()
-	if idle && !p.waiting.Swap(false) {
+	p.session.Resume()
+	if idle && !p.waiting.Swap(false) || p.session.Ended() != nil {
 		return io.EOF
 	}
 	if err != nil {
@@ -111,7 +114,7 @@ func (p *peer) serveCommand(ctx context.Context) error {
 		return p.changeUser(ctx, packet[1:])
 	default:
 		if err := p.run(packet[0], packet[1:]); err != nil {
-			p.sendError(err)
+			p.sendError(cmp.Or(p.session.Ended(), err))
 		}
 	}
 	return p.flush()

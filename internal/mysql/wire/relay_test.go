@@ -163,13 +163,17 @@ func (s *relaySession) Reset() error {
 	return errors.Join(shard.Exec(s.c, "ROLLBACK"), s.c.Use(s.first))
 }
 
-func (s *relaySession) Sync() error                    { return nil }
-func (s *relaySession) Fail()                          {}
-func (s *relaySession) Status() shard.TxStatus         { return s.c.Status() }
-func (s *relaySession) Settings() *shard.Settings      { return s.c.Settings() }
-func (s *relaySession) OnDeallocate(func(string) bool) {}
-func (s *relaySession) Idle() bool                     { return true }
-func (s *relaySession) Close()                         { s.c.Close() }
+func (s *relaySession) Sync() error                     { return nil }
+func (s *relaySession) Fail()                           {}
+func (s *relaySession) Status() shard.TxStatus          { return s.c.Status() }
+func (s *relaySession) Settings() *shard.Settings       { return s.c.Settings() }
+func (s *relaySession) OnDeallocate(func(string) bool)  {}
+func (s *relaySession) Notifications(endpoint.Notified) {}
+func (s *relaySession) Wait(endpoint.Notified)          {}
+func (s *relaySession) Resume()                         {}
+func (s *relaySession) Ended() error                    { return nil }
+func (s *relaySession) Idle() bool                      { return true }
+func (s *relaySession) Close()                          { s.c.Close() }
 
 // dsn returns a database's address for go-sql-driver.
 func dsn(d testdb.Database, options ...string) string {

@@ -40,7 +40,7 @@ func addBuiltin(all map[string]schema.Function, row shard.Record) {
 
 // correction returns what pg_proc does not say of a built-in function, or of a known extension's.
 func correction(name string) schema.Function {
-	f := schema.Function{Clock: clock.has(name), Volatile: name == "version", Pins: pins.has(name)}
+	f := schema.Function{Clock: clock.has(name), Volatile: name == "version", Pins: pins.has(name), Notifies: name == "pg_notify"}
 	f.Session = f.Pins || session.has(name)
 	if unsafe.has(name) {
 		f.Unsafe = "function " + name + "() reads tables that its arguments name, and would see only one shard's rows"

@@ -15,13 +15,13 @@ func isEdited(call *query.Expr) bool {
 		return false
 	}
 	switch n := len(call.Args); call.Name {
-	case "pg_get_constraintdef":
+	case "pg_get_constraintdef", "pg_terminate_backend":
 		return n == 1 || n == 2
-	case "pg_export_snapshot":
+	case "pg_export_snapshot", "pg_listening_channels":
 		return n == 0
 	case "has_database_privilege":
 		return n == 2 || n == 3
-	case "pg_database_size", "pg_sequence_last_value", "pg_get_sequence_data":
+	case "pg_database_size", "pg_sequence_last_value", "pg_get_sequence_data", "pg_cancel_backend", "pg_blocking_pids":
 		return n == 1
 	}
 	return len(call.Args) == 1 && slices.Contains(relationSizes, call.Name)
@@ -37,6 +37,12 @@ func (e *editor) call(call *query.Expr) error {
 		name, err := e.ExportSnapshot()
 		e.Stmt.Replace(call.Span, "(SELECT "+syntax.QuoteString(name)+"::pg_catalog.text AS "+call.Name+")"+e.alias(call))
 		return err
+	case "pg_cancel_backend", "pg_terminate_backend":
+		e.signal(call)
+	case "pg_blocking_pids":
+		return e.blockers(call)
+	case "pg_listening_channels":
+		e.channels(call)
 	case "pg_get_constraintdef":
 		e.describeKept(call, own)
 	case "has_database_privilege":

@@ -7,6 +7,7 @@
 package facade
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -49,7 +50,7 @@ func notOwn(table, namespace, column string) string {
 }
 
 // views is the system's views, besides the statistics, that name schemas or databases.
-var views = []string{"pg_tables", "pg_indexes", "pg_sequences", "pg_prepared_xacts", "pg_replication_slots"}
+var views = []string{"pg_tables", "pg_indexes", "pg_sequences", "pg_prepared_xacts", "pg_replication_slots", "pg_locks", "pg_prepared_statements"}
 
 var systemColumns = []string{"tableoid", "xmin", "ctid"}
 
@@ -58,6 +59,8 @@ type editor struct {
 	proxy.Lookup
 	kept []*schema.ForeignKey
 	sums map[string][]string // see others
+
+	connections []proxy.Connection // see sessions
 }
 
 // Edit implements proxy.Facade.
@@ -202,12 +205,27 @@ func (e *editor) systemView(mention *query.Source) error {
 	if err != nil {
 		return err
 	}
+	own := s.from
+	switch name {
+	case "pg_stat_activity":
+		s.from, err = e.activity()
+		maps.Copy(s.values, activityValues)
+	case "pg_prepared_statements":
+		s.from = e.preparedStatements()
+	case "pg_locks":
+		s.values["pid"] = "CASE pid" + proxy.SessionIDs(e.sessions()) + " ELSE pid END"
+	}
+	if err != nil {
+		return err
+	}
 	for _, column := range s.columns {
 		switch column {
 		case "schemaname":
 			s.where = append(s.where, "schemaname <> 'shardway'")
 		case "datname", "database":
-			s.values[column] = e.logicalName(column)
+			if name != "pg_locks" { // which has an OID there
+				s.values[column] = e.logicalName(column)
+			}
 		case "hastriggers":
 			if len(e.kept) > 0 {
 				s.values[column] = "(hastriggers OR EXISTS (SELECT FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace" +
@@ -224,7 +242,7 @@ func (e *editor) systemView(mention *query.Source) error {
 			return err
 		}
 	}
-	if len(s.values)+len(s.where) > 0 {
+	if len(s.values)+len(s.where) > 0 || s.from != own {
 		e.Substitute(mention, system, s.sql())
 	}
 	return nil

@@ -31,6 +31,10 @@ func (s *inert) Sync() error                                                    
 func (s *inert) Status() shard.TxStatus                                         { return shard.Idle }
 func (s *inert) Settings() *shard.Settings                                      { return &s.settings }
 func (s *inert) OnDeallocate(func(string) bool)                                 {}
+func (s *inert) Notifications(endpoint.Notified)                                {}
+func (s *inert) Wait(endpoint.Notified)                                         {}
+func (s *inert) Resume()                                                        {}
+func (s *inert) Ended() error                                                   { return nil }
 func (s *inert) Idle() bool                                                     { return true }
 func (s *inert) Close()                                                         {}
 

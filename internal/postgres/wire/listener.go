@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -51,6 +52,7 @@ func (l *Listener) Serve(ctx context.Context, conn net.Conn) error {
 		defer c.session.Close()
 		defer c.dropPortals()
 		err = c.serve()
+		err = cmp.Or(c.session.Ended(), err)
 	}
 	if e, ok := errors.AsType[*sqlerr.Error](err); ok {
 		_ = conn.SetWriteDeadline(time.Now().Add(farewellTimeout))
@@ -181,8 +183,12 @@ func (c *client) raise(e *sqlerr.Error) error {
 
 func (c *client) malformed() error { return c.raise(violation("invalid message format")) }
 
-// ready sends ReadyForQuery and, outside a transaction, waits for the next command.
+// ready sends ReadyForQuery, and waits for the next command.
 func (c *client) ready() error {
+	c.session.Notifications(c)
+	if err := c.session.Ended(); err != nil {
+		return err
+	}
 	c.reportSettings()
 	status := c.session.Status()
 	c.output().message('Z', []byte{byte(status)})
@@ -191,15 +197,23 @@ func (c *client) ready() error {
 	}
 	c.in.shrink(clientKeepSize)
 	if status != shard.Idle {
-		return nil
+		return c.awaitCommand()
 	}
 	c.dropPortals()
 	if !c.session.Idle() || !c.wait.begin() {
 		return errShutdown
 	}
-	_, err := c.in.peek(headLength)
+	err := c.awaitCommand()
 	if !c.wait.end() {
 		return errShutdown
 	}
+	return err
+}
+
+// awaitCommand waits for the start of the client's next message.
+func (c *client) awaitCommand() error {
+	c.session.Wait(c)
+	_, err := c.in.peek(headLength)
+	c.session.Resume()
 	return err
 }

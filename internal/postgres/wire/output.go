@@ -49,7 +49,9 @@ func (c *client) sendError(err error) bool {
 	if err == nil {
 		return false
 	}
-	c.output().report('E', "ERROR", sqlerr.From(err))
+	if c.session.Ended() == nil { // else that is the last word
+		c.output().report('E', "ERROR", sqlerr.From(err))
+	}
 	return true
 }
 

@@ -165,6 +165,10 @@ func (s *relaySession) Use(string) error                    { return errors.ErrU
 func (s *relaySession) Reset() error                        { return errors.ErrUnsupported }
 func (s *relaySession) Settings() *shard.Settings           { return s.settings }
 func (s *relaySession) OnDeallocate(drop func(string) bool) { s.drop = drop }
+func (s *relaySession) Notifications(endpoint.Notified)     {}
+func (s *relaySession) Wait(endpoint.Notified)              {}
+func (s *relaySession) Resume()                             {}
+func (s *relaySession) Ended() error                        { return nil }
 func (s *relaySession) Idle() bool                          { return true }
 
 func (s *relaySession) Suspend(string, *endpoint.Prepared, []shard.Param, []int16) (endpoint.Portal, error) {

@@ -1,0 +1,294 @@
+package proxy
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/txn"
+)
+
+const (
+	// noted is the setting in which a PostgreSQL statement leaves values for the proxy, the last one first.
+	noted = "'shardway.noted'"
+	// NoteBefore and NoteAfter go around a text, which keeps its value. The booleq hides them from the router.
+	NoteBefore = "pg_catalog.split_part(pg_catalog.set_config(" + noted + ", pg_catalog.left(("
+	NoteAfter  = ")::pg_catalog.text || pg_catalog.chr(1) || COALESCE(pg_catalog.current_setting(" + noted + ", true), ''), 250000), " +
+		"pg_catalog.booleq(true, true)), pg_catalog.chr(1), 1)"
+	// maxGuesses is how many of a statement's constants are tried as names of settings.
+	maxGuesses = 100
+)
+
+var (
+	// customSetting finds what may be a name with a dot, or its start. PostgreSQL does not list such settings.
+	customSetting = regexp.MustCompile(`(?i)(?:'|\bSET\s+(?:LOCAL\s+|SESSION\s+)?)"?([a-z_]\w*\.[\w.]*)`)
+	settingPart   = regexp.MustCompile(`^[\w.]{1,63}$`)
+	releaseAll    = regexp.MustCompile(`(?i)(pg_advisory_unlock_all|release_all_locks)`)
+	userVariable  = regexp.MustCompile(`(?:^|[^@\w])(@[\w$.]+)`)
+	// systemVariable finds where MySQL code sets a variable that is sure not to be a local one.
+	systemVariable = regexp.MustCompile(`(?i)(?:\bSET|,)\s*(?:SESSION\s+|@@(?:SESSION\.)?)(\w+)\s*:?=`)
+)
+
+// OnNotes sets what is done, once the statement has succeeded, with the texts that it passed between
+// NoteBefore and NoteAfter.
+func (l Lookup) OnNotes(act func(notes []string) error) { l.frame.onNotes = act }
+
+// withState runs a statement that may use or change the state of the session's connection to the first shard.
+func (f *frame) withState(out shard.Sink) (result shard.Result, err error) {
+	p, blocks := f.plan, f.server.dialect.Blocks
+	dispatch := (*frame).dispatch
+	if p.First && blocks {
+		dispatch = (*frame).lendSequences
+	}
+	run := func() (err error) {
+		result, err = dispatch(f, out)
+		return err
+	}
+	if f.releasesAllLocks() {
+		run = f.keepingMark(run)
+	}
+	switch {
+	case !blocks && p.Sets:
+		defer f.followCode()
+	case !blocks, f.following, p.Tree.Kind == query.Call:
+	case p.Sets, p.Stays, f.onNotes != nil, p.Configures && f.plainSettings() == nil:
+		inner := run
+		run = func() error { return f.followFirst(inner) }
+	}
+	if err = run(); err == nil && p.Excludes {
+		f.server.cluster.Manager.CatchUp()
+	}
+	if err == nil && blocks && (p.Sets || p.Tree.Kind == query.Call || p.Tree.Verb == "DISCARD") {
+		err = f.view.RereadTemporary()
+	}
+	return result, err
+}
+
+// releasesAllLocks reports whether a statement may give up all the named locks of its connection.
+func (f *frame) releasesAllLocks() bool {
+	p := f.plan
+	runsCode := p.Tree.Kind == query.Call
+	for _, call := range p.Tree.Calls {
+		if call.Name == "pg_advisory_unlock_all" || call.Name == "release_all_locks" {
+			return true
+		}
+		runsCode = runsCode || p.Catalog.Functions[call.Name].Session && p.Catalog.HasRoutine(call.Name)
+	}
+	return runsCode && len(f.namesInCode(releaseAll)) > 0
+}
+
+// keepingMark makes a statement take again the lock that marks its connection as this proxy's.
+func (f *frame) keepingMark(run func() error) func() error {
+	return func() error {
+		return f.tx.Stay(func() error {
+			err := run()
+			return cmp.Or(err, f.tx.With(0, txn.Read, f.server.cluster.MarkConnection))
+		})
+	}
+}
+
+// followFirst runs a PostgreSQL statement whose use of the first shard's connection must be on the
+// session's own, and lets the settings that it changes there follow the client.
+func (f *frame) followFirst(run func() error) error {
+	f.following = true
+	defer func() { f.following = false }()
+	names, computed := f.settingsChanged()
+	if len(names) == 0 && f.onNotes == nil {
+		return f.tx.Stay(run)
+	}
+	steps := func() (err error) {
+		if len(names) > 0 { // in case it fails
+			err = f.tx.With(0, txn.Lock, func(c shard.Conn) error { c.Taint(names); return nil })
+		}
+		if err != nil {
+			return err
+		}
+		if err := run(); err != nil {
+			return err
+		}
+		var notes []string
+		if computed || f.onNotes != nil {
+			if notes, err = f.takeNotes(); err != nil {
+				return err
+			}
+		}
+		if len(names) > 0 {
+			_, err = f.tx.Set(shard.Text("SELECT 1"), append(names, notes...), nil)
+		}
+		if err != nil || f.onNotes == nil {
+			return err
+		}
+		return f.onNotes(notes)
+	}
+	return f.tx.Atomically(func() error { return f.tx.Stay(steps) })
+}
+
+func (f *frame) takeNotes() ([]string, error) {
+	rows := shard.Rows{Codec: f.server.dialect.Codec}
+	_, err := f.tx.Run(0, txn.Lock, shard.Text("SELECT pg_catalog.current_setting("+noted+", true), pg_catalog.set_config("+noted+", '', true)"), &rows)
+	if err != nil {
+		return nil, err
+	}
+	notes := strings.FieldsFunc(string(rows.Values[0][0]), func(r rune) bool { return r == 1 })
+	slices.Sort(notes)
+	return slices.Compact(notes), nil
+}
+
+// plainSettings returns what a SELECT sets, if it needs the first shard for nothing but set_config
+// with constant names.
+func (f *frame) plainSettings() (names []string) {
+	p := f.plan
+	if p.Tree.Kind != query.Select || len(p.Tree.Tables) > 0 {
+		return nil
+	}
+	for _, call := range p.Tree.Calls {
+		if !p.NeedsFirst(call) {
+			continue
+		} else if !p.SetsSetting(call) {
+			return nil
+		}
+		name, ok := f.text(call.Args[0])
+		if !ok {
+			return nil
+		}
+		names = append(names, strings.ToLower(name))
+	}
+	return names
+}
+
+// settingsChanged returns the settings that a statement may change. It has the statement note the
+// names that it computes, and reports whether there are any.
+func (f *frame) settingsChanged() (names []string, computed bool) {
+	p := f.plan
+	if p.Sets {
+		names = f.settingsInCode()
+	}
+	for _, call := range p.Tree.Calls {
+		if !p.SetsSetting(call) {
+			continue
+		}
+		if name, ok := f.text(call.Args[0]); ok {
+			names = append(names, strings.ToLower(name))
+			continue
+		}
+		span := f.lookup().Arguments(call)[0]
+		f.stmt.Replace(query.Span{From: span.From - 1, To: span.From}, "("+NoteBefore)
+		f.stmt.Replace(query.Span{From: span.To, To: span.To + 1}, NoteAfter+",")
+		computed = true
+	}
+	if p.Sets || p.Configures {
+		names = append(names, "*")
+	}
+	return names, computed
+}
+
+// runRoutine runs PostgreSQL's CALL or DO on the first shard, and lets what it sets follow the client.
+func (f *frame) runRoutine(out shard.Sink) (shard.Result, error) {
+	result, err := f.set(nil, out)
+	if names := f.settingsInCode(); len(names) > 0 && (err == nil || f.tx.Status() == shard.Idle) {
+		_, failed := f.tx.Set(shard.Text("SELECT 1"), names, nil)
+		err = cmp.Or(err, failed)
+	}
+	return result, err
+}
+
+// settingsInCode returns the custom settings that stored code may set in the statement: those that any
+// code names, and those that the statement's constants name, by themselves or after a prefix in the code.
+func (f *frame) settingsInCode() (names []string) {
+	prefixes := []string{""}
+	for _, name := range f.namesInCode(customSetting) {
+		if strings.HasSuffix(name, ".") {
+			prefixes = append(prefixes, name)
+		} else {
+			names = append(names, name)
+		}
+	}
+	for _, constant := range f.shortConstants() {
+		for _, prefix := range prefixes[:min(len(prefixes), maxGuesses)] {
+			if name := prefix + constant; strings.Contains(name, ".") {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// shortConstants returns the statement's first strings and parameters that could be part of a name.
+func (f *frame) shortConstants() (found []string) {
+	add := func(text string) {
+		if len(found) < maxGuesses && settingPart.MatchString(text) {
+			found = append(found, strings.ToLower(text))
+		}
+	}
+	for i, text := int32(0), f.stmt.Text; i < text.All().To; i++ {
+		if text.Kind(i) == query.StringToken {
+			add(text.Name(i))
+		}
+	}
+	for _, p := range f.stmt.Params {
+		add(string(p.Data))
+	}
+	return found
+}
+
+// followCode lets what MySQL's stored code has set on the pinned connection follow the client.
+func (f *frame) followCode() {
+	system := slices.DeleteFunc(f.namesInCode(systemVariable), func(name string) bool { return name == "autocommit" })
+	f.captureVariables(slices.Concat(f.namesInCode(userVariable), system, schema.RoutineSettings))
+}
+
+// namesInCode returns what a pattern's group finds in the statement and in the stored code.
+func (f *frame) namesInCode(pattern *regexp.Regexp) (names []string) {
+	all := append([]schema.Code{{Text: string(f.stmt.Text.SQL)}}, f.plan.Catalog.Routines...)
+	for _, t := range f.plan.Catalog.Tables {
+		if t.WritePins || t.RowSecurity {
+			all = append(all, t.Code...)
+		}
+	}
+	for _, code := range all {
+		for _, match := range pattern.FindAllStringSubmatch(code.Text, -1) {
+			names = append(names, strings.ToLower(match[1]))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// captureVariables makes variables that a statement set on the session's connection to the first shard
+// follow the client to the others.
+func (f *frame) captureVariables(names []string) {
+	if _, err := f.tx.Set(shard.Text("SELECT 1"), names, nil); err != nil {
+		f.server.log.Warn("a client's variables could not be read back", "error", err)
+	}
+}
+
+// assigning runs a MySQL statement that may assign variables on the first shard.
+func (f *frame) assigning(run func(*frame, shard.Sink) (shard.Result, error), out shard.Sink) (result shard.Result, err error) {
+	err = f.tx.Stay(func() (err error) {
+		if names := f.plan.Assigns(); len(names) > 0 {
+			defer f.captureVariables(names)
+		}
+		result, err = run(f, out)
+		return err
+	})
+	return result, err
+}
+
+// keepingLastID runs steps that may read and set LAST_INSERT_ID on the first shard.
+func (f *frame) keepingLastID(steps func() error) error {
+	return f.tx.Stay(func() error {
+		if _, err := f.tx.Run(0, txn.Lock, shard.Text(fmt.Sprintf("DO LAST_INSERT_ID(%d)", f.state.lastID)), nil); err != nil {
+			return err
+		}
+		if err := steps(); err != nil {
+			return err
+		}
+		_, err := f.sendAndAsk(0, txn.Lock, shard.Text("DO 0"), "", "SELECT LAST_INSERT_ID()", &f.state.lastID, nil)
+		return err
+	})
+}
