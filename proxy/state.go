@@ -13,9 +13,6 @@ import (
 	"github.com/shardway/shardway/internal/value"
 )
 
-// maxWarnings is how many warnings of one statement are kept, as by the server's default.
-const maxWarnings = 64
-
 // state is what a server remembers of a connection's last statements. A pooled connection would
 // remember another client's, so the proxy keeps it.
 type state struct {
@@ -40,7 +37,7 @@ func (s *state) start(tree *query.Statement) {
 
 func (s *Session) warn(warnings []shard.Record) {
 	warnings = s.state.deprecations.withhold(warnings)
-	room := maxWarnings - len(s.state.raised)
+	room := max(s.tx.Settings().MaxWarnings-len(s.state.raised), 0)
 	s.state.raised = append(s.state.raised, warnings[:min(room, len(warnings))]...)
 }
 

@@ -58,7 +58,9 @@ func background(c *Client, sql string) <-chan Outcome {
 
 // canceller returns a function that cancels a client's statement as its driver would, from another connection.
 func canceller(t *testing.T, at testdb.Database, c *Client) func() {
-	if d, ok := c.driver.(*postgresDriver); ok {
+	if d, ok := c.driver.(*postgresDriver); ok && d.conn.Conn().RemoteAddr().String() == at.Host {
+		return func() { _ = d.conn.CancelRequest(t.Context()) }
+	} else if ok {
 		return func() { sendCancel(t, at, d.conn.PID(), d.conn.SecretKey()) }
 	}
 	other, kill := Connect(t, at), "KILL QUERY "+c.Must("SELECT CONNECTION_ID()").First()
@@ -200,8 +202,8 @@ func TestIdleTimeouts(t *testing.T) {
 			}
 			return c
 		}
-		idle, idleInside := connect(), connect("BEGIN", "UPDATE item SET n = 7 WHERE id > 3")
-		busy, busyInside := connect("CREATE TEMPORARY TABLE kept (a int)"), connect("BEGIN", "UPDATE item SET n = 1 WHERE id <= 3")
+		idle, idleInside := connect(), connect("BEGIN", "UPDATE item SET n = 7 WHERE id = 4", "UPDATE item SET n = 7 WHERE id = 5")
+		busy, busyInside := connect("CREATE TEMPORARY TABLE kept (a int)"), connect("BEGIN", "UPDATE item SET n = 1 WHERE id = 3", "UPDATE item SET n = 1 WHERE id = 2", "UPDATE item SET n = 1 WHERE id = 1")
 		for range 12 { // on one shard, which is not the first
 			busy.Must("SELECT 1 FROM item WHERE id = 1 AND " + fmt.Sprintf(d.sleep, 0.1))
 			busyInside.Must("SELECT 1 FROM item WHERE id = 1 AND " + fmt.Sprintf(d.sleep, 0.1))

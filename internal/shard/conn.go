@@ -219,6 +219,7 @@ type Settings struct {
 	Strict       bool // STRICT_TRANS_TABLES or STRICT_ALL_TABLES
 	ZeroIsID     bool // NO_AUTO_VALUE_ON_ZERO
 	SelectLimit  bool // sql_select_limit is set
+	MaxWarnings  int  // how many of a statement are kept
 	IDStep       int64
 	IDOffset     int64
 	NoForeignKey bool // foreign_key_checks=0, or session_replication_role=replica

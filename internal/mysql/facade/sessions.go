@@ -44,7 +44,7 @@ func (e editor) processes(columns []string) (string, error) {
 			"DB": e.QuoteString(e.Database), "COMMAND": "'Sleep'", "STATE": "''", "INFO": "NULL", "INFO_BINARY": "NULL",
 		}
 		if c.Waiting == 0 {
-			values["COMMAND"] = "'Query'"
+			values["COMMAND"], values["INFO"] = "'Query'", e.QuoteString("")
 		}
 		if len(c.Backends) > 0 && backends[c.Backends[0]] != nil {
 			e.describeBackend(values, backends[c.Backends[0]])

@@ -1,11 +1,13 @@
 package wire
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
@@ -70,7 +72,18 @@ func (c *conn) newSettings(values variables, manual bool) (*shard.Settings, erro
 		}
 	}
 	s.Values, s.Key = values.list()
+	setLimits(s, all)
 	return s, nil
+}
+
+// setLimits fills in the time limits. Those on pauses are known only where the session has set them.
+func setLimits(s *shard.Settings, all variables) {
+	seconds := func(name string) time.Duration { return time.Duration(all.number(name) * float64(time.Second)) }
+	s.StatementLimit = seconds("max_statement_time") + seconds("max_execution_time")/1000
+	s.IdleSession = seconds("wait_timeout")
+	s.IdleInTransaction = cmp.Or(seconds("idle_transaction_timeout"), s.IdleSession)
+	s.Timed = s.Timed || s.IdlesBriefly()
+	s.MaxWarnings = int(all.number("max_error_count"))
 }
 
 // number returns a numeric variable, or 0 if the server lacks it.

@@ -67,7 +67,7 @@ func (v version) coreVariables() []string {
 	return []string{
 		"auto_increment_increment", "auto_increment_offset", "autocommit",
 		"character_set_client", "character_set_results", "collation_connection", "collation_database",
-		"foreign_key_checks", "innodb_lock_wait_timeout", "lock_wait_timeout", timeout,
+		"foreign_key_checks", "innodb_lock_wait_timeout", "lock_wait_timeout", "max_error_count", timeout,
 		"sql_auto_is_null", "sql_mode", "sql_select_limit", "time_zone",
 		"transaction_isolation", "transaction_read_only", trackedVariables,
 	}
