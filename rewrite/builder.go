@@ -35,7 +35,7 @@ type Statement struct {
 	Once     bool
 	Params   []shard.Param
 	Formats  []int16
-	// Databases is the tokens that name the logical database; each shard gets its own name there.
+	// Databases is the tokens that name the logical database, in order; each shard gets its own name there.
 	Databases []int32
 	// Edits apply wherever their span is copied. They do not overlap, and are in order.
 	Edits []Edit
@@ -241,7 +241,7 @@ func (b *Builder) copyTokens(from, to int32) {
 		for i := from; i < to; i++ {
 			token := text.Tokens[i]
 			isParam := token.Kind == query.ParamToken && int(token.Param) < len(b.stmt.Params)
-			if !isParam && !slices.Contains(b.stmt.Databases, i) {
+			if !isParam && !b.stmt.namesDatabase(i) {
 				continue
 			}
 			b.request.SQL = append(b.request.SQL, text.SQL[next:token.Start]...)
@@ -254,6 +254,11 @@ func (b *Builder) copyTokens(from, to int32) {
 		}
 	}
 	b.request.SQL = append(b.request.SQL, text.SQL[next:text.Tokens[to-1].End]...)
+}
+
+func (s *Statement) namesDatabase(token int32) bool {
+	_, found := slices.BinarySearch(s.Databases, token)
+	return found
 }
 
 // clientParam keeps one number for a parameter that repeats: PostgreSQL matches GROUP BY by it.

@@ -266,17 +266,20 @@ func (s *source) covers(sources []*source) bool {
 	if s.nullable || len(s.anchors) == 0 {
 		return false
 	}
-	found := slices.Clone(s.within)
-	if len(s.anchors) == 1 {
-		found = append(found, s.anchors[0])
-	}
+	var found []*source
 	seen := map[*source]bool{}
-	for ; len(found) > 0; found = found[1:] {
-		if next := found[0]; !seen[next] {
-			// The followers of one operand of a union need not lie with the rows of the others.
-			if seen[next] = true; len(s.anchors) == 1 {
-				found = append(found, next.followers...)
+	add := func(more []*source) {
+		for _, next := range more {
+			if !seen[next] {
+				found, seen[next] = append(found, next), true
 			}
+		}
+	}
+	// The followers of one operand of a union need not lie with the rows of the others.
+	if add(s.within); len(s.anchors) == 1 {
+		add(s.anchors)
+		for i := 0; i < len(found); i++ {
+			add(found[i].followers)
 		}
 	}
 	return !slices.ContainsFunc(sources, func(other *source) bool { return !seen[other] })
@@ -285,6 +288,7 @@ func (s *source) covers(sources []*source) bool {
 // combine returns the relation of a set operation.
 func (b *builder) combine(q *query.Query, operands []relation) relation {
 	r := operands[0]
+	r.anchors = slices.Clip(r.anchors)
 	for _, next := range operands[1:] {
 		r.needs = nil
 		aligned := !r.partial && !next.partial && len(r.outputs) == len(next.outputs)
@@ -305,7 +309,7 @@ func (b *builder) combine(q *query.Query, operands []relation) relation {
 		if r.anchors == nil || next.anchors == nil || q.Operator != "UNION ALL" && len(r.locators) == 0 {
 			r.anchors, r.locators = nil, nil
 		} else {
-			r.anchors = append(slices.Clip(r.anchors), next.anchors...)
+			r.anchors = append(r.anchors, next.anchors...)
 		}
 	}
 	return r

@@ -34,7 +34,7 @@ func (b *builder) restrict(restricted []*source, condition *query.Expr, sc *scop
 		}
 		b.subqueries(conjunct, sc)
 		equalities = b.appendEqualities(equalities, conjunct, sc)
-		for _, s := range restricted {
+		for _, s := range b.namedBy(conjunct, restricted, sc) {
 			if s.columns != nil {
 				s.filters = b.appendFilters(s.filters, s, conjunct, sc)
 			}
@@ -42,6 +42,22 @@ func (b *builder) restrict(restricted []*source, condition *query.Expr, sc *scop
 	}
 	tie(restricted, equalities)
 	return equalities
+}
+
+// namedBy returns those of many sources that have a column in e. Of a few, it returns all.
+func (b *builder) namedBy(e *query.Expr, among []*source, sc *scope) []*source {
+	const few = 8
+	if len(among) <= few {
+		return among
+	}
+	var named []*source
+	e.Walk(func(e *query.Expr) bool {
+		if r, ok := sc.resolve(e); ok && !slices.Contains(named, r.source) && slices.Contains(among, r.source) {
+			named = append(named, r.source)
+		}
+		return true
+	})
+	return named
 }
 
 // semiJoin ties the two sides of "columns IN (SELECT ...)", if conjunct is that.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -25,7 +26,11 @@ import (
 
 // route takes a statement from its tokens to the text that a shard would get, unless it is refused.
 func route(t testing.TB, catalog *schema.Catalog, text *query.Text) []byte {
-	p := router.Build(router.Context{Catalog: catalog, Database: "shop", SearchPath: []string{"public"}}, text, parse.Parse(text))
+	ctx := router.Context{Catalog: catalog, Database: "shop"}
+	if !text.Syntax.MySQL {
+		ctx.SearchPath = []string{"public"}
+	}
+	p := router.Build(ctx, text, parse.Parse(text))
 	if kind := p.Tree.Kind; p.Refusal != nil || p.Trespass != nil || kind != query.Select && kind != query.Update && kind != query.Delete {
 		return nil
 	}
@@ -137,4 +142,42 @@ func lengthen(pattern string, n int) string {
 		}
 		return all.String()
 	})
+}
+
+func TestMemoryGrowsWithTheStatement(t *testing.T) {
+	for _, syntax := range []query.Syntax{postgres, mariaDB} {
+		catalog := testCatalog(t, syntax)
+		allocated := func(sql string) uint64 {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			if text, err := query.Lex(sql, syntax); err == nil {
+				route(t, catalog, text)
+			}
+			runtime.ReadMemStats(&after)
+			return after.TotalAlloc - before.TotalAlloc
+		}
+		for _, pattern := range longStatements {
+			if short, long := allocated(lengthen(pattern, 70)), allocated(lengthen(pattern, 350)); long > 16*short {
+				t.Errorf("five times the length takes %d times the memory: %s", long/short, pattern)
+			}
+		}
+	}
+}
+
+// BenchmarkLongStatements shows whether time grows faster than the statement.
+func BenchmarkLongStatements(b *testing.B) {
+	catalog := testCatalog(b, mariaDB)
+	for _, pattern := range longStatements {
+		for _, n := range []int{90, 900, 9000} {
+			text, err := query.Lex(lengthen(pattern, n), mariaDB)
+			if err != nil {
+				b.Fatal(err)
+			}
+			b.Run(fmt.Sprintf("%.50s/%d", pattern, n), func(b *testing.B) {
+				for b.Loop() {
+					route(b, catalog, text)
+				}
+			})
+		}
+	}
 }

@@ -38,10 +38,12 @@ func lead(leader, follower reference) {
 	if p.from.Type == nil || p.to.Type == nil || !value.Alike(p.from.Type, p.to.Type) {
 		return
 	}
-	at := slices.IndexFunc(*links, func(l link) bool { return l.to == follower.source })
+	// The columns that tie two sources are named close together, and a second link does no harm.
+	recent := (*links)[max(len(*links)-maxSteps, 0):]
+	at := slices.IndexFunc(recent, func(l link) bool { return l.to == follower.source })
 	if at < 0 {
 		*links = append(*links, link{follower.source, []pair{p}})
-	} else if l := &(*links)[at]; !slices.Contains(l.pairs, p) {
+	} else if l := &recent[at]; !slices.Contains(l.pairs, p) {
 		l.pairs = append(l.pairs, p)
 	}
 }
@@ -49,14 +51,20 @@ func lead(leader, follower reference) {
 // maxPaths is by how many ways one source's columns are followed to another source.
 const maxPaths = 4
 
-// paths returns the links of s, and those that follow from them through any sources.
+// maxSteps is how many links of other sources are tried from one source. More could only narrow a route.
+const maxSteps = 128
+
+// paths returns the links of s, and those that follow from them through other sources.
 func (s *source) paths() []link {
 	found, ways := slices.Clone(s.links), map[*source][][]pair{}
 	for _, l := range found {
 		ways[l.to] = append(ways[l.to], l.pairs)
 	}
-	for i := 0; i < len(found); i++ {
-		for _, next := range found[i].to.links {
+	for i, steps := 0, maxSteps; i < len(found) && steps > 0; i++ {
+		further := found[i].to.links
+		further = further[:min(len(further), steps)]
+		steps -= len(further)
+		for _, next := range further {
 			if next.to == s || len(ways[next.to]) >= maxPaths {
 				continue
 			}
@@ -86,11 +94,12 @@ func includes[T comparable](all, some []T) bool {
 
 // follow finds the followers of some sharded sources.
 func follow(sources []*source) {
+	last := map[*source]*source{} // whom each has last come to follow
 	for _, s := range sources {
 		s.followers = nil
 		for _, l := range s.paths() {
-			if l.to.sharded() && !slices.Contains(s.followers, l.to) && together(s.table, l.to.table, l.pairs) {
-				s.followers = append(s.followers, l.to)
+			if l.to.sharded() && last[l.to] != s && together(s.table, l.to.table, l.pairs) {
+				s.followers, last[l.to] = append(s.followers, l.to), s
 			}
 		}
 	}

@@ -1,6 +1,10 @@
 package parse
 
-import "github.com/shardway/shardway/internal/query"
+import (
+	"fmt"
+
+	"github.com/shardway/shardway/internal/query"
+)
 
 func (p *parser) query() *query.Query {
 	defer p.leave(p.enter())
@@ -168,6 +172,9 @@ func (p *parser) selectOptions(b *query.Block) {
 
 func (p *parser) items() (items []query.Item) {
 	p.each(func() {
+		if len(items) == maxItems {
+			panic(problem(fmt.Sprintf("more than %d columns in one list", maxItems)))
+		}
 		start := p.pos
 		var item query.Item
 		if p.accept("*") {

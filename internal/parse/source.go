@@ -1,9 +1,24 @@
 package parse
 
-import "github.com/shardway/shardway/internal/query"
+import (
+	"fmt"
+
+	"github.com/shardway/shardway/internal/query"
+)
+
+// The most tables in one FROM, and items in one select list. Each name of a column is looked for among them.
+const (
+	maxSources = 1000
+	maxItems   = 1 << 14
+)
 
 func (p *parser) sources() (list []*query.Source) {
-	p.each(func() { list = append(list, p.joined()) })
+	p.each(func() {
+		if len(list) == maxSources {
+			panic(problem(fmt.Sprintf("more than %d tables in one list", maxSources)))
+		}
+		list = append(list, p.joined())
+	})
 	return list
 }
 
