@@ -13,6 +13,7 @@ import (
 	"github.com/shardway/shardway/internal/rowstore"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/write"
 )
 
 const (
@@ -54,6 +55,9 @@ type cursor struct {
 
 	resume func() (struct{}, bool) // nil once the query has ended
 	pause  func(struct{}) bool
+	// steps, which runs in frame, takes the coroutine's place for a query that locks.
+	steps  *write.LockingSteps
+	frame  *frame
 	wanted int64 // how many rows to have before the next pause
 	// settle is called when the query has ended, before its savepoint is left.
 	settle    func()
@@ -98,11 +102,17 @@ func (s *Session) openCursor(f *frame, d declaration) (*cursor, error) {
 		}
 		return err
 	}
-	if f.first = false; c.committed || !f.streams() {
-		c.wanted = math.MaxInt64
+	switch f.first, c.wanted = false, math.MaxInt64; {
+	case !c.committed && write.LocksInSteps(f.plan.Plan):
+		var err error
+		c.steps, err = f.writer.LockInSteps(f.plan.Plan, c)
+		if c.frame, c.failure = f, f.positionless(err); err != nil {
+			f.free()
+		}
+	case c.committed || !f.streams():
 		c.failure = f.positionless(run())
 		f.free()
-	} else {
+	default:
 		c.resume, _ = iter.Pull(func(pause func(struct{}) bool) {
 			defer f.free()
 			c.pause = pause
@@ -127,6 +137,10 @@ func (f *frame) positionless(err error) error {
 
 // advance runs the query until it has given so many rows, or has ended.
 func (c *cursor) advance(rows int64) {
+	for c.steps != nil && !c.steps.Done() && c.failure == nil && c.rows.Len() < rows {
+		c.session.cursors.store()
+		c.failure = c.frame.positionless(c.steps.Step(rows-c.rows.Len(), c))
+	}
 	if c.resume == nil || c.header != nil && c.rows.Len() >= rows {
 		return
 	}
@@ -252,6 +266,9 @@ func (c *cursor) Close() {
 	if c.closed = true; c.resume != nil {
 		c.abandon()
 	}
+	if c.frame != nil {
+		c.frame.free()
+	}
 	c.rows.Close()
 	all := &c.session.cursors
 	all.open = slices.DeleteFunc(all.open, func(other *cursor) bool { return other == c })
@@ -286,7 +303,7 @@ func (s *Session) Suspend(name string, statement *endpoint.Prepared, params []sh
 	}
 	f := s.frame()
 	f.start(p.text, &shard.Request{Prepared: true, Params: params, Formats: formats})
-	if err = f.hold(p.plan); err != nil || !f.streams() && name == "" {
+	if err = f.hold(p.plan); err != nil || !f.streams() && !write.LocksInSteps(f.plan.Plan) && name == "" {
 		f.free()
 	} else {
 		var c *cursor

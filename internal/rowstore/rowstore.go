@@ -10,6 +10,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"sync/atomic"
 
 	"github.com/shardway/shardway/internal/sqlerr"
 )
@@ -23,8 +24,26 @@ const (
 // ErrForgotten is the answer for a row that Forget let go.
 var ErrForgotten = errors.New("the row is no longer kept")
 
+// Budget bounds the files of the stores that share it. It is safe for concurrent use.
+type Budget struct {
+	Limit func() int64 // in bytes
+	used  atomic.Int64
+}
+
+// take counts more bytes, or fewer. Any number fit a nil Budget.
+func (b *Budget) take(bytes int64) error {
+	if b == nil || b.used.Add(bytes) <= b.Limit() || bytes < 0 {
+		return nil
+	}
+	b.used.Add(-bytes)
+	return sqlerr.Refuse("Close cursors, fetch one to its end before the next statement, or raise cursor_limit.",
+		"the rows that wait in this proxy's cursors would take more than cursor_limit (%d bytes)", b.Limit())
+}
+
 // Store is rows, numbered from 0. The zero value is empty.
 type Store struct {
+	Budget *Budget
+
 	pages   []page
 	written int // how many of the pages are in the file
 	memory  int // the size of the others
@@ -83,7 +102,7 @@ func (s *Store) makeRoom() (room []byte, err error) {
 		if s.written == 0 && end <= s.needed {
 			p.data, s.pages = nil, s.pages[1:]
 		} else if err := s.write(p); err != nil {
-			return nil, failure(err)
+			return nil, err
 		}
 		if s.memory -= len(data); cap(data) <= 2*pageSize {
 			room = data[:0]
@@ -93,7 +112,18 @@ func (s *Store) makeRoom() (room []byte, err error) {
 	return room, nil
 }
 
-func (s *Store) write(p *page) (err error) {
+func (s *Store) write(p *page) error {
+	if err := s.Budget.take(int64(p.size)); err != nil {
+		return err
+	}
+	if err := s.append(p); err != nil {
+		_ = s.Budget.take(-int64(p.size))
+		return failure(err)
+	}
+	return nil
+}
+
+func (s *Store) append(p *page) (err error) {
 	if s.file == nil {
 		if s.file, err = os.CreateTemp("", "shardway-rows-"); err != nil {
 			return err
@@ -158,5 +188,6 @@ func (s *Store) Close() {
 	if s.file != nil {
 		_ = s.file.Close()
 	}
-	*s = Store{}
+	_ = s.Budget.take(-s.size)
+	*s = Store{Budget: s.Budget}
 }

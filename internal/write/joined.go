@@ -240,13 +240,27 @@ func (j *joined) inlineEarlier(t *target, i int) (err error) {
 			continue
 		}
 		earlier, column := t.set[at].Value, t.table.Column(e.Name)
-		if !actsAsConstant(column.Type) || earlier.Kind == query.Default || j.isVolatile(earlier.Span) {
+		inSubquery := slices.ContainsFunc(j.Queries, func(q *query.Query) bool { return q.Span.Contains(e.Span) })
+		if !actsAsConstant(column.Type) || earlier.Kind == query.Default || j.isVolatile(earlier.Span) || inSubquery && !j.qualify(t, earlier.Span.To) {
 			return sqlerr.Refuse("Repeat the value instead.", "the new value of column %q of table %q cannot be read by a later assignment", column.Name, t.table.Label)
 		}
 		held, _ := j.Dialect.Stored(column.Type)
 		j.stmt().Substitute(e.Span, func(b *rewrite.Builder) { b.Fill(held, func() { b.Copy(earlier.Span) }) })
 	}
 	return nil
+}
+
+// qualify gives the target's columns its label, in the assignments before a token, so that they can
+// go into a subquery. It reports false if a source there could hide that label.
+func (j *joined) qualify(t *target, before int32) bool {
+	label, assigned := t.mention.Label(), j.tree.Change.SetSpan
+	for _, e := range j.Exprs {
+		_, edited := j.stmt().Edited(e.Span)
+		if e.Kind == query.Column && e.Table == "" && assigned.Contains(e.Span) && e.Span.To <= before && !edited && j.isOwn(t.mention, e) {
+			j.stmt().Substitute(e.Span, t.own(t.table.Column(e.Name)))
+		}
+	}
+	return !slices.ContainsFunc(j.Sources, func(s *query.Source) bool { return assigned.Contains(s.Span) && s.Label() == label })
 }
 
 // isOwn reports whether e is a column of a write's target, and not of a subquery around e.

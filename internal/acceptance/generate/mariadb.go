@@ -63,3 +63,10 @@ func (g *generator) trustsNullif(s *scope) bool { return !g.mysql || s.rows == n
 
 // trustsChoice is false for a BIT, which CASE and its kin give as digits or as bytes.
 func (g *generator) trustsChoice(k *kind) bool { return !g.mysql || k.name != "mask" }
+
+// keepFromSorting bars a write's table from its ORDER BY, or one row can get the values of another.
+func (g *generator) keepFromSorting(t *table) {
+	if g.mysql {
+		g.barred = append(g.barred, t)
+	}
+}

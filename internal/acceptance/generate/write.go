@@ -90,7 +90,9 @@ func (g *generator) limitedWrite(t *table) string {
 	if !g.oneIn(3) {
 		sql = "UPDATE " + t.name + " SET " + g.assignments(t, s, "", 2)
 	}
-	rows := g.where(s, 0) + clause(" ORDER BY ", g.byKey(s, nil), ", ") + " LIMIT " + g.constant(pick(g.dice, "1", "2", "3"))
+	rows := g.where(s, 0)
+	g.keepFromSorting(t)
+	rows += clause(" ORDER BY ", g.byKey(s, nil), ", ") + " LIMIT " + g.constant(pick(g.dice, "1", "2", "3"))
 	if g.mysql {
 		return sql + rows
 	}
