@@ -265,7 +265,7 @@ func (c *Copy) AfterRows() (*Record, error) {
 	if c.Server == nil {
 		return record, nil
 	}
-	return record, c.save(record)
+	return record, record.Save(c.First, c.Dialect, c.Store)
 }
 
 func (c *Copy) record() *Record {

@@ -45,33 +45,24 @@ func ReadRecord(first shard.Conn, store cluster.Dialect, codec shard.Codec) (*Re
 	return record, nil
 }
 
-// CopyRecord gives another database the first shard's record, if there is one.
-func CopyRecord(first, heir shard.Conn, dialect Dialect, store cluster.Dialect, codec shard.Codec) error {
-	record, err := ReadRecord(first, store, codec)
-	if record == nil {
-		return err
-	}
-	return (&Copy{Options: Options{First: heir, Dialect: dialect, Store: store}}).save(record)
-}
-
-// save stores a record, in parts that fit any server's packets.
-func (c *Copy) save(record *Record) error {
+// Save stores the record on a first shard, in parts that fit any server's packets.
+func (r *Record) Save(first shard.Conn, dialect Dialect, store cluster.Dialect) error {
 	const partSize = 256 << 10
-	document, err := json.Marshal(record)
+	document, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	table, syntax := c.Store.Table(recordTable), c.First.Settings().Syntax
-	if err := shard.Exec(c.First, "CREATE TABLE IF NOT EXISTS "+table+" "+c.Dialect.DocumentTable()); err != nil {
+	table, syntax := store.Table(recordTable), first.Settings().Syntax
+	if err := shard.Exec(first, "CREATE TABLE IF NOT EXISTS "+table+" "+dialect.DocumentTable()); err != nil {
 		return err
 	}
-	statements := append(c.Store.Begin(), "DELETE FROM "+table)
+	statements := append(store.Begin(), "DELETE FROM "+table)
 	for at := 0; at < len(document); at += partSize {
 		part := syntax.AppendBytes(nil, document[at:min(at+partSize, len(document))])
 		statements = append(statements, fmt.Sprintf("INSERT INTO %s VALUES (%d, %s)", table, at/partSize, part))
 	}
 	for _, sql := range append(statements, "COMMIT") {
-		if err := shard.Exec(c.First, sql); err != nil {
+		if err := shard.Exec(first, sql); err != nil {
 			return err
 		}
 	}

@@ -6,20 +6,22 @@ import (
 	"testing"
 
 	"github.com/shardway/shardway/internal/acceptance"
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 // count returns the sum of a query's value over some shards.
 func (r *rig) count(sql string, shards ...string) (sum int) {
 	for _, name := range shards {
-		var n int
-		_, err := fmt.Sscan(r.on(r.shards[name], sql)[0][0], &n)
-		r.must(err)
-		sum += n
+		sum += r.number(r.shards[name], sql)
 	}
 	return sum
 }
 
-func (r *rig) own(table string) string { return r.pick("shardway.", "_shardway_") + table }
+func (r *rig) number(database testdb.Database, sql string) (n int) {
+	_, err := fmt.Sscan(r.on(database, sql)[0][0], &n)
+	r.must(err)
+	return n
+}
 
 // untouched makes sure that a database has no table.
 func (r *rig) untouched(names ...string) {

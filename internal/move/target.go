@@ -238,7 +238,11 @@ func (t *target) complete() error {
 func (t *target) inherit() error {
 	first := t.Server.Cluster().Pools[0]
 	err := cluster.Borrow(t.ctx, first, func(c shard.Conn) error {
-		return blueprint.CopyRecord(c, t.Conn, t.Dialect, t.SQL.Store, t.SQL.Codec)
+		record, err := blueprint.ReadRecord(c, t.SQL.Store, t.SQL.Codec)
+		if record == nil {
+			return err
+		}
+		return record.Save(t.Conn, t.Dialect, t.SQL.Store)
 	})
 	if err != nil {
 		return err

@@ -132,7 +132,20 @@ func (w *wayBack) checkSchema(ctx context.Context) error {
 		if err := w.park(ctx, l); err != nil {
 			return err
 		}
-		return l.Put(parkedEntry, blueprint.Staged(ours, blueprint.AtCutover))
+		late := blueprint.Staged(ours, blueprint.AtCutover)
+		return cmp.Or(l.Put(parkedEntry, late), w.recordLate(ctx, late))
+	})
+}
+
+// recordLate notes the code that the shards may have only while they are the master, as it is now.
+func (w *wayBack) recordLate(ctx context.Context, late []*blueprint.Object) error {
+	return w.with(ctx, w.From[0].URL, func(d blueprint.Database) error {
+		record, err := blueprint.ReadRecord(d.Conn, w.SQL.Store, w.SQL.Codec)
+		if record == nil {
+			return err
+		}
+		record.Left = append(blueprint.Without(record.Left, blueprint.Staged(record.Left, blueprint.AtCutover)), late...)
+		return record.Save(d.Conn, d.Dialect, w.SQL.Store)
 	})
 }
 
