@@ -44,6 +44,9 @@ func (r *round) compare(labels []string) (verdicts []*Verdict, err error) {
 		return nil, err
 	}
 	for _, name := range names {
+		if err := r.unlock(); err != nil {
+			return nil, err
+		}
 		v, err := r.compareTable(r.plan.named[name])
 		if err != nil {
 			return nil, fmt.Errorf("comparing table %q: %w", v.Label, err)

@@ -91,7 +91,7 @@ func (r *round) begin() (err error) {
 		return ErrEnded
 	}
 	if r.token = r.standing.Token; r.shards == nil {
-		if r.shards, err = r.own.allShards(); err != nil {
+		if err := r.connectShards(); err != nil {
 			return err
 		}
 	}
@@ -103,6 +103,24 @@ func (r *round) begin() (err error) {
 	}
 	return nil
 }
+
+func (r *round) connectShards() (err error) {
+	if r.shards, err = r.own.allShards(); err != nil {
+		return err
+	}
+	// Only a MySQL session that does not log gives up locks at a savepoint. It may lack the privilege.
+	if unlogged := r.SQL.Write.Staging.Unlogged.Setup; unlogged != "" {
+		for _, c := range r.shards {
+			if err := shard.Exec(c, unlogged); err != nil && !shard.IsServerError(err) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// unlock gives up the snapshot's locks on tables, so that a schema change does not wait for a whole copy.
+func (r *round) unlock() error { return execAll(r.shards, "ROLLBACK TO SAVEPOINT opened") }
 
 func (r *round) isIdle(o roundOptions) (bool, error) {
 	if o.thorough || len(r.standing.Pending) > 0 {
@@ -129,7 +147,7 @@ func (r *round) openSnapshot() error {
 		return err
 	}
 	var begin []*shard.Request
-	for _, sql := range r.Dialect.BeginSnapshot() {
+	for _, sql := range append(r.Dialect.BeginSnapshot(), "SAVEPOINT opened") {
 		begin = append(begin, shard.Text(sql))
 	}
 	err := r.Server.Cluster().Manager.Between(r.ctx, func() (err error) {

@@ -1,6 +1,7 @@
 package refresh
 
 import (
+	"cmp"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -110,7 +111,7 @@ func (r *round) copyAll() error {
 	for len(r.standing.Pending) > 0 {
 		t := r.plan.named[r.standing.Pending[0]]
 		for source, c := range r.sourcesOf(t) {
-			if err := r.holding(t.table, []shard.Conn{c}, func() error { return r.copyTable(t, source, c) }); err != nil {
+			if err := r.copyTable(t, source, c); err != nil {
 				return fmt.Errorf("copying table %q: %w", t.Label, err)
 			}
 		}
@@ -134,6 +135,9 @@ func (r *round) copyTable(t *flowTable, source int, c shard.Conn) error {
 	r.gentle = true
 	defer func() { r.gentle = false }()
 	for _, condition := range conditions {
+		if err := cmp.Or(r.unlock(), r.Dialect.Hold(c, t.Table)); err != nil {
+			return err
+		}
 		rows, err := r.transfer(t, source, condition)
 		if err != nil {
 			return err

@@ -85,7 +85,9 @@ func (t *Tap) stream(ctx context.Context, lock *spool.Lock) error {
 	defer w.Close()
 	return record(ctx, w, t.Source, t.Name, sieve{w, t.Wanted}, 0, func(ctx context.Context) (err error) {
 		for err == nil {
-			if size := spool.Size(t.Dir); smallSpool < size && size < largeSpool {
+			if head, _ := spool.ReadHead(t.Dir); head.Owner != t.Name {
+				return fmt.Errorf("the spool in %s was deleted", t.Dir)
+			} else if size := spool.Size(t.Dir); smallSpool < size && size < largeSpool {
 				err = w.Seal()
 			}
 			err = cmp.Or(err, Pause(ctx, reportEvery))
