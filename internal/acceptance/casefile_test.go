@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -61,7 +62,24 @@ type caseReader struct {
 	otherStep, otherCase bool
 }
 
+// spellings is a piece of a line that PostgreSQL and MySQL spell differently.
+var spellings = regexp.MustCompile(`<<(.*?)~(.*?)>>`)
+
+func (r *caseReader) isPostgres() bool { return !r.server.MariaDB && !r.server.MySQL }
+
+func (r *caseReader) fits(servers string) (bool, error) {
+	if servers == "postgres" || servers == "not postgres" {
+		return r.isPostgres() == (servers == "postgres"), nil
+	}
+	return r.server.Fits(servers)
+}
+
 func (r *caseReader) read(number int, line string) error {
+	if r.isPostgres() {
+		line = spellings.ReplaceAllString(line, "$1")
+	} else {
+		line = spellings.ReplaceAllString(line, "$2")
+	}
 	if r.next.SQL == "" {
 		if directive, ok := strings.CutPrefix(line, "--"); ok {
 			return r.directive(strings.TrimSpace(directive))
@@ -81,17 +99,19 @@ func (r *caseReader) read(number int, line string) error {
 func (r *caseReader) directive(text string) error {
 	word, value, _ := strings.Cut(text, ": ")
 	switch name, isTable := strings.CutPrefix(word, "table "); {
+	case r.otherStep && (isTable || word == "setting" || word == "shards"):
+		r.otherStep = false
 	case isTable && strings.HasPrefix(value, "{"):
 		r.file.tables = append(r.file.tables, tableEntry{name, value})
 	case word == "case":
 		r.file.cases = append(r.file.cases, testCase{title: value})
 		r.otherCase = false
 	case word == "only":
-		fits, err := r.server.Fits(value)
+		fits, err := r.fits(value)
 		r.otherStep = !fits
 		return err
 	case word == "case only":
-		fits, err := r.server.Fits(value)
+		fits, err := r.fits(value)
 		r.otherCase = !fits
 		return err
 	case word == "shards":

@@ -12,10 +12,11 @@ import (
 func TestCases(t *testing.T) {
 	EachDialect(t, func(t *testing.T, dialect string) {
 		paths, err := filepath.Glob(filepath.Join("testdata", dialect, "*.sql"))
-		if err != nil || len(paths) == 0 {
+		shared, _ := filepath.Glob(filepath.Join("testdata", "both", "*.sql"))
+		if err != nil || len(paths) == 0 || len(shared) == 0 {
 			t.Fatalf("no case files: %v", err)
 		}
-		for _, path := range paths {
+		for _, path := range append(paths, shared...) {
 			t.Run(strings.TrimSuffix(filepath.Base(path), ".sql"), func(t *testing.T) {
 				t.Parallel()
 				runFile(t, dialect, path)

@@ -82,9 +82,9 @@ SELECT count(*) FROM sorted;
 -- bind: [3]
 -- bind: [6]
 -- bind: [99]
-SELECT * FROM spent WHERE id = ?;
+SELECT * FROM spent WHERE id = <<$1~?>>;
 -- bind: [1, "new"]
-SELECT n + ? FROM by_state WHERE state = ?;
+SELECT n + <<$1~?>> FROM by_state WHERE state = <<$2~?>>;
 
 -- case: views join tables, each other and themselves
 SELECT p.no, c.email FROM paid p JOIN customer c ON c.id = p.who;
@@ -102,7 +102,7 @@ WITH c AS (SELECT id FROM customer) SELECT id FROM c EXCEPT SELECT who FROM paid
 SELECT id, id, 1 FROM customer UNION ALL SELECT id, order_id, n FROM item;
 SELECT score FROM customer UNION ALL SELECT total FROM orders;
 WITH orders AS (SELECT 1 AS id) SELECT * FROM by_state, orders;
-SELECT {{db}}.by_state.n FROM {{db}}.by_state;
+SELECT <<public~{{db}}>>.by_state.n FROM <<public~{{db}}>>.by_state;
 SELECT id, (SELECT max(n) FROM by_state) FROM customer;
 INSERT INTO memo SELECT n, state FROM by_state;
 SELECT * FROM memo;
@@ -116,7 +116,11 @@ BEGIN;
 UPDATE customer SET score = 0 WHERE id IN (SELECT who FROM paid);
 UPDATE customer SET score = (SELECT max(n) FROM by_state) WHERE id > 9;
 UPDATE customer SET score = score + (SELECT n FROM spent s WHERE s.id = customer.id);
+-- only: postgres
+UPDATE visit SET customer_id = s.n FROM spent s WHERE s.id = visit.customer_id;
+-- only: not postgres
 UPDATE visit v JOIN spent s ON s.id = v.customer_id SET v.customer_id = s.n;
+-- only: not postgres
 -- refused
 UPDATE paid p JOIN customer c ON c.id = p.who SET p.no = p.no + 1000;
 DELETE FROM item WHERE order_id IN (SELECT id FROM best);
@@ -131,32 +135,62 @@ ROLLBACK;
 SELECT no FROM paid ORDER BY no LIMIT 2 FOR UPDATE;
 CREATE TABLE copied AS SELECT state, n FROM by_state;
 SELECT * FROM copied;
+-- only: postgres
+COPY (SELECT state, n FROM by_state ORDER BY state) TO STDOUT;
+-- only: postgres
+-- refused
+MERGE INTO paid USING customer c ON c.id = who WHEN MATCHED THEN DELETE;
+-- only: not postgres
 SET @most = (SELECT max(n) FROM by_state);
+-- only: not postgres
 SELECT @most;
 
 -- case: a view follows changes of itself and of its tables
 CREATE VIEW changing AS SELECT count(*) AS n FROM orders;
 -- bind: [0]
-SELECT n FROM changing WHERE n > ?;
+SELECT n FROM changing WHERE n > <<$1~?>>;
 -- on: other
 CREATE OR REPLACE VIEW changing AS SELECT count(*) AS n FROM customer;
 -- bind: [0]
-SELECT n FROM changing WHERE n > ?;
+SELECT n FROM changing WHERE n > <<$1~?>>;
 CREATE OR REPLACE VIEW changing AS SELECT count(*) AS n FROM memo;
 -- bind: [0]
-SELECT n FROM changing WHERE n > ?;
+SELECT n FROM changing WHERE n > <<$1~?>>;
 CREATE OR REPLACE VIEW changing AS SELECT count(n) AS n FROM item;
 -- bind: [0]
-SELECT n FROM changing WHERE n > ?;
+SELECT n FROM changing WHERE n > <<$1~?>>;
+-- only: postgres
+ALTER TABLE item RENAME n TO quantity;
+-- only: not postgres
 ALTER VIEW changing AS SELECT max(id) AS n FROM item;
 SELECT * FROM changing;
+-- only: not postgres
 RENAME TABLE changing TO changed;
-SELECT * FROM changed;
+SELECT * FROM <<lines_of~changed>>;
+-- only: not postgres
 DESCRIBE changed;
+-- only: not postgres
 LOCK TABLES changed READ;
+-- only: not postgres
 SELECT * FROM changed;
+-- only: not postgres
 UNLOCK TABLES;
-ALTER TABLE item RENAME COLUMN n TO quantity;
+ALTER <<VIEW changing~TABLE item>> RENAME COLUMN n TO <<m~quantity>>;
+-- only: postgres
+ALTER VIEW changing RENAME TO changed;
+-- only: postgres
+TABLE changed;
+-- only: postgres
+SELECT * FROM changed c (x);
+-- only: postgres
+BEGIN;
+-- only: postgres
+CREATE VIEW passing AS SELECT max(id) FROM orders;
+-- only: postgres
+SELECT * FROM passing;
+-- only: postgres
+ROLLBACK;
+-- only: not postgres
 -- fails
 SELECT * FROM lines_of;
 DROP VIEW changed;
@@ -168,13 +202,15 @@ CREATE VIEW good AS SELECT id AS no, email AS id, score, score + 1 AS above FROM
 CREATE VIEW names (mail, no) AS SELECT email, id FROM customer;
 CREATE VIEW names_again AS SELECT no AS id, mail FROM names WHERE no > 20;
 INSERT INTO names VALUES ('n21', 21), ('n22', 22), ('n23', 23), ('n24', 24);
+-- only: postgres
+INSERT INTO names_again (mail, id) VALUES ('n25', 25), ('n26', 26) RETURNING *;
 -- only: mariadb
 INSERT INTO names_again (mail, id) VALUES ('n25', 25), ('n26', 26) RETURNING *;
 -- only: mysql
 INSERT INTO names_again (mail, id) VALUES ('n25', 25), ('n26', 26);
 -- bind: [27, "n27"]
 -- bind: [28, "n28"]
-INSERT INTO names (no, mail) VALUES (?, ?);
+INSERT INTO names (no, mail) VALUES (<<$1, $2~?, ?>>);
 INSERT INTO names SELECT concat('s', id), id + 40 FROM customer WHERE id < 4;
 -- fails
 INSERT INTO names VALUES ('n21', 31);
@@ -182,13 +218,17 @@ UPDATE good SET score = above WHERE no < 9 OR id = 'n22';
 UPDATE good SET no = no + 100 WHERE id = 'n23';
 UPDATE good g SET score = 9 WHERE EXISTS (SELECT 1 FROM orders o WHERE o.customer_id = g.no AND o.state = 'new');
 UPDATE names_again SET mail = concat(mail, '!');
+-- only: postgres
+DELETE FROM good WHERE no = 24 RETURNING no, above, id;
 -- only: mariadb
 DELETE FROM good WHERE no = 24 RETURNING no, above, id;
 -- only: mysql
 DELETE FROM good WHERE no = 24;
 DELETE FROM names_again WHERE id < 23;
-INSERT INTO names VALUES ('again', 25), ('n29', 29) ON DUPLICATE KEY UPDATE mail = concat(VALUES(mail), mail);
+INSERT INTO names VALUES ('again', 25), ('n29', 29) ON <<CONFLICT (no) DO~DUPLICATE KEY>> UPDATE<< SET~>> mail = <<excluded.mail || names.mail~concat(VALUES(mail), mail)>>;
+-- only: not postgres
 INSERT INTO names SET no = 30, mail = 'n30';
+-- only: not postgres
 DELETE FROM names ORDER BY no DESC LIMIT 2;
 SELECT * FROM customer;
 CREATE VIEW land_names AS SELECT id, name AS title FROM country;

@@ -1,6 +1,8 @@
 -- Statements in which one row takes a unique value that another has had.
 -- table seat: {strategy: hash, key: id}
+-- only: postgres
 -- table rung: {strategy: hash, key: id}
+-- only: postgres
 -- table twig: {strategy: hash, key: tree}
 
 -- case: a value is free once an earlier row has given it up
@@ -25,6 +27,7 @@ UPDATE seat SET place = place + 1;
 SELECT id, place FROM seat;
 
 -- case: an upsert may meet a row again that its condition has left alone
+-- case only: postgres
 INSERT INTO seat (id, place) VALUES (20, 5), (21, 5), (22, 5) ON CONFLICT (place) DO UPDATE SET uses = 1 WHERE excluded.id = 22;
 -- fails
 INSERT INTO seat (id, place) VALUES (20, 5), (21, 5), (22, 5) ON CONFLICT (place) DO UPDATE SET uses = 2 WHERE excluded.id = 21;
@@ -33,6 +36,7 @@ INSERT INTO seat (id, place) VALUES (20, 50), (21, 50), (22, 50) ON CONFLICT (pl
 SELECT id, place, uses FROM seat;
 
 -- case: SET CONSTRAINTS checks its names before any shard has joined
+-- case only: postgres
 BEGIN;
 -- fails
 SET CONSTRAINTS seat_place_key DEFERRED;
@@ -43,6 +47,7 @@ SET CONSTRAINTS missing IMMEDIATE;
 ROLLBACK;
 
 -- case: constraints that are checked after the last row give no false error
+-- case only: postgres
 CREATE TABLE rung (id int PRIMARY KEY DEFERRABLE, n int);
 INSERT INTO rung VALUES (1, 1), (2, 2), (3, 3), (4, 4), (5, 5), (6, 6), (7, 7), (8, 8);
 BEGIN;
@@ -56,3 +61,10 @@ CREATE TABLE twig (tree int, id int, up int, PRIMARY KEY (tree, id), FOREIGN KEY
 INSERT INTO twig VALUES (1, 1, NULL), (1, 2, 1), (1, 3, 2);
 -- or refused
 UPDATE twig SET tree = 6 WHERE tree = 1;
+
+-- case: ORDER BY decides which row goes first
+-- case only: not postgres
+UPDATE seat SET place = place + 1 ORDER BY place DESC;
+-- fails
+UPDATE seat SET place = place - 1 ORDER BY place DESC;
+SELECT id, place FROM seat;

@@ -30,10 +30,10 @@ INSERT INTO member (person_id, club_id) VALUES (1, 1), (1, 2), (2, 3), (3, 1), (
 -- fails
 INSERT INTO member VALUES (6, 1, 0), (6, 99, 0);
 -- bind: [6, 3]
-INSERT INTO member (person_id, club_id) VALUES (?, ?);
+INSERT INTO member (person_id, club_id) VALUES (<<$1, $2~?, ?>>);
 -- bind: [6, 77]
 -- fails
-INSERT INTO member (person_id, club_id) VALUES (?, ?);
+INSERT INTO member (person_id, club_id) VALUES (<<$1, $2~?, ?>>);
 -- fails
 INSERT INTO member SELECT id, id + 3, 0 FROM person;
 INSERT INTO member SELECT id, 5, 0 FROM person WHERE id < 3;
@@ -49,7 +49,7 @@ UPDATE club SET id = 50 WHERE id = 2;
 UPDATE club SET id = id, code = 'z2' WHERE id = 2;
 UPDATE club SET id = 60 WHERE id = 6;
 -- bind: [3]
-DELETE FROM club WHERE id = ?;
+DELETE FROM club WHERE id = <<$1~?>>;
 DELETE FROM person WHERE id IN (1, 3);
 DELETE FROM club WHERE id = 1;
 DELETE FROM club WHERE id = 1;
@@ -75,7 +75,7 @@ CREATE TABLE seat (id int PRIMARY KEY, person_id int, club_id int,
   FOREIGN KEY (person_id, club_id) REFERENCES member (person_id, club_id) ON DELETE CASCADE ON UPDATE CASCADE);
 INSERT INTO badge VALUES (1, 'k4'), (2, 'k4'), (3, 'k6'), (4, NULL), (5, 'k6'), (6, CONCAT('k', 5));
 -- bind: [7, "k5"]
-INSERT INTO badge VALUES (?, ?);
+INSERT INTO badge VALUES (<<$1, $2~?, ?>>);
 -- fails
 INSERT INTO badge VALUES (8, 'nope');
 UPDATE club SET code = CONCAT(code, 'x') WHERE id > 3;
@@ -99,15 +99,22 @@ SELECT count(*) FROM member;
 -- case: rows of one table refer to each other
 CREATE TABLE staff (id int PRIMARY KEY, boss int, FOREIGN KEY (boss) REFERENCES staff (id));
 INSERT INTO staff VALUES (1, NULL), (2, 1), (3, 2), (4, 4);
+-- only: postgres
+INSERT INTO staff VALUES (5, 6), (6, 1);
+-- only: not postgres
 -- fails
 INSERT INTO staff VALUES (5, 6), (6, 1);
 -- fails
 DELETE FROM staff WHERE id = 2;
+-- only: not postgres
 -- fails
 DELETE FROM staff WHERE id = 4;
+-- only: not postgres
 -- fails
 DELETE FROM staff WHERE id IN (2, 3);
-DELETE FROM staff WHERE id IN (2, 3) ORDER BY id DESC;
+DELETE FROM staff WHERE id <<= 4~IN (2, 3) ORDER BY id DESC>>;
+-- only: postgres
+DELETE FROM staff WHERE id IN (2, 3);
 SELECT * FROM staff ORDER BY 1;
 CREATE TABLE node (id int PRIMARY KEY, up int, FOREIGN KEY (up) REFERENCES node (id) ON DELETE CASCADE ON UPDATE CASCADE);
 INSERT INTO node VALUES (1, NULL), (2, 1), (3, 2), (4, 2), (5, 4), (6, NULL), (7, 6), (8, 7), (9, 9), (10, NULL), (11, 10);
@@ -115,6 +122,9 @@ UPDATE node SET up = 8 WHERE id = 6;
 DELETE FROM node WHERE id IN (2, 4);
 DELETE FROM node WHERE id = 7;
 DELETE FROM node WHERE id = 9;
+-- only: postgres
+UPDATE node SET id = 12 WHERE id = 10;
+-- only: not postgres
 -- fails
 UPDATE node SET id = 12 WHERE id = 10;
 SELECT * FROM node ORDER BY 1;
@@ -122,17 +132,23 @@ SELECT * FROM node ORDER BY 1;
 -- case: a cascade has the database's own depth
 INSERT INTO node VALUES (20, NULL), (21, 20), (22, 21), (23, 22), (24, 23), (25, 24), (26, 25), (27, 26), (28, 27), (29, 28),
   (30, 29), (31, 30), (32, 31), (33, 32), (34, 33), (35, 34);
+-- only: postgres
+DELETE FROM node WHERE id = 20;
+-- only: not postgres
 -- fails
 DELETE FROM node WHERE id = 20;
 DELETE FROM node WHERE id = 21;
 SELECT count(*) FROM node;
 
 -- case: keys lead from a sharded table to an unlisted one and back, and from a reference table
-CREATE TABLE kind (id int AUTO_INCREMENT PRIMARY KEY, owner int, FOREIGN KEY (owner) REFERENCES person (id) ON DELETE CASCADE);
+CREATE TABLE kind (id <<serial~int AUTO_INCREMENT>> PRIMARY KEY, owner int, FOREIGN KEY (owner) REFERENCES person (id) ON DELETE CASCADE);
 CREATE TABLE thing (id int PRIMARY KEY, kind_id int, FOREIGN KEY (kind_id) REFERENCES kind (id) ON DELETE CASCADE ON UPDATE CASCADE);
 CREATE TABLE flag (id int PRIMARY KEY, thing_id int, kind_id int,
   FOREIGN KEY (thing_id) REFERENCES thing (id) ON DELETE SET NULL, FOREIGN KEY (kind_id) REFERENCES kind (id) ON DELETE CASCADE);
 INSERT INTO kind (owner) VALUES (5), (6), (NULL);
+-- only: postgres
+SELECT lastval();
+-- only: not postgres
 SELECT LAST_INSERT_ID();
 INSERT INTO thing VALUES (1, 1), (2, 1), (3, 2), (4, 2), (5, 3), (6, 3);
 INSERT INTO flag VALUES (1, 1, NULL), (2, 3, 3), (3, 5, 1);
@@ -211,12 +227,16 @@ ALTER TABLE model ADD FOREIGN KEY (other_id) REFERENCES maker (id), ADD CONSTRAI
 ALTER TABLE model ADD CONSTRAINT third FOREIGN KEY (third_id) REFERENCES maker (id);
 -- fails
 INSERT INTO model VALUES (7, 1, 98, 1);
+-- only: postgres
+ALTER TABLE model DROP CONSTRAINT model_other_id_fkey;
+-- only: not postgres
 ALTER TABLE model DROP FOREIGN KEY model_ibfk_2;
 INSERT INTO model VALUES (7, 1, 98, 1);
 ALTER TABLE model DROP CONSTRAINT third, ADD extra int;
 INSERT INTO model VALUES (8, 1, 98, 97, 0);
 -- fails
 INSERT INTO model VALUES (9, 96, 1, 1, 0);
+-- only: not postgres
 SELECT index_name AS i, column_name AS c FROM information_schema.statistics WHERE table_schema = DATABASE() AND table_name = 'model' AND column_name <> 'other_id' ORDER BY 2;
 
 -- case: a key follows renames, and holds on to what it needs
@@ -232,15 +252,198 @@ DELETE FROM firm WHERE number = 2;
 DROP TABLE firm;
 -- fails
 TRUNCATE firm;
+-- only: postgres
+-- fails
+ALTER TABLE firm DROP CONSTRAINT maker_pkey;
+-- only: postgres
+ALTER TABLE product DROP CONSTRAINT model_maker_id_fkey;
+-- only: not postgres
 -- fails
 ALTER TABLE product DROP COLUMN made_by;
+-- only: not postgres
 ALTER TABLE product DROP FOREIGN KEY product_ibfk_1;
 ALTER TABLE product ADD FOREIGN KEY (made_by) REFERENCES firm (number);
 TRUNCATE product;
 DROP TABLE product;
 DROP TABLE firm;
 
+-- case: a deferred key is checked at the commit
+-- case only: postgres
+CREATE TABLE head (id int PRIMARY KEY, tag text UNIQUE);
+CREATE TABLE part (id int PRIMARY KEY, head_id int CONSTRAINT late REFERENCES head DEFERRABLE INITIALLY DEFERRED,
+  tag text REFERENCES head (tag) DEFERRABLE);
+-- fails
+INSERT INTO part VALUES (1, 1);
+BEGIN;
+INSERT INTO part VALUES (1, 2), (2, 3), (3, 4);
+INSERT INTO head VALUES (2, 'two'), (3, 'three');
+DELETE FROM part WHERE id = 3;
+COMMIT;
+BEGIN;
+DELETE FROM head WHERE id = 2;
+-- fails
+COMMIT;
+BEGIN;
+DELETE FROM head WHERE id = 2;
+INSERT INTO head VALUES (2, 'two');
+COMMIT;
+INSERT INTO part VALUES (4, 5); INSERT INTO head VALUES (5);
+-- fails
+INSERT INTO part VALUES (5, 6); INSERT INTO head VALUES (7);
+SELECT * FROM part ORDER BY 1;
+
+-- case: SET CONSTRAINTS and savepoints decide what is checked when
+-- case only: postgres
+BEGIN;
+SET CONSTRAINTS part_tag_fkey DEFERRED;
+-- bind: [6, "six"]
+INSERT INTO part (id, tag) VALUES ($1, $2);
+SAVEPOINT s;
+-- fails
+SET CONSTRAINTS ALL IMMEDIATE;
+ROLLBACK TO s;
+INSERT INTO head VALUES (6, 'six');
+SET CONSTRAINTS public.late, part_tag_fkey IMMEDIATE;
+-- fails
+INSERT INTO part VALUES (7, 70);
+ROLLBACK TO s;
+INSERT INTO part VALUES (7, 70);
+DELETE FROM part WHERE id = 7;
+-- fails
+COMMIT;
+BEGIN;
+SAVEPOINT s;
+INSERT INTO part VALUES (8, 80);
+-- fails
+ALTER TABLE part ADD x int;
+ROLLBACK TO s;
+-- fails
+SET CONSTRAINTS fine_seat_id_fkey DEFERRED;
+ROLLBACK TO s;
+COMMIT;
+
+-- case: a key can be renamed, made immediate, and added before it is valid
+-- case only: postgres
+ALTER TABLE part RENAME CONSTRAINT late TO prompt;
+ALTER TABLE part ALTER CONSTRAINT prompt NOT DEFERRABLE;
+BEGIN;
+-- fails
+INSERT INTO part VALUES (9, 90);
+ROLLBACK;
+ALTER TABLE part ADD spare int DEFAULT 77;
+ALTER TABLE part ADD CONSTRAINT unsure FOREIGN KEY (spare) REFERENCES head NOT VALID;
+-- fails
+INSERT INTO part VALUES (9);
+UPDATE part SET spare = spare, head_id = 3;
+-- fails
+ALTER TABLE part VALIDATE CONSTRAINT unsure;
+UPDATE part SET spare = 5;
+ALTER TABLE part VALIDATE CONSTRAINT unsure;
+ALTER TABLE part DROP spare;
+-- fails
+ALTER TABLE part ADD fallback int DEFAULT 77 REFERENCES head;
+ALTER TABLE part ADD fallback int DEFAULT 2 REFERENCES head ON DELETE SET DEFAULT;
+UPDATE part SET fallback = 5;
+DELETE FROM head WHERE id = 5;
+-- fails
+DELETE FROM head WHERE id = 2;
+SELECT * FROM part ORDER BY 1;
+BEGIN;
+ALTER TABLE part DROP CONSTRAINT prompt;
+INSERT INTO part VALUES (9, 90);
+ROLLBACK;
+-- fails
+INSERT INTO part VALUES (9, 90);
+
+-- case: another row may take over a key under NO ACTION, and a replica checks nothing
+-- case only: postgres
+UPDATE part SET tag = 'two';
+UPDATE head SET tag = CASE id WHEN 2 THEN 'old' ELSE tag END WHERE id = 3;
+SET session_replication_role = replica;
+INSERT INTO part VALUES (10, 100);
+DELETE FROM part WHERE id = 10;
+RESET session_replication_role;
+
+-- case: fixtures are loaded with the triggers off
+-- case only: postgres
+ALTER TABLE part DISABLE TRIGGER ALL; ALTER TABLE head DISABLE TRIGGER ALL;
+INSERT INTO part VALUES (10, 100);
+DELETE FROM head WHERE id = 3;
+INSERT INTO head VALUES (3, 'three'), (100, NULL);
+ALTER TABLE part ENABLE TRIGGER ALL; ALTER TABLE head ENABLE TRIGGER ALL;
+-- fails
+INSERT INTO part VALUES (11, 101);
+-- fails
+DELETE FROM head WHERE id = 100;
+
+-- case: a key follows its table to another schema, and a schema cannot slip away from it
+-- case only: postgres
+CREATE SCHEMA attic;
+CREATE TABLE relic (head_id int REFERENCES head);
+ALTER TABLE relic SET SCHEMA attic;
+-- refused
+ALTER SCHEMA attic RENAME TO loft;
+-- fails
+INSERT INTO attic.relic VALUES (101);
+DROP SCHEMA attic CASCADE;
+
+-- case: MATCH FULL, and SET NULL of some columns
+-- case only: postgres
+CREATE TABLE pair (a int, b int, FOREIGN KEY (a, b) REFERENCES member MATCH FULL);
+CREATE TABLE half (a int, b int, FOREIGN KEY (a, b) REFERENCES member ON DELETE SET NULL (b));
+-- fails
+INSERT INTO pair VALUES (1, NULL);
+INSERT INTO pair VALUES (NULL, NULL);
+INSERT INTO member VALUES (10, 2);
+INSERT INTO half VALUES (10, 2), (10, 2);
+UPDATE half SET a = 10;
+DELETE FROM member WHERE person_id = 10;
+SELECT * FROM half;
+
+-- case: a parent that a trigger keeps keeps its children
+-- case only: postgres
+CREATE FUNCTION spare_odd() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN IF OLD.id % 2 = 1 THEN RETURN NULL; END IF; RETURN OLD; END$$;
+CREATE TRIGGER spare BEFORE DELETE ON kind FOR EACH ROW EXECUTE FUNCTION spare_odd();
+DELETE FROM kind;
+SELECT * FROM thing ORDER BY 1;
+
+-- case: a snapshot does not hide a newer child
+-- case only: postgres
+INSERT INTO club VALUES (30, 'k30');
+INSERT INTO person VALUES (30, 'p30');
+BEGIN ISOLATION LEVEL REPEATABLE READ;
+SELECT count(*) FROM member;
+-- on: other
+INSERT INTO member VALUES (10, 30);
+-- on: other
+INSERT INTO note VALUES (30, 30);
+SAVEPOINT s;
+-- fails
+DELETE FROM club WHERE id = 30;
+ROLLBACK TO s;
+-- fails
+DELETE FROM person WHERE id = 30;
+ROLLBACK;
+BEGIN ISOLATION LEVEL REPEATABLE READ;
+DELETE FROM member WHERE club_id = 30;
+DELETE FROM club WHERE id = 30;
+DELETE FROM person WHERE id = 30;
+COMMIT;
+
+-- case: CASCADE truncates the children, and drops their keys
+-- case only: postgres
+TRUNCATE head CASCADE;
+SELECT count(*) FROM part;
+-- fails
+ALTER TABLE head DROP tag;
+ALTER TABLE head DROP tag CASCADE;
+INSERT INTO part VALUES (1, NULL, 'any', NULL);
+TRUNCATE head, part;
+DROP TABLE head CASCADE;
+INSERT INTO part VALUES (1, 1, 'any', 1);
+
 -- case: a dump creates the child first, without checks
+-- case only: not postgres
 SET foreign_key_checks = 0;
 CREATE TABLE part (id int PRIMARY KEY, head_id int, touched timestamp NULL DEFAULT '2020-01-01' ON UPDATE CURRENT_TIMESTAMP,
   CONSTRAINT tie FOREIGN KEY (head_id) REFERENCES head (id) ON DELETE SET NULL);
@@ -255,6 +458,7 @@ DELETE FROM head WHERE id = 3;
 SELECT * FROM part ORDER BY 1;
 
 -- case: a key outlives a parent that is dropped without checks
+-- case only: not postgres
 SET foreign_key_checks = 0;
 TRUNCATE head;
 DROP TABLE head;
@@ -268,6 +472,7 @@ INSERT INTO part (id, head_id) VALUES (7, 3);
 INSERT INTO part (id, head_id) VALUES (8, 9);
 
 -- case: INSERT IGNORE skips an orphan
+-- case only: not postgres
 INSERT IGNORE INTO part (id, head_id) VALUES (8, 1), (9, 99), (1, 1), (10, NULL);
 INSERT IGNORE INTO part (id, head_id) VALUES (11, 99);
 SELECT @@warning_count;
@@ -276,6 +481,7 @@ SELECT id, head_id FROM part ORDER BY 1;
 SELECT * FROM staff ORDER BY 1;
 
 -- case: REPLACE deletes a parent first
+-- case only: not postgres
 REPLACE INTO head VALUES (1, 'b'), (4, 'd');
 SELECT id, head_id FROM part ORDER BY 1;
 -- fails
@@ -286,5 +492,6 @@ REPLACE INTO kind VALUES (3, NULL), (NULL, NULL);
 SELECT * FROM thing ORDER BY 1;
 
 -- case: children follow a change that the collation ignores
+-- case only: not postgres
 UPDATE club SET code = 'K4X' WHERE id = 4;
 SELECT * FROM badge ORDER BY 1;
