@@ -147,6 +147,7 @@ func Build(ctx Context, text *query.Text, tree *query.Statement) *Plan {
 	b.checkRoutines()
 	b.checkAssigned()
 	b.checkNumbered()
+	b.checkHints()
 	b.findEffects()
 	p.Once = b.spoilsItself()
 	return p

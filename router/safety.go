@@ -91,6 +91,13 @@ func (b *builder) checkNumbered() {
 	}
 }
 
+// checkHints refuses a setting that would hold in only some of the statement's steps.
+func (b *builder) checkHints() {
+	if name := b.text.Hinted; name != "" && len(b.Listed) > 0 {
+		b.refuse("Use SET before the statement.", "a SET_VAR hint cannot set %s for a statement on listed table %q", name, b.Listed[0].Label)
+	}
+}
+
 // checkPosition refuses a search for rows by PostgreSQL's ctid alone, which each shard counts anew.
 func (b *builder) checkPosition(s *source, where *query.Expr) {
 	isPosition := func(e *query.Expr) bool {

@@ -37,7 +37,9 @@ func (d *definition) prepareKeys(hasRows func(*schema.Table) (bool, error)) erro
 	if t == nil {
 		return nil
 	}
-	d.takeKeptClauses(t)
+	if err := d.takeKeptClauses(t); err != nil {
+		return err
+	}
 	if err := d.vetKeyNames(t); err != nil {
 		return err
 	}
@@ -160,7 +162,7 @@ func (d *definition) freeName(t *schema.Table, key query.ForeignKey, taken map[s
 }
 
 // takeKeptClauses takes over the clauses of ALTER TABLE that name a kept key.
-func (d *definition) takeKeptClauses(t *schema.Table) {
+func (d *definition) takeKeptClauses(t *schema.Table) error {
 	d.keys.stored = map[string]func(*layout.Layout, *layout.KeptKey){}
 	for _, clause := range d.clauses() {
 		at := clause.From + 2
@@ -176,11 +178,15 @@ func (d *definition) takeKeptClauses(t *schema.Table) {
 		if i < 0 {
 			continue
 		}
+		if d.index(clause, "NOT", "ENFORCED") >= 0 {
+			return sqlerr.Refuse("Drop the key, and add it again as NOT ENFORCED.", "foreign key %q crosses shards, and cannot be switched off", t.KeptKeys[i].Name)
+		}
 		if change := d.keptChange(clause, t.KeptKeys[i]); change != nil {
 			d.keys.stored[t.KeptKeys[i].Name] = change
 			d.stmt.Replace(clause, d.cluster.store.IdleClause())
 		}
 	}
+	return nil
 }
 
 // keptChange returns what a clause does to the kept key that it names, or nil.
@@ -197,7 +203,9 @@ func (d *definition) keptChange(clause query.Span, fk *schema.ForeignKey) func(*
 	case d.text.Is(verb, "VALIDATE"):
 		d.keys.validated = append(d.keys.validated, fk.Name)
 		return func(_ *layout.Layout, k *layout.KeptKey) { k.NotValid = false }
-	case d.text.Is(verb, "ALTER") && d.index(clause, "ENFORCED") < 0:
+	case d.text.Is(verb, "ALTER") && clause.To == verb+4 && d.text.Is(verb+3, "ENFORCED"):
+		return func(*layout.Layout, *layout.KeptKey) {}
+	case d.text.Is(verb, "ALTER"):
 		deferred := d.index(clause, "INITIALLY", "DEFERRED") >= 0
 		deferrable := deferred || d.index(clause, "DEFERRABLE") >= 0 && d.index(clause, "NOT", "DEFERRABLE") < 0
 		return func(_ *layout.Layout, k *layout.KeptKey) { k.Deferrable, k.Deferred = deferrable, deferred }

@@ -56,6 +56,9 @@ func (p *parser) arguments(e *query.Expr, special string) {
 		p.extraOrder(e)
 	}
 	if !p.mysql {
+		if special == "json_arrayagg" {
+			p.jsonClauses()
+		}
 		return
 	}
 	if p.accept("SEPARATOR") {
@@ -134,17 +137,28 @@ func (p *parser) separator(special string) bool {
 		if p.accept("AS") {
 			p.skipType()
 		}
-	case "json_object", "json_objectagg", "json_array", "json_arrayagg", "json_value", "json_query":
-		if p.accept("RETURNING") {
-			p.skipType()
-		}
-		return p.acceptAny(",", ":", "VALUE")
-	case "json_table":
-		if p.mysql && p.accept("COLUMNS") { // only names, types and constants
-			p.skipBrackets()
-		}
+	case "json", "json_serialize", "json_object", "json_objectagg", "json_array", "json_arrayagg", "json_value", "json_query", "json_exists", "json_table":
+		p.jsonClauses()
+		return p.acceptAny(",", ":", "VALUE", "PASSING", "DEFAULT")
 	}
 	return p.accept(",")
+}
+
+// jsonClauses takes the options of an SQL/JSON function that hold no expression.
+func (p *parser) jsonClauses() {
+	for {
+		switch {
+		case p.accept("RETURNING"):
+			p.skipType()
+		case p.accept("COLUMNS"): // only names, types and constants
+			p.skipBrackets()
+		case p.acceptAny("AS", "ENCODING"):
+			p.label()
+		case !p.acceptAny("FORMAT", "JSON", "NULL", "ABSENT", "ERROR", "EMPTY", "ARRAY", "OBJECT", "TRUE", "FALSE", "UNKNOWN", "ON", "WITH", "WITHOUT",
+			"UNIQUE", "KEYS", "CONDITIONAL", "UNCONDITIONAL", "WRAPPER", "KEEP", "OMIT", "QUOTES", "SCALAR", "STRING"):
+			return
+		}
+	}
 }
 
 func (p *parser) callSuffix(e *query.Expr) {

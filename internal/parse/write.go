@@ -17,14 +17,23 @@ func (p *parser) insert(start int32, with *query.With) *query.InsertStmt {
 	p.insertBody(s)
 	tail := p.pos
 	if p.mysql && s.Query == nil && p.accept("AS") {
-		if p.name(); p.is("(") {
-			p.columnList()
-		}
+		s.RowAlias = p.rowAlias()
 	}
 	s.Conflict = p.conflict()
 	s.Returning, s.ReturningSpan = p.returning()
 	s.Tail = p.span(tail)
 	return s
+}
+
+func (p *parser) rowAlias() *query.RowAlias {
+	alias := &query.RowAlias{Name: p.t.Name(p.name())}
+	start := p.pos
+	if p.accept("(") {
+		p.each(func() { alias.Columns = append(alias.Columns, p.folded(p.name())) })
+		p.expect(")")
+	}
+	alias.ColumnsSpan = p.span(start)
+	return alias
 }
 
 // insertBody parses the columns and the rows.

@@ -54,6 +54,7 @@ type Lexer struct {
 
 	live    bool     // inside a version comment that the server would run
 	markers [][2]int // of this statement's live version comments
+	hinted  string   // see Text.Hinted
 	nameAt  int      // MySQL: a word that starts here follows a dot, and is a name whatever it holds
 	dotAt   int      // MySQL: a dot here follows a word, and starts no number
 	signsTo int      // PostgreSQL: up to here are the signs that an operator left behind
@@ -103,7 +104,7 @@ func (l *Lexer) Rest() []byte { return l.sql[l.pos:] }
 func (l *Lexer) statement(t *Text) {
 	base := l.pos
 	t.SQL, t.Tokens, t.Shape, t.Params, t.Syntax = l.sql[base:], t.Tokens[:0], t.Shape[:0], 0, l.syntax
-	l.markers = l.markers[:0]
+	l.markers, l.hinted = l.markers[:0], ""
 	var body body
 	for l.skipSpace(); l.pos < len(l.sql); l.skipSpace() {
 		start := l.pos
@@ -124,6 +125,7 @@ func (l *Lexer) statement(t *Text) {
 		}
 		t.add(Token{Start: int32(start - base), End: int32(l.end - base), Kind: kind})
 	}
+	t.Hinted, t.Shape = l.hinted, append(t.Shape, l.hinted...)
 	if l.live && l.pos == len(l.sql) {
 		l.fail("unterminated /* comment")
 	}

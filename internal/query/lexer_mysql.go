@@ -157,6 +157,9 @@ func (l *Lexer) skipMySQLComment() bool {
 		l.versionComment(i+3, false)
 	case l.at(i+2) == 'M' && l.at(i+3) == '!' && l.syntax.MariaDB:
 		l.versionComment(i+4, true)
+	case l.at(i+2) == '+' && !l.syntax.MariaDB:
+		l.skipComment(0)
+		l.noteHints(l.sql[i:l.pos])
 	default:
 		l.skipComment(0)
 	}

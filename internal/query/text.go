@@ -60,6 +60,8 @@ type Text struct {
 	// and the values of literals of one kind.
 	Shape  []byte
 	Params int // how many parameters it takes
+	// Hinted is a variable that a SET_VAR hint sets, and that can change the result. It is in Shape too.
+	Hinted string
 	Syntax Syntax
 
 	blanked []byte // backs SQL when markers were blanked

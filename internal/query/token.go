@@ -16,7 +16,7 @@ const maxName = 63
 func (t *Text) Clone() *Text {
 	return &Text{
 		SQL: slices.Clone(t.SQL), Tokens: slices.Clone(t.Tokens), Shape: slices.Clone(t.Shape),
-		Params: t.Params, Syntax: t.Syntax,
+		Params: t.Params, Hinted: t.Hinted, Syntax: t.Syntax,
 	}
 }
 

@@ -319,9 +319,17 @@ type InsertStmt struct {
 	Query *Query
 
 	Replace, Ignore bool
+	RowAlias        *RowAlias
 	Conflict        *Conflict
 	Returning       []Item
 	ReturningSpan   Span // with the keyword
+}
+
+// RowAlias is MySQL's name for the new row, and for its columns.
+type RowAlias struct {
+	Name        string
+	Columns     []string
+	ColumnsSpan Span // with the brackets
 }
 
 // Conflict is ON CONFLICT or ON DUPLICATE KEY UPDATE.

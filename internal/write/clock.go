@@ -137,7 +137,7 @@ func (w *Writer) readsClock(c *schema.Column) bool {
 	if !c.Varies || c.Sequence != nil || c.Generated {
 		return false
 	}
-	words := strings.FieldsFunc(strings.ToLower(c.Default), func(r rune) bool { return r != '_' && (r < 'a' || r > 'z') })
+	words := strings.FieldsFunc(strings.ToLower(c.Default), func(r rune) bool { return r != '_' && (r < 'a' || r > 'z') && (r < '0' || r > '9') })
 	return !slices.ContainsFunc(words, func(word string) bool { return w.plan.Catalog.Functions[word].Volatile })
 }
 

@@ -88,6 +88,11 @@ func (w *Writer) insertValues(sink shard.Sink) (shard.Result, error) {
 		if err := in.start(w); err != nil {
 			return shard.Result{}, err
 		}
+		if in.RowAlias != nil && len(in.RowAlias.Columns) > 0 {
+			return in.withoutColumnAliases(sink)
+		} else if in.RowAlias != nil {
+			in.qualifyAdded()
+		}
 		result, err := in.run(sink)
 		if err == nil && in.passLater > 0 {
 			// The row may be committed. If this fails, an id that meets it is drawn again.

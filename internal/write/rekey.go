@@ -156,6 +156,16 @@ func (r *rowwise) returnsPartition() bool {
 	})
 }
 
+// returnsOld reports whether RETURNING may use PostgreSQL's name for the row as it was.
+func (r *rowwise) returnsOld() bool {
+	for i := r.ReturningSpan.From; i < r.ReturningSpan.To; i++ {
+		if r.stmt().Text.Is(i, "OLD") && r.table.Column("old") == nil {
+			return true
+		}
+	}
+	return false
+}
+
 // crossesShards reports whether a foreign key could not hold while the row stays where it is.
 func (r *rowwise) crossesShards(f *found) bool {
 	return r.shardOf(f.from) != r.shardOf(f.to) || r.table.Placement.Column != nil
@@ -204,6 +214,9 @@ func (r *rowwise) moveThenUpdate(f *found) error {
 	t := r.table
 	if t.ReadsOld && !r.untriggered {
 		return sqlerr.Refuse(moveRemedy, "a row of table %q cannot move to its new parent, because a trigger may read its old values", t.Label)
+	}
+	if r.returnsOld() {
+		return sqlerr.Refuse("Read the old values first.", "RETURNING cannot show the old values of a row of table %q that moves to its new parent", t.Label)
 	}
 	var overrides []cell
 	for _, c := range f.new {

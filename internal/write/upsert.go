@@ -233,7 +233,11 @@ func (in *insertion) idle() *insertion {
 		at++
 	}
 	idle.action = query.Span{From: at + 1, To: conflict.Span.To}
-	idle.idleAction = in.Dialect.IdleAction(in.table.Column(in.Conflict.Set[0].Column).SQL, collided)
+	column := in.table.Column(in.Conflict.Set[0].Column).SQL
+	if in.RowAlias != nil {
+		column = in.table.SQL + "." + column
+	}
+	idle.idleAction = in.Dialect.IdleAction(column, collided)
 	return &idle
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/shardway/shardway/internal/mysql/keys"
 	"github.com/shardway/shardway/internal/schema"
-	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/value"
 )
 
@@ -80,12 +79,11 @@ func (b *builder) formula(shown string) string {
 // hiddenType asks for the type of the column behind an expression, which information_schema hides.
 // It returns nil for an array.
 func (b *builder) hiddenType(t *schema.Table, hidden string) (*value.Type, error) {
-	rows, err := shard.Query(b.conn, b.reader.codec, "SHOW EXTENDED FULL COLUMNS FROM "+t.SQL)
+	rows, err := b.show("SHOW EXTENDED FULL COLUMNS FROM " + t.SQL)
 	if err != nil {
 		return nil, err
 	}
-	for _, values := range rows {
-		row := shard.Record(values)
+	for _, row := range rows {
 		if !strings.HasPrefix(row.Text(0), hidden) || strings.HasSuffix(row.Text(1), " array") {
 			continue
 		}

@@ -14,14 +14,14 @@ func (b *builder) original(code schema.Code, kind string) schema.Code {
 	if b.syntax.MariaDB || b.err != nil || quote <= 0 || code.Readable(b.syntax) {
 		return code
 	}
-	rows, err := shard.Query(b.conn, b.reader.codec, "SHOW CREATE "+kind+" "+b.syntax.QuoteName(code.Name))
+	rows, err := b.show("SHOW CREATE " + kind + " " + b.syntax.QuoteName(code.Name))
 	if err != nil || len(rows) == 0 {
 		if !shard.IsServerError(err) { // it may just have been dropped
 			b.err = err
 		}
 		return code
 	}
-	row := shard.Record(rows[0])
+	row := rows[0]
 	if at := strings.Index(row.Text(2), code.Text[:quote]); at >= 0 {
 		code.Text, code.BackslashEscapes = row.Text(2)[at:], !strings.Contains(row.Text(1), "NO_BACKSLASH_ESCAPES")
 	}

@@ -5,6 +5,7 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -114,6 +115,23 @@ func (r *Reader) run(c shard.Conn, syntax query.Syntax, steps []step) error {
 		}
 	}
 	return nil
+}
+
+// show runs one of MySQL's SHOW statements, whose results would follow the session's settings.
+func (b *builder) show(sql string) ([]shard.Record, error) {
+	var before, after string
+	for _, s := range [][2]string{{"character_set_results", "utf8mb4"}, {"sql_select_limit", "18446744073709551615"}, {"sql_big_selects", "ON"}} {
+		before += fmt.Sprintf(", @_shardway_%s = @@%[1]s, %[1]s = %s", s[0], s[1])
+		after += fmt.Sprintf(", %s = @_shardway_%[1]s, @_shardway_%[1]s = NULL", s[0])
+	}
+	if err := shard.Exec(b.conn, "SET"+before[1:]); err != nil {
+		return nil, err
+	}
+	results, err := shard.QueryGroup(b.conn, b.reader.codec, sql)
+	if err = cmp.Or(shard.Exec(b.conn, "SET"+after[1:]), err); err != nil {
+		return nil, err
+	}
+	return results[0], nil
 }
 
 // selectSQL returns a query for all rows, as UTF-8 whatever the session's character set.
