@@ -27,6 +27,10 @@ type Dialect struct {
 	Write   write.Dialect
 	Lanes   lane.Dialect
 	Facade  Facade
+	// Handover and Rename take a client from one master to another. Rename is given two lists of
+	// shard.Numbered, and returns nil if they agree.
+	Handover Handover
+	Rename   func(shown, own [][][]byte) shard.Renaming
 	// Relay is nil where there are no notifications.
 	Relay Relay
 	// Split and Join read the options of a statement by which a client sends or takes rows in bulk.

@@ -138,6 +138,7 @@ func (f *frame) run(out shard.Sink) (shard.Result, error) {
 	}
 	if p.Pins {
 		f.tx.Pin()
+		f.noteLocks(p.Tree)
 	}
 	if p.First || p.Sets {
 		return f.withState(out)

@@ -138,27 +138,41 @@ func (s *Server) CheckUsers(ctx context.Context) (problems []string) {
 
 // Open implements endpoint.Server.
 func (s *Server) Open(ctx context.Context, hello endpoint.Hello) (endpoint.Session, error) {
+	session, err := s.openSession(ctx, hello, s.startSettings)
+	if err != nil {
+		return nil, err
+	}
+	return session, nil
+}
+
+func (s *Server) openSession(ctx context.Context, hello endpoint.Hello, start func(context.Context, endpoint.Hello) (*shard.Settings, error)) (*Session, error) {
 	if hello.Database != "" && hello.Database != s.Database() {
 		return nil, s.unknownDatabase(hello.Database)
 	}
 	if err := s.clients.admit(ctx, s.file.Load().clientLimit); err != nil {
 		return nil, err
 	}
-	settings, err := s.startSettings(ctx, hello)
+	settings, err := start(ctx, hello)
 	if err != nil {
 		return nil, err
 	}
-	session := &Session{server: s, hello: hello, initial: settings, database: hello.Database}
-	session.tx = s.cluster.Manager.Open(hello.Login, settings)
-	session.view = s.cluster.View(session.tx)
-	session.writes = write.Session{Shared: &s.writes, Tx: session.tx, View: session.view}
-	session.tx.BeforeCommit, session.tx.Defers = session.beforeCommit, mayDefer(session.view)
-	if s.dialect.Lanes.Warned != nil {
-		session.tx.Warned = func(c shard.Conn) { session.warn(s.dialect.Lanes.Warned(c)) }
-	}
+	session := &Session{hello: hello, initial: settings, database: hello.Database}
+	session.bind(s, settings)
 	attach(ctx, session)
 	s.sessions.Store(hello.ID, session)
 	return session, nil
+}
+
+// bind gives a session the shards of a Server.
+func (s *Session) bind(server *Server, settings *shard.Settings) {
+	s.server = server
+	s.tx = server.cluster.Manager.Open(s.hello.Login, settings)
+	s.view = server.cluster.View(s.tx)
+	s.writes = write.Session{Shared: &server.writes, Tx: s.tx, View: s.view}
+	s.tx.BeforeCommit, s.tx.Defers = s.beforeCommit, mayDefer(s.view)
+	if server.dialect.Lanes.Warned != nil {
+		s.tx.Warned = func(c shard.Conn) { s.warn(server.dialect.Lanes.Warned(c)) }
+	}
 }
 
 func (s *Server) unknownDatabase(name string) error {

@@ -114,6 +114,8 @@ func (s *Server) Cancel(id uint32, secret []byte) {
 
 // connection is safe from any goroutine.
 func (s *Session) connection() Connection {
+	s.binding.Lock()
+	defer s.binding.Unlock()
 	p := &s.presence
 	c := Connection{
 		ID: s.hello.ID, User: s.hello.Login.User, Address: p.socket.RemoteAddr().String(), Since: p.since,

@@ -30,8 +30,9 @@ import (
 // drainLimit is how long open transactions have to finish once the proxy is told to stop.
 const drainLimit = 30 * time.Second
 
-// Server is one proxy.
+// Server is one proxy, under one placement. The one that Open returned stands for its successors.
 type Server struct {
+	*front
 	dialect  Dialect
 	log      *slog.Logger
 	cluster  *cluster.Cluster
@@ -40,16 +41,11 @@ type Server struct {
 	lanes    *lane.Set
 	defaults *shard.Settings
 
-	file     atomic.Pointer[reloadable]
-	draining atomic.Bool
-	lastID   atomic.Uint32
-	sessions sync.Map // by id
-	caches   caches
-	numbers  numbers
-	logins   logins
-	grants   grants
-	clients  clients
-	frames   sync.Pool
+	caches  caches
+	numbers numbers
+	logins  logins
+	grants  grants
+	frames  sync.Pool
 
 	forwarded atomic.Int32 // cancel requests on their way to other proxies
 	diverted  atomic.Pointer[schema.Catalog]
@@ -85,18 +81,26 @@ func (o Options) Cluster() cluster.Options {
 
 // Open connects to the shards and reads the catalog.
 func Open(ctx context.Context, o Options) (*Server, error) {
-	file, err := prepare(o.Config)
+	f, err := newFront(o)
 	if err != nil {
 		return nil, err
 	}
+	s, err := f.open(ctx)
+	if err == nil {
+		f.era.Store(f.newEra(s, s.cluster.Move()))
+	}
+	return s, err
+}
+
+func (f *front) open(ctx context.Context) (*Server, error) {
+	o := f.options
+	o.Config = f.file.Load().Config
 	d := o.Dialect
 	c, err := cluster.Open(ctx, o.Cluster())
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{dialect: d, log: o.Log, cluster: c, lanes: lane.NewSet(d.Lanes, d.Codec, c.Pools, c.Manager)}
-	s.file.Store(file)
-	s.lastID.Store(randomID())
+	s := &Server{front: f, dialect: d, log: o.Log, cluster: c, lanes: lane.NewSet(d.Lanes, d.Codec, c.Pools, c.Manager)}
 	c.OnQuestion(s.answer)
 	if s.defaults, err = s.settingsOf(ctx, shard.Login{}); err != nil {
 		c.Close()
@@ -127,7 +131,7 @@ func prepare(file *config.Config) (*reloadable, error) {
 }
 
 // Cluster returns the proxy's view of the shards.
-func (s *Server) Cluster() *cluster.Cluster { return s.cluster }
+func (s *Server) Cluster() *cluster.Cluster { return s.current().cluster }
 
 // Reload applies a changed file, or says why it cannot and keeps the old one.
 func (s *Server) Reload(ctx context.Context, file *config.Config) error {
@@ -138,18 +142,29 @@ func (s *Server) Reload(ctx context.Context, file *config.Config) error {
 	if err != nil {
 		return err
 	}
-	if err := s.cluster.Reload(ctx, file); err != nil {
+	s.replacing.Lock()
+	defer s.replacing.Unlock()
+	if err := s.vetSource(file); err != nil {
 		return err
 	}
+	if c := s.Cluster(); !c.Outdated() { // or else the file is for the next
+		if err := c.Reload(ctx, file); err != nil {
+			return err
+		}
+	}
 	s.file.Store(next)
+	s.reconsider()
 	return nil
 }
 
 // Serve accepts clients until ctx ends, and then lets their open transactions finish.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	if err := s.startFollowing(); err != nil {
+		return errors.Join(err, listener.Close())
+	}
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var work, clients sync.WaitGroup
-	work.Go(func() { s.cluster.Run(background) })
+	work.Go(func() { s.run(background) })
 	work.Go(func() { s.clients.watch(background) })
 	defer work.Wait()
 	defer stop()
@@ -158,7 +173,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		_ = listener.Close()
 	})()
 
-	protocol := s.dialect.Listen(s)
+	protocol := s.dialect.Listen(entrance{s})
 	for pause := time.Duration(0); ctx.Err() == nil; {
 		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -199,7 +214,7 @@ func (s *Server) serveClient(ctx context.Context, protocol Protocol, conn net.Co
 }
 
 // Close gives up all connections to the shards.
-func (s *Server) Close() { s.cluster.Close() }
+func (s *Server) Close() { s.closeAll() }
 
 // Database implements endpoint.Server.
 func (s *Server) Database() string { return s.file.Load().Database }

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"github.com/shardway/shardway/internal/cluster"
@@ -39,6 +40,10 @@ type Session struct {
 	showsRoute bool
 	// cancels counts the client's requests to stop, for a statement that is waiting for its data.
 	cancels atomic.Uint32
+	// host is nil for a Job. binding keeps other goroutines from server, tx and view while a switch replaces them.
+	host      atomic.Pointer[guest]
+	binding   sync.Mutex
+	userLocks userLocks
 
 	presence  presence
 	listening listening
@@ -198,6 +203,11 @@ func (s *Session) Close() {
 // cancel stops the running statement. It is safe from any goroutine.
 func (s *Session) cancel() {
 	s.cancels.Add(1)
+	if g := s.host.Load(); g != nil {
+		g.interrupt()
+	}
+	s.binding.Lock()
+	defer s.binding.Unlock()
 	s.view.Cancel()
 	s.tx.Stop()
 }
@@ -223,10 +233,13 @@ func (s *Session) open(tree *query.Statement, more bool) {
 	if s.tx.Status() != shard.Idle {
 		return
 	}
-	standsAlone := tree.Kind == query.Discard || tree.DDL != nil && (tree.DDL.Concurrently || tree.DDL.Action == "VACUUM")
 	usesData := len(tree.Tables) > 0 && tree.Kind != query.Define && tree.Kind != query.Show && tree.Kind != query.Lock ||
 		tree.Kind == query.Call || tree.Kind == query.Savepoint
-	if s.implicit = more && s.server.dialect.Blocks && !standsAlone; s.implicit || usesData && s.tx.Settings().Manual {
+	if s.implicit = more && s.server.dialect.Blocks && !standsAlone(tree); s.implicit || usesData && s.tx.Settings().Manual {
 		s.tx.Begin(query.Transaction{})
 	}
+}
+
+func standsAlone(tree *query.Statement) bool {
+	return tree.Kind == query.Discard || tree.DDL != nil && (tree.DDL.Concurrently || tree.DDL.Action == "VACUUM")
 }

@@ -1,14 +1,18 @@
 package main
 
 import (
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/shardway/shardway/internal/cluster"
 	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/internal/move"
 	mysqlfence "github.com/shardway/shardway/internal/mysql/fence"
 	postgresfence "github.com/shardway/shardway/internal/postgres/fence"
+	"github.com/shardway/shardway/internal/refresh"
+	"github.com/shardway/shardway/internal/replicate"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/proxy"
 )
@@ -16,6 +20,60 @@ import (
 var fencers = map[string]func(shard.Codec) move.Fencer{
 	"postgres": func(codec shard.Codec) move.Fencer { return postgresfence.Fencer{Codec: codec} },
 	"mysql":    func(codec shard.Codec) move.Fencer { return mysqlfence.Fencer{Codec: codec} },
+}
+
+func cutoverCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "cutover",
+		Short: "Make the shards the master, or the source again, under live traffic",
+		Long: "Verify the copy, hold the clients for a moment, fence the source, and make the shards the master.\n" +
+			"replicate must be running. If the command is killed, run it again, or with --abort.",
+		Example: "  shardway cutover --dry-run\n  shardway cutover\n  shardway cutover --back",
+		Args:    cobra.NoArgs,
+	}
+	flags := command.Flags()
+	back := flags.Bool("back", false, "make the source the master again")
+	abort := flags.Bool("abort", false, "give up a cut-over that was cut short")
+	dryRun := flags.Bool("dry-run", false, "show the plan, and change nothing")
+	patience := patienceFlag(command)
+	command.MarkFlagsMutuallyExclusive("abort", "dry-run")
+	return configured(command, func(cmd *cobra.Command, path string, _ []string) error {
+		ctx := cmd.Context()
+		return withReplication(ctx, path, func(r *replicate.Replication) error {
+			mirror := newMirror(r)
+			c := move.Cutover{
+				Switch: newSwitch(cmd, r.Server, r.Config, *patience), Mirror: mirror, Stream: move.NewStream(mirror),
+				Report: func(v *refresh.Verdict) { printVerdict(cmd.OutOrStdout(), v) },
+			}
+			defer c.Stream.Close()
+			switch {
+			case *abort:
+				return c.Abort(ctx)
+			case *dryRun:
+				return c.Show(ctx, *back)
+			}
+			return c.Run(ctx, *back)
+		})
+	})
+}
+
+// loading is the Follower of a load, which cannot be held.
+func loading(m cluster.Move) cluster.Standing {
+	if m.Step == "" || m.Step == cluster.Preparing {
+		return cluster.Standing{}
+	}
+	return cluster.Standing{Obstacle: "is a load that has not ended"}
+}
+
+// mayLoad refuses while the shards are only a copy, or may soon be.
+func mayLoad(c *cluster.Cluster) error {
+	switch m := c.Move(); {
+	case c.SourceIsMaster():
+		return errors.New(`"source" is the master, and what is written to the shards would be lost. Load the source, or run "shardway cutover" first`)
+	case m.Step != "" && m.Step != cluster.Preparing:
+		return m.Unfinished()
+	}
+	return nil
 }
 
 func patienceFlag(command *cobra.Command) *time.Duration {

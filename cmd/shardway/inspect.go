@@ -78,6 +78,7 @@ func statusCommand() *cobra.Command {
 		}
 		var s struct {
 			cluster.Status
+			Forecast    *proxy.Forecast   `json:"forecast,omitempty"`
 			Replication *replicate.Status `json:"replication,omitempty"`
 			Reshard     *move.Progress    `json:"reshard,omitempty"`
 		}
@@ -87,11 +88,16 @@ func statusCommand() *cobra.Command {
 			s.Replication, failed = replicate.ReadStatus(cmd.Context(), o, streams[file.Dialect])
 			err = cmp.Or(err, failed)
 		}
+		var unjudged error
+		s.Forecast, unjudged = readForecast(cmd.Context(), file, s.Status)
+		err = cmp.Or(err, unjudged)
 		var unread error
 		s.Reshard, unread = readFlows(cmd.Context(), file, s.Status, s.Replication)
 		if err = cmp.Or(err, unread); *asJSON {
 			return errors.Join(json.NewEncoder(cmd.OutOrStdout()).Encode(s), err)
 		}
+		printMaster(cmd.OutOrStdout(), file, s.Status)
+		defer printForecast(cmd.OutOrStdout(), s.Forecast)
 		if printStatus(cmd.OutOrStdout(), s.Status); s.Replication != nil {
 			printReplication(cmd.OutOrStdout(), s.Replication)
 		}

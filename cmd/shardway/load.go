@@ -86,7 +86,7 @@ func isInput(path, input string) bool {
 func (f *loadFlags) run(cmd *cobra.Command, path, name string) (err error) {
 	limitMemory()
 	started, input := time.Now(), os.Stdin
-	file, err := loadAsMaster(path)
+	file, err := config.Load(path)
 	if err != nil {
 		return err
 	}
@@ -113,11 +113,14 @@ func (f *loadFlags) run(cmd *cobra.Command, path, name string) (err error) {
 
 func (f *loadFlags) load(ctx context.Context, file *config.Config, input *os.File) (summary load.Summary, err error) {
 	dialect := dialects[file.Dialect]()
-	server, err := proxy.Open(ctx, proxy.Options{Config: file, Dialect: dialect, Log: logger(slog.LevelWarn), ReadOnly: f.DryRun})
+	server, err := proxy.Open(ctx, proxy.Options{Config: file, Dialect: dialect, Log: logger(slog.LevelWarn), ReadOnly: f.DryRun, Follower: loading})
 	if err != nil {
 		return summary, err
 	}
 	defer server.Close()
+	if err := mayLoad(server.Cluster()); err != nil {
+		return summary, err
+	}
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var work sync.WaitGroup
 	work.Go(func() { server.Cluster().Run(background) })

@@ -46,7 +46,7 @@ func main() {
 	}
 	root.PersistentFlags().Var(&logs, "log-format", "the log's `FORMAT`: text or json")
 	root.AddCommand(serveCommand(), checkCommand(), explainCommand(), statusCommand(), loadCommand(), demoCommand(), restorePointCommand())
-	root.AddCommand(adviseCommand(), replicateCommand(), refreshCommand(), compareCommand(), reshardCommand())
+	root.AddCommand(adviseCommand(), replicateCommand(), refreshCommand(), compareCommand(), cutoverCommand(), reshardCommand())
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return

@@ -34,7 +34,7 @@ func serve(ctx context.Context, path string, log *slog.Logger) error {
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 
-	file, err := loadAsMaster(path)
+	file, err := config.Load(path)
 	if err != nil {
 		return err
 	}
@@ -64,18 +64,8 @@ func serve(ctx context.Context, path string, log *slog.Logger) error {
 	return server.Serve(ctx, listener)
 }
 
-// loadAsMaster refuses a file whose shards are only a copy.
-func loadAsMaster(path string) (*config.Config, error) {
-	file, err := config.Load(path)
-	if err == nil && file.Source != "" {
-		return nil, file.Errorf(0, `"source" is the master, and what is written to the shards would be lost. To switch to the shards, `+
-			`stop the writes to the source, run "shardway replicate --until-caught-up" and "shardway replicate --remove", and take "source" out of the file`)
-	}
-	return file, err
-}
-
 func reload(ctx context.Context, server *proxy.Server, path string, log *slog.Logger) {
-	file, err := loadAsMaster(path)
+	file, err := config.Load(path)
 	if err == nil {
 		err = server.Reload(ctx, file)
 	}

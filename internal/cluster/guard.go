@@ -45,6 +45,8 @@ func (g *guard) Connect(ctx context.Context, login shard.Login) (shard.Conn, err
 	case err != nil || !g.armed.Load():
 	case login == shard.Login{}:
 		err = g.admit(conn, proxy)
+	case g.cluster.peers.stray.Load():
+		err = errFenced
 	default:
 		if err = g.admitClient(ctx, proxy); err == nil {
 			g.enable(ctx, conn, login.User)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -22,6 +21,11 @@ type Status struct {
 	// Proxies is empty while the first shard is down.
 	Proxies []Proxy     `json:"proxies"`
 	InDoubt []txn.Doubt `json:"in_doubt"`
+	// Master is empty while the first shard is down.
+	Master Master        `json:"master,omitempty"`
+	Switch *SwitchStatus `json:"switch,omitempty"`
+	// HasShapes says that a proxy has passed statements to the source.
+	HasShapes bool `json:"-"`
 }
 
 // ShardStatus is one shard of the file.
@@ -58,15 +62,16 @@ func ReadStatus(ctx context.Context, o Options) (Status, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, statusLimit)
 	defer cancel()
-	if first := slices.IndexFunc(states, func(st *state) bool { return st != nil }); first >= 0 {
+	if first := latest(states); first >= 0 {
 		c.Pools = pools[first:]
 		l, errLayout := layout.Decode(states[first].document)
 		proxies, errProxies := c.Proxies(ctx)
 		s.Proxies, failures = append(s.Proxies, proxies...), append(failures, errLayout, errProxies)
-		if errLayout == nil {
+		if failures = append(failures, c.readMaster(ctx, &s)); errLayout == nil {
 			s.count(l)
 		}
 	} else if errors.Join(failures...) == nil {
+		s.show(Move{}, o.Config)
 		s.count(layout.New(o.Config, "")) // as the first start would deal them
 	}
 	doubts, err := txn.NewManager(pools, o.Commit, o.Codec, o.Log).InDoubt(ctx)

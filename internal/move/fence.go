@@ -36,6 +36,8 @@ type Fencer interface {
 	Undecided(c shard.Conn) ([]string, error)
 	// Oldest describes the transaction that has been writing the longest, or returns nothing.
 	Oldest(c shard.Conn) (string, error)
+	// Delaying describes a transaction for which a snapshot or a capture has waited longer than limit.
+	Delaying(c shard.Conn, limit time.Duration) (string, error)
 }
 
 // fence is that of one database.
@@ -118,7 +120,7 @@ func (f *fence) alter(ctx context.Context, patience time.Duration, list func(sha
 		if err := replicate.Pause(ctx, limit); err != nil {
 			return err
 		}
-		limit = min(limit+firstLock, 4*firstLock)
+		limit = min(2*limit, 16*firstLock)
 	}
 }
 
@@ -189,7 +191,7 @@ func (f *fence) open(ctx context.Context) error {
 
 // remove takes an open fence away. What a long transaction keeps it from dropping does no harm.
 func (f *fence) remove(ctx context.Context) error {
-	err := f.alter(ctx, time.Second, f.Fencer.Removals)
+	err := f.alter(ctx, 3*time.Second, f.Fencer.Removals)
 	if _, waited := errors.AsType[busy](err); waited {
 		f.Say("some triggers of the open fence are left: %v", err)
 		return nil

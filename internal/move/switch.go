@@ -217,7 +217,11 @@ func (r *run) reachCommit(ctx context.Context) error {
 	if err := r.await(ctx, r.patience()); err != nil {
 		return err
 	}
-	if err := r.Prepare.do(ctx); err != nil {
+	if err := r.prepare(ctx); err != nil {
+		return err
+	}
+	r.Say("waiting for open transactions")
+	if err := r.awaitOld(ctx, r.patience()); err != nil { // which would keep the fence's triggers out too
 		return err
 	}
 	for _, f := range r.fences {
@@ -226,7 +230,6 @@ func (r *run) reachCommit(ctx context.Context) error {
 			return err
 		}
 	}
-	r.Say("waiting for open transactions")
 	for limit, left := firstHold, r.patience(); ; limit *= 2 {
 		began := time.Now()
 		err := r.try(ctx, left, limit)
@@ -242,12 +245,16 @@ func (r *run) reachCommit(ctx context.Context) error {
 	}
 }
 
-// try waits for old transactions, and then holds the clients while it waits for the rest.
-func (r *run) try(ctx context.Context, patience, limit time.Duration) error {
+func (r *run) awaitOld(ctx context.Context, patience time.Duration) error {
 	if err := r.step(ctx, cluster.Waiting); err != nil {
 		return err
 	}
-	if err := r.await(ctx, patience); err != nil {
+	return r.await(ctx, patience)
+}
+
+// try waits for old transactions, and then holds the clients while it waits for the rest.
+func (r *run) try(ctx context.Context, patience, limit time.Duration) error {
+	if err := r.awaitOld(ctx, patience); err != nil {
 		return err
 	}
 	if err := r.CatchUp.do(ctx); err != nil {

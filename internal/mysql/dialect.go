@@ -5,6 +5,7 @@ import (
 	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/mysql/commit"
 	"github.com/shardway/shardway/internal/mysql/facade"
+	"github.com/shardway/shardway/internal/mysql/handover"
 	"github.com/shardway/shardway/internal/mysql/keys"
 	"github.com/shardway/shardway/internal/mysql/loadfmt"
 	"github.com/shardway/shardway/internal/mysql/merge"
@@ -19,9 +20,10 @@ func Dialect() proxy.Dialect {
 	codec := wire.Codec{}
 	own := store.New(codec)
 	return proxy.Dialect{
-		Connect: wire.NewConnector,
-		Listen:  func(s endpoint.Server) proxy.Protocol { return wire.NewListener(s) },
-		Codec:   codec, Keys: keys.Keys{}, Commit: commit.Dialect{}, Store: own, Merge: merge.Dialect{},
+		Connect:  wire.NewConnector,
+		Listen:   func(s endpoint.Server) proxy.Protocol { return wire.NewListener(s) },
+		Handover: handover.Handover{Codec: codec},
+		Codec:    codec, Keys: keys.Keys{}, Commit: commit.Dialect{}, Store: own, Merge: merge.Dialect{},
 		Write: sqlgen.Write(own), Lanes: sqlgen.Lanes(codec), Split: loadfmt.Split,
 		Facade: facade.Facade{},
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/shardway/shardway/internal/postgres/commit"
 	"github.com/shardway/shardway/internal/postgres/copyfmt"
 	"github.com/shardway/shardway/internal/postgres/facade"
+	"github.com/shardway/shardway/internal/postgres/handover"
 	"github.com/shardway/shardway/internal/postgres/keys"
 	"github.com/shardway/shardway/internal/postgres/merge"
 	"github.com/shardway/shardway/internal/postgres/relay"
@@ -20,9 +21,10 @@ func Dialect() proxy.Dialect {
 	codec := wire.Codec{}
 	own := store.New(codec)
 	return proxy.Dialect{
-		Connect: wire.NewConnector,
-		Listen:  func(s endpoint.Server) proxy.Protocol { return wire.NewListener(s) },
-		Codec:   codec, Keys: keys.Keys{}, Commit: commit.Dialect{}, Store: own, Merge: merge.Dialect{},
+		Connect:  wire.NewConnector,
+		Listen:   func(s endpoint.Server) proxy.Protocol { return wire.NewListener(s) },
+		Handover: handover.Handover{Codec: codec}, Rename: wire.Rename,
+		Codec: codec, Keys: keys.Keys{}, Commit: commit.Dialect{}, Store: own, Merge: merge.Dialect{},
 		Write: sqlgen.Write(own), Lanes: sqlgen.Lanes(), Split: copyfmt.Split, Join: copyfmt.Join, Facade: facade.Facade{},
 		Relay: relay.Relay{}, Blocks: true, Rebinds: true, Elements: sqlgen.Elements, Restore: sqlgen.Restore,
 	}

@@ -6,6 +6,7 @@ package fence
 import (
 	"crypto/sha256"
 	"fmt"
+	"time"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
@@ -96,8 +97,8 @@ func (f Fencer) Undecided(c shard.Conn) (names []string, err error) {
 
 // Oldest implements move.Fencer.
 func (f Fencer) Oldest(c shard.Conn) (string, error) {
-	rows, err := shard.Query(c, f.Codec, `SELECT CONCAT('the transaction of connection ', p.id, ' (user ', p.user, ', from ', p.host, '), open for ',
-		TIMESTAMPDIFF(SECOND, t.trx_started, NOW()), ' s')
+	rows, err := shard.Query(c, f.Codec, `SELECT CONCAT('the open transaction of connection ', p.id, ' (user ', p.user, ', from ', p.host, '), begun ',
+		TIMESTAMPDIFF(SECOND, t.trx_started, NOW()), ' s ago')
 		FROM information_schema.innodb_trx t JOIN information_schema.processlist p ON p.id = t.trx_mysql_thread_id
 		WHERE p.id <> CONNECTION_ID() ORDER BY p.db <=> DATABASE() DESC, t.trx_started LIMIT 1`)
 	if len(rows) == 0 {
@@ -105,3 +106,6 @@ func (f Fencer) Oldest(c shard.Conn) (string, error) {
 	}
 	return string(rows[0][0]), nil
 }
+
+// Delaying implements move.Fencer. Neither waits for a transaction.
+func (Fencer) Delaying(shard.Conn, time.Duration) (string, error) { return "", nil }

@@ -5,6 +5,7 @@ package fence
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/shardway/shardway/internal/shard"
 )
@@ -86,17 +87,28 @@ func (Fencer) SetSQL(shuts bool) []string {
 // Undecided implements move.Fencer. A prepared transaction keeps its lock, so there is none.
 func (Fencer) Undecided(shard.Conn) ([]string, error) { return nil, nil }
 
-// Oldest implements move.Fencer.
-func (f Fencer) Oldest(c shard.Conn) (string, error) {
-	rows, err := shard.Query(c, f.Codec, `SELECT what FROM (
-		SELECT format('the transaction of server process %s (user %s, from %s), open for %s s', pid, usename,
-			coalesce(host(client_addr) || ':' || client_port, 'an unknown address'), coalesce(round(extract(epoch FROM now() - xact_start))::text, 'some')), xact_start
-		FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()
-			AND pid IN (SELECT pid FROM pg_locks WHERE locktype = 'relation' AND mode <> 'AccessShareLock')
-		UNION ALL SELECT format('the prepared transaction %L', gid), prepared FROM pg_prepared_xacts WHERE database = current_database()
-		) t (what, since) ORDER BY since LIMIT 1`)
+// transactions describes the open and the prepared ones.
+const transactions = `(SELECT format('the open transaction of server process %s (user %s, from %s), begun %s s ago', pid, usename,
+			coalesce(host(client_addr) || ':' || client_port, 'an unknown address'), coalesce(round(extract(epoch FROM now() - xact_start))::text, 'some')),
+		xact_start, datname, pid, backend_xid FROM pg_stat_activity
+	UNION ALL SELECT format('the prepared transaction %L', gid), prepared, database, NULL, transaction FROM pg_prepared_xacts) t (what, since, db, pid, id)`
+
+func (f Fencer) first(c shard.Conn, condition string) (string, error) {
+	rows, err := shard.Query(c, f.Codec, "SELECT what FROM "+transactions+" WHERE "+condition+" ORDER BY since LIMIT 1")
 	if len(rows) == 0 {
 		return "", err
 	}
 	return string(rows[0][0]), nil
+}
+
+// Oldest implements move.Fencer.
+func (f Fencer) Oldest(c shard.Conn) (string, error) {
+	return f.first(c, "db = current_database() AND (pid IS NULL OR pid IN (SELECT pid FROM pg_locks WHERE locktype = 'relation' AND mode <> 'AccessShareLock'))")
+}
+
+// Delaying implements move.Fencer. A new replication slot waits for the writers of all databases.
+func (f Fencer) Delaying(c shard.Conn, limit time.Duration) (string, error) {
+	return f.first(c, fmt.Sprintf(`id IN (SELECT transactionid FROM pg_locks JOIN pg_stat_activity USING (pid)
+		WHERE NOT granted AND datname = current_database() AND usename = current_user AND query ~* 'create_(logical_)?replication_slot'
+		AND waitstart < now() - interval '%d ms')`, limit.Milliseconds()))
 }

@@ -1,0 +1,193 @@
+package move
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/shardway/shardway/internal/blueprint"
+	"github.com/shardway/shardway/internal/cluster"
+	"github.com/shardway/shardway/internal/refresh"
+	"github.com/shardway/shardway/internal/replicate"
+)
+
+// Cutover makes the shards the master, or the source again.
+type Cutover struct {
+	*Switch
+	Mirror *refresh.Mirror
+	Stream *Stream
+	// Report is given each table's verdict.
+	Report func(*refresh.Verdict)
+}
+
+func (c *Cutover) source() Database { return Database{"the source", c.Config.Source} }
+
+func (c *Cutover) plan(back bool) Plan {
+	p := Plan{CatchUp: c.Stream.CatchUp, Undo: c.Stream.Tidy}
+	if !back {
+		p.Kind, p.Fence, p.Prepare = cluster.Cutover, []Database{c.source()}, c.prepare
+		p.Drain = inTurn(c.Stream.Drain, c.create(reactions))
+		p.Revert = c.drop(reactions)
+		p.CleanUp = inTurn(c.Stream.Tidy, c.create(events))
+		return p
+	}
+	p.Kind, p.Prepare = cluster.Back, inTurn(c.Stream.Prepare, c.compare)
+	p.Drain = inTurn(c.drop(events), c.Stream.Drain)
+	p.Revert = c.create(events)
+	p.Finish = inTurn(c.drop(reactions), c.Stream.Forward, c.onFence((*fence).open))
+	p.CleanUp = inTurn(c.Stream.Tidy, c.onFence((*fence).remove))
+	return p
+}
+
+func inTurn(steps ...Work) Work {
+	return func(ctx context.Context) error {
+		for _, step := range steps {
+			if err := step(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func (c *Cutover) onFence(step func(*fence, context.Context) error) Work {
+	return func(ctx context.Context) error {
+		f := &fence{Switch: c.Switch, Database: c.source(), evicted: map[int64]bool{}}
+		defer f.close()
+		return step(f, ctx)
+	}
+}
+
+// due reports whether there is anything to do.
+func (c *Cutover) due(ctx context.Context, back bool) (bool, error) {
+	m, err := c.Server.Cluster().ReadMove(ctx)
+	switch {
+	case err != nil || m.Step != "":
+		return true, err
+	case back && m.Final:
+		return false, errors.New(`there is no way back: "shardway replicate --remove" gave it up, so the source lacks the changes since`)
+	case back == m.ToSource(true):
+		c.sayMaster(back, " already")
+		return false, nil
+	}
+	return true, nil
+}
+
+func (c *Cutover) sayMaster(source bool, when string) {
+	if source {
+		c.Say("the source is%s the master", when)
+	} else {
+		c.Say("the shards are%s the master, and the source is fenced", when)
+	}
+}
+
+// Run switches to the shards, or back.
+func (c *Cutover) Run(ctx context.Context, back bool) error {
+	if due, err := c.due(ctx, back); !due || err != nil {
+		return err
+	}
+	if err := c.Switch.Run(ctx, c.plan(back)); err != nil {
+		return err
+	}
+	c.sayMaster(back, "")
+	return nil
+}
+
+// Abort gives up the cut-over that is under way, in either direction.
+func (c *Cutover) Abort(ctx context.Context) error {
+	m, err := c.Server.Cluster().ReadMove(ctx)
+	if err != nil {
+		return err
+	}
+	return c.Switch.Abort(ctx, c.plan(m.Kind == cluster.Back))
+}
+
+// Show prints what Run would do, and fails if it is known that Run would refuse. It changes nothing.
+func (c *Cutover) Show(ctx context.Context, back bool) error {
+	if due, err := c.due(ctx, back); !due || err != nil {
+		return err
+	}
+	cl := c.Server.Cluster()
+	if m := cl.Move(); m.Step != "" {
+		c.Say("%q is unfinished, at the step %q", m.Command(), m.Step)
+	}
+	proxies, err := cl.Proxies(ctx)
+	if err != nil {
+		return err
+	}
+	var held []string
+	for _, p := range proxies {
+		if p.Serves {
+			held = append(held, p.Listen)
+		}
+	}
+	if held == nil {
+		held = []string{"none is running"}
+	}
+	record, err := c.record(ctx)
+	if err != nil {
+		return err
+	}
+	for i, step := range outline(back, strings.Join(cl.Layout().Shards, ", "), strings.Join(held, ", "), record) {
+		c.Say("%d. %s", i+1, step)
+	}
+	if back {
+		return nil
+	}
+	return c.vet(record)
+}
+
+func outline(back bool, shards, proxies string, record *blueprint.Record) []string {
+	steps := []string{"compare the source with shards " + shards, "hold new transactions on the proxies (" + proxies + "), and let the open ones finish"}
+	verb := "create"
+	if back {
+		verb, steps = "drop", append(steps, "apply the last changes to the source, and move its id counters past the shards'")
+	} else {
+		steps = append(steps, "fence the source", "apply the last changes to the shards, and move their id counters past the source's")
+	}
+	for _, o := range slices.Concat(reactions(record), events(record)) {
+		steps = append(steps, fmt.Sprintf("%s %s %s on the shards", verb, o.Kind, o.Name))
+	}
+	if back {
+		return append(steps, "make the source the master, lift its fence, and release the clients")
+	}
+	return append(steps, "make the shards the master, and release the clients")
+}
+
+// prepare brings the shards up to date, with the views, routines and grants as they are now, and verifies them.
+func (c *Cutover) prepare(ctx context.Context) error {
+	if _, err := c.record(ctx); err != nil {
+		return err
+	}
+	c.Say("catching up")
+	if err := c.Stream.CatchUp(ctx); err != nil {
+		return err
+	}
+	if err := c.Mirror.Replication.Run(ctx, replicate.Options{Capture: true, Integrate: true, UntilCaughtUp: true}); err != nil {
+		return err
+	}
+	record, err := c.record(ctx)
+	if err != nil {
+		return err
+	}
+	if err := c.vet(record); err != nil {
+		return err
+	}
+	return inTurn(c.compare, c.Stream.Prepare)(ctx)
+}
+
+func (c *Cutover) compare(ctx context.Context) error {
+	c.Say("comparing")
+	differing := 0
+	err := c.Stream.Compare(ctx, func(v *refresh.Verdict) {
+		if c.Report(v); !v.Equal() {
+			differing++
+		}
+	})
+	if err == nil && differing > 0 {
+		return fmt.Errorf(`tables that differ: %d. "shardway refresh --table NAME" makes one equal`, differing)
+	}
+	return err
+}
