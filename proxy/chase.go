@@ -71,7 +71,11 @@ func (f *frame) readsSnapshot() bool { return f.tx.HasSnapshot() && !f.plan.Writ
 func (f *frame) bind() (*router.Route, error) {
 	f.lookups.found = f.lookups.found[:0]
 	route, err := f.binder.Bind(f.plan.Plan)
-	f.lookups.spans = err == nil && route.Reach > router.Single
+	if f.lookups.spans = err == nil && route.Reach > router.Single; f.server.meter != nil {
+		for _, id := range f.binder.Partitions() {
+			f.server.countPartition(id)
+		}
+	}
 	return route, err
 }
 

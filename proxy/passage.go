@@ -248,8 +248,9 @@ func (p *passage) statement(f *frame, more bool, out endpoint.Output) error {
 	if p.isOwn(f, shape.tree) {
 		return p.Session.statement(f, nil, more, out)
 	}
+	began := p.front.clock()
 	result, err := p.run(f, shape, more, out)
-	if err != nil && !f.first {
+	if f.measureAs(shape.tree.Kind, &shape.metered, began, err); err != nil && !f.first {
 		err = f.forClient(err)
 	}
 	return p.finish(result, err, more, out)

@@ -24,6 +24,7 @@ import (
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/socket"
+	"github.com/shardway/shardway/internal/traffic"
 	"github.com/shardway/shardway/internal/write"
 )
 
@@ -40,6 +41,8 @@ type Server struct {
 	writes   write.Shared
 	lanes    *lane.Set
 	defaults *shard.Settings
+	meter    *traffic.Meter   // nil unless the options have one
+	uses     []*atomic.Uint64 // its counters, by shard
 
 	caches  caches
 	numbers numbers
@@ -63,6 +66,8 @@ type Options struct {
 	Config  *config.Config
 	Dialect Dialect
 	Log     *slog.Logger
+	// Meter, if set, counts the clients' statements.
+	Meter *traffic.Meter
 	// ReadOnly changes nothing on the shards at start.
 	ReadOnly bool
 	// Follower is set for a process that a switch must wait for.
@@ -114,6 +119,7 @@ func (f *front) open(ctx context.Context) (*Server, error) {
 	for _, pool := range c.Pools {
 		s.writes.Databases = append(s.writes.Databases, quote(pool.Database()))
 	}
+	s.useMeter(o.Meter)
 	s.executor = exec.New(d.Merge, d.Keys, d.Codec, s.writes.Databases, s.writes.Limit)
 	return s, nil
 }
@@ -135,8 +141,8 @@ func (s *Server) Cluster() *cluster.Cluster { return s.current().cluster }
 
 // Reload applies a changed file, or says why it cannot and keeps the old one.
 func (s *Server) Reload(ctx context.Context, file *config.Config) error {
-	if old := s.file.Load(); file.Listen != old.Listen || file.Database != old.Database || file.Dialect != old.Dialect {
-		return fmt.Errorf("%s: listen, database and the kind of database cannot change in a reload; restart the proxy", file.Path)
+	if old := s.file.Load(); file.Listen != old.Listen || file.Admin != old.Admin || file.Database != old.Database || file.Dialect != old.Dialect {
+		return fmt.Errorf("%s: listen, admin, database and the kind of database cannot change in a reload; restart the proxy", file.Path)
 	}
 	next, err := prepare(file)
 	if err != nil {

@@ -98,11 +98,12 @@ func (s *Session) Query(sql []byte, out endpoint.Output) error {
 
 // statement runs a client's statement and ends its result. more says that others were sent with it.
 func (s *Session) statement(f *frame, known *plan, more bool, out endpoint.Output) error {
+	began := s.server.clock()
 	result, err := f.serveInTime(known, more, out)
 	if err == nil && s.implicit && !more {
 		err = s.commit()
 	}
-	if err != nil {
+	if f.measure(began, err); err != nil {
 		s.fail(err)
 		return f.forClient(err)
 	}

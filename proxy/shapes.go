@@ -13,6 +13,7 @@ import (
 	"github.com/shardway/shardway/internal/parse"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/traffic"
 )
 
 const (
@@ -33,6 +34,7 @@ type shape struct {
 	// it may do so in a string.
 	renames, catalog bool
 	tally            *tally // nil if it is not reported
+	metered          atomic.Pointer[traffic.Shape]
 }
 
 // tally counts the statements of one shape, whatever the length of their lists.

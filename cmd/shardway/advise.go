@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -61,27 +60,14 @@ func withReader(ctx context.Context, dialect string, urls []string, read func(ad
 }
 
 // warnOfKeys names the keys that would put most rows on one shard. It samples the source if there is one.
-func warnOfKeys(ctx context.Context, out io.Writer, server *proxy.Server, path string) error {
-	file, err := config.Load(path)
-	if err != nil {
-		return err
-	}
+func warnOfKeys(ctx context.Context, out io.Writer, server *proxy.Server) error {
+	file, catalog := server.Config(), server.Catalog()
 	urls, where := []string{file.Source}, "source"
 	if file.Source == "" {
-		urls, where = nil, "shards"
-		for _, s := range file.Shards {
-			if slices.ContainsFunc(server.Cluster().Pools, func(p *shard.Pool) bool { return p.Name == s.Name }) {
-				urls = append(urls, s.URL)
-			}
-		}
+		urls, where = urlsOf(file, catalog.Shards), "shards"
 	}
-	job, err := server.NewJob(ctx, "", nil)
-	if err != nil {
-		return err
-	}
-	defer job.Close()
-	err = withReader(ctx, file.Dialect, urls, func(r advise.Reader, conns []shard.Conn) error {
-		warnings, err := r.Warnings(conns, file, job.Catalog())
+	err := withReader(ctx, file.Dialect, urls, func(r advise.Reader, conns []shard.Conn) error {
+		warnings, err := r.Warnings(conns, file, catalog)
 		for _, warning := range warnings {
 			say(out, "warning: %s", warning)
 		}

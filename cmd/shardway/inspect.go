@@ -1,27 +1,20 @@
 package main
 
 import (
-	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/shardway/shardway/internal/cluster"
-	"github.com/shardway/shardway/internal/config"
-	"github.com/shardway/shardway/internal/move"
-	"github.com/shardway/shardway/internal/replicate"
 	"github.com/shardway/shardway/proxy"
 )
 
 func checkCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "check",
-		Short: "Check the file, the servers' settings, the users and the schemas",
-		Args:  cobra.NoArgs,
+		Use:     "check",
+		Short:   "Check the file, the servers' settings, the users and the schemas",
+		Example: "  shardway check\n  shardway check --rows",
+		Args:    cobra.NoArgs,
 	}
 	rows := command.Flags().Bool("rows", false, "also check that every row and directory entry is where it belongs")
 	return configured(command, func(cmd *cobra.Command, path string, _ []string) error {
@@ -38,7 +31,7 @@ func checkCommand() *cobra.Command {
 			case len(problems) > 0:
 				return fmt.Errorf("problems found: %d", len(problems))
 			}
-			if err := warnOfKeys(cmd.Context(), cmd.OutOrStdout(), server, path); err != nil {
+			if err := warnOfKeys(cmd.Context(), cmd.OutOrStdout(), server); err != nil {
 				return err
 			}
 			say(cmd.OutOrStdout(), "ok")
@@ -62,70 +55,6 @@ func explainCommand() *cobra.Command {
 			return err
 		})
 	})
-}
-
-func statusCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:   "status",
-		Short: "List the shards, the proxies, the transactions in doubt, and how far replication has come",
-		Args:  cobra.NoArgs,
-	}
-	asJSON := command.Flags().Bool("json", false, "print JSON")
-	return configured(command, func(cmd *cobra.Command, path string, _ []string) error {
-		file, err := config.Load(path)
-		if err != nil {
-			return err
-		}
-		var s struct {
-			cluster.Status
-			Forecast    *proxy.Forecast   `json:"forecast,omitempty"`
-			Replication *replicate.Status `json:"replication,omitempty"`
-			Reshard     *move.Progress    `json:"reshard,omitempty"`
-		}
-		o := proxy.Options{Config: file, Dialect: dialects[file.Dialect]()}
-		if s.Status, err = cluster.ReadStatus(cmd.Context(), o.Cluster()); file.Source != "" {
-			var failed error
-			s.Replication, failed = replicate.ReadStatus(cmd.Context(), o, streams[file.Dialect])
-			err = cmp.Or(err, failed)
-		}
-		var unjudged error
-		s.Forecast, unjudged = readForecast(cmd.Context(), file, s.Status)
-		err = cmp.Or(err, unjudged)
-		var unread error
-		s.Reshard, unread = readFlows(cmd.Context(), file, s.Status, s.Replication)
-		if err = cmp.Or(err, unread); *asJSON {
-			return errors.Join(json.NewEncoder(cmd.OutOrStdout()).Encode(s), err)
-		}
-		printMaster(cmd.OutOrStdout(), file, s.Status)
-		defer printForecast(cmd.OutOrStdout(), s.Forecast)
-		if printStatus(cmd.OutOrStdout(), s.Status); s.Replication != nil {
-			printReplication(cmd.OutOrStdout(), s.Replication)
-		}
-		if s.Reshard != nil {
-			printProgress(cmd.OutOrStdout(), s.Reshard)
-		}
-		return err
-	})
-}
-
-func printStatus(out io.Writer, s cluster.Status) {
-	for _, shard := range s.Shards {
-		state := "up"
-		if !shard.Up {
-			state = "down"
-		}
-		if shard.Partitions != nil {
-			state = fmt.Sprintf("%d partitions, %s", *shard.Partitions, state)
-		}
-		say(out, "shard %s: %s", shard.Name, state)
-	}
-	for _, p := range s.Proxies {
-		say(out, "proxy %s: process %d on %s, since %s", p.Listen, p.PID, p.Host, p.Started.Format(time.RFC3339))
-	}
-	say(out, "transactions in doubt: %d", len(s.InDoubt))
-	for _, d := range s.InDoubt {
-		say(out, "  %s on shard %s, decided by shard %s: %v", d.Branch, d.Shard, d.Decider, d.Verdict)
-	}
 }
 
 func say(out io.Writer, format string, args ...any) { _, _ = fmt.Fprintf(out, format+"\n", args...) }

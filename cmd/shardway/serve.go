@@ -7,29 +7,35 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/internal/demo"
 	"github.com/shardway/shardway/internal/socket"
+	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/traffic"
 	"github.com/shardway/shardway/proxy"
 )
 
 func serveCommand() *cobra.Command {
-	return configured(&cobra.Command{
+	command := &cobra.Command{
 		Use:     "serve",
 		Short:   "Run the proxy",
 		Long:    "Run the proxy. SIGHUP reloads the file; SIGINT and SIGTERM let open transactions finish, and exit.",
 		Example: "  shardway serve --config shardway.yaml",
 		Args:    cobra.NoArgs,
-	}, func(cmd *cobra.Command, path string, _ []string) error {
-		return serve(cmd.Context(), path, logger(slog.LevelInfo))
+	}
+	wait := command.Flags().Duration("wait", time.Minute, "how long to wait at the start for shards that are not up yet")
+	return configured(command, func(cmd *cobra.Command, path string, _ []string) error {
+		return serve(cmd.Context(), path, *wait, logger(slog.LevelInfo))
 	})
 }
 
-func serve(ctx context.Context, path string, log *slog.Logger) error {
+func serve(ctx context.Context, path string, wait time.Duration, log *slog.Logger) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
@@ -38,8 +44,18 @@ func serve(ctx context.Context, path string, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	server, err := proxy.Open(ctx, proxy.Options{Config: file, Dialect: dialects[file.Dialect](), Log: log})
-	if err != nil {
+	o := proxy.Options{Config: file, Dialect: dialects[file.Dialect](), Log: log}
+	var serving atomic.Pointer[proxy.Server]
+	if file.Admin != "" {
+		o.Meter = new(traffic.Meter)
+		stop, err := startAdmin(ctx, o, serving.Load)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	server, err := openPatiently(ctx, o, wait)
+	if server == nil {
 		return err
 	}
 	defer server.Close()
@@ -47,7 +63,8 @@ func serve(ctx context.Context, path string, log *slog.Logger) error {
 	if err != nil {
 		return fmt.Errorf("%w; set `listen` in %s to a free address", err, path)
 	}
-	log.Info("serving", "listen", listener.Addr(), "database", file.Database, "shards", len(server.Cluster().Pools))
+	serving.Store(server)
+	log.Info("serving", "listen", listener.Addr().String(), "database", file.Database, "shards", len(server.Cluster().Pools))
 	if at, ok := listener.Addr().(*net.TCPAddr); ok && !at.IP.IsLoopback() && file.TLS == nil {
 		log.Warn("other machines can connect, and their statements and rows travel unencrypted: set `tls`", "file", path)
 	}
@@ -64,6 +81,22 @@ func serve(ctx context.Context, path string, log *slog.Logger) error {
 	return server.Serve(ctx, listener)
 }
 
+// openPatiently waits for shards that do not answer. It returns neither a server nor an error if ctx ends.
+func openPatiently(ctx context.Context, o proxy.Options, wait time.Duration) (*proxy.Server, error) {
+	for deadline, said := time.Now().Add(wait), ""; ctx.Err() == nil; {
+		server, err := proxy.Open(ctx, o)
+		if err == nil || ctx.Err() == nil && (!sqlerr.Is(err, sqlerr.ShardDown) || time.Now().After(deadline)) {
+			return server, err
+		}
+		if err.Error() != said {
+			said = err.Error()
+			o.Log.Warn("waiting for the shards", "error", err)
+		}
+		time.Sleep(200 * time.Millisecond)
+	}
+	return nil, nil
+}
+
 func reload(ctx context.Context, server *proxy.Server, path string, log *slog.Logger) {
 	file, err := config.Load(path)
 	if err == nil {
@@ -78,9 +111,10 @@ func reload(ctx context.Context, server *proxy.Server, path string, log *slog.Lo
 
 func demoCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "demo",
-		Short: "Start throwaway servers and a proxy, and show it at work",
-		Args:  cobra.NoArgs,
+		Use:     "demo",
+		Example: "  shardway demo\n  shardway demo --dialect mysql",
+		Short:   "Start throwaway servers and a proxy, and show it at work",
+		Args:    cobra.NoArgs,
 	}
 	dialect := command.Flags().String("dialect", "postgres", "postgres or mysql")
 	command.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -88,7 +122,7 @@ func demoCommand() *cobra.Command {
 			return fmt.Errorf("--dialect is postgres or mysql, not %q", *dialect)
 		}
 		return failed(demo.Run(cmd.Context(), demo.Options{Dialect: *dialect, Out: cmd.OutOrStdout(), Serve: func(ctx context.Context, path string) error {
-			return serve(ctx, path, logger(slog.LevelError))
+			return serve(ctx, path, 0, logger(slog.LevelError))
 		}}))
 	}
 	return command

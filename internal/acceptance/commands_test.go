@@ -24,6 +24,7 @@ const petTable = "tables:\n  pet: {strategy: round_robin}\n"
 type program struct {
 	t    *testing.T
 	path string
+	env  []string // beyond the test's own
 }
 
 func TestCommands(t *testing.T) {
@@ -32,17 +33,20 @@ func TestCommands(t *testing.T) {
 	if out, err := exec.Command("go", "build", "-o", path, "../../cmd/shardway").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	for name, test := range map[string]func(program){"usage": testUsage, "mistakes": testMistakes, "cannot prepare": testCannotPrepare} {
+	for name, test := range map[string]func(program){
+		"usage": testUsage, "mistakes": testMistakes, "cannot prepare": testCannotPrepare, "pod": testPod, "manual": testManual,
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(program{t, path})
+			test(program{t: t, path: path})
 		})
 	}
 	for name, test := range map[string]func(program, string){
 		"life": testLife, "socket": testUnixSocket, "tls": testTLSTowardsServers, "logs": testLogs, "passwords": testPasswords,
+		"admin": testAdmin, "waiting": testWaiting, "examples": testExamples,
 	} {
 		t.Run(name, func(t *testing.T) {
-			EachDialect(t, func(t *testing.T, dialect string) { test(program{t, path}, dialect) })
+			EachDialect(t, func(t *testing.T, dialect string) { test(program{t: t, path: path}, dialect) })
 		})
 	}
 }
@@ -123,8 +127,11 @@ type served struct {
 	log chan string
 }
 
-func (p program) serve(path string) *served {
-	s := &served{exec.CommandContext(p.t.Context(), p.path, "serve", "--config", path), p.t, make(chan string, 1000)}
+func (p program) serve(path string) *served { return p.start("serve", "--config", path) }
+
+func (p program) start(args ...string) *served {
+	s := &served{exec.CommandContext(p.t.Context(), p.path, args...), p.t, make(chan string, 1000)}
+	s.Env = append(os.Environ(), p.env...)
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		p.t.Fatal(err)

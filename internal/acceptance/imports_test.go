@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"internal/testdb"},
 	{"internal/localdb"},
 	{"internal/postgres", "internal/mysql"},
-	{"internal/move"},
+	{"internal/move", "internal/admin"},
 	{"internal/refresh", "internal/advise"},
 	{"internal/replicate"},
 	{"internal/blueprint", "internal/load"},

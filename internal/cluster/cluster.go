@@ -113,6 +113,9 @@ func (c *Cluster) Reload(ctx context.Context, file *config.Config) error {
 	return nil
 }
 
+// Catalog returns the current catalog.
+func (c *Cluster) Catalog() *schema.Catalog { return c.current.Load().catalog }
+
 // Close gives back unused ids, and gives up all connections.
 func (c *Cluster) Close() {
 	if c.life.Err() != nil {

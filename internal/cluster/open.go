@@ -238,7 +238,7 @@ func (id *identity) check(name string, first *identity) error {
 
 func unreachable(file *config.Config, s *surveyed) error {
 	if sqlerr.Is(s.down, sqlerr.ShardDown) {
-		return file.Errorf(s.Line, "%v: start its server, or correct its URL", s.down)
+		return file.Errorf(s.Line, "%w: start its server, or correct its URL", s.down)
 	}
 	return file.Errorf(s.Line, "shard %q: %v: correct its URL, or the privileges of the user in it", s.Name, s.down)
 }
