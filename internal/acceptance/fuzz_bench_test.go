@@ -30,7 +30,9 @@ func newBench(t testing.TB, dialect string, schema *generate.Schema) *bench {
 			t.Fatalf("%s\n%s\n%v", schema.Placements(), sql, err)
 		}
 	}
-	b.second = r.StartProxy()
+	if b.second = r.Proxy; schema.HasSecondProxy() {
+		b.second = r.StartProxy()
+	}
 	b.connect()
 	return b
 }

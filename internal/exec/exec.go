@@ -27,6 +27,10 @@ import (
 // ErrGather is Merge's answer, before anything was sent to its sink, when only Gather can answer.
 var ErrGather = errors.New("the shards' results cannot be merged")
 
+// ungrouped is PostgreSQL's error for a column that neither is grouped nor depends on a grouped key.
+// Data has no keys, so it can meet that error where its table would not.
+var ungrouped = sqlerr.Condition{Code: "42803"}
+
 // oneShard is the remedy for what works only on a single shard.
 const oneShard = "Restrict the query to one value of the shard key."
 
@@ -80,7 +84,10 @@ func (e *Executor) Gather(s *Select, shards func(*query.Source) []int, out shard
 	if err != nil {
 		return shard.Result{}, err
 	}
-	return r.result(r.gather(shards))
+	if err = r.gather(shards); r.header != nil && sqlerr.Is(err, ungrouped) {
+		err = errOverData(err)
+	}
+	return r.result(err)
 }
 
 func (r *run) merge() error {

@@ -125,9 +125,13 @@ func (r *run) finish(header shard.Header, write Writer) error {
 	})
 	// The server took the client's statement, so a fault in the text of this one is shardway's.
 	if err != nil && !r.out.started && faultsText(err) && !deniesAccess(err) {
-		return sqlerr.Refuse(oneShard, "this query cannot run over rows from several shards: %s", sqlerr.From(err).Message)
+		return errOverData(err)
 	}
 	return err
+}
+
+func errOverData(err error) error {
+	return sqlerr.Refuse(oneShard, "this query cannot run over rows from several shards: %s", sqlerr.From(err).Message)
 }
 
 // forClient returns a request whose rows are in the client's format.

@@ -258,7 +258,7 @@ func (s *surveyor) groupedColumns(m *mention) (columns []*schema.Column) {
 			o, results := s.origins[e], s.results(m.query)
 			if n := key.Ordinal; n > 0 && n <= len(results) {
 				o = results[n-1].origin
-			} else if at := slices.IndexFunc(b.Items, func(item query.Item) bool { return item.Alias == e.Name }); at >= 0 && isColumn(e) && p.level.scope.lacks(e.Name) {
+			} else if at := slices.IndexFunc(b.Items, func(item query.Item) bool { return item.Alias == e.Name }); at >= 0 && isColumn(e) && e.Table == "" && s.lacks(p.level.scope, e.Name) {
 				o = s.origins[b.Items[at].Expr]
 			} else if c := m.table.Column(e.Name); c != nil && isColumn(e) && e.Table == "" && p.level.scope.merged {
 				columns = append(columns, c)
@@ -269,6 +269,23 @@ func (s *surveyor) groupedColumns(m *mention) (columns []*schema.Column) {
 		}
 	}
 	return append(columns, p.level.scope.columnsOf(m.source, plainKeys(b))...)
+}
+
+// lacks reports whether surely no source of a scope has a column of that name, subqueries included.
+func (s *surveyor) lacks(sc *scope, name string) bool {
+	return !slices.ContainsFunc(sc.leaves, func(l leaf) bool {
+		nested, names := inner(l.source)
+		switch {
+		case slices.Contains(names, name) || slices.Contains(l.source.Columns, name):
+			return true
+		case l.table != nil:
+			return l.table.Column(name) != nil
+		case nested == nil:
+			return len(l.source.Columns) == 0
+		}
+		results := s.results(nested)
+		return results == nil || slices.ContainsFunc(results, func(r result) bool { return r.name == name })
+	})
 }
 
 func (m *mention) writeSelect(b *rewrite.Builder) {

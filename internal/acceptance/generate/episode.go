@@ -80,3 +80,7 @@ func (g *generator) cursor() []Statement {
 		return Statement{SQL: pick(g.dice, "FETCH ALL", "FETCH NEXT", "FETCH 2", "MOVE 1") + " FROM c", Role: Verify}
 	})...)
 }
+
+// HasSecondProxy reports whether the schema's scripts get two proxies. Few do, since two keep
+// polling each other, which in a slow run takes more time than the statements.
+func (s *Schema) HasSecondProxy() bool { return s.seed%8 == 2 }

@@ -15,6 +15,10 @@ WITH changed AS (UPDATE thing SET tags = '{}' RETURNING id)
 SELECT t.id, t.tags, t.doc, count(*) FROM thing t JOIN changed c ON c.id > t.id GROUP BY t.id;
 SELECT * FROM sum;
 
+-- case: the key is grouped by its alias, beside a subquery
+SELECT t.id AS k, t.tags, count(*) FROM thing t FULL JOIN (SELECT DISTINCT thing_id AS other FROM part) p ON p.other = t.id + 1 GROUP BY k;
+WITH unused AS (SELECT t.id AS k, t.tags FROM thing t, (SELECT max(id) AS m FROM part) p GROUP BY k) SELECT * FROM sum;
+
 -- case: which takes a type that can be grouped
 -- refused
 INSERT INTO sum VALUES (1, 'x') ON CONFLICT (id) DO UPDATE SET note = (SELECT t.raw::text FROM thing t WHERE t.id = sum.id GROUP BY t.id);
