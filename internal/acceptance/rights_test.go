@@ -115,14 +115,16 @@ func TestGrantsHoldOnEveryPath(t *testing.T) {
 			"UPDATE doc SET tenant_id = 5 WHERE id = 1", "UPDATE doc SET tenant_id = 5 WHERE id = 999", "UPDATE doc SET code = 'c2' WHERE id = 1",
 			"UPDATE doc SET n = (SELECT max(amount) FROM pay)", "UPDATE tenant SET name = '' WHERE id IN (SELECT n + 99 FROM doc)",
 			"DELETE FROM doc WHERE id = 1", "DELETE FROM doc WHERE id = 999", "DELETE FROM tenant WHERE id IN (SELECT n + 99 FROM doc)",
-			"DELETE FROM tenant WHERE id = 99", "TRUNCATE pay", "DROP TABLE pay", "CREATE UNIQUE INDEX u ON pay (amount)",
+			"DELETE FROM tenant WHERE id = 99", "TRUNCATE pay", "DROP TABLE pay", "CREATE UNIQUE INDEX u ON doc (n)",
+			"ALTER TABLE doc ADD FOREIGN KEY (n) REFERENCES pay (id)", "INSERT INTO pay VALUES (2000000000, 'x', 0)", "UPDATE pay SET id = 2000000000 WHERE id = 1",
 		}
 		if dialect == "postgres" {
 			denied = append(denied, "COPY pay TO STDOUT", "COPY doc FROM STDIN", "SELECT nextval('pay_id_seq')", "SELECT setval('pay_id_seq', 1)",
 				"SELECT last_value FROM pay_id_seq", "EXPLAIN SELECT * FROM pay", "DECLARE c CURSOR WITH HOLD FOR SELECT * FROM pay",
 				"WITH gone AS (DELETE FROM pay RETURNING 1) SELECT id FROM tenant", "SELECT * FROM tenant ORDER BY id LIMIT 1 FOR UPDATE")
 		} else {
-			denied = append(denied, "LOAD DATA LOCAL INFILE 'x' INTO TABLE doc", "REPLACE INTO pay VALUES (1, 'w2', 0)", "SHOW CREATE TABLE pay")
+			denied = append(denied, "LOAD DATA LOCAL INFILE 'x' INTO TABLE doc", "REPLACE INTO pay VALUES (1, 'w2', 0)", "SHOW CREATE TABLE pay",
+				"ALTER TABLE pay AUTO_INCREMENT = 2000000000", "ALTER TABLE doc MODIFY code int", "LOCK TABLES pay WRITE")
 		}
 		for _, sql := range denied { // the owner's plans and descriptions are in the caches
 			if strings.HasPrefix(sql, "SELECT") && !strings.Contains(sql, "_seq") {
@@ -130,6 +132,7 @@ func TestGrantsHoldOnEveryPath(t *testing.T) {
 			}
 		}
 		g.expect(Fails, denied...)
+		g.owner.Must("INSERT INTO pay (who) VALUES ('next')", "SELECT id FROM pay WHERE who = 'next'") // no id was used up
 		g.expect(Succeeds, "SELECT * FROM tenant WHERE id = 1", "SELECT n FROM doc WHERE id = 3", "SELECT count(*) FROM doc",
 			"SELECT name, d.id FROM doc d JOIN tenant t ON t.id = d.n + 1", "UPDATE doc SET n = 1 WHERE id = 2", "UPDATE doc SET n = n + 1")
 
