@@ -20,6 +20,8 @@ const (
 type grant struct {
 	user, settings string
 	sequence       int64
+	// inserts says that it is only as an identity column of an INSERT.
+	inserts bool
 }
 
 // grants remembers recent grants, so that drawing an id asks no shard. It is safe for concurrent use.
@@ -51,21 +53,47 @@ func (g *grants) forget() {
 
 // MayDraw implements write.Host. shardway draws ids under its own login, so it asks whether the
 // client could.
-func (f *frame) MayDraw(s *schema.Sequence) error {
-	key := grant{f.hello.Login.User, f.tx.Settings().Key, s.ID}
+func (f *frame) MayDraw(c *schema.Column) error {
+	blocks := f.server.dialect.Blocks
+	switch p := f.plan; {
+	case blocks && c.Default != "":
+		return f.mayUse(c.Sequence)
+	case p == nil || p.Tree == nil || p.Tree.Insert == nil || p.Target == nil:
+		return nil
+	default: // an identity column needs no right but that to insert
+		return f.granted(c.Sequence, true, func() error {
+			if !blocks { // MySQL checks it as it prepares
+				return f.Judge(nil)
+			}
+			return f.require(f.anyShard(), "has_any_column_privilege("+f.stmt.Text.Syntax.QuoteString(p.Target.SQL)+"::pg_catalog.text, 'INSERT')", "table "+p.Target.Name.Name)
+		})
+	}
+}
+
+func (f *frame) mayUse(s *schema.Sequence) error {
+	return f.granted(s, false, func() error {
+		return f.require(0, fmt.Sprintf("has_sequence_privilege(%d::pg_catalog.oid, 'USAGE, UPDATE')", s.ID), "sequence "+s.Name.Name)
+	})
+}
+
+// granted calls ask, unless that has lately let the client draw from a sequence.
+func (f *frame) granted(s *schema.Sequence, inserts bool, ask func() error) error {
+	key := grant{f.hello.Login.User, f.tx.Settings().Key, s.ID, inserts}
 	if f.server.grants.has(key) {
 		return nil
 	}
-	rows := shard.Rows{Codec: f.server.dialect.Codec}
-	sql := fmt.Sprintf("SELECT 1 WHERE NOT pg_catalog.has_sequence_privilege(%d::pg_catalog.oid, 'USAGE, UPDATE')", s.ID)
-	if err := f.tx.Peek(0, shard.Text(sql), &rows); err != nil {
-		return err
-	}
-	if len(rows.Values) > 0 {
-		return sqlerr.New(sqlerr.Condition{Code: "42501"}, "permission denied for sequence %s", s.Name.Name)
-	}
-	if !f.view.Private() {
+	err := ask()
+	if err == nil && !f.view.Private() {
 		f.server.grants.add(key)
 	}
-	return nil
+	return err
+}
+
+// require returns PostgreSQL's error for an object, unless a call of pg_catalog is true.
+func (f *frame) require(at int, call, object string) error {
+	rows := shard.Rows{Codec: f.server.dialect.Codec}
+	if err := f.tx.Peek(at, shard.Text("SELECT 1 WHERE NOT pg_catalog."+call), &rows); err != nil || len(rows.Values) == 0 {
+		return err
+	}
+	return sqlerr.New(sqlerr.Condition{Code: "42501"}, "permission denied for %s", object)
 }

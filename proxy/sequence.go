@@ -47,7 +47,7 @@ func (f *frame) sequenceValue(call *query.Expr) (digits, sql string, err error) 
 		}
 	}
 	if err = f.drawBefore(call, sequence); err == nil && call.Name == "nextval" {
-		if err = f.MayDraw(sequence); err == nil {
+		if err = f.mayUse(sequence); err == nil {
 			_, err = f.draw(sequence)
 		}
 	}

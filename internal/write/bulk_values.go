@@ -52,7 +52,7 @@ func (b *Bulk) start() error {
 // mayDraw is a Host whose client is known to have the use of the table's sequences.
 type mayDraw struct{ Host }
 
-func (mayDraw) MayDraw(*schema.Sequence) error { return nil }
+func (mayDraw) MayDraw(*schema.Column) error { return nil }
 
 func (b *Bulk) addSource(s source) {
 	if s.keyed {
@@ -76,7 +76,7 @@ func (b *Bulk) chooseSource(s *source) (err error) {
 	case given, c.Generated:
 	case c.Sequence != nil:
 		if s.written = true; c.Default != "" {
-			return b.Host.MayDraw(c.Sequence)
+			return b.Host.MayDraw(c)
 		}
 	case b.readsClock(c) && (s.keyed || b.Dialect.SetClock == ""), !c.Varies && c.Default != "":
 		s.written = true

@@ -80,10 +80,8 @@ func (in *insertion) generate(at int, rows []int) (err error) {
 	if len(rows) == 0 {
 		return nil
 	}
-	if column.Default != "" && !in.Dialect.AutoIncrement { // an identity column needs no privilege
-		if err := in.Host.MayDraw(column.Sequence); err != nil {
-			return err
-		}
+	if err := in.Host.MayDraw(column); err != nil {
+		return err
 	}
 	if drawn := in.Drawn[column]; len(drawn) == len(rows) {
 		in.ids = append(in.ids[:0], drawn...)

@@ -157,8 +157,8 @@ type Host interface {
 	Warn(warning error)
 	// AnyShard returns a shard for a request that all can answer.
 	AnyShard() int
-	// MayDraw returns the server's error if the client may not call nextval on a sequence.
-	MayDraw(s *schema.Sequence) error
+	// MayDraw returns the server's error if the client may not have ids drawn for a column.
+	MayDraw(c *schema.Column) error
 	// Generated notes the id that the statement leaves for currval or LAST_INSERT_ID.
 	Generated(s *schema.Sequence, id int64)
 }
