@@ -5,7 +5,7 @@ LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shardway/golangci-lint-$(LINT_VER
 TEST ?= ./...
 ARGS ?=
 
-.PHONY: build dist servers peers clients test test-newer test-all lint demo bench fuzz tpch faults faults-mutants faults-replicate
+.PHONY: build dist servers peers clients test test-newer test-all lint demo bench fuzz fuzz-input tpch faults faults-mutants faults-replicate
 
 build:
 	go build -o bin/shardway ./cmd/shardway
@@ -48,6 +48,14 @@ bench: servers peers clients build
 # For example: make fuzz ARGS='-seed 5000 -statements 10000'
 fuzz: servers
 	go run ./internal/testdb/withservers go test ./internal/acceptance -run TestGenerated -count 1 -timeout 0 -v -statements 100000 -scripts 15 $(ARGS)
+
+# For example: make fuzz-input FUZZTIME=10m
+FUZZTIME ?= 1m
+fuzz-input: servers
+	go test ./router -run '^$$' -fuzz FuzzStatement -fuzztime $(FUZZTIME) -parallel 1
+	for target in FuzzRows FuzzPostgresSocket FuzzMySQLSocket; do \
+		go run ./internal/testdb/withservers go test ./internal/acceptance -run '^$$' -fuzz $$target -fuzztime $(FUZZTIME) -fuzzminimizetime 5s -parallel 1 || exit; \
+	done
 
 # For example: make tpch ARGS='-scale 0.01 -run TestTPCH/mysql'
 tpch: servers
