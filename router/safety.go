@@ -98,6 +98,14 @@ func (b *builder) checkHints() {
 	}
 }
 
+// checkValuesStatement refuses what MySQL would answer wrongly: a VALUES statement's subqueries
+// see no rows in a derived table, which is what gathered rows become.
+func (b *builder) checkValuesStatement() {
+	if q := b.Tree.Query; b.mysql && !b.text.Syntax.MariaDB && q != nil && q.Block != nil && len(q.Block.Values) > 0 && b.Sharded() {
+		b.refuse("Use SELECT * FROM (VALUES ...) v.", "a VALUES statement cannot read a sharded table")
+	}
+}
+
 // checkPosition refuses a search for rows by PostgreSQL's ctid alone, which each shard counts anew.
 func (b *builder) checkPosition(s *source, where *query.Expr) {
 	isPosition := func(e *query.Expr) bool {

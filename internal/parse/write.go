@@ -156,6 +156,9 @@ func (p *parser) conflictTarget(c *query.Conflict) {
 func (p *parser) returning() (items []query.Item, span query.Span) {
 	start := p.pos
 	if p.accept("RETURNING") {
+		if !p.mysql && p.accept("WITH") { // other names for OLD and NEW
+			p.skipBrackets()
+		}
 		items = p.items()
 	}
 	return items, p.span(start)

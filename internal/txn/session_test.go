@@ -298,7 +298,7 @@ func tableLocks(r *rig) {
 		r.read(s, 0, "SELECT 1")
 		r.insert(s, id, 0)
 		end()
-		r.fails(r.try(r.observer, 0, "SELECT n FROM t FOR UPDATE NOWAIT"), sqlerr.LockTimeout)
+		r.fails(r.try(r.observer, 0, "SELECT /*+ SET_VAR(lock_wait_timeout = 1) */ n FROM t FOR UPDATE NOWAIT"), sqlerr.LockTimeout)
 	}
 	r.write(s, 0, "UNLOCK TABLES")
 	r.committed("1||")

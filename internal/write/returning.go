@@ -6,6 +6,7 @@ import (
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/rewrite"
 )
@@ -37,6 +38,9 @@ func (c *composite) planReturning() (r *returning, err error) {
 	if c.Dialect.InOrder {
 		return nil, c.hoist(c.tablesIn(span, func(t *schema.Table) bool { return t == nil || !t.Replicated() }), span)
 	}
+	if c.namesVersion(span) {
+		return nil, sqlerr.Refuse("Return the table's own columns.", "RETURNING cannot use OLD or NEW where it also reads rows of other shards")
+	}
 	if err := c.hoistWritten(span, affected(c.plan.Tables[mention], nil)); err != nil {
 		return nil, err
 	}
@@ -54,6 +58,15 @@ func (c *composite) planReturning() (r *returning, err error) {
 		c.appendSources(b, c.tree.From())
 	}, c.body())
 	return r, err
+}
+
+// namesVersion reports whether a RETURNING clause names the row as it was, or as it will be.
+func (c *composite) namesVersion(span query.Span) bool {
+	return c.stmt().Text.Is(span.From+1, "WITH") || slices.ContainsFunc(c.Exprs, func(e *query.Expr) bool {
+		return span.Contains(e.Span) && (e.Table == "old" || e.Table == "new") &&
+			!slices.ContainsFunc(c.plan.Tree.Tables, func(s *query.Source) bool { return s.Label() == e.Table }) &&
+			!slices.ContainsFunc(query.Leaves(c.tree.From()...), func(s *query.Source) bool { return s.Label() == e.Table })
+	})
 }
 
 // hoistWritten hoists what a span reads of tables that are about to change, since PostgreSQL's

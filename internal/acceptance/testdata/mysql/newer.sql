@@ -40,7 +40,9 @@ SELECT * FROM owner ORDER BY n, email;
 -- case only: mysql
 TABLE pet ORDER BY weight DESC, id LIMIT 3 OFFSET 1;
 TABLE kind;
+-- refused
 VALUES ROW(1, 2), ROW(3, (SELECT count(*) FROM pet));
+SELECT * FROM (VALUES ROW(1, 2), ROW(3, (SELECT count(*) FROM pet))) v;
 SELECT id, owner_id, weight FROM pet WHERE id = 1 UNION TABLE pet UNION VALUES ROW(0, 0, 0) ORDER BY 1;
 SELECT count(*) FROM (TABLE pet) p JOIN (VALUES ROW(1), ROW(2), ROW(31)) v (id) USING (id);
 SELECT id FROM pet WHERE (id, owner_id, weight) IN (TABLE pet) ORDER BY id;

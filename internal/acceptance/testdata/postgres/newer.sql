@@ -101,14 +101,19 @@ UPDATE owner SET id = 101 WHERE id = 1 RETURNING old.id, new.id, old, new;
 -- refused
 UPDATE pet SET owner_id = owner_id + 1, weight = 99 WHERE id IN (7, 8, 9) RETURNING old.owner_id, new.owner_id, old.weight;
 UPDATE pet SET weight = 3 WHERE id = 10 RETURNING WITH (OLD AS o, NEW AS n) o.*, n.*;
+-- refused
 UPDATE pet p SET weight = o.n FROM owner o WHERE o.id = p.id AND p.id < 5 RETURNING old.weight, new.weight, o.email;
+-- refused
 UPDATE pet SET weight = 1 WHERE id < 5 RETURNING old.weight, (SELECT email FROM owner WHERE id = old.id + 1);
 UPDATE kind SET name = upper(name) RETURNING old.name, new.name;
 DELETE FROM pet WHERE id > 16 RETURNING old.id, new.id;
+-- refused
 DELETE FROM pet USING owner WHERE owner.id = pet.id - 10 AND pet.id = 16 RETURNING old.weight, new.weight, owner.id;
 INSERT INTO owner VALUES (70, 'o5', 1), (71, 'fresh', 1) ON CONFLICT (email) DO UPDATE SET n = 50 RETURNING old.id, old.n, new.n;
 INSERT INTO owner VALUES (72, 'o6', 1), (73, 'fresher', 1) ON CONFLICT (email) DO UPDATE SET email = owner.email || '?' RETURNING old.email, new.email;
+-- refused
 INSERT INTO owner VALUES (74, 'last', 1) RETURNING old.id, new.id, (SELECT count(*) FROM pet);
+UPDATE pet p SET weight = o.n FROM owner o WHERE o.id = p.id AND p.id < 5 RETURNING p.weight;
 WITH u AS (UPDATE owner SET n = n + 1 RETURNING new.n - old.n AS d) SELECT sum(d) FROM u;
 -- refused
 MERGE INTO owner o USING (VALUES (2), (80)) v (id) ON o.id = v.id WHEN MATCHED THEN UPDATE SET n = 77 WHEN NOT MATCHED THEN INSERT (id) VALUES (v.id) RETURNING old.n, new.n;
