@@ -16,24 +16,40 @@ const side = 100
 
 // lines is a chart over time.
 type lines struct {
-	Title, Top, Span string
-	Series           []series
+	Title, Top string
+	Minutes    float64
+	Series     []series
 }
 
 type series struct{ Name, Latest, Points string }
 
-func newLines(title string, format func(float64) string, names []string, all ...[]float64) lines {
+// scale is how a chart spells and places its values.
+type scale struct {
+	format func(float64) string
+	height func(float64) float64
+}
+
+var (
+	counts = scale{func(n float64) string { return number(n) }, func(n float64) float64 { return n }}
+	// times is logarithmic, so that one slow moment does not flatten the others.
+	times = scale{
+		func(d float64) string { return duration(time.Duration(d)) },
+		func(d float64) float64 { return math.Log1p(d / float64(50*time.Microsecond)) },
+	}
+)
+
+func newLines(title string, s scale, names []string, all ...[]float64) lines {
 	const fewestSteps = 30
 	top, steps := roundUp(slices.Max(append(slices.Concat(all...), 0))), max(len(all[0])-1, fewestSteps)
-	chart := lines{Title: title, Top: format(top), Span: (time.Duration(steps) * historyStep).String()}
+	chart := lines{Title: title, Top: s.format(top), Minutes: (time.Duration(steps) * historyStep).Minutes()}
 	for i, values := range all {
 		var points strings.Builder
 		latest := 0.0
 		for at, value := range values {
-			fmt.Fprintf(&points, "%.2f,%.2f ", side-side*float64(len(values)-1-at)/float64(steps), side-side*value/top)
+			fmt.Fprintf(&points, "%.2f,%.2f ", side-side*float64(len(values)-1-at)/float64(steps), side-side*s.height(value)/s.height(top))
 			latest = value
 		}
-		chart.Series = append(chart.Series, series{names[i], format(latest), points.String()})
+		chart.Series = append(chart.Series, series{names[i], s.format(latest), points.String()})
 	}
 	return chart
 }

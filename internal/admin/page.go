@@ -90,8 +90,8 @@ func (s *site) page(w http.ResponseWriter, _ *http.Request) {
 func (s *site) addTraffic(v *view) {
 	h := &s.history
 	v.Lines = []lines{
-		newLines("Statements a second", func(f float64) string { return number(f) }, []string{"now"}, h.series(func(m moment) float64 { return m.rate })),
-		newLines("Latency", func(f float64) string { return duration(time.Duration(f)) }, []string{"p50", "p99"},
+		newLines("Statements a second", counts, []string{"now"}, h.series(func(m moment) float64 { return m.rate })),
+		newLines("Latency, on a log scale", times, []string{"p50", "p99"},
 			h.series(func(m moment) float64 { return float64(m.p50) }), h.series(func(m moment) float64 { return float64(m.p99) })),
 	}
 	shapes := s.Meter.Shapes()
