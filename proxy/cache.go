@@ -34,6 +34,8 @@ type plan struct {
 type cache struct {
 	plans     bounded[*plan]
 	described bounded[*prepared]
+	// sets is what a SET led to, by the user, the settings before it and its text.
+	sets bounded[loginSettings]
 }
 
 // caches holds the caches of the newest catalog.

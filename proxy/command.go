@@ -89,9 +89,12 @@ func (f *frame) setStatement(out shard.Sink) (shard.Result, error) {
 	if !p.Composite && slices.ContainsFunc(p.Listed, (*schema.Table).Sharded) {
 		return shard.Result{}, errSetsState()
 	}
+	if f.resetsNothing(names) {
+		return shard.Result{Command: "RESET"}, nil
+	}
 	var result shard.Result
 	run := func() (err error) {
-		result, err = f.set(append(names, p.Assigns()...), out)
+		result, err = f.setOrRecall(append(names, p.Assigns()...), out)
 		return err
 	}
 	if p.SetsID || slices.Contains(names, "last_insert_id") || slices.Contains(names, "identity") {

@@ -40,6 +40,9 @@ func (l Lookup) OnNotes(act func(notes []string) error) { l.frame.onNotes = act 
 
 // withState runs a statement that may use or change the state of the session's connection to the first shard.
 func (f *frame) withState(out shard.Sink) (result shard.Result, err error) {
+	if f.unlocksNothing() {
+		return f.answerVoid(out)
+	}
 	p, blocks := f.plan, f.server.dialect.Blocks
 	dispatch := (*frame).dispatch
 	if p.First && blocks {

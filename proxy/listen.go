@@ -38,8 +38,10 @@ type listening struct {
 // listen runs LISTEN or UNLISTEN, which takes effect at the commit.
 func (f *frame) listen() (shard.Result, error) {
 	text, result := f.stmt.Text, shard.Result{Command: f.plan.Tree.Verb}
-	if err := f.Judge(nil); err != nil {
-		return result, err
+	if all := result.Command == "UNLISTEN" && text.Is(1, "*") && text.All().To == 2; !all { // as pools send at each release
+		if err := f.Judge(nil); err != nil {
+			return result, err
+		}
 	}
 	if f.tx.Status() == shard.Idle {
 		f.implicit = true

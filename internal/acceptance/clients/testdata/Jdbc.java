@@ -73,6 +73,7 @@ public class Jdbc {
         }
         var limited = db.createStatement();
         limited.setMaxRows(3);
+        limited.setQueryTimeout(60);
         show(limited.executeQuery("SELECT id FROM book ORDER BY price DESC, id"));
         show(limited.executeQuery("SELECT {fn ucase(name)} FROM author WHERE born IS NULL OR born < {d '1970-01-01'} ORDER BY id"));
 
