@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"errors"
-	"maps"
 	"strconv"
 
 	"github.com/shardway/shardway/internal/endpoint"
@@ -173,18 +172,6 @@ func (f *frame) check() error {
 			"table %q was not created through shardway", p.Absent.Label))
 	}
 	return nil
-}
-
-// forClient takes out of an error what is true only of the text that a shard got.
-func (f *frame) forClient(err error) error {
-	e := sqlerr.From(err)
-	if _, positioned := e.Fields['P']; !positioned || f.first && len(f.stmt.Edits) == 0 && f.plan != nil && f.plan.Target == nil && !f.lookups.spans {
-		return err
-	}
-	moved := *e
-	moved.Fields = maps.Clone(e.Fields)
-	delete(moved.Fields, 'P')
-	return &moved
 }
 
 // request returns the whole statement for one shard.

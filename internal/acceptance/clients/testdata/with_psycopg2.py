@@ -20,7 +20,7 @@ db.commit()
 
 show("SELECT id, title FROM book WHERE id IN %s OR author_id = ANY(%s) ORDER BY id", (1, 4), [3, 9])
 show("UPDATE tag SET uses = uses + 1; DELETE FROM review WHERE stars < 3; SELECT sum(uses), (SELECT count(*) FROM review) FROM tag")
-for bad in "INSERT INTO author (email) VALUES ('b@x')", "INSERT INTO book_tag VALUES (2, 'none')", "DELETE FROM tag WHERE name = 'old'":
+for bad in "INSERT INTO author (email) VALUES ('b@x')", "INSERT INTO book_tag VALUES (2, 'none')", "DELETE FROM tag WHERE name = 'old'", "SELECT nme FROM author":
     try:
         with db:
             c.execute(bad)
