@@ -60,6 +60,7 @@ func (f *frame) connectionID(span query.Span) (uint64, error) {
 	if id, err := strconv.ParseUint(string(f.stmt.Text.Bytes(span)), 10, 64); err == nil {
 		return id, nil
 	}
+	f.stmt.Edits = nil // the query is planned anew
 	values, err := f.evaluate(func(b *rewrite.Builder) { b.SQL("CAST(").Copy(span).SQL(" AS UNSIGNED)") })
 	if err != nil {
 		return 0, err

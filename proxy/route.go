@@ -59,8 +59,8 @@ func (f *frame) querySeveral(route *router.Route, out shard.Sink) (shard.Result,
 	if p.Unfolding != nil {
 		return f.runUnfolded(out)
 	}
-	if names := p.Assigns(); len(names) > 0 || p.SetsID {
-		return shard.Result{}, errSetsState()
+	if len(p.Assigns()) > 0 || p.SetsID {
+		return f.gatherAndAssign(out)
 	}
 	if f.tx.Warned != nil && !f.nested {
 		return f.warningOnce(route, out)
@@ -97,8 +97,29 @@ func (f *frame) selection() *exec.Select {
 	}
 }
 
+// gatherAndAssign runs a MySQL query that spans shards and changes the session. Its rows are brought to
+// the first shard, which does all the assigning.
+func (f *frame) gatherAndAssign(out shard.Sink) (shard.Result, error) {
+	if f.plan.Locks {
+		return shard.Result{}, errSetsState()
+	}
+	gather := func(f *frame, out shard.Sink) (shard.Result, error) {
+		return f.execute(&router.Route{Reach: router.Apart}, out)
+	}
+	return f.assigning(func(f *frame, out shard.Sink) (result shard.Result, err error) {
+		if !f.plan.SetsID {
+			return gather(f, out)
+		}
+		err = f.keepingLastID(func() (err error) {
+			result, err = gather(f, out)
+			return err
+		})
+		return result, err
+	}, out)
+}
+
 func errSetsState() error {
-	return sqlerr.Refuse("Read the value, and set it in a statement of its own.", "a statement that spans shards cannot set variables or settings")
+	return sqlerr.Refuse("Read the value, and set it in a statement of its own.", "this statement spans shards, and cannot set variables as it goes")
 }
 
 // readFrom runs the whole of a query on one shard.
@@ -145,5 +166,14 @@ func (f *frame) write(out shard.Sink) (result shard.Result, err error) {
 }
 
 func (f *frame) changeOn(route *router.Route, out shard.Sink) (shard.Result, error) {
-	return f.writer.Change(f.plan.Plan, route, out)
+	names := f.plan.Assigns()
+	switch {
+	case len(names) == 0:
+		return f.writer.Change(f.plan.Plan, route, out)
+	case route.Reach == router.Single:
+		return f.tx.SetOn(route.Shards[0], txn.Write, f.request(route.Shards[0]), names, out)
+	case route.Reach == router.Anywhere:
+		return f.tx.SetOn(0, txn.Write, f.request(0), names, out)
+	}
+	return shard.Result{}, errSetsState()
 }

@@ -187,10 +187,11 @@ func (b *builder) refuse(remedy, format string, args ...any) {
 	}
 }
 
-// findDatabases notes where a MySQL statement names the logical database.
+// findDatabases notes where a statement names the logical database.
 func (b *builder) findDatabases() {
 	for _, token := range b.Tree.Databases {
-		if b.mysql && b.text.Name(token) == b.ctx.Database {
+		// On PostgreSQL a schema comes next, which the tree lists too.
+		if b.text.Name(token) == b.ctx.Database && (b.mysql || slices.Contains(b.Tree.Databases, token+2)) {
 			b.Databases = append(b.Databases, token)
 		}
 	}

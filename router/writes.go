@@ -92,7 +92,7 @@ func (p *Plan) NeedsFirst(e *query.Expr) bool {
 	if e.Kind != query.Function || p.isStateful(e) || p.setsID(e) || undoesItself(e) {
 		return false
 	}
-	f := p.Catalog.Functions[e.Name]
+	f := p.Catalog.Function(e)
 	return f.Session || f.Local || f.Pins
 }
 
@@ -127,12 +127,15 @@ func (b *builder) planChange() {
 	}
 	switch {
 	case target == nil && !b.readsSharded():
-	case change.CurrentOf || b.assigns:
-		b.refuse(splitRemedy, "cursors and variable assignments are not supported in a write to table %q", b.Targets[0].Table.Name)
+	case change.CurrentOf:
+		b.refuse("Name the row by its key.", "WHERE CURRENT OF is not supported in a write to table %q", b.Targets[0].Table.Name)
 	case target == nil:
 		b.Composite = true
 	default:
 		b.planListedChange(target)
+	}
+	if b.assigns && (b.Composite || b.Rekeys || b.Guarded || b.Target != nil && !b.Target.Sharded()) {
+		b.refuse(splitRemedy, "a write to table %q can assign variables only if it runs whole on one shard", b.Targets[0].Table.Name)
 	}
 }
 

@@ -16,6 +16,9 @@ import (
 // that the client has a transaction open; otherwise Define commits by itself.
 func (v *View) Define(tree *query.Statement, stmt *rewrite.Statement, inBlock bool, sink shard.Sink) (shard.Result, error) {
 	d := newDefinition(v, tree, stmt, sink)
+	if d.is("CREATE") && d.Object == "DATABASE" && len(d.Names) == 1 && d.Names[0].Name == v.cluster.file.Load().Database && !d.text.Is(1, "OR") {
+		return d.send(0, new(rewrite.Builder).Start(&d.stmt, d.database(0)).Whole().Request(), sink) // which says that it exists
+	}
 	if err := d.vet(); err != nil {
 		return shard.Result{}, err
 	}

@@ -144,14 +144,14 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		for sql, cause := range map[string]string{
 			"CREATE TABLE visit (id int PRIMARY KEY, g int GENERATED ALWAYS AS (id % 2) STORED, UNIQUE (g))":             "generated",
 			"CREATE TABLE other (n int, c int GENERATED ALWAYS AS (n) STORED, FOREIGN KEY (c) REFERENCES customer (id))": "across shards",
-			"CREATE TABLE visit AS SELECT 1 AS id":                    "listed tables",
-			"CREATE TABLE other AS SELECT * FROM customer":            "listed tables",
-			"CREATE VIEW visit AS SELECT 1 AS id":                     "is a view",
-			"ALTER TABLE plain RENAME TO visit":                       "already has rows",
+			"CREATE TABLE visit AS SELECT 1 AS id":                 "listed tables",
+			"CREATE TABLE other AS SELECT * FROM customer":         "listed tables",
+			"CREATE VIEW visit AS SELECT 1 AS id":                  "is a view",
+			"ALTER TABLE plain RENAME TO visit":                    "already has rows",
 			"ALTER TABLE country ADD made timestamp DEFAULT now()": "own values",
-			"ALTER TABLE customer ADD n serial":                       "own values",
-			"CREATE DATABASE other":                                   "one database",
-			"DROP TABLE " + r.own("directory"):                        "own objects",
+			"ALTER TABLE customer ADD n serial":                    "own values",
+			"CREATE DATABASE other":                                "one database",
+			"DROP TABLE " + r.own("directory"):                     "own objects",
 			r.pick("ALTER TABLE customer ADD UNIQUE (code) DEFERRABLE", "CREATE TABLE visit (id int) ENGINE = MyISAM"): r.pick("deferrable", "not transactional"),
 		} {
 			version := s.Catalog().Version

@@ -4,16 +4,21 @@ import (
 	"slices"
 
 	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
 )
 
 // Temporary reports whether the session has a temporary table of the given name, which hides any
-// other and lives on the first shard alone.
+// other that the search path does not put before it, and lives on the first shard alone.
 func (v *View) Temporary(name string) bool {
-	v.ForgetTemporary()
-	return v.temporary[name]
+	if v.ForgetTemporary(); !v.temporary[name] {
+		return false
+	}
+	path := v.tx.Settings().SearchPath
+	at := slices.Index(path, "pg_temp")
+	return at <= 0 || !exists(v.Catalog().Find(schema.Name{Name: name}, path[:at]))
 }
 
 // ForgetTemporary forgets the temporary tables if a reset has closed their connection.
@@ -34,6 +39,8 @@ func (d *definition) shadowed(name query.Name) bool {
 func (d *definition) isTemporary() bool {
 	switch {
 	case d.Temporary:
+		return true
+	case d.is("CREATE") && d.about("TABLE", "VIEW") && len(d.path) > 0 && d.path[0] == "pg_temp" && len(d.Tables) > 0 && d.Tables[0].Schema == "":
 		return true
 	case d.is("CREATE") && d.Object == "VIEW":
 		return d.cluster.atomic != nil && slices.ContainsFunc(d.tree.Tables[1:], func(s *query.Source) bool { return d.shadowed(s.Table) })
@@ -87,6 +94,9 @@ func (v *View) readTemporary() error {
 	}
 	return v.tx.With(0, txn.Write, func(conn shard.Conn) error {
 		names, err := v.cluster.atomic.Temporary(conn)
+		if len(names) != len(v.temporary) || slices.ContainsFunc(names, func(name string) bool { return !v.temporary[name] }) {
+			conn.Forget() // its statements would keep to the tables that are now hidden
+		}
 		clear(v.temporary)
 		for _, name := range names {
 			v.temporary[name] = true

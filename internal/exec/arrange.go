@@ -79,8 +79,11 @@ func (x arranger) needsFirst(span query.Span) bool {
 }
 
 func (r *run) calls(span query.Span, match func(schema.Function) bool) bool {
+	if r.usesAssigned(span) && match(schema.Function{Session: true, Volatile: true}) {
+		return true
+	}
 	return slices.ContainsFunc(r.Tree.Calls, func(call *query.Expr) bool {
-		return span.Contains(call.Span) && match(r.Catalog.Functions[call.Name])
+		return span.Contains(call.Span) && match(r.Catalog.Function(call))
 	})
 }
 

@@ -29,10 +29,7 @@ type outline struct {
 func (r *run) newOutline(q *query.Query) *outline {
 	o := &outline{countWord: r.findCountWord(q)}
 	eachQuery(q, o.check)
-	if slices.ContainsFunc(r.Tree.Variables, func(v *query.Expr) bool { return len(v.Args) > 0 }) {
-		o.refused, o.remedy = "assigning to a variable", "Select the value, then use SET."
-	}
-	o.numbered = slices.ContainsFunc(r.Tree.Calls, func(call *query.Expr) bool { return call.Name == "rownum" })
+	o.numbered = r.usesAssigned(r.text.All()) || slices.ContainsFunc(r.Tree.Calls, func(call *query.Expr) bool { return call.Name == "rownum" })
 	b := q.Block
 	o.gather = b == nil || len(b.From) == 0 || b.Rollup || o.numbered || len(q.OrderBy)+len(b.DistinctOn)+len(b.GroupBy) > maxColumns
 	if o.gather {
@@ -118,11 +115,17 @@ func (r *run) mayAggregateOutside(e *query.Expr) (found bool) {
 
 // unstable reports whether e may give another value when it is evaluated again.
 func (r *run) unstable(e *query.Expr) bool {
-	return slices.ContainsFunc(r.Tree.Calls, func(call *query.Expr) bool { return e.Span.Contains(call.Span) && r.varies(call) })
+	return r.usesAssigned(e.Span) || slices.ContainsFunc(r.Tree.Calls, func(call *query.Expr) bool { return e.Span.Contains(call.Span) && r.varies(call) })
+}
+
+// usesAssigned reports whether a span has a variable, in a statement that assigns some.
+func (r *run) usesAssigned(span query.Span) bool {
+	return slices.ContainsFunc(r.Tree.Variables, func(v *query.Expr) bool { return len(v.Args) > 0 }) &&
+		slices.ContainsFunc(r.Tree.Variables, func(v *query.Expr) bool { return span.Contains(v.Span) })
 }
 
 // varies reports whether a call's result depends on more than its arguments and the time.
 func (r *run) varies(call *query.Expr) bool {
-	f := r.Catalog.Functions[call.Name]
+	f := r.Catalog.Function(call)
 	return f.Volatile || f.Rows || f.Session || f.Pins || f.Local
 }

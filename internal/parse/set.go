@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/shardway/shardway/internal/query"
@@ -38,6 +39,8 @@ func (p *parser) transactionDefaults(s *query.Statement, scope query.Setting, pr
 	}
 }
 
+var isolations = []query.Isolation{query.ReadCommitted, query.RepeatableRead, query.Serializable}
+
 func (p *parser) postgresSet(s *query.Statement) {
 	var scope query.Setting
 	if !p.isAt(p.pos+1, "AUTHORIZATION", "CHARACTERISTICS", ".") {
@@ -52,6 +55,8 @@ func (p *parser) postgresSet(s *query.Statement) {
 	case !plain && p.accept("TRANSACTION"):
 		s.Kind = query.SetTransaction
 		p.modes(&s.Transaction)
+	case plain && p.is("TRANSACTION_ISOLATION") && p.pos+3 == p.end && slices.Contains(isolations, query.Isolation(strings.ToUpper(p.t.Name(p.pos+2)))):
+		s.Kind, s.Transaction.Isolation = query.SetTransaction, query.Isolation(strings.ToUpper(p.t.Name(p.pos+2)))
 	case !plain && p.accept("CONSTRAINTS"):
 		s.Kind = query.SetConstraints
 	case p.accept("SESSION", "CHARACTERISTICS", "AS", "TRANSACTION"):

@@ -48,6 +48,14 @@ func (c *Catalog) HasRoutine(name string) bool {
 	return slices.ContainsFunc(c.Routines, func(r Code) bool { return strings.EqualFold(r.Name, name) })
 }
 
+// Function returns what a call can do. A temporary function exists only on its session's connection.
+func (c *Catalog) Function(call *query.Expr) Function {
+	if call.Table == "pg_temp" {
+		return Function{Session: true, Volatile: true}
+	}
+	return c.Functions[call.Name]
+}
+
 // MaxID is the highest generated id: the last integer that a float64 tells from its successor.
 const MaxID = 1<<53 - 1
 

@@ -105,7 +105,9 @@ func (s *Session) capture(l *link, r *shard.Request, names []string, sink shard.
 	l.commits, l.follows = false, nil
 	// A PostgreSQL procedure may commit a change before it fails.
 	if err != nil && (len(names) > 0 || !s.m.traits.Blocks || l.Broken() || l.Status() != shard.Idle) {
-		l.Taint(names)
+		if !namesBadVariable(err) {
+			l.Taint(names)
+		}
 		return result, err
 	}
 	settings, failed := l.Capture(s.settings, names)
@@ -115,6 +117,12 @@ func (s *Session) capture(l *link, r *shard.Request, names []string, sink shard.
 	}
 	s.settings = settings
 	return result, err
+}
+
+// namesBadVariable reports whether MySQL has turned a SET away, before it set anything, over a variable
+// that the session lacks or may not set. That variable could not be reset either.
+func namesBadVariable(err error) bool {
+	return slices.Contains([]uint16{1193, 1227, 1229, 1238, 1621}, sqlerr.From(err).Number)
 }
 
 // follow gives a MySQL branch the settings that the session has taken since it joined.
@@ -130,7 +138,7 @@ func (s *Session) follow(l *link) error {
 // else may do more than set, so it runs once, and they are given the values that it left.
 func (s *Session) setInBlock(r *shard.Request, names []string, sink shard.Sink) (shard.Result, error) {
 	if slices.Contains(names, "transaction_isolation") {
-		return shard.Result{}, sqlerr.Refuse("Use SET TRANSACTION ISOLATION LEVEL.", "transaction_isolation cannot be set as a variable")
+		return shard.Result{}, sqlerr.Refuse("Use SET TRANSACTION ISOLATION LEVEL.", "transaction_isolation cannot be set in this way")
 	}
 	plain, before := isPlainSet(r), s.settings
 	l, err := s.linkInBlock(r, plain, len(names) == 0)

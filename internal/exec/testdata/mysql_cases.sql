@@ -86,6 +86,5 @@ SELECT day, COUNT(*) FROM sample GROUP BY day
 SET sql_mode = 'NO_ZERO_DATE'
 SELECT ts, COUNT(*) FROM sample GROUP BY ts
 SET sql_mode = DEFAULT
-SELECT @n := id FROM staff
 SELECT id FROM staff INTO @n
 SELECT DEFAULT(secret), COUNT(*) OVER () FROM sample

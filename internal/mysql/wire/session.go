@@ -46,6 +46,9 @@ func (c *conn) readDefaults() error {
 	for i, name := range names {
 		c.initial[name] = values[2+i]
 	}
+	if c.initial[roleSetting], err = c.readRole(); err != nil {
+		return err
+	}
 	manual := c.initial["autocommit"] == "0"
 	c.initial["autocommit"] = "1"
 	if c.defaults, err = c.newSettings(nil, manual); err != nil {
@@ -117,16 +120,25 @@ func (c *conn) Use(s *shard.Settings) error {
 		return nil
 	}
 	wanted := variablesOf(s)
-	var assignments, postponed []string
+	var statements, assignments, postponed []string
 	for _, name := range sortedSet(append(differences(variablesOf(c.applied), wanted), c.dirty...)) {
 		if name == "autocommit" && c.Status() != shard.Idle { // it would commit
 			postponed = append(postponed, name)
+		} else if name == roleSetting {
+			statements = append(statements, setRoleSQL(c.valueIn(wanted, name)))
 		} else {
 			assignments = append(assignments, c.version.reference("SESSION", name)+"="+c.valueIn(wanted, name))
 		}
 	}
-	if len(assignments) > 0 {
-		if err := shard.Exec(c, "SET "+strings.Join(assignments, ",")); err != nil {
+	if len(assignments) > 0 { // under the role that may have the privilege, whether that comes or goes
+		at := 0
+		if wanted[roleSetting] != "" {
+			at = len(statements)
+		}
+		statements = slices.Insert(statements, at, "SET "+strings.Join(assignments, ","))
+	}
+	if len(statements) > 0 {
+		if err := shard.Exec(c, statements...); err != nil {
 			c.Close()
 			return err
 		}
@@ -206,7 +218,15 @@ func (c *conn) Capture(base *shard.Settings, names []string) (*shard.Settings, e
 }
 
 // readInto updates the named variables in values, leaving out those that have their first value.
-func (c *conn) readInto(values variables, names []string) error {
+func (c *conn) readInto(values variables, names []string) (err error) {
+	if at := slices.Index(names, roleSetting); at >= 0 {
+		if values[roleSetting], err = c.readRole(); err != nil {
+			return err
+		} else if values[roleSetting] == c.initial[roleSetting] {
+			delete(values, roleSetting)
+		}
+		names = slices.Delete(slices.Clone(names), at, at+1)
+	}
 	var references []string
 	for _, name := range names {
 		if strings.ContainsFunc(name, func(r rune) bool { return r >= 0x80 }) {
