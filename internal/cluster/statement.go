@@ -167,11 +167,29 @@ func (d *definition) isInert() bool {
 	switch {
 	case d.is("CREATE") && d.Object == "INDEX":
 		return !d.Unique && d.cluster.atomic != nil
+	case d.changesOwner():
+		return true
 	case d.altersTable():
 		return d.text.All().To-d.item(0).To == 2 && (d.has("DISABLE", "KEYS") || d.has("ENABLE", "KEYS"))
 	}
 	return !d.is("CREATE", "ALTER", "DROP", "RENAME", "TRUNCATE") || d.isServerWide() ||
 		d.about("ROLE", "USER", "DATABASE", "DEFAULT PRIVILEGES")
+}
+
+// changesOwner reports whether the statement only gives a table or a sequence another owner, as a
+// dump does for each. The catalog has only the owners of views.
+func (d *definition) changesOwner() bool {
+	if d.cluster.atomic == nil || !d.is("ALTER") || d.Object != "TABLE" && d.Object != "SEQUENCE" {
+		return false
+	}
+	end := d.text.All().To
+	if d.Object == "SEQUENCE" { // ALTER SEQUENCE s, or public.s
+		return slices.ContainsFunc([]int32{3, 5}, func(at int32) bool {
+			named := at == 3 || d.text.Is(3, ".")
+			return named && (d.at(at, "OWNER", "TO") || d.at(at, "OWNED", "BY") && d.text.Is(end-2, ".") && end <= at+7)
+		})
+	}
+	return len(d.Tables) == 1 && d.item(0).To == end-3 && d.at(end-3, "OWNER", "TO") && exists(d.find(d.Tables[0])) && !d.find(d.Tables[0]).View
 }
 
 // excluded returns the tables that nobody else may use while the statement runs.

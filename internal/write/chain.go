@@ -198,6 +198,9 @@ func (ch *cteChain) runLink(i int) (err error) {
 		_, err = ch.runWrite(i, noticesOnly{ch.sink})
 		return err
 	}
+	if err := ch.checkVersions(returning, l.write); err != nil {
+		return err
+	}
 	rows, err := ch.newRelation(func(b *rewrite.Builder) {
 		ch.appendSources(b.SQL("SELECT ").Copy(query.Span{From: returning.From + 1, To: returning.To}), l.write.From())
 	}, l.span)

@@ -38,8 +38,8 @@ func (c *composite) planReturning() (r *returning, err error) {
 	if c.Dialect.InOrder {
 		return nil, c.hoist(c.tablesIn(span, func(t *schema.Table) bool { return t == nil || !t.Replicated() }), span)
 	}
-	if c.namesVersion(span) {
-		return nil, sqlerr.Refuse("Return the table's own columns.", "RETURNING cannot use OLD or NEW where it also reads rows of other shards")
+	if err := c.checkVersions(span, c.tree); err != nil {
+		return nil, err
 	}
 	if err := c.hoistWritten(span, affected(c.plan.Tables[mention], nil)); err != nil {
 		return nil, err
@@ -60,13 +60,16 @@ func (c *composite) planReturning() (r *returning, err error) {
 	return r, err
 }
 
-// namesVersion reports whether a RETURNING clause names the row as it was, or as it will be.
-func (c *composite) namesVersion(span query.Span) bool {
-	return c.stmt().Text.Is(span.From+1, "WITH") || slices.ContainsFunc(c.Exprs, func(e *query.Expr) bool {
+// checkVersions refuses PostgreSQL's OLD and NEW in a write's RETURNING that a query is to answer.
+func (c *composite) checkVersions(span query.Span, write *query.Statement) error {
+	sources := slices.Concat(c.plan.Tree.Tables, query.Leaves(write.From()...))
+	if c.stmt().Text.Is(span.From+1, "WITH") || slices.ContainsFunc(c.Exprs, func(e *query.Expr) bool {
 		return span.Contains(e.Span) && (e.Table == "old" || e.Table == "new") &&
-			!slices.ContainsFunc(c.plan.Tree.Tables, func(s *query.Source) bool { return s.Label() == e.Table }) &&
-			!slices.ContainsFunc(query.Leaves(c.tree.From()...), func(s *query.Source) bool { return s.Label() == e.Table })
-	})
+			!slices.ContainsFunc(sources, func(s *query.Source) bool { return s.Label() == e.Table })
+	}) {
+		return sqlerr.Refuse("Return the table's own columns.", "RETURNING cannot use OLD or NEW in a write that goes in steps across shards")
+	}
+	return nil
 }
 
 // hoistWritten hoists what a span reads of tables that are about to change, since PostgreSQL's

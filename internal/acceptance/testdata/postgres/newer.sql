@@ -114,6 +114,7 @@ INSERT INTO owner VALUES (72, 'o6', 1), (73, 'fresher', 1) ON CONFLICT (email) D
 -- refused
 INSERT INTO owner VALUES (74, 'last', 1) RETURNING old.id, new.id, (SELECT count(*) FROM pet);
 UPDATE pet p SET weight = o.n FROM owner o WHERE o.id = p.id AND p.id < 5 RETURNING p.weight;
+-- refused
 WITH u AS (UPDATE owner SET n = n + 1 RETURNING new.n - old.n AS d) SELECT sum(d) FROM u;
 -- refused
 MERGE INTO owner o USING (VALUES (2), (80)) v (id) ON o.id = v.id WHEN MATCHED THEN UPDATE SET n = 77 WHEN NOT MATCHED THEN INSERT (id) VALUES (v.id) RETURNING old.n, new.n;
