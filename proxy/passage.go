@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -177,6 +178,9 @@ func (p *passage) query(sql []byte, out endpoint.Output) error {
 	if err == nil {
 		return nil
 	}
+	if bytes.Contains(bytes.ToLower(rest), []byte("shardway")) { // which may name its state
+		return p.finish(shard.Result{}, err, false, out)
+	}
 	p.lossy, f.large = true, true
 	result, err := p.send(shard.Text(string(rest)), out)
 	return p.finish(result, err, false, out)
@@ -191,7 +195,11 @@ func (p *passage) prepare(sql []byte, types []uint32) (*endpoint.Prepared, error
 	found, err := lexer.Next(&text)
 	if found {
 		statement.text = &text
-		if shape := p.front.shapeOf(&text); shape.renames {
+		shape := p.front.shapeOf(&text)
+		if err := p.vet(&text, shape); err != nil {
+			return nil, p.finish(shard.Result{}, err, false, nil)
+		}
+		if shape.renames {
 			f := p.frame()
 			defer f.free()
 			f.start(&text, nil)
@@ -244,6 +252,9 @@ func (p *passage) execute(statement *prepared, params []shard.Param, formats []i
 // statement runs the frame's statement and ends its result. more says that others were sent with it.
 func (p *passage) statement(f *frame, more bool, out endpoint.Output) error {
 	shape := p.front.shapeOf(f.stmt.Text)
+	if err := p.vet(f.stmt.Text, shape); err != nil {
+		return p.finish(shard.Result{}, err, more, out)
+	}
 	shape.count(p.shown)
 	if p.isOwn(f, shape.tree) {
 		return p.Session.statement(f, nil, more, out)

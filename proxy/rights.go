@@ -9,6 +9,7 @@ import (
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/rewrite"
+	"github.com/shardway/shardway/router"
 )
 
 // clientSteps is steps for a client, whom a route must tell no more than the statement would.
@@ -52,6 +53,18 @@ func (f *frame) checkSees(l schema.Locator) error {
 	result, err := f.tx.Run(at, txn.Read, b.Internal(), nil)
 	if err == nil && result.Rows > 0 {
 		return sqlerr.Refuse("Ask as a user who sees all its rows.", "the route would tell of rows of table %q that row security hides", t.Label)
+	}
+	return err
+}
+
+// vet refuses a statement for the source that names shardway's own state or another database.
+func (p *passage) vet(text *query.Text, s *shape) error {
+	if s.vetted.Load() == p.shown {
+		return nil
+	}
+	err := router.Trespass(router.Context{Database: p.server.Database(), SearchPath: p.shown.SearchPath}, text, s.tree)
+	if err == nil && isReusable(s.tree.Kind) {
+		s.vetted.Store(p.shown)
 	}
 	return err
 }

@@ -33,7 +33,8 @@ type shape struct {
 	// renames says that it may name the database, which the source calls otherwise. With catalog,
 	// it may do so in a string.
 	renames, catalog bool
-	tally            *tally // nil if it is not reported
+	tally            *tally                         // nil if it is not reported
+	vetted           atomic.Pointer[shard.Settings] // those under which it was last seen not to trespass
 	metered          atomic.Pointer[traffic.Shape]
 }
 

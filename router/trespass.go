@@ -16,6 +16,12 @@ const (
 	maxCodeDepth = 4
 )
 
+// Trespass returns what Build would give as Plan.Trespass. It needs no Catalog.
+func Trespass(ctx Context, text *query.Text, tree *query.Statement) error {
+	b := builder{Plan: &Plan{Tree: tree, mysql: text.Syntax.MySQL}, ctx: ctx, text: text}
+	return b.trespass()
+}
+
 // trespass returns the refusal of a statement that names shardway's own state, or another database.
 // It reads strings only in statements whose plans are not shared by their shape.
 func (b *builder) trespass() error {

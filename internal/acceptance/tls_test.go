@@ -198,6 +198,7 @@ func testTLSTowardsServers(p program, dialect string) {
 	p.expect(0, "", "replicate", "--until-caught-up", "--config", path)
 	origin.Must("INSERT INTO pet VALUES (3), (4)")
 	p.expect(0, "", "replicate", "--until-caught-up", "--config", path)
+	testPassage(p, dialect, path)
 	p.expect(0, "", "replicate", "--remove", "--config", path)
 
 	s := p.serve(file(first, ""))
@@ -209,6 +210,27 @@ func testTLSTowardsServers(p program, dialect string) {
 	testCancel(p.t, c, at)
 	c.Close()
 	s.signal(syscall.SIGTERM)
+}
+
+// testPassage shows that the guards hold while clients still reach the source.
+func testPassage(p program, dialect, path string) {
+	s := p.serve(path)
+	at := testdb.Database{Dialect: dialect, Host: s.await(`serving listen=(\S+)`), User: "secure", Password: "hunter2", Name: logicalName}
+	c := Connect(p.t, at)
+	for _, sql := range map[string][]string{
+		"postgres": {"DROP TABLE shardway.fence", "DO $$ BEGIN DELETE FROM shardway.fence; END $$"},
+		"mysql":    {"DROP TABLE _shardway_fence", "SELECT * FROM a.pet"},
+	}[dialect] {
+		for _, prepared := range []bool{false, true} {
+			if o := c.Run(Step{SQL: sql, Prepared: prepared}); !o.Refused() {
+				p.t.Errorf("%s: %v", sql, o)
+			}
+		}
+	}
+	testCancel(p.t, c, at)
+	c.Close()
+	s.signal(syscall.SIGTERM)
+	_ = s.Wait()
 }
 
 // testCancel stops a statement that would outlast the test.
