@@ -93,6 +93,7 @@ func (s *Session) openCursor(f *frame, d declaration) (*cursor, error) {
 		return nil, sqlerr.New(sqlerr.LimitExceeded, "a session can have at most %d cursors", maxCursors).WithHint("Close those that are no longer needed.")
 	}
 	c := &cursor{session: s, declaration: d, serial: s.cursors.serial, committed: s.tx.Status() == shard.Idle}
+	c.rows.Budget = s.server.Cursors()
 	s.cursors.serial++
 	run := func() error {
 		_, err := f.run(c)

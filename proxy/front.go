@@ -11,6 +11,7 @@ import (
 	"github.com/shardway/shardway/internal/cluster"
 	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/internal/endpoint"
+	"github.com/shardway/shardway/internal/rowstore"
 	"github.com/shardway/shardway/internal/shard"
 )
 
@@ -31,6 +32,7 @@ type front struct {
 	clients  clients
 	guests   sync.Map
 	shapes   shapes
+	spooled  rowstore.Budget
 	source   *shard.Pool // nil unless the file has one
 
 	era atomic.Pointer[era]
@@ -70,6 +72,7 @@ func newFront(o Options) (*front, error) {
 		return nil, err
 	}
 	f := &front{options: o, started: time.Now()}
+	f.spooled.Limit = func() int64 { return f.file.Load().CursorLimit }
 	f.nudge = make(chan struct{}, 1)
 	f.file.Store(file)
 	f.lastID.Store(randomID())
@@ -215,6 +218,9 @@ type entrance struct{ *Server }
 func (e entrance) Open(ctx context.Context, hello endpoint.Hello) (endpoint.Session, error) {
 	return e.openGuest(ctx, hello)
 }
+
+// Cursors implements endpoint.Server.
+func (f *front) Cursors() *rowstore.Budget { return &f.spooled }
 
 // Cancel implements endpoint.Server.
 func (e entrance) Cancel(id uint32, secret []byte) { e.current().Cancel(id, secret) }

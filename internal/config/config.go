@@ -22,6 +22,7 @@ type Config struct {
 	Partitions     partition.Range
 	TLS            *TLS
 	GatherLimit    int64  // bytes
+	CursorLimit    int64  // bytes
 	Source         string // the URL of the database that feeds the shards, or empty
 	MaxConnections int
 	Spool          string // the directory of captured changes

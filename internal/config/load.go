@@ -44,7 +44,7 @@ func DefaultPath() string {
 func Load(path string) (*Config, error) {
 	c := &Config{
 		Path: path, Listen: "127.0.0.1:6432", Users: map[string]string{}, MaxConnections: 20_000, SlowStatement: time.Second,
-		Partitions: partition.Range{Count: 256}, GatherLimit: 256 << 20, Spool: filepath.Join(filepath.Dir(path), "spool"),
+		Partitions: partition.Range{Count: 256}, GatherLimit: 256 << 20, CursorLimit: 10 << 30, Spool: filepath.Join(filepath.Dir(path), "spool"),
 	}
 	data, err := readFile(path)
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
@@ -86,7 +86,7 @@ func readFile(path string) ([]byte, error) {
 
 func (l *loader) file(root *yaml.Node) {
 	const what = "the file"
-	keys := l.fields(root, what, "listen", "database", "users", "shards", "tables", "within_partition", "partitions", "tls", "max_connections", "gather_limit", "source", "spool",
+	keys := l.fields(root, what, "listen", "database", "users", "shards", "tables", "within_partition", "partitions", "tls", "max_connections", "gather_limit", "cursor_limit", "source", "spool",
 		"admin", "slow_statement")
 	required := func(name, example string) *yaml.Node {
 		if keys[name] == nil {
@@ -125,6 +125,9 @@ func (l *loader) file(root *yaml.Node) {
 		if l.MaxConnections = l.integer(n, `"max_connections"`); l.MaxConnections < 1 {
 			l.fail(n.Line, `"max_connections" is below 1, so nobody could connect. Raise it, or remove the key`)
 		}
+	}
+	if n := keys["cursor_limit"]; n != nil {
+		l.CursorLimit = l.size(n, `"cursor_limit"`)
 	}
 	if n := keys["gather_limit"]; n != nil {
 		l.GatherLimit = l.size(n, `"gather_limit"`)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 
+	"github.com/shardway/shardway/internal/rowstore"
 	"github.com/shardway/shardway/internal/shard"
 )
 
@@ -21,6 +22,8 @@ type Server interface {
 	Defaults() *shard.Settings
 	// Open starts a session for a client that has proved its password.
 	Open(ctx context.Context, hello Hello) (Session, error)
+	// Cursors bounds the files of rows that wait for their clients. It may be nil.
+	Cursors() *rowstore.Budget
 	// NewID returns a connection id that no live session has.
 	NewID() uint32
 	// Cancel stops the statement of the session whose Hello had this id and secret, if there is one.

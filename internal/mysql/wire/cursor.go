@@ -42,7 +42,7 @@ func (s *clientStatements) closeCursors() {
 
 // openCursor executes a statement that returns rows, and sends only their description.
 func (p *peer) openCursor(statement *clientStatement) error {
-	c := new(cursor)
+	c := &cursor{rows: rowstore.Store{Budget: p.listener.server.Cursors()}}
 	statement.cursor = c
 	if err := p.session.Execute(statement.prepared, statement.params, nil, true, c); err != nil || c.header == nil {
 		if statement.closeCursor(); err == nil {

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/shardway/shardway/internal/endpoint"
+	"github.com/shardway/shardway/internal/rowstore"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/testdb"
@@ -79,6 +80,7 @@ func (r *relay) Database() string          { return logicalName }
 func (r *relay) TLS() *tls.Config          { return r.tls }
 func (r *relay) RequiresTLS() bool         { return false }
 func (r *relay) Defaults() *shard.Settings { return &r.defaults }
+func (r *relay) Cursors() *rowstore.Budget { return nil }
 func (r *relay) NewID() uint32             { return r.ids.Add(1) }
 func (r *relay) Cancel(uint32, []byte)     {}
 

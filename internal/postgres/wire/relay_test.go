@@ -14,6 +14,7 @@ import (
 
 	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/postgres/wire"
+	"github.com/shardway/shardway/internal/rowstore"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/testdb"
 )
@@ -76,6 +77,7 @@ func (r *relay) Password(user string) (string, bool) { return r.db.Password, use
 func (r *relay) TLS() *tls.Config                    { return r.tls }
 func (r *relay) RequiresTLS() bool                   { return false }
 func (r *relay) Defaults() *shard.Settings           { return nil }
+func (r *relay) Cursors() *rowstore.Budget           { return nil }
 func (r *relay) NewID() uint32                       { return r.ids.Add(1) }
 
 func (r *relay) Cancel(id uint32, secret []byte) {
