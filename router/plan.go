@@ -148,6 +148,7 @@ func Build(ctx Context, text *query.Text, tree *query.Statement) *Plan {
 	b.checkAssigned()
 	b.checkNumbered()
 	b.checkHints()
+	b.checkValuesStatement()
 	b.findEffects()
 	p.Once = b.spoilsItself()
 	return p

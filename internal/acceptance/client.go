@@ -108,6 +108,9 @@ func Connect(t testing.TB, at testdb.Database) *Client {
 
 // Run runs a step. It looks only at SQL, Prepared, Args, Binary and Input.
 func (c *Client) Run(s Step) Outcome {
+	if strings.Contains(s.SQL, "seq_") {
+		s.SQL = testdb.Version(c.t, "mysql").Respell(s.SQL)
+	}
 	if s.streams() {
 		return c.driver.stream(s)
 	}

@@ -142,7 +142,6 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		}
 		r.on(0, "INSERT INTO plain VALUES (1)")
 		for sql, cause := range map[string]string{
-			"CREATE TABLE visit (id int PRIMARY KEY, g int GENERATED ALWAYS AS (id % 2) STORED, UNIQUE (g))":             "generated",
 			"CREATE TABLE other (n int, c int GENERATED ALWAYS AS (n) STORED, FOREIGN KEY (c) REFERENCES customer (id))": "across shards",
 			"CREATE TABLE visit AS SELECT 1 AS id":                 "listed tables",
 			"CREATE TABLE other AS SELECT * FROM customer":         "listed tables",

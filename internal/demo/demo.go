@@ -157,7 +157,11 @@ var dialects = map[string]dialect{
 		product: "MariaDB", identity: "bigint AUTO_INCREMENT",
 		command: func(e localdb.Endpoint) string {
 			host, port, _ := net.SplitHostPort(e.Host)
-			return fmt.Sprintf("%s -h %s -P %s -u %s -p%s --skip-ssl %s", client("mariadb"), host, port, e.User, e.Password, e.Database)
+			program, plain := client("mariadb"), "--skip-ssl"
+			if strings.HasSuffix(strings.TrimSuffix(program, "'"), "mysql") {
+				plain = "--get-server-public-key"
+			}
+			return fmt.Sprintf("%s -h %s -P %s -u %s -p%s %s %s", program, host, port, e.User, e.Password, plain, e.Database)
 		},
 	},
 }

@@ -100,7 +100,7 @@ func checkTour(t *testing.T, printed string) {
 // checkCommand runs the printed command as it is.
 func checkCommand(t *testing.T, printed string) {
 	t.Helper()
-	command := regexp.MustCompile(`(?m)^('.*/)?(psql|mariadb)\b.*$`).FindString(printed)
+	command := regexp.MustCompile(`(?m)^('.*/)?(psql|mariadb|mysql)\b.*$`).FindString(printed)
 	client := exec.CommandContext(t.Context(), "/bin/sh", "-c", command)
 	client.Stdin = strings.NewReader("SELECT concat(count(*), ' customers') FROM customer;\n")
 	if out, err := client.CombinedOutput(); err != nil || !strings.Contains(string(out), "4 customers") {

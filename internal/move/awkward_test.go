@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/shardway/shardway/internal/acceptance"
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 // Every type and every kind of object goes to new shards, and changes to them go back to the source.
@@ -20,7 +21,7 @@ func TestAwkwardSchema(t *testing.T) {
 		}
 		r := newRig(t, dialect, read("awkward.yaml"), "a", "b")
 		r.migrate(func() {
-			script := strings.ReplaceAll(read("awkward.sql"), "{{db}}", r.front.Name) + r.pick(
+			script := strings.ReplaceAll(testdb.Version(t, r.front.Dialect).Respell(read("awkward.sql")), "{{db}}", r.front.Name) + r.pick(
 				"DROP OPERATOR ### (NONE, int); DROP INDEX one_kind; DROP TRIGGER record_sample ON sample;",
 				"ALTER TABLE customer DROP KEY one_about;") +
 				"CREATE TABLE loose AS SELECT s.*, 1 AS n FROM sample s, country"

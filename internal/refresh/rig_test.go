@@ -100,7 +100,8 @@ func either(kind, postgres, mysql string) string {
 
 // series is a table s of the numbers n from 1 to count.
 func series(kind string, count int) string {
-	return fmt.Sprintf(either(kind, "generate_series(1, %d) s (n)", "(SELECT CAST(seq AS SIGNED) n FROM seq_1_to_%d) s"), count)
+	return fmt.Sprintf(either(kind, "generate_series(1, %d) s (n)",
+		"(SELECT CAST(n AS SIGNED) n FROM JSON_TABLE(CONCAT('[0', REPEAT(',0', %d - 1), ']'), '$[*]' COLUMNS (n FOR ORDINALITY)) j) s"), count)
 }
 
 func (r *rig) refresh(tables ...string) *refresh.Outcome {

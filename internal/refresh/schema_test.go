@@ -40,13 +40,13 @@ func (r *rig) sameCatalog(except string) {
 func TestAwkwardSchema(t *testing.T) {
 	acceptance.EachDialect(t, func(t *testing.T, kind string) {
 		source := testdb.Create(t, kind, 0)
-		if _, err := source.Open(t).ExecContext(t.Context(), strings.ReplaceAll(readFile(t, kind, "awkward.sql"), "{{db}}", source.Name)); err != nil {
+		if _, err := source.Open(t).ExecContext(t.Context(), strings.ReplaceAll(testdb.Version(t, kind).Respell(readFile(t, kind, "awkward.sql")), "{{db}}", source.Name)); err != nil {
 			t.Fatal(err)
 		}
 		r := startFrom(t, source, readFile(t, kind, "awkward.yaml"))
 		wantLeft := map[string][]string{
 			"postgres": {"operator public.###(NONE,integer)", "trigger record_always on public.setting", "trigger record_sample on public.sample", "unique index public.one_kind"},
-			"mysql":    {"event nightly", "trigger record", "unique key one_about on customer"},
+			"mysql":    {"event nightly", "trigger record"},
 		}[kind]
 		for range 2 { // the second run finds all done
 			left := r.refresh().Left
@@ -60,7 +60,7 @@ func TestAwkwardSchema(t *testing.T) {
 			t.Errorf("stored as not carried: %v, %v", stored, err)
 		}
 		// The foreign key of customer to itself is kept by shardway, and the index of hit is added.
-		r.sameCatalog(`one_kind|one_about|trigger record(_|")|constraint customer (customer_referrer_fkey|referred_by)|shardway_key`)
+		r.sameCatalog(`one_kind|trigger record(_|")|constraint customer (customer_referrer_fkey|referred_by)|shardway_key`)
 		r.same("country", "customer", either(kind, `"Odd ""schema"""."order; --"`, "`order; ``--`"), "sample", "event", "hit", "audit", "setting", "first")
 		if kind == "postgres" {
 			r.same("ONLY animal", "dog", "total")

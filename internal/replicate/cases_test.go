@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/datadriven"
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 // TestCases runs each file in testdata on a source and two shards of its own. The commands are:
@@ -31,6 +32,9 @@ func TestCases(t *testing.T) {
 		shared, _ := filepath.Glob("testdata/both/*")
 		own, _ := filepath.Glob("testdata/" + dialect + "/*")
 		for _, path := range append(shared, own...) {
+			if filepath.Base(path) == "mariadb" && !testdb.Version(t, dialect).MariaDB {
+				continue // it has that server's own types and statements
+			}
 			t.Run(filepath.Base(path), func(t *testing.T) {
 				t.Parallel()
 				s := &script{rig: newRig(t, dialect), conns: map[string]*sql.Conn{}}

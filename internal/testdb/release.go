@@ -1,6 +1,7 @@
 package testdb
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -53,4 +54,18 @@ func (r Release) Fits(servers string) (bool, error) {
 	}
 	n, _ := strconv.Atoi(match[2])
 	return r.Number < n == (match[1] != ""), nil
+}
+
+var series = regexp.MustCompile(`\bseq_(\d+)_to_(\d+)\b( (?:AS )?[a-z]\w?\b)?`)
+
+// Respell puts a query in the place of each of MariaDB's tables such as seq_1_to_9, if r is MySQL.
+func (r Release) Respell(sql string) string {
+	if !r.MySQL {
+		return sql
+	}
+	return series.ReplaceAllStringFunc(sql, func(table string) string {
+		m := series.FindStringSubmatch(table)
+		return fmt.Sprintf("(SELECT n - 1 + %s AS seq FROM JSON_TABLE(CONCAT('[0', REPEAT(',0', %s - %[1]s), ']'), '$[*]' COLUMNS (n FOR ORDINALITY)) j"+
+			" LIMIT 18446744073709551615)%[3]s", m[1], m[2], cmp.Or(m[3], " "+table))
+	})
 }

@@ -39,6 +39,10 @@ func (b *Bulk) start() error {
 	}
 	b.Host = mayDraw{b.Host}
 	b.loading.targets = b.targets()
+	// MySQL's LOAD DATA lets a column without a default be left out, where INSERT does not.
+	b.loading.disabled = b.Client == nil && slices.ContainsFunc(b.Table.Columns, func(c *schema.Column) bool {
+		return !c.Nullable && c.Default == "" && c.Sequence == nil && !c.Generated && !slices.Contains(b.loading.targets, c.SQL)
+	})
 	if len(b.load.Set) > 0 || b.load.Where != nil {
 		b.loading.tail = b.tail
 	}

@@ -1,3 +1,4 @@
+/*!80000 SET sql_mode = 'STRICT_TRANS_TABLES' */ /*M! DO 0 */;
 CREATE TABLE staff (id int PRIMARY KEY, name varchar(20) COLLATE utf8mb4_general_ci, dept varchar(10) COLLATE utf8mb4_unicode_ci,
   grade enum('trainee', 'junior', 'senior', 'chief'), pay decimal(8,2), bonus int, boss int, site_id int, hired date);
 CREATE TABLE bulk (id int PRIMARY KEY, n int, filler text);

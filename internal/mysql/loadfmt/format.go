@@ -53,7 +53,8 @@ func disabled(err error) bool {
 
 var (
 	rowNumber  = regexp.MustCompile(`^Row (\d+) | at row (\d+)$`)
-	columnName = regexp.MustCompile("(?i)column (?:'([^']*)'|(?:`[^`]*`\\.)*`([^`]*)`)(?: at row \\d+| cannot be null)$")
+	columnName = regexp.MustCompile("(?i)column (?:'([^']*)'|(?:`[^`]*`\\.)*`([^`]*)`)(?: at row \\d+| cannot be null)$" +
+		`|in value for column '[^']*\.([^'.]*)'\.$`)
 )
 
 // findRow returns where a message has the number of its row.
@@ -70,7 +71,7 @@ func locate(err error) (row int, column string) {
 	from, to := findRow(message)
 	row, _ = strconv.Atoi(message[from:to])
 	if found := columnName.FindStringSubmatch(message); found != nil {
-		column = found[1] + found[2]
+		column = found[1] + found[2] + found[3]
 	}
 	return row, column
 }

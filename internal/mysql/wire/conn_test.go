@@ -215,7 +215,7 @@ func TestCancelAndKill(t *testing.T) {
 	db := testdb.Create(t, "mysql", 0)
 	c, other := connect(t, db), connect(t, db)
 	equal(t, "id", one(t, c, "SELECT CONNECTION_ID()"), fmt.Sprint(c.ID()))
-	const endless = "SELECT COUNT(*) FROM seq_1_to_3 WHERE SLEEP(100)"
+	const endless = "SELECT COUNT(*) FROM (SELECT 1 AS n UNION SELECT 2) t WHERE SLEEP(100 * n)"
 	start := func() {
 		check(t, c.Send(shard.Text(endless), shard.Text("DO 1")))
 		for one(t, other, fmt.Sprint("SELECT state FROM information_schema.processlist WHERE id = ", c.ID())) != "User sleep" {

@@ -17,15 +17,17 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 	driver "github.com/go-sql-driver/mysql"
 
+	"github.com/shardway/shardway/internal/localdb"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/testdb"
 )
 
 const (
-	createAll = `CREATE OR REPLACE TABLE t (id int unsigned AUTO_INCREMENT PRIMARY KEY, a tinyint, b smallint, c mediumint,
+	dropAll   = "DROP TABLE IF EXISTS t"
+	createAll = `CREATE TABLE t (id int unsigned AUTO_INCREMENT PRIMARY KEY, a tinyint, b smallint, c mediumint,
 		d bigint unsigned, e float, f double, g decimal(9,3), h varchar(20), i blob, j date, k time(3), l datetime(6),
 		m year, n bit(9), o enum('x','y'), p json)`
-	insertAll = `INSERT t VALUES (NULL, -1, -2, -3, 18446744073709551615, 1.5, 2.5e100, -3.25, 'héllo', x'00ff', '2024-02-29',
+	insertAll = `INSERT IGNORE t VALUES (NULL, -1, -2, -3, 18446744073709551615, 1.5, 2.5e100, -3.25, 'héllo', x'00ff', '2024-02-29',
 		'-100:02:03.5', '2024-01-02 03:04:05.000006', 2024, 257, 'y', '[1]'), (NULL, 0, 0, 0, 0, 0, 0, 0, '', '', 0, 0, 0, 0, 0, 'x', '0')`
 )
 
@@ -71,7 +73,7 @@ func TestDriverSeesTheSame(t *testing.T) {
 		var seen [2][]string
 		for i, d := range []testdb.Database{r.direct, r.proxied} {
 			db := open(t, d, options)
-			for _, query := range []string{createAll, insertAll, "INSERT t () VALUES ()", "UPDATE t SET a = 0"} {
+			for _, query := range []string{dropAll, createAll, insertAll, "INSERT t () VALUES ()", "UPDATE t SET a = 0"} {
 				result := must(db.Exec(query))
 				seen[i] = append(seen[i], fmt.Sprint(must(result.RowsAffected()), must(result.LastInsertId())))
 			}
@@ -166,7 +168,7 @@ func command(t testing.TB, d testdb.Database, script string, options ...string) 
 	t.Helper()
 	host, port, _ := net.SplitHostPort(d.Host)
 	arguments := []string{"--no-defaults", "--protocol=tcp", "-h" + host, "-P" + port, "-u" + d.User, "-p" + d.Password, "--force", d.Name}
-	cmd := exec.CommandContext(t.Context(), "mariadb", append(arguments, options...)...)
+	cmd := exec.CommandContext(t.Context(), must(localdb.Find("mariadb")), append(arguments, options...)...)
 	cmd.Stdin = strings.NewReader(script)
 	var messages strings.Builder
 	cmd.Stderr = &messages
@@ -180,12 +182,12 @@ func command(t testing.TB, d testdb.Database, script string, options ...string) 
 func TestCommandSeesTheSame(t *testing.T) {
 	r := startRelay(t)
 	script := strings.Join([]string{createAll, insertAll, "SELECT * FROM t", "UPDATE t SET a = 0", "SELECT 1/0", "SELECT * FROM missing",
-		"CREATE OR REPLACE PROCEDURE p() SELECT 1", "CALL p()", "SELECT @@collation_connection"}, ";\n")
+		"CREATE PROCEDURE p() SELECT 1", "CALL p()", "DROP PROCEDURE p", dropAll, "SELECT @@collation_connection"}, ";\n")
 	options := []string{"-vv", "--table", "--column-type-info", "--show-warnings", "--default-character-set=utf8"}
 	got, want := command(t, r.proxied, script, options...), command(t, r.direct, script, options...)
 	equal(t, "output", got, want)
-	status := command(t, r.proxied, "status", "--ssl=0")
-	equal(t, status, strings.Contains(status, "Threads: ") && strings.Contains(status, "MariaDB"), true)
+	status := command(t, r.proxied, "status", map[bool]string{false: "--ssl=0", true: "--get-server-public-key"}[testdb.Version(t, "mysql").MySQL])
+	equal(t, status, strings.Contains(status, "Threads: ") && strings.Contains(status, "Server version:"), true)
 }
 
 func TestDrain(t *testing.T) {
@@ -205,7 +207,7 @@ func TestDrain(t *testing.T) {
 func TestOneWriteAndNoAllocation(t *testing.T) {
 	r := startRelay(t)
 	c := dialRaw(t, r.proxied, mysql.CLIENT_DEPRECATE_EOF)
-	c.exchange("\x03CREATE TABLE t AS SELECT seq AS id, 'text' AS note FROM seq_1_to_20")
+	c.exchange(testdb.Version(t, "mysql").Respell("\x03CREATE TABLE t AS SELECT seq AS id, 'text' AS note FROM seq_1_to_20"))
 	c.exchange("\x16SELECT * FROM t WHERE id > ?")
 	c.skip(3)
 	for _, request := range [][]byte{[]byte("\x03SELECT * FROM t"), []byte(executeLatest + "\x00\x01\x01\x00\x00")} {

@@ -105,7 +105,7 @@ func TestPacketsEqualTheServers(t *testing.T) {
 	r := startRelay(t)
 	const longData = "\x18\xff\xff\xff\xff"
 	commands := []string{
-		"\x03CREATE OR REPLACE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, note varchar(9))",
+		"\x03CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, note varchar(9))",
 		"\x03INSERT IGNORE t VALUES (5, 'a'), (5, 'b'), (6, NULL)", "\x03UPDATE t SET note = 'a' WHERE id > 0",
 		"\x03BEGIN", "\x03SELECT * FROM t WHERE id = 5", "\x0e", "\x03COMMIT",
 		"\x03SET sql_mode = NO_BACKSLASH_ESCAPES", "\x03DO 1", "\x03SET autocommit = 0", "\x0e", "\x1f", "\x03DO 1",
@@ -122,7 +122,8 @@ func TestPacketsEqualTheServers(t *testing.T) {
 		longData + "\x09\x00x", executeLatest + "\x00\x00\xf5\x00",
 		"\x19\xff\xff\xff\xff", executeLatest, "\x1a\x09\x00\x00\x70",
 		"\x03SELECT * FROM t WHERE id > 0",
-		"\x03CREATE OR REPLACE PROCEDURE p(OUT n int) SET n = 7", "\x16CALL p(?)", executeLatest + "\x01\x01\x06\x00",
+		"\x03CREATE PROCEDURE p(OUT n int) SET n = 7", "\x16CALL p(?)", executeLatest + "\x01\x01\x06\x00",
+		"\x03DROP PROCEDURE p", "\x03DROP TABLE t",
 	}
 	for _, flags := range []uint32{0, mysql.CLIENT_DEPRECATE_EOF} {
 		direct, proxied := dialRaw(t, r.direct, flags), dialRaw(t, r.proxied, flags)

@@ -25,8 +25,9 @@ func snapshot(t testing.TB, c shard.Conn) []any {
 	t.Helper()
 	var all []any
 	for _, sql := range []string{
-		`SELECT variable_name, variable_value FROM information_schema.session_variables WHERE variable_name NOT IN
-			('timestamp', 'pseudo_thread_id', 'rand_seed1', 'rand_seed2', 'warning_count', 'error_count')
+		`SELECT variable_name, variable_value FROM /*M! information_schema.session_variables */ /*!80000 performance_schema.session_variables */
+			WHERE variable_name NOT IN
+			('timestamp', 'pseudo_thread_id', 'rand_seed1', 'rand_seed2', 'warning_count', 'error_count', 'statement_id')
 			AND LEFT(variable_name, 5) <> 'GTID_' ORDER BY 1 LIMIT 9999`, // which other tests' commits move
 		"SELECT @a, @b, @c, @d, @`e``f`, COLLATION(@a), COLLATION(@b), NOW() < '2002-01-01' LIMIT 1",
 	} {
@@ -55,11 +56,11 @@ func TestSettingsFollowTheSession(t *testing.T) {
 		{"SET NAMES latin1 COLLATE latin1_german2_ci", charsetNames},
 		{"SET @a = 'x''\\\\\xe9', @b = x'00ff', @c = 1.50, @d = 0.1e0 + 0.2e0, @`e``f` = 18446744073709551615", users},
 		{"SET @a = '', @b = _utf16 x'0041', @c = CAST(5 AS DECIMAL), @d = 1e300, @`e``f` = -9223372036854775808", users},
-		{"SET sql_mode = 'ANSI,NO_BACKSLASH_ESCAPES,EMPTY_STRING_IS_NULL', time_zone = '+05:30'", []string{"sql_mode", "time_zone"}},
+		{"SET sql_mode = CONCAT('ANSI,NO_BACKSLASH_ESCAPES' /*M! , ',EMPTY_STRING_IS_NULL' */), time_zone = '+05:30'", []string{"sql_mode", "time_zone"}},
 		{"SET character_set_results = utf16, sql_select_limit = 0", []string{"character_set_results", "sql_select_limit"}},
 		{"SET @c = CAST(5 AS UNSIGNED), @d = 3e0, @b = 7", users},
-		{"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY", []string{"transaction_isolation", "tx_read_only"}},
-		{"SET unique_checks = 0, max_statement_time = 90.5, sql_log_bin = 0", []string{"unique_checks", "max_statement_time", "sql_log_bin"}},
+		{"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY", []string{"transaction_isolation", "transaction_read_only"}},
+		{"SET unique_checks = 0, long_query_time = 90.5, sql_log_bin = 0", []string{"unique_checks", "long_query_time", "sql_log_bin"}},
 		{"SET timestamp = 1000000000.25, lc_time_names = 'de_DE', character_set_server = latin2", []string{"timestamp", "lc_time_names", "character_set_server"}},
 		{"SET character_set_results = NULL, optimizer_switch = 'index_merge=off'", []string{"character_set_results", "optimizer_switch"}},
 		{"SET sql_mode = 0, foreign_key_checks = 0, @a = 1", nil},

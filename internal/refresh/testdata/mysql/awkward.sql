@@ -1,5 +1,5 @@
 SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES', NAMES utf8mb4;
-CREATE SEQUENCE ticket START WITH 100 INCREMENT BY 5 NOCACHE;
+/*M! CREATE SEQUENCE ticket START WITH 100 INCREMENT BY 5 NOCACHE */ /*!80000 DO 0 */;
 CREATE TABLE country (code char(2) PRIMARY KEY, name varchar(40) CHARACTER SET latin1 NOT NULL UNIQUE) COMMENT 'it''s; a \\ comment, AUTO_INCREMENT=3';
 CREATE TABLE customer (
   id bigint unsigned AUTO_INCREMENT PRIMARY KEY, email varchar(80) COLLATE utf8mb4_unicode_ci UNIQUE, country char(2),
@@ -15,12 +15,12 @@ CREATE TABLE `order; ``--` (
 CREATE TABLE sample (
   id binary(4) PRIMARY KEY DEFAULT 0xff00fe00, single float, twice double, big bigint unsigned, bytes blob, doc json, bits bit(10) DEFAULT b'101', picks set('a', 'b'),
   at timestamp(6) NULL, day date, moment datetime DEFAULT '0000-00-00 00:00:00', gap time(2), era year, padded int(5) zerofill,
-  old varchar(9) CHARACTER SET latin1, wide varchar(9) CHARACTER SET utf16, emoji varchar(9) CHARACTER SET utf8mb4, spot point, net inet6, token uuid);
+  old varchar(9) CHARACTER SET latin1, wide varchar(9) CHARACTER SET utf16, emoji varchar(9) CHARACTER SET utf8mb4, spot point, net /*M! inet6 */ /*!80000 text */, token /*M! uuid */ /*!80000 char(36) */);
 CREATE TABLE event (id int, day date, note text, PRIMARY KEY (id, day))
   PARTITION BY RANGE (YEAR(day)) (PARTITION old VALUES LESS THAN (2020), PARTITION new VALUES LESS THAN MAXVALUE);
 CREATE TABLE hit (page int, note varchar(1000), body text);
 CREATE TABLE audit (serial int AUTO_INCREMENT UNIQUE, what text) AUTO_INCREMENT = 70;
-CREATE TABLE setting (name varchar(20) PRIMARY KEY, amount int, ticket int DEFAULT nextval(ticket));
+CREATE TABLE setting (name varchar(20) PRIMARY KEY, amount int, ticket int /*M! DEFAULT nextval(ticket) */);
 
 INSERT INTO country VALUES ('NO', 'Norway'), ('PE', 'Perú');
 INSERT INTO customer (id, email, country, kind) SELECT seq, concat('U', seq, '@example.org'), 'NO', 'a' FROM seq_0_to_19;

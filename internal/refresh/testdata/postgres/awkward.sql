@@ -18,7 +18,7 @@ CREATE TABLE customer (
   home "Odd ""schema""".place, pairs even, kind varchar(8) CHECK (kind IN ('a', 'b')),
   loud text GENERATED ALWAYS AS (upper(kind)) STORED, referrer bigint REFERENCES customer, created timestamptz DEFAULT now());
 ALTER TABLE customer DROP gone;
-CREATE UNIQUE INDEX one_kind ON customer (lower(kind)) WHERE pairs > 100;
+CREATE UNIQUE INDEX one_kind ON customer ((ARRAY[lower(kind)])) WHERE pairs > 100;
 CREATE INDEX by_mood ON customer (mood DESC NULLS LAST) INCLUDE (kind) WHERE pairs > 2;
 CREATE STATISTICS together ON mood, kind FROM customer;
 CREATE TABLE "Odd ""schema"""."order; --" (
