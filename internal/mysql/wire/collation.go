@@ -1,18 +1,34 @@
 package wire
 
 import (
-	"math"
+	"cmp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pingcap/tidb/pkg/parser/charset"
+
+	"github.com/shardway/shardway/internal/shard"
 )
 
-// collationID returns the id that a greeting gives for a collation of utf8mb4.
-func collationID(name string) byte {
-	if c, err := charset.GetCollationByName(name); err == nil && c.ID <= math.MaxUint8 {
-		return byte(c.ID)
+// greetedID returns the collation that the first shard's greeting names. Some clients answer with it.
+func greetedID(defaults *shard.Settings) byte {
+	id, _ := strconv.ParseUint(reported(defaults, reportedGreeting), 10, 8)
+	return cmp.Or(byte(id), utf8mb4GeneralID)
+}
+
+// resultsCollation returns an assignment that gives results the connection's collation, if they have
+// its character set. On MySQL, SET NAMES leaves it so, and no variable shows that.
+func (c *conn) resultsCollation(s *shard.Settings, changed []string) []string {
+	if c.version.mariaDB || !slices.Contains(changed, reportedCollation) && !slices.Contains(changed, "character_set_results") {
+		return nil
 	}
-	return utf8mb4GeneralID
+	name := reported(s, reportedCollation)
+	known, err := charset.GetCollationByName(strings.Replace(name, "utf8mb3_", "utf8_", 1))
+	if err != nil || !strings.HasPrefix(name, reported(s, "character_set_results")+"_") {
+		return nil
+	}
+	return []string{"@@SESSION.character_set_results=" + strconv.Itoa(known.ID)}
 }
 
 // collationName returns what this server calls a collation id, or "" if it has none.

@@ -35,7 +35,8 @@ type conn struct {
 	login     shard.Login
 	id        uint64
 	version   version
-	maxPacket int // the server's max_allowed_packet
+	greeted   byte // the collation in the server's greeting
+	maxPacket int  // the server's max_allowed_packet
 
 	socket  net.Conn
 	in      reader

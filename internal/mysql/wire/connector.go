@@ -172,7 +172,8 @@ func (c *conn) readGreeting(greeting []byte) (offered uint32, err error) {
 	c.id = f.fixed(4)
 	f.take(8 + 1) // the start of the challenge
 	offered = uint32(f.fixed(2))
-	f.take(1 + 2) // collation and status
+	c.greeted = byte(f.fixed(1))
+	f.take(2) // the status
 	offered |= uint32(f.fixed(2)) << 16
 	challenge := int(f.fixed(1))
 	f.take(10 + max(challenge-8, 13))

@@ -103,7 +103,7 @@ func (p *peer) greet(secure bool) (offered uint32, err error) {
 	}
 	b = appendUint32(append(append(b, p.version.text...), 0), p.id)
 	b = appendUint16(append(append(b, p.challenge[:8]...), 0), uint16(offered))
-	b = appendUint16(append(b, collationID(reported(defaults, reportedCollation))), statusFlags(defaults, shard.Idle))
+	b = appendUint16(append(b, greetedID(defaults)), statusFlags(defaults, shard.Idle))
 	b = append(appendUint16(b, uint16(offered>>16)), challengeSize+1)
 	if b = append(b, make([]byte, 10)...); p.version.extendsMetadata() {
 		b[len(b)-4] = extendedMetadata

@@ -121,7 +121,8 @@ func (c *conn) Use(s *shard.Settings) error {
 	}
 	wanted := variablesOf(s)
 	var statements, assignments, postponed []string
-	for _, name := range sortedSet(append(differences(variablesOf(c.applied), wanted), c.dirty...)) {
+	changed := sortedSet(append(differences(variablesOf(c.applied), wanted), c.dirty...))
+	for _, name := range changed {
 		if name == "autocommit" && c.Status() != shard.Idle { // it would commit
 			postponed = append(postponed, name)
 		} else if name == roleSetting {
@@ -130,6 +131,7 @@ func (c *conn) Use(s *shard.Settings) error {
 			assignments = append(assignments, c.version.reference("SESSION", name)+"="+c.valueIn(wanted, name))
 		}
 	}
+	assignments = append(assignments, c.resultsCollation(s, changed)...)
 	if len(assignments) > 0 { // under the role that may have the privilege, whether that comes or goes
 		at := 0
 		if wanted[roleSetting] != "" {

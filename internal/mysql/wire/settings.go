@@ -15,9 +15,10 @@ import (
 	"github.com/shardway/shardway/internal/value"
 )
 
-// Settings.Reported has the version, and then the core variables and the system variables that are set.
+// Settings.Reported has two facts of the greeting, and then the core variables and the system variables that are set.
 const (
 	reportedVersion   = "server_version"
+	reportedGreeting  = "greeted_collation"
 	reportedCollation = "collation_connection"
 )
 
@@ -42,7 +43,7 @@ func (c *conn) newSettings(values variables, manual bool) (*shard.Settings, erro
 		return nil, err
 	}
 	s := &shard.Settings{
-		Reported: []shard.Setting{{Name: reportedVersion, Value: c.version.text}},
+		Reported: []shard.Setting{{Name: reportedVersion, Value: c.version.text}, {Name: reportedGreeting, Value: strconv.Itoa(int(c.greeted))}},
 		Syntax: query.Syntax{
 			MySQL: true, MariaDB: c.version.mariaDB, Version: c.version.number, FoldTables: c.foldTables,
 			BackslashEscapes: !mode("NO_BACKSLASH_ESCAPES"),
