@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -229,14 +230,25 @@ func (s *Session) anyShard() int {
 	return 0
 }
 
+// usesData reports whether a statement starts MySQL's transaction when autocommit is off.
+func (s *Session) usesData(tree *query.Statement) bool {
+	switch tree.Kind {
+	case query.Define:
+		return tree.DDL.Temporary && tree.DDL.Query != nil
+	case query.Show, query.Lock:
+		return false
+	}
+	functions := s.view.Catalog().Functions
+	return len(tree.Tables) > 0 || tree.Kind == query.Call && tree.Verb != "DO" || tree.Kind == query.Savepoint ||
+		slices.ContainsFunc(tree.Calls, func(call *query.Expr) bool { f := functions[call.Name]; return f.Reads || f.Local || f.Changes })
+}
+
 // open begins the transaction that a statement is part of, if the session's state calls for one.
 func (s *Session) open(tree *query.Statement, more bool) {
 	if s.tx.Status() != shard.Idle {
 		return
 	}
-	usesData := len(tree.Tables) > 0 && tree.Kind != query.Define && tree.Kind != query.Show && tree.Kind != query.Lock ||
-		tree.Kind == query.Call || tree.Kind == query.Savepoint
-	if s.implicit = more && s.server.dialect.Blocks && !standsAlone(tree); s.implicit || usesData && s.tx.Settings().Manual {
+	if s.implicit = more && s.server.dialect.Blocks && !standsAlone(tree); s.implicit || s.tx.Settings().Manual && s.usesData(tree) {
 		s.tx.Begin(query.Transaction{})
 	}
 }

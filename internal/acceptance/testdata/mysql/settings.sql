@@ -157,6 +157,19 @@ SET no_such_variable = 1;
 -- on: b
 SELECT count(*) FROM item;
 
+-- case: without autocommit, a function that writes starts the transaction
+CREATE TABLE log (n int);
+CREATE FUNCTION logged(v int) RETURNS int DETERMINISTIC BEGIN INSERT INTO log VALUES (v); RETURN v; END;
+SET autocommit = 0;
+SELECT logged(1) INTO @a;
+ROLLBACK;
+DO logged(2);
+ROLLBACK;
+DO 1;
+CREATE TEMPORARY TABLE t SELECT id FROM item;
+ROLLBACK;
+SELECT count(*) FROM log UNION ALL SELECT count(*) FROM t;
+
 -- case: KILL names a session
 -- fails
 KILL 4294967295;

@@ -230,6 +230,12 @@ SELECT count(*) FROM item;
 COMMIT;
 SELECT count(*) FROM item;
 
+-- case: a statement that was prepared before does not outlast the hiding of its table
+CREATE TEMP TABLE first (a int);
+SELECT count(*) FROM plain;
+CREATE TEMP TABLE plain (a int);
+SELECT count(*) FROM plain;
+
 -- case: temporary tables are filled from sharded ones, and change them
 CREATE TEMP TABLE t AS SELECT id, n FROM item;
 SELECT count(*) FROM t JOIN item USING (id);
