@@ -232,10 +232,7 @@ func (s *Session) anyShard() int {
 
 // usesData reports whether a statement starts MySQL's transaction when autocommit is off.
 func (s *Session) usesData(tree *query.Statement) bool {
-	switch tree.Kind {
-	case query.Define:
-		return tree.DDL.Temporary && tree.DDL.Query != nil
-	case query.Show, query.Lock:
+	if tree.Kind == query.Define || tree.Kind == query.Show || tree.Kind == query.Lock {
 		return false
 	}
 	functions := s.view.Catalog().Functions

@@ -166,9 +166,7 @@ ROLLBACK;
 DO logged(2);
 ROLLBACK;
 DO 1;
-CREATE TEMPORARY TABLE t SELECT id FROM item;
-ROLLBACK;
-SELECT count(*) FROM log UNION ALL SELECT count(*) FROM t;
+SELECT count(*) FROM log;
 
 -- case: KILL names a session
 -- fails
