@@ -94,7 +94,11 @@ func (f *front) closeAll() {
 func (f *front) clock() int64 { return int64(time.Since(f.started)) }
 
 func (f *front) newEra(s *Server, m cluster.Move) *era {
-	return &era{server: s, direct: m.ToSource(f.file.Load().Source != ""), switches: m.Switches}
+	e := &era{server: s, direct: m.ToSource(f.file.Load().Source != ""), switches: m.Switches}
+	if s.cluster.Outdated() { // it was opened in the middle of a reshard's commit
+		e.switches--
+	}
+	return e
 }
 
 // reconsider is called when the file has changed.

@@ -96,6 +96,18 @@ func (c *Cluster) Await(ctx context.Context, m Move, limit time.Duration) (obsta
 	}
 }
 
+// FenceLost fences the proxies that do not answer.
+func (c *Cluster) FenceLost() error {
+	p := &c.peers
+	others, err := p.exchange()
+	for _, other := range others {
+		if other.Serves && p.lost(other) && err == nil {
+			err = p.fenceIfStillLost(other.id)
+		}
+	}
+	return err
+}
+
 // Settle waits for the commits that are under way on every shard.
 func (c *Cluster) Settle(ctx context.Context) error { return c.settle(ctx) }
 

@@ -156,12 +156,18 @@ func outline(back bool, shards, proxies string, record *blueprint.Record) []stri
 	return append(steps, "make the shards the master, and release the clients")
 }
 
-// prepare brings the shards up to date, with the views, routines and grants as they are now, and verifies them.
+// prepare verifies the shards. The schema is checked first, since that is quick, and again last, since
+// it may have changed meanwhile.
 func (c *Cutover) prepare(ctx context.Context) error {
 	if _, err := c.record(ctx); err != nil {
 		return err
 	}
 	c.Say("catching up")
+	return inTurn(c.carrySchema, c.compare, c.Stream.Prepare, c.carrySchema)(ctx)
+}
+
+// carrySchema gives the shards what no log shows, such as views and grants, and refuses if they lack any.
+func (c *Cutover) carrySchema(ctx context.Context) error {
 	if err := c.Stream.CatchUp(ctx); err != nil {
 		return err
 	}
@@ -172,10 +178,7 @@ func (c *Cutover) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.vet(record); err != nil {
-		return err
-	}
-	return inTurn(c.compare, c.Stream.Prepare)(ctx)
+	return c.vet(record)
 }
 
 func (c *Cutover) compare(ctx context.Context) error {

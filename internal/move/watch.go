@@ -24,10 +24,12 @@ func (r *run) prepare(ctx context.Context) error {
 		defer pools[0].Close()
 	}
 	watch.Go(func() {
-		for replicate.Pause(ctx, min(r.patience(), time.Second)) == nil {
+		for ctx.Err() == nil {
+			r.clearLost(ctx)
 			if found := r.delaying(ctx, pools); found != nil {
 				stop(found)
 			}
+			_ = replicate.Pause(ctx, min(r.patience(), time.Second)) // the loop ends with ctx
 		}
 	})
 	if err := r.Prepare.do(ctx); err != nil {
@@ -36,7 +38,14 @@ func (r *run) prepare(ctx context.Context) error {
 	return nil
 }
 
-// delaying leaves a server's failure for Prepare to meet.
+// clearLost ends the transactions of proxies that do not answer. Like delaying, it leaves a server's
+// failure for the steps to meet.
+func (r *run) clearLost(ctx context.Context) {
+	if _ = r.cluster.FenceLost(); r.Kind == cluster.Cutover {
+		_ = r.fences[0].evict(ctx)
+	}
+}
+
 func (r *run) delaying(ctx context.Context, pools []*shard.Pool) (found busy) {
 	for _, pool := range pools {
 		_ = cluster.Borrow(ctx, pool, func(c shard.Conn) error {

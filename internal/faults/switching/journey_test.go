@@ -14,7 +14,7 @@ import (
 
 var (
 	seed      = flag.Uint64("seed", 1, "of the kills, and of each client's choices")
-	everyStep = flag.Bool("every-step", false, "kill each command at every step, not each step in one command")
+	everyStep = flag.Bool("every-step", false, "kill each command at every step, and freeze a proxy across three switches")
 	figures   = flag.Bool("figures", false, "also go the journey without faults under 32 clients, and print what they saw")
 	filler    = flag.Int("rows", 500_000, "with -figures: how many rows there are to copy")
 )
@@ -48,19 +48,20 @@ func TestJourney(t *testing.T) {
 		j.ledger = j.startClients(6, 15*time.Millisecond)
 		j.awaitTraffic(j.ledger)
 		replicate := j.replicate()
-		kills := j.deal(4)
+		kills, freezes := j.deal(4), []bool{*everyStep, *everyStep, *everyStep}
+		freezes[(*seed+2)%3] = true
 
 		j.move(kills[0], "shards", "cutover")
-		j.move(kills[1], "source", "cutover", "--back")
+		j.frozen(freezes[1], func() { j.move(kills[1], "source", "cutover", "--back") })
 		replicate.kill()
 		j.replicate()
-		j.frozen(*everyStep, func() { j.move(kills[2], "shards", "cutover") })
+		j.frozen(freezes[0], func() { j.move(kills[2], "shards", "cutover") })
 
 		j.addShards("c", "d", "e")
 		j.reload(j.proxies[0])
 		j.refuses(strings.Join(reshard, " ")+" --patience 1s", `does not know shard "c"`, j.proxies[1].Host)
 		j.reload(j.proxies[1])
-		j.frozen(true, func() { j.move(kills[3], "shards", reshard...) })
+		j.frozen(freezes[2], func() { j.move(kills[3], "shards", reshard...) })
 
 		t.Logf("%+v, and %d errors on a frozen proxy", j.verify(j.ledger), j.pardoned)
 		j.run("check", "--rows")
@@ -74,8 +75,7 @@ func TestJourney(t *testing.T) {
 	})
 }
 
-// deal returns the steps at which each of n moves is killed. A move that is killed once it has
-// committed shows no later step, so the last two go to different moves.
+// deal returns the steps at which each of n moves is killed: each step in one move that has it.
 func (j *journey) deal(n int) [][]string {
 	kills, first := make([][]string, n), j.random.IntN(n)
 	for i, step := range steps {
