@@ -96,7 +96,7 @@ func (k *keeper) reach(m cluster.Move) cluster.Standing {
 		if obstacle = k.lacks(m); obstacle == "" {
 			obstacle = k.awaitOld(m)
 		}
-	case cluster.Holding, cluster.Fencing:
+	case cluster.Holding, cluster.Fencing, cluster.Tidying:
 		obstacle = cmp.Or(k.eachGuest((*guest).obstacle), k.lacks(m))
 		return cluster.Standing{Obstacle: obstacle, Behind: obstacle != ""}
 	}

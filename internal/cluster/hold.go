@@ -145,7 +145,7 @@ func (p *peers) endStrayHold(others []peer) error {
 	c := p.cluster
 	m := c.Move()
 	holds := func(other peer) bool { return other.id == m.Owner && !p.lost(other) }
-	if m.Step != Holding || m.Owner == p.id.Load() || slices.ContainsFunc(others, holds) {
+	if m.Step != Holding && m.Step != Tidying || m.Owner == p.id.Load() || slices.ContainsFunc(others, holds) {
 		return nil
 	}
 	others, err := p.exchange() // it may be this process that was stalled
@@ -153,6 +153,10 @@ func (p *peers) endStrayHold(others []peer) error {
 		return err
 	}
 	c.options.Log.Warn("a command was lost while it held the clients, who now go on", "command", m.Command())
-	m.Step = Preparing
+	if m.Step == Holding {
+		m.Step = Preparing
+	} else {
+		m.Step = Released
+	}
 	return c.SaveMove(c.life, &m)
 }

@@ -48,10 +48,12 @@ const (
 	// Committed is the point of no return.
 	Committed Step = "committed"
 	Released  Step = "released"
+	// Tidying is Holding after the release, and falls back to that.
+	Tidying Step = "tidying"
 )
 
 // Holds reports whether the proxies start no transaction.
-func (s Step) Holds() bool { return s == Holding || s == Fencing || s == Committed }
+func (s Step) Holds() bool { return s == Holding || s == Fencing || s == Committed || s == Tidying }
 
 // Move is the master, and the change of master or of placement that is under way. Its JSON form
 // is a stored format.

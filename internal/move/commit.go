@@ -47,6 +47,9 @@ func (r *run) conclude(ctx context.Context) error {
 	if err := r.CleanUp.do(ctx); err != nil {
 		return err
 	}
+	if err := removeAll(ctx, r.lifted); err != nil {
+		return err
+	}
 	return r.end(ctx)
 }
 
@@ -58,6 +61,11 @@ func (r *run) release(ctx context.Context) error {
 	}
 	if err := r.Finish.do(ctx); err != nil {
 		return err
+	}
+	for _, f := range r.lifted {
+		if err := f.open(ctx); err != nil {
+			return err
+		}
 	}
 	// A client that listens must have moved before another can notify. A proxy that takes longer
 	// keeps its own clients waiting.

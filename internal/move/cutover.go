@@ -36,8 +36,8 @@ func (c *Cutover) plan(back bool) Plan {
 	p.Kind, p.Prepare = cluster.Back, inTurn(c.Stream.Prepare, c.compare)
 	p.Drain = inTurn(c.drop(events), c.Stream.Drain)
 	p.Revert = c.create(events)
-	p.Finish = inTurn(c.drop(reactions), c.Stream.Forward, c.onFence((*fence).open))
-	p.CleanUp = inTurn(c.Stream.Tidy, c.onFence((*fence).remove))
+	p.Finish = inTurn(c.drop(reactions), c.Stream.Forward)
+	p.Unfence, p.CleanUp = []Database{c.source()}, c.Stream.Tidy
 	return p
 }
 
@@ -49,14 +49,6 @@ func inTurn(steps ...Work) Work {
 			}
 		}
 		return nil
-	}
-}
-
-func (c *Cutover) onFence(step func(*fence, context.Context) error) Work {
-	return func(ctx context.Context) error {
-		f := &fence{Switch: c.Switch, Database: c.source(), evicted: map[int64]bool{}}
-		defer f.close()
-		return step(f, ctx)
 	}
 }
 

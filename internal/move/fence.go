@@ -1,6 +1,7 @@
 package move
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,8 +13,13 @@ import (
 	"github.com/shardway/shardway/internal/sqlerr"
 )
 
-// firstLock is how long a change of one table may keep its users waiting, at the first try.
-const firstLock = 100 * time.Millisecond
+const (
+	// firstLock is how long a change of one table may keep its users waiting, at the first try.
+	firstLock = 100 * time.Millisecond
+	lastLock  = 16 * firstLock
+	// batchLimit is how long triggers are changed before the clients get a turn.
+	batchLimit = 100 * time.Millisecond
+)
 
 // Database is one that can be fenced. Name is for messages.
 type Database struct{ Name, URL string }
@@ -30,6 +36,8 @@ type Fencer interface {
 	// the whole fence away. Those in one list go together.
 	Additions(c shard.Conn) ([][]string, error)
 	Removals(c shard.Conn) ([][]string, error)
+	// Disturbs says that a transaction can fail because one of those statements is waiting for it.
+	Disturbs() bool
 	// SetSQL returns statements that shut the fence, or open it.
 	SetSQL(shut bool) []string
 	// Undecided names the prepared transactions that shutting it has not waited for.
@@ -42,10 +50,17 @@ type Fencer interface {
 
 // fence is that of one database.
 type fence struct {
-	*Switch
+	*run
 	Database
 	conn    shard.Conn
 	evicted map[int64]bool
+}
+
+func (r *run) fencesOn(databases []Database) (fences []*fence) {
+	for _, database := range databases {
+		fences = append(fences, &fence{run: r, Database: database, evicted: map[int64]bool{}})
+	}
+	return fences
 }
 
 func (f *fence) close() {
@@ -95,7 +110,7 @@ func (f *fence) within(ctx context.Context, limit time.Duration, statements []st
 	})
 }
 
-// alter runs what list returns until that is nothing. Between its tries, the table's users go on.
+// alter runs what list returns, in batches. Between those, and between its tries, the clients go on.
 func (f *fence) alter(ctx context.Context, patience time.Duration, list func(shard.Conn) ([][]string, error)) error {
 	for limit, since := firstLock, time.Now(); ; {
 		var steps [][]string
@@ -103,25 +118,42 @@ func (f *fence) alter(ctx context.Context, patience time.Duration, list func(sha
 			steps, err = list(c)
 			return err
 		})
-		for i := 0; i < len(steps) && err == nil; i++ {
-			if err = f.within(ctx, limit, steps[i]); err == nil {
-				limit, since = firstLock, time.Now()
+		for len(steps) > 0 && err == nil {
+			var done int
+			if done, err = f.batch(ctx, limit, steps); done > 0 {
+				steps, limit, since = steps[done:], firstLock, time.Now()
 			}
 		}
-		switch {
-		case !errors.Is(err, errLocked):
-			return err
-		case time.Since(since) > patience:
+		_, waited := errors.AsType[busy](err)
+		switch locked, late := errors.Is(err, errLocked), time.Since(since) > patience; {
+		case locked && late:
 			return f.blame(ctx)
-		}
-		if err := f.evict(ctx); err != nil {
+		case !locked && (!waited || late):
 			return err
 		}
-		if err := replicate.Pause(ctx, limit); err != nil {
+		if err := cmp.Or(f.evict(ctx), replicate.Pause(ctx, limit)); err != nil {
 			return err
 		}
-		limit = min(2*limit, 16*firstLock)
+		limit = min(2*limit, lastLock)
 	}
+}
+
+// batch runs the first steps, and returns how many. It holds the clients if they could be disturbed.
+func (f *fence) batch(ctx context.Context, limit time.Duration, steps [][]string) (done int, err error) {
+	work := func() error {
+		for began := time.Now(); done < len(steps) && time.Since(began) < batchLimit; done++ {
+			if err := f.within(ctx, limit, steps[done]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if !f.Fencer.Disturbs() || f.record.Step.Holds() {
+		err = work()
+	} else if err = f.aside(ctx, max(limit, firstHold), work); err == nil {
+		err = replicate.Pause(ctx, batchLimit)
+	}
+	return done, err
 }
 
 // evict ends the connections of proxies that are fenced.
@@ -189,12 +221,15 @@ func (f *fence) open(ctx context.Context) error {
 	})
 }
 
-// remove takes an open fence away. What a long transaction keeps it from dropping does no harm.
-func (f *fence) remove(ctx context.Context) error {
-	err := f.alter(ctx, 3*time.Second, f.Fencer.Removals)
-	if _, waited := errors.AsType[busy](err); waited {
-		f.Say("some triggers of the open fence are left: %v", err)
-		return nil
+// removeAll takes open fences away. What a long transaction keeps it from dropping does no harm.
+func removeAll(ctx context.Context, fences []*fence) error {
+	for _, f := range fences {
+		err := f.alter(ctx, 3*time.Second, f.Fencer.Removals)
+		if _, waited := errors.AsType[busy](err); waited {
+			f.Say("the fence on %s is open, but some of its triggers are left: %v", f.Name, err)
+		} else if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }

@@ -49,6 +49,8 @@ type Plan struct {
 	From, To []string
 	// Fence is the databases that take no write from the pause on.
 	Fence []Database
+	// Unfence is those that take writes again, after Finish.
+	Unfence []Database
 
 	// Prepare copies and verifies, while the clients go on.
 	Prepare Work
@@ -83,10 +85,10 @@ type run struct {
 	*Switch
 	Plan
 	// cluster keeps the record. A reshard replaces it.
-	cluster *cluster.Cluster
-	record  cluster.Move
-	fences  []*fence
-	held    time.Time
+	cluster        *cluster.Cluster
+	record         cluster.Move
+	fences, lifted []*fence
+	held           time.Time
 }
 
 // busy is what a switch has waited for in vain.
@@ -106,10 +108,11 @@ func (s *Switch) begin(ctx context.Context, p Plan) (r *run, err error) {
 	if m.Step != "" && (m.Kind != p.Kind || !slices.Equal(m.From, p.From) || !slices.Equal(m.To, p.To)) {
 		return nil, m.Unfinished()
 	}
-	for _, database := range p.Fence {
-		r.fences = append(r.fences, &fence{Switch: s, Database: database, evicted: map[int64]bool{}})
-	}
+	r.fences, r.lifted = r.fencesOn(p.Fence), r.fencesOn(p.Unfence)
 	m.Kind, m.From, m.To = p.Kind, p.From, p.To
+	if m.Step == cluster.Tidying {
+		m.Step = cluster.Released
+	}
 	if m.Step == cluster.Fencing || r.committed() {
 		return r, r.step(ctx, m.Step)
 	}
@@ -136,7 +139,7 @@ func (r *run) unowned(ctx context.Context) (cluster.Move, error) {
 }
 
 func (r *run) committed() bool {
-	return r.record.Step == cluster.Committed || r.record.Step == cluster.Released
+	return r.record.Step == cluster.Committed || r.record.Step == cluster.Released || r.record.Step == cluster.Tidying
 }
 
 func (r *run) step(ctx context.Context, step cluster.Step) error {
@@ -155,7 +158,7 @@ func (r *run) end(ctx context.Context) error {
 }
 
 func (r *run) close() {
-	for _, f := range r.fences {
+	for _, f := range slices.Concat(r.fences, r.lifted) {
 		f.close()
 	}
 	if r.cluster != r.Server.Cluster() {
@@ -288,6 +291,25 @@ func (r *run) await(ctx context.Context, limit time.Duration) error {
 	return err
 }
 
+// aside runs work while the clients are held, without switching.
+func (r *run) aside(ctx context.Context, limit time.Duration, work func() error) error {
+	hold, after := cluster.Holding, cluster.Preparing
+	if r.committed() {
+		hold, after = cluster.Tidying, cluster.Released
+	}
+	if err := r.step(ctx, hold); err != nil {
+		return err
+	}
+	err := r.await(ctx, limit)
+	if err == nil {
+		err = work()
+	}
+	if failed := r.step(context.WithoutCancel(ctx), after); failed != nil {
+		return failed
+	}
+	return err
+}
+
 func (r *run) shut(ctx context.Context, limit time.Duration) error {
 	if err := r.step(ctx, cluster.Fencing); err != nil {
 		return err
@@ -325,20 +347,11 @@ func (r *run) letGo(ctx context.Context) error {
 	return r.step(ctx, cluster.Preparing)
 }
 
-func (r *run) removeFences(ctx context.Context) error {
-	for _, f := range r.fences {
-		if err := f.remove(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (r *run) undo(ctx context.Context) error {
 	if err := r.Undo.do(ctx); err != nil {
 		return err
 	}
-	if err := r.removeFences(ctx); err != nil {
+	if err := removeAll(ctx, r.fences); err != nil {
 		return err
 	}
 	return r.end(ctx)
@@ -353,7 +366,7 @@ func (r *run) giveUp(ctx context.Context, cause error) error {
 	}
 	err := r.letGo(ctx)
 	if err == nil && r.Kind == cluster.Reshard {
-		err = r.removeFences(ctx)
+		err = removeAll(ctx, r.fences)
 	} else if err == nil {
 		err = r.undo(ctx)
 	}

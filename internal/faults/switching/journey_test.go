@@ -129,7 +129,7 @@ func (j *journey) move(kills []string, master string, args ...string) {
 }
 
 func (j *journey) abort(step string, args []string) {
-	if step == "committed" || step == "released" {
+	if step == "committed" || step == "released" || step == "tidying" {
 		j.refuses(strings.Join(args, " ")+" --abort", "cannot be aborted")
 		return
 	}
@@ -181,7 +181,7 @@ func (j *journey) measure(work func()) (rate float64, slowest time.Duration) {
 func TestTraffic(t *testing.T) {
 	clients, rows, rest, steady := 4, 1000, 10*time.Millisecond, time.Duration(0)
 	if *figures {
-		clients, rows, rest, steady = 32, *filler, 0, 3*time.Second
+		clients, rows, rest, steady = 32, *filler, 0, 2*time.Second
 	} else {
 		t.Parallel()
 	}

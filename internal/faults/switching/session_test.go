@@ -38,6 +38,7 @@ func TestPassThrough(t *testing.T) {
 		_ = s.try(r.pick("COPY account TO '/no/such/424242'", "LOAD DATA INFILE '/no/such/424242' INTO TABLE account"))
 		r.await("the shapes", func() bool { return strings.Contains(r.run("status"), "refused") })
 		out := r.run("status")
+		t.Log(out)
 		if !strings.Contains(out, "SELECT id FROM account WHERE balance = ?") || strings.Contains(out, "424242") || strings.Contains(out, "account_id IN") {
 			t.Errorf("status printed:\n%s", out)
 		}

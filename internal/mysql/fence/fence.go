@@ -73,12 +73,22 @@ func triggerName(seed string) string {
 
 // Removals implements move.Fencer.
 func (f Fencer) Removals(c shard.Conn) (steps [][]string, err error) {
-	rows, err := shard.Query(c, f.Codec, triggersSQL)
-	for _, row := range rows {
-		steps = append(steps, []string{"DROP TRIGGER IF EXISTS " + syntax.QuoteName(string(row[0]))})
+	results, err := shard.QueryGroup(c, f.Codec, triggersSQL, "SHOW TABLES LIKE '_shardway_fence'")
+	if err != nil {
+		return nil, err
 	}
-	return append(steps, []string{"DROP TABLE IF EXISTS _shardway_fence"}), err
+	for _, row := range results[0] {
+		steps = append(steps, []string{"DROP TRIGGER IF EXISTS " + syntax.QuoteName(row.Text(0))})
+	}
+	if len(results[1]) > 0 {
+		steps = append(steps, []string{"DROP TABLE IF EXISTS _shardway_fence"})
+	}
+	return steps, nil
 }
+
+// Disturbs implements move.Fencer. A transaction that has read a table, and writes it while DDL waits
+// for it, is rolled back as a deadlock.
+func (Fencer) Disturbs() bool { return true }
 
 // SetSQL implements move.Fencer.
 func (Fencer) SetSQL(shut bool) []string {

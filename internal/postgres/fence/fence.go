@@ -76,6 +76,9 @@ func (f Fencer) Removals(c shard.Conn) (steps [][]string, err error) {
 	}), err
 }
 
+// Disturbs implements move.Fencer. A transaction that has a lock goes ahead of those who wait for it.
+func (Fencer) Disturbs() bool { return false }
+
 // SetSQL implements move.Fencer.
 func (Fencer) SetSQL(shuts bool) []string {
 	if !shuts {
