@@ -5,7 +5,7 @@ LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shardway/golangci-lint-$(LINT_VER
 TEST ?= ./...
 ARGS ?=
 
-.PHONY: build dist servers peers clients test test-newer test-all lint demo bench fuzz fuzz-input tpch faults faults-mutants faults-replicate
+.PHONY: build dist servers peers clients test test-newer test-all lint demo bench fuzz fuzz-input tpch faults faults-mutants faults-replicate faults-switch
 
 build:
 	go build -o bin/shardway ./cmd/shardway
@@ -64,6 +64,10 @@ tpch: servers
 # For example: make faults ARGS='-seed 7 -kills 300'
 faults: servers
 	go test ./internal/faults -run TestFaults -count 1 -v -timeout 0 -transfers 10000 -kills 100 -stall 7s $(ARGS)
+
+# For example: make faults-switch ARGS='-seed 7 -run Journey', or ARGS='-run Traffic -rows 2000000'
+faults-switch: servers
+	go run ./internal/testdb/withservers go test ./internal/faults/switching -run 'Journey|Traffic' -count 1 -v -timeout 0 -every-step -figures $(ARGS)
 
 faults-mutants: servers
 	go test ./internal/faults -run TestMutants -count 1 -v -mutants
