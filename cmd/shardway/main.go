@@ -68,12 +68,12 @@ func version() string {
 }
 
 // lastWords returns the text of a command's error. Only those about what the user gave, a file or a
-// statement, may quote values.
+// statement, may quote other values than a row's key.
 func lastWords(command *cobra.Command, err error) string {
 	if name := command.Name(); name == "load" || name == "explain" {
 		return err.Error()
 	}
-	return sqlerr.Discreet(err)
+	return sqlerr.Unquoted(err)
 }
 
 func failed(err error) error {

@@ -1,6 +1,7 @@
 package sqlerr
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -18,9 +19,28 @@ var (
 	}
 )
 
-// Discreet returns the text of err for a log: without what may be a row's value in the messages of
-// the Errors that it wraps, or that were arguments of New.
+// AboutRow says which row an error is about.
+type AboutRow struct {
+	Key, Table string
+	Err        error
+}
+
+func (e *AboutRow) Error() string {
+	return fmt.Sprintf("row %s of table %q: %v", e.Key, e.Table, e.Err)
+}
+func (e *AboutRow) Unwrap() error { return e.Err }
+
+// Discreet returns the text of err for a log: as Unquoted does, and without the key of an AboutRow.
 func Discreet(err error) string {
+	if row, ok := errors.AsType[*AboutRow](err); ok {
+		return strings.Replace(Unquoted(err), "row "+row.Key, "a row", 1)
+	}
+	return Unquoted(err)
+}
+
+// Unquoted returns the text of err without what may be a row's value in the messages of the Errors
+// that it wraps, or that were arguments of New.
+func Unquoted(err error) string {
 	text := err.Error()
 	walk(err, func(e *Error) {
 		if discreet := e.discreet(); discreet != "" && e.Message != "" {

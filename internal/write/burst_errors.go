@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/shardway/shardway/internal/sqlerr"
 )
@@ -68,8 +69,7 @@ var (
 	mismatch        = sqlerr.Condition{Code: "P0002", Number: 1032, State: "HY000"}
 )
 
-// blame returns the error of a change. A replica's has no line that a user could look up, so it names the table.
-// It goes to a log, which holds no key.
+// blame returns the error of a change. A replica's has no line that a user could look up, so it names the row.
 func (b *burst) blame(c RowChange, err error) *RowError {
 	blamed := &RowError{Line: c.Line, Err: err}
 	if located, ok := errors.AsType[*RowError](err); ok {
@@ -79,7 +79,7 @@ func (b *burst) blame(c RowChange, err error) *RowError {
 	}
 	blamed.Column = b.staging.columnName(b.Table, blamed.Column)
 	if b.Replica {
-		blamed.Err = fmt.Errorf("a row of table %q: %w", b.Table.Label, blamed.Err)
+		blamed.Err = &sqlerr.AboutRow{Key: b.describe(c.named()), Table: b.Table.Label, Err: blamed.Err}
 	}
 	return blamed
 }
@@ -106,4 +106,16 @@ func errMismatch(op Op) error {
 		DeleteRow: "the row to delete is missing on the shards",
 	}
 	return sqlerr.New(mismatch, "%s", cause[op]).WithHint("Refresh the table.")
+}
+
+func (b *burst) describe(row [][]byte) string {
+	var names, values []string
+	for _, c := range b.Key.Columns {
+		value := "NULL"
+		if v := row[slices.Index(b.Columns, c)]; v != nil {
+			value = strings.Trim(fmt.Sprintf("%.60q", v), `"`)
+		}
+		names, values = append(names, c.Name), append(values, value)
+	}
+	return "(" + strings.Join(names, ", ") + ")=(" + strings.Join(values, ", ") + ")"
 }
