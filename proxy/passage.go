@@ -291,9 +291,7 @@ func (p *passage) run(f *frame, shape *shape, more bool, out endpoint.Output) (r
 		p.implicit = true
 	}
 	if p.recalls {
-		if err := p.recall(f, shape); err != nil {
-			return result, err
-		}
+		p.recall(f, shape)
 	}
 	if tree.Kind == query.Copy && tree.Copy != nil && tree.Copy.Client {
 		result, err = p.transfer(f, shape, out)

@@ -1,14 +1,12 @@
 package proxy
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/rewrite"
@@ -122,28 +120,28 @@ func asksDatabase(e *query.Expr) bool {
 }
 
 // recall answers from the Session what the connection cannot remember, until a statement replaces that.
-func (p *passage) recall(f *frame, shape *shape) error {
+func (p *passage) recall(f *frame, shape *shape) {
 	tree := shape.tree
-	if p.recalls = len(tree.Tables) == 0; !p.recalls || tree.Kind != query.Select {
-		return nil
+	blocks := p.server.dialect.Blocks
+	if tree.Kind != query.Select || len(tree.Tables) > 0 {
+		p.recalls = isControl(tree.Kind) || blocks && tree.Kind == query.Set
+		return
 	}
 	f.plan = p.plan(f.stmt.Text)
-	recalled := false
+	recalled := 0
 	for _, e := range f.plan.Stateful {
 		switch e.Name {
 		case "currval", "lastval", "row_count", "found_rows":
 			if _, sql, err := f.stateOf(e); err == nil && sql != "" {
 				f.stmt.Replace(e.Span, sql)
-				recalled = true
+				recalled++
 			}
-		case "nextval", "setval":
-			p.recalls = false
 		}
 	}
-	if recalled {
+	// Any other call may draw an id, and any query changes MySQL's counts.
+	if p.recalls = blocks && recalled == len(tree.Calls); recalled > 0 {
 		f.keepNames()
 	}
-	return nil
 }
 
 // note keeps what a statement may have left on the connection.
@@ -321,7 +319,7 @@ func (p *passage) readMemory() error {
 		}
 	}
 	p.remember(memory)
-	p.channels, p.recalls = memory.Channels, true
+	p.channels, p.recalls = memory.Channels, p.recalls || !p.server.dialect.Blocks
 	return nil
 }
 
@@ -366,56 +364,4 @@ func (p *passage) pack() (_ *shard.Settings, whole bool) {
 	settings := *p.captured
 	settings.Manual = p.shown.Manual
 	return &settings, true
-}
-
-// hearing is the notifications of a passage's connection.
-type hearing struct {
-	// listens says that it may have run LISTEN.
-	listens bool
-	heard   []shard.Notification
-	stop    func() // ends watch
-}
-
-func (p *passage) listenTo(channels []string) error {
-	for _, name := range channels {
-		if _, err := p.send(shard.Text("LISTEN "+p.shown.Syntax.QuoteName(name)), nil); err != nil {
-			return err
-		}
-		p.listens, p.lossy = true, true
-	}
-	return nil
-}
-
-func (p *passage) deliver(out endpoint.Notified) {
-	if len(p.heard) > 0 {
-		out.Notify(p.heard)
-		p.heard = nil
-	}
-}
-
-// watch passes on notifications as they come, until pause.
-func (p *passage) watch(out endpoint.Notified) {
-	if !p.listens || out == nil || p.conn == nil {
-		return
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan struct{})
-	p.stop = func() {
-		cancel()
-		<-done
-	}
-	go func() {
-		defer close(done)
-		var err error
-		for p.deliver(out); ctx.Err() == nil && err == nil; p.deliver(out) {
-			err = p.lost(p.conn.(shard.Listener).Await(ctx))
-		}
-	}()
-}
-
-func (p *passage) pause() {
-	if p.stop != nil {
-		p.stop()
-		p.stop = nil
-	}
 }

@@ -120,6 +120,7 @@ func TestSessionsSurvive(t *testing.T) {
 		source := r.createBank()
 		source.do("CREATE TABLE tally (n int PRIMARY KEY)", "INSERT INTO tally VALUES (0)")
 		source.do(r.pick(`CREATE TYPE mood AS ENUM ('sad', 'glad');
+			CREATE FUNCTION draw() RETURNS bigint LANGUAGE sql AS $$SELECT nextval('memo_id_seq')$$;
 			CREATE FUNCTION count_it() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN UPDATE tally SET n = n + 1; RETURN NEW; END';
 			CREATE TRIGGER counted AFTER INSERT ON memo FOR EACH ROW EXECUTE FUNCTION count_it(); ALTER TABLE memo ENABLE ALWAYS TRIGGER counted`,
 			`CREATE TRIGGER counted AFTER INSERT ON memo FOR EACH ROW UPDATE tally SET n = n + 1;
@@ -144,6 +145,10 @@ func TestSessionsSurvive(t *testing.T) {
 			last := other.rows("SELECT max(id) FROM memo")[0]
 			r.run(command...)
 			s.expect(r.pick("SELECT lastval()", "SELECT LAST_INSERT_ID()"), last)
+			if dialect == "postgres" { // the remembered value must not outlive a draw that the proxy cannot see
+				drawn := s.rows("SELECT draw()")[0]
+				s.expect("SELECT lastval()", drawn)
+			}
 			s.expect(r.pick("SELECT current_setting('statement_timeout'), current_setting('app.tenant')", "SELECT @@div_precision_increment, @tenant"), r.pick("7min red", "7 red"))
 			s.expect(r.pick("EXECUTE total (1)", "EXECUTE total USING @one"), string(rune('2'+i)))
 			s.expect("SELECT n FROM tally", string(rune('1'+i)))
