@@ -211,10 +211,19 @@ func (j *joined) newValue(t *target, i int) (fragment, error) {
 		return nil, nil
 	case a.Value.Kind == query.Default:
 		return (&cell{column: column}).appendTo, nil
-	case j.Dialect.InOrder && isSingleTable(j.tree.Change):
+	case j.Dialect.InOrder && isSingleTable(j.tree.Change) && !j.readsTarget(t):
 		return j.copied(a.Value.Span), j.inlineEarlier(t, i)
 	}
 	return j.copied(a.Value.Span), nil
+}
+
+// readsTarget reports whether a subquery has the target's table outside any derived table. MariaDB
+// then works out all new values from the old row.
+func (j *joined) readsTarget(t *target) bool {
+	return j.text.Syntax.MariaDB && slices.ContainsFunc(j.tree.Tables, func(mention *query.Source) bool {
+		derived := slices.ContainsFunc(j.Sources, func(s *query.Source) bool { return s.Query != nil && s.Span.Contains(mention.Span) })
+		return mention != t.mention && j.plan.Tables[mention] == t.table && !derived
+	})
 }
 
 // rowValue returns one column of the subquery of SET (a, b) = (SELECT ...).

@@ -117,6 +117,9 @@ func (r *rowwise) updateAll(rows []*found) error {
 	var staying []*found
 	for _, f := range rows {
 		err := r.checkChange(f)
+		if err == nil {
+			err = r.clearChildren(f)
+		}
 		if f.from == f.to && !inOrder {
 			staying = append(staying, f)
 		} else if err == nil {

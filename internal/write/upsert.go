@@ -24,7 +24,7 @@ func (in *insertion) isStepwise() bool {
 	watched := func(c *schema.Column) bool { return router.IsTracked(t, c) || in.enforces() && t.Guards(c) }
 	for _, a := range in.Conflict.Set {
 		c := t.Column(a.Column)
-		if c != nil && watched(c) && in.assigns(c) && (!isExcluded(a, in.Target.Label()) || in.enforces() && t.IsReferred(c) && !in.alwaysCollides(c)) {
+		if c != nil && watched(c) && in.assigns(c) && (!isExcluded(a, in.Target.Label()) || in.clearsChildren(c) || in.enforces() && t.IsReferred(c) && !in.alwaysCollides(c)) {
 			return true
 		}
 	}

@@ -38,7 +38,7 @@ func (g *generator) window(outer *scope, k *kind) string {
 	switch g.weighted(when(len(aggregates) > 0, 30), when(len(ranks) > 0, 20), when(keyed && len(positions) > 0, 30),
 		when(keyed && k != report, 15), when(keyed && len(aggregates) > 0, 15), when(k != report, 1)) {
 	case 0:
-		return call(aggregates) + g.aggregateFilter(s) + g.over(s, g.sortKeys(s, 0, 2), "")
+		return g.unfiltered(call(aggregates) + g.aggregateFilter(s) + g.over(s, g.sortKeys(s, 0, 2), ""))
 	case 1:
 		return call(ranks) + g.over(s, g.sortKeys(s, 1, 2), "")
 	case 2:
@@ -50,6 +50,15 @@ func (g *generator) window(outer *scope, k *kind) string {
 			" ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING"))
 	}
 	return g.expr(s, k, 0)
+}
+
+// unfiltered hides a count over a window without an order from the conditions of an outer query.
+// PostgreSQL 15 can take it for constant, and stop at the first row that fails them.
+func (g *generator) unfiltered(call string) string {
+	if !g.mysql && strings.HasPrefix(call, "count(") && !strings.Contains(call, "ORDER BY") {
+		return "(" + call + " + 0)"
+	}
+	return call
 }
 
 func (g *generator) over(s *scope, order []string, frame string) string {

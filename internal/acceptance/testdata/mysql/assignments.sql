@@ -12,3 +12,11 @@ UPDATE thing SET m = id, n = m * 2 + n - n, found = (SELECT count(*) FROM part p
 SELECT * FROM thing;
 -- refused
 UPDATE thing SET m = id, found = (SELECT max(thing.id) FROM part thing WHERE thing.n = m);
+
+-- case: beside a subquery on its own table, an assignment reads the old row
+UPDATE thing SET n = 1, m = n WHERE EXISTS (SELECT t.id FROM thing t);
+SELECT * FROM thing;
+UPDATE thing SET n = (SELECT max(t.id) FROM thing t), m = n + 1;
+SELECT * FROM thing;
+UPDATE thing SET n = 7, m = n WHERE id < (SELECT top FROM (SELECT max(id) AS top FROM thing) t);
+SELECT * FROM thing;
