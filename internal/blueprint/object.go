@@ -26,7 +26,9 @@ const (
 	Rule       Kind = "rule"
 	View       Kind = "view"
 	Routine    Kind = "routine"
-	Event      Kind = "event"
+	// Only the first shard has these two.
+	Event        Kind = "event"
+	LargeObjects Kind = "large objects"
 )
 
 // Stage is when an object is created.

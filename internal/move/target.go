@@ -53,21 +53,24 @@ func (r *Reshard) targetOf(to config.Shard) (blueprint.Target, error) {
 	return blueprint.Target{Database: connector.Database(), Shard: true}, nil
 }
 
-// objects returns the schema that a target is to have.
+// objects returns the schema that a target is to have. Only the first shard has all of it as it was written.
 func (r *Reshard) objects(ctx context.Context, to config.Shard) (objects []*blueprint.Object, err error) {
 	described, err := r.targetOf(to)
 	if err != nil {
 		return nil, err
 	}
-	err = withSchema(ctx, r.Mirror, r.flow.From[0].URL, described, func(d blueprint.Database) (err error) {
+	first := entries(r.Config, []string{r.Server.Cluster().Pools[0].Name})[0]
+	err = withSchema(ctx, r.Mirror, first.URL, described, func(d blueprint.Database) (err error) {
 		objects, err = d.Objects()
 		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("reading the schema of shard %q: %w", r.flow.From[0].Name, err)
+		return nil, fmt.Errorf("reading the schema of shard %q: %w", first.Name, err)
 	}
-	// Only the first shard runs events.
-	return slices.DeleteFunc(objects, func(o *blueprint.Object) bool { return o.Kind == blueprint.Event && to != r.flow.To[0] }), nil
+	if r.flow.From[0] == first && r.flow.To[0] == to {
+		return objects, nil
+	}
+	return slices.DeleteFunc(objects, func(o *blueprint.Object) bool { return o.Kind == blueprint.Event || o.Kind == blueprint.LargeObjects }), nil
 }
 
 func fingerprint(objects []*blueprint.Object) string {
