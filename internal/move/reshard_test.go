@@ -121,7 +121,7 @@ func TestReshardIsKilledAtEveryStep(t *testing.T) {
 
 func TestReshardRefuses(t *testing.T) {
 	acceptance.EachDialect(t, func(t *testing.T, dialect string) {
-		r := newRig(t, dialect, "partitions: {start: 0, count: 4}\ntables:\n  kind: {strategy: hash}\n", "a", "b")
+		r := newRig(t, dialect, "partitions: {start: 0, count: 5}\ntables:\n  kind: {strategy: hash}\n", "a", "b")
 		r.serve()
 		r.both("CREATE TABLE kind (id int PRIMARY KEY, name varchar(20))", "INSERT INTO kind VALUES (1, 'x'), (2, 'y'), (3, 'z')")
 		r.proxy = nil // it is not told of the new shards
@@ -132,7 +132,7 @@ func TestReshardRefuses(t *testing.T) {
 		r.expect(1, "reshard --from a --to a,c", "named twice")
 		r.expect(1, "reshard --from a --to b", `"b" holds partitions`)
 		r.expect(1, "reshard --from c --to d", `"c" holds no partition`)
-		r.expect(1, "reshard --from a --to c,d,e", "cannot fill 3 shards")
+		r.expect(1, "reshard --from b --to c,d,e", "cannot fill 3 shards")
 		r.expect(1, "reshard --from a --to c,e", "it has table")
 		r.expect(0, "reshard --abort", "no switch is under way")
 		r.expect(1, "reshard --from a --to c --patience 1s", r.front.Host)

@@ -150,6 +150,9 @@ func (r *rig) start(args ...string) *process { return r.startUntil("", args...) 
 
 // startUntil kills the command as soon as it prints a line with some words, unless those are empty.
 func (r *rig) startUntil(words string, args ...string) *process {
+	if (args[0] == "cutover" || args[0] == "reshard") && !slices.Contains(args, "--patience") {
+		args = append(args, "--patience", limit.String())
+	}
 	p := &process{cmd: exec.CommandContext(context.Background(), binary, args...), ended: make(chan struct{})}
 	out, in := io.Pipe()
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = r.dir, in, in

@@ -118,24 +118,29 @@ func (s *Stream) CompareTables(ctx context.Context, labels []string, report func
 
 // CatchUp returns once the lag is small.
 func (s *Stream) CatchUp(ctx context.Context) error {
-	return s.either(ctx, func() error {
-		for first, last := time.Now(), time.Duration(1<<62); ; {
-			began := time.Now()
-			err := s.mirror.Drain(ctx, func(*replicate.Turn) error { return nil })
-			took := time.Since(began)
-			switch {
-			case errors.Is(err, replicate.ErrNotRunning) && time.Since(first) < startLimit:
-				err = replicate.Pause(ctx, quickDrain)
-			case err == nil && (took < quickDrain || took >= last):
-				return nil
-			default:
-				last = took
-			}
-			if err != nil {
-				return err
-			}
+	return s.either(ctx, func() error { return s.catchUpForward(ctx) }, func(w *wayBack) error { return w.CatchUp(ctx) })
+}
+
+func (s *Stream) catchUpForward(ctx context.Context) error {
+	for running, last := time.Now(), time.Duration(1<<62); ; {
+		err := s.mirror.Await(ctx)
+		began := time.Now()
+		if err == nil {
+			err = s.mirror.Drain(ctx, func(*replicate.Turn) error { return nil })
 		}
-	}, func(w *wayBack) error { return w.CatchUp(ctx) })
+		took := time.Since(began)
+		switch {
+		case errors.Is(err, replicate.ErrNotRunning) && time.Since(running) < startLimit:
+			err = replicate.Pause(ctx, quickDrain)
+		case err == nil && (took < quickDrain || took >= last):
+			return nil
+		default:
+			running, last = time.Now(), took
+		}
+		if err != nil {
+			return err
+		}
+	}
 }
 
 // Drain gives the other side all rows and id counters of a master that no longer changes.

@@ -316,7 +316,9 @@ func (f *Flow) Drain(ctx context.Context) error {
 // run tries a round a few times.
 func (f *Flow) run(ctx context.Context, o roundOptions) (err error) {
 	for try := range attempts {
-		if err = f.Locked(ctx, func(l Ledger) error { return f.round(ctx, l, o) }); !mayPass(err) && !sqlerr.Is(err, sqlerr.Duplicate) {
+		err = f.Locked(ctx, func(l Ledger) error { return f.round(ctx, l, o) })
+		// A snapshot may show a unique value on two shards, if it moved while they were being opened.
+		if !mayPass(err) && !sqlerr.Is(err, sqlerr.Duplicate) && !errors.Is(err, write.ErrSkipped) {
 			break
 		}
 		if failed := replicate.Pause(ctx, time.Duration(try*try)*20*time.Millisecond); failed != nil {
@@ -326,8 +328,11 @@ func (f *Flow) run(ctx context.Context, o roundOptions) (err error) {
 	return err
 }
 
-var errRedefined = errors.New("the schema is being changed")
+var (
+	errRedefined = errors.New("the schema is being changed")
+	errRestarted = errors.New("a shard's capture has started anew")
+)
 
 func mayPass(err error) bool {
-	return errors.Is(err, errRedefined) || errors.Is(err, ErrRewritten) || replicate.Passes(err)
+	return errors.Is(err, errRedefined) || errors.Is(err, errRestarted) || errors.Is(err, ErrRewritten) || replicate.Passes(err)
 }

@@ -59,6 +59,9 @@ func (f *Flow) round(ctx context.Context, l Ledger, o roundOptions) error {
 	if err := r.openSnapshot(); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(f.taps, func(t *replicate.Tap) bool { return !t.Reaches(reached[t.Shard]) }) {
+		return errRestarted // or the next round would compare all tables again
+	}
 	if err := r.mark(o); err != nil {
 		return err
 	}

@@ -153,16 +153,13 @@ func (r *round) copyTable(t *flowTable, source int, c shard.Conn) error {
 
 // transfer copies those rows of one of From that meet a condition, and returns how many there were.
 func (r *round) transfer(t *flowTable, source int, condition string) (count int64, err error) {
-	router, names := r.router(t, source), make([]string, len(t.stored))
-	for i, c := range t.stored {
-		names[i] = c.SQL
-	}
+	router := r.router(t, source)
 	began, sql := time.Now(), t.selectSQL(append(slices.Clone(router.items), r.values(t.stored)...), condition)
 	err = r.scan(r.shards[r.plan.sources[source]], sql, loadRows, func(rows [][][]byte) error {
 		err := router.deal(rows, func(row [][]byte, to int) { r.loaders[to].Add(row[len(router.items):]) })
 		for _, loader := range r.loaders {
 			if err == nil {
-				err = loader.Flush(t.SQL, names)
+				err = loader.Flush(t.Table, t.stored)
 			}
 		}
 		if count += int64(len(rows)); err == nil && r.gentle {

@@ -1,6 +1,7 @@
 package replicate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -92,6 +93,30 @@ func (errand) watch(context.Context) error     { return nil }
 // RunBack runs follow in integrate's place, so that only one process does and status tells of it.
 func (r *Replication) RunBack(ctx context.Context, follow func(context.Context) error) error {
 	return r.runJob(ctx, integrateJob, 0, errand(follow))
+}
+
+// Await waits until the shards have all that the source has committed, and leaves integrate to its work.
+func (r *Replication) Await(ctx context.Context) error {
+	now, err := r.Source.Now(ctx)
+	for err == nil {
+		var st state
+		if st, err = r.store.state(ctx); err != nil || st.applied.Position >= now {
+			break
+		}
+		if err = r.checkRunning(ctx); err == nil {
+			err = Pause(ctx, poll)
+		}
+	}
+	return err
+}
+
+func (r *Replication) checkRunning(ctx context.Context) error {
+	for _, job := range []string{captureJob, integrateJob} {
+		if running, err := r.store.locked(ctx, job); !running {
+			return cmp.Or(err, ErrNotRunning)
+		}
+	}
+	return nil
 }
 
 // Drain waits in a Turn until the shards have all that the source has committed, and then calls done.

@@ -171,6 +171,12 @@ func (t *Tap) read(after change.Position, each func(*change.Change) error) error
 	}
 }
 
+// Reaches reports whether the spool has all that came after a position.
+func (t *Tap) Reaches(after change.Position) bool {
+	start, err := spool.Start(t.Dir)
+	return err == nil && start <= after
+}
+
 // Trim lets the changes at or before a position go.
 func (t *Tap) Trim(applied change.Position) error { return spool.Trim(t.Dir, applied) }
 

@@ -323,12 +323,8 @@ func (t *Turn) Advance(ctx context.Context, to change.Position) error {
 		case st.bound == 0:
 			return errFollowing
 		}
-		for _, job := range []string{captureJob, integrateJob} {
-			if running, err := s.locked(ctx, job); err != nil {
-				return err
-			} else if !running {
-				return ErrNotRunning
-			}
+		if err := t.r.checkRunning(ctx); err != nil {
+			return err
 		}
 		if err := Pause(ctx, poll); err != nil {
 			return err

@@ -1,9 +1,16 @@
 package write
 
 import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
-	"github.com/shardway/shardway/internal/sqlerr"
 )
+
+// ErrSkipped says that a server has left rows out of a load.
+var ErrSkipped = errors.New("some of its rows break a unique key or a check of the database that they go to")
 
 // Loader loads rows as they are into one database, on a connection of its caller's own.
 type Loader struct {
@@ -21,11 +28,14 @@ func (l *Loader) Add(values [][]byte) {
 	l.set.end(0)
 }
 
-// Flush loads the rows that have gathered into the quoted columns of a quoted table.
-func (l *Loader) Flush(table string, columns []string) error {
+// Flush loads the rows that have gathered.
+func (l *Loader) Flush(t *schema.Table, stored []*schema.Column) error {
 	defer l.set.reset()
-	d, rows := &l.Dialect.Bulk, l.set.portion(0)
-	if rows.count > 0 && !l.disabled {
+	d, rows, table, columns := &l.Dialect.Bulk, l.set.portion(0), t.SQL, make([]string, len(stored))
+	for i, c := range stored {
+		columns[i] = c.SQL
+	}
+	if rows.count > 0 && !l.disabled && !l.hasZeroID(stored) {
 		err := l.stream(table, columns, rows)
 		if l.disabled = d.Disabled != nil && d.Disabled(err); !l.disabled {
 			return err
@@ -42,6 +52,21 @@ func (l *Loader) Flush(table string, columns []string) error {
 	return nil
 }
 
+// hasZeroID finds an id that MariaDB would replace under any sql_mode, if it loads a table with a trigger.
+func (l *Loader) hasZeroID(columns []*schema.Column) bool {
+	at := slices.IndexFunc(columns, func(c *schema.Column) bool { return c.Sequence != nil && c.Sequence.SQL == "" })
+	for i := 0; at >= 0 && i < l.set.len(); i++ {
+		field, rest := []byte(nil), l.set.row(i)
+		for range at + 1 {
+			field, rest = l.Dialect.Bulk.Text.Cut(rest)
+		}
+		if len(bytes.Trim(field, "0")) == 0 {
+			return true
+		}
+	}
+	return false
+}
+
 func (l *Loader) stream(table string, columns []string, rows portion) error {
 	format := l.Dialect.Bulk.Text
 	reader := &portionReader{portion: rows, format: format, width: len(columns), buffer: l.buffer}
@@ -50,7 +75,7 @@ func (l *Loader) stream(table string, columns []string, rows portion) error {
 	}
 	result, err := shard.Relay(l.Conn, nil)
 	if l.buffer = reader.buffer; err == nil && result.Rows != uint64(rows.count) {
-		return sqlerr.New(sqlerr.Duplicate, "table %s took %d of %d rows: the others break a unique key or a check", table, result.Rows, rows.count)
+		return ErrSkipped
 	}
 	return err
 }

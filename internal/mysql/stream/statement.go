@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	binlog "github.com/go-mysql-org/go-mysql/replication"
@@ -139,7 +140,7 @@ func (d *decoder) define(text *query.Text, ddl *query.DDL, ours func(query.Name)
 		tables = append(tables, rename.From, rename.To)
 	}
 	for _, table := range tables {
-		if ours(table) {
+		if ours(table) && !strings.HasPrefix(table.Name, "_shardway_") {
 			if err := d.note(kind, table.Name, cause); err != nil {
 				return err
 			}
