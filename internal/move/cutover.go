@@ -181,7 +181,9 @@ func (c *Cutover) compare(ctx context.Context) error {
 			differing++
 		}
 	})
-	if err == nil && differing > 0 {
+	if err == nil && differing > 0 && !c.Server.Cluster().SourceIsMaster() {
+		return fmt.Errorf("tables that differ: %d. Run the command again, which gives the source the shards' rows", differing)
+	} else if err == nil && differing > 0 {
 		return fmt.Errorf(`tables that differ: %d. "shardway refresh --table NAME" makes one equal`, differing)
 	}
 	return err

@@ -48,7 +48,7 @@ func (r *Reshard) Run(ctx context.Context) error {
 	if err := r.Switch.Run(ctx, r.plan()); err != nil {
 		return err
 	}
-	r.Say("done: %s no longer hold partitions, and are fenced. They may be taken out of the file", list(r.From))
+	r.Say("done. Fenced, and no longer needed in the file: %s", list(r.From))
 	return nil
 }
 

@@ -101,10 +101,13 @@ func (r *round) begin() (err error) {
 	if err := r.adapt(r.ctx, r.ledger, r.standing); err != nil {
 		return err
 	}
-	for _, t := range r.taps[len(r.stops):] {
+	if r.stops != nil {
+		return nil
+	}
+	for _, t := range r.taps {
 		r.stops = append(r.stops, t.Start(r.standing.Positions[t.Shard]))
 	}
-	return nil
+	return r.awaitPresent() // or the next round would do the backlog again
 }
 
 func (r *round) connectShards() (err error) {
@@ -168,6 +171,11 @@ func (r *round) openSnapshot() error {
 	if err := r.checkVersion(r.shards[0], r.plan.catalog); err != nil {
 		return err
 	}
+	return r.awaitPresent()
+}
+
+// awaitPresent returns once the spools have all that has been committed.
+func (r *round) awaitPresent() error {
 	return r.eachTap(func(t *replicate.Tap) error {
 		now, err := t.Source.Now(r.ctx)
 		if err == nil {
