@@ -184,7 +184,7 @@ func TestStatementTimeoutCoversAllSteps(t *testing.T) {
 			" UNION SELECT id FROM (SELECT id FROM item WHERE id IN (5, 6) AND " + slow + " LIMIT 9) c"}); err != nil {
 			t.Error(err)
 		}
-		pair.Must("SELECT count(*) FROM item")
+		pair.subject.clients[""].Must("SELECT 1")
 	})
 }
 

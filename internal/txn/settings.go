@@ -110,6 +110,7 @@ func (s *Session) capture(l *link, r *shard.Request, names []string, sink shard.
 		}
 		return result, err
 	}
+	s.readWarnings(l) // which MySQL 8 forgets at the next statement
 	settings, failed := l.Capture(s.settings, names)
 	if failed != nil {
 		l.Taint(names)

@@ -111,7 +111,7 @@ func editLocks(l proxy.Lookup) {
 			})
 		case "release_all_locks":
 			keepName(l, call)
-			l.Stmt.Replace(call.Span, "(GREATEST(RELEASE_ALL_LOCKS(), 1) - 1)")
+			l.Stmt.Replace(call.Span, "(CAST(RELEASE_ALL_LOCKS() AS SIGNED) - 1)")
 		}
 	}
 }

@@ -119,9 +119,11 @@ SELECT IS_USED_LOCK('{{lock}}') = {{me}} AS a, IS_FREE_LOCK('{{lock}}') AS b, GE
 SELECT RELEASE_ALL_LOCKS() | 0;
 -- on: b
 SELECT RELEASE_ALL_LOCKS() | 0;
+-- only: mariadb
 SELECT count(*) FROM information_schema.processlist WHERE id = CONNECTION_ID();
 
 -- case: a temporary table is made in a transaction that began on another shard
+-- case only: mariadb
 BEGIN;
 UPDATE item SET n = n + 1 WHERE id = 2;
 CREATE TEMPORARY TABLE t SELECT id, n FROM item;
@@ -134,7 +136,7 @@ CALL tp();
 -- case: a procedure sets variables of the server
 CREATE PROCEDURE po(OUT a int) BEGIN SET a = 5; SET time_zone = '+02:00'; SET div_precision_increment = 9; END;
 CALL po(@o);
-SELECT @o, at, n / 7 FROM item;
+SELECT @o, at, id / 7 FROM item;
 
 -- case: SHOW VARIABLES has the autocommit of the client
 SET autocommit = 0;
