@@ -11,6 +11,7 @@ import (
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 func TestExecutor(t *testing.T) {
@@ -37,11 +38,19 @@ func TestExecutor(t *testing.T) {
 //	[gather]  by Gather
 //	[fails]   with the database's error, by both
 //	[refused] with a refusal, by both
+//
+// "not-mysql" starts a statement that MySQL rejects, answers in no fixed way, or warns of.
 func testCases(t *testing.T, r *rig) {
 	own := map[bool]string{false: "postgres_cases.sql", true: "mysql_cases.sql"}[r.mysql]
-	way := ""
-	for line := range strings.Lines(readFile(t, "cases.sql") + readFile(t, own)) {
+	way, cases := "", readFile(t, "cases.sql")+readFile(t, own)
+	isMySQL := r.mysql && testdb.Version(t, "mysql").MySQL
+	if isMySQL { // the cases are written for MariaDB's default mode
+		cases = strings.NewReplacer("sql_mode = DEFAULT", "sql_mode = 'STRICT_TRANS_TABLES'", "EMPTY_STRING_IS_NULL,", "").Replace("SET sql_mode = DEFAULT\n" + cases)
+	}
+	for line := range strings.Lines(cases) {
+		line, marked := strings.CutPrefix(line, "not-mysql ")
 		switch line = strings.TrimSpace(line); {
+		case marked && isMySQL:
 		case line == "" || strings.HasPrefix(line, "--"):
 		case line[0] == '[':
 			way = strings.Trim(line, "[]")
@@ -177,7 +186,7 @@ func testLocking(t *testing.T, r *rig) {
 	}
 	for id := 3; id <= 5; id++ {
 		err := r.tx.Aside(id%3, shard.Text(fmt.Sprintf("SELECT 1 FROM staff WHERE id = %d FOR UPDATE NOWAIT", id)), nil)
-		if !sqlerr.Is(err, sqlerr.LockTimeout) {
+		if !sqlerr.Is(err, sqlerr.LockTimeout) && !sqlerr.Is(err, sqlerr.Condition{Number: 3572}) {
 			t.Errorf("row %d is not locked: %v", id, err)
 		}
 	}

@@ -239,6 +239,8 @@ func (r *rig) answer(s *exec.Select, run func(shard.Sink) (shard.Result, error))
 			c.Type = min(c.Type, 16384) // the application's types have other OIDs in each database
 		} else if c.Type == 253 || c.Type == 254 {
 			c.Type, c.Modifier = 253, 0 // what kind of string it is depends on the server's plan
+		} else if c.Type&0xff == 3 && !s.Stmt.Text.Syntax.MariaDB {
+			c.Type += 8 - 3 // and on MySQL whether it is INT or BIGINT
 		}
 		a.columns = append(a.columns, fmt.Sprintf("%s/%d/%d/%t", c.Name, c.Type, c.Modifier, c.Binary))
 	}

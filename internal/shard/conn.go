@@ -256,6 +256,8 @@ type Column struct {
 	Charset  uint16
 	Flags    uint16 // MySQL's column flags
 	Binary   bool   // the format of its values
+	// Table and Origin name the column that one of MySQL's enums or sets comes from.
+	Table, Origin string
 }
 
 // Codec reads and writes one dialect's headers, rows and parameters. It has no state.

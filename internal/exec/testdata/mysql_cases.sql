@@ -9,7 +9,7 @@ SELECT id FROM staff WHERE id IN (9, 2, 13, 5) ORDER BY FIELD(id, 9, 2, 13, 5)
 SELECT id, pay * 2 AS Twice FROM staff ORDER BY twice IS NULL, -twice, NULL, id
 SELECT bonus AS id FROM staff HAVING id = 10
 SELECT id, bonus AS b FROM staff HAVING b > 5 ORDER BY b, id
-SELECT staff_id, GROUP_CONCAT(hours ORDER BY seq) FROM shift GROUP BY staff_id DESC LIMIT 4
+not-mysql SELECT staff_id, GROUP_CONCAT(hours ORDER BY seq) FROM shift GROUP BY staff_id DESC LIMIT 4
 SELECT shop.staff.* FROM shop.staff ORDER BY shop.staff.hired
 SELECT id FROM sample ORDER BY big
 SELECT id FROM sample ORDER BY f
@@ -31,7 +31,7 @@ SELECT id FROM staff ORDER BY pay, id
 SELECT id FROM staff ORDER BY id LIMIT 9
 SELECT 1 FROM staff
 [finish]
-SELECT hours, count(*) FROM shift GROUP BY hours
+not-mysql SELECT hours, count(*) FROM shift GROUP BY hours
 SET sql_select_limit = DEFAULT
 
 [finish]
@@ -49,7 +49,7 @@ SET sql_mode = DEFAULT
 SELECT MIN(id) / 3 * 3, AVG(id) / 7, AVG(pay) * 3 FROM staff
 SELECT site_id, AVG(id) * 300000, AVG(id) / 7 FROM staff GROUP BY site_id
 SELECT bonus / 3, bonus / 3 * 3, COUNT(*) FROM staff GROUP BY bonus / 3
-SELECT site_id, SUM(pay) AS pay FROM staff GROUP BY site_id DESC HAVING pay > 1000
+not-mysql SELECT site_id, SUM(pay) AS pay FROM staff GROUP BY site_id DESC HAVING pay > 1000
 SELECT site_id + 1 AS next, SUM(bonus) FROM staff GROUP BY site_id ORDER BY next IS NULL, -next
 SELECT YEAR(hired) DIV 5 AS era, COUNT(*) FROM staff GROUP BY era HAVING era > 402
 SELECT MIN(id) AS first_id FROM staff GROUP BY CAST(dept AS BINARY) ORDER BY first_id
@@ -57,7 +57,7 @@ SELECT grade + 0, COUNT(*) FROM staff GROUP BY grade
 SELECT MAX(big), SUM(big), AVG(big), MAX(f), MIN(d), MAX(c), MAX(b), MAX(wide), MIN(day), MAX(ts), MIN(t), MAX(y), MAX(tags) FROM sample
 SELECT SUM(id = 5), AVG(id * 1e0), SUM(bits), BIT_OR(bits), MAX(bits) FROM sample
 
-SELECT filled, CONCAT(filled), COUNT(*) FROM sample GROUP BY filled
+not-mysql SELECT filled, CONCAT(filled), COUNT(*) FROM sample GROUP BY filled
 
 [decline]
 SELECT GROUP_CONCAT(name ORDER BY pay DESC, id SEPARATOR ' > '), GROUP_CONCAT(DISTINCT grade ORDER BY grade) FROM staff

@@ -144,7 +144,7 @@ func (d *data) Write(b *rewrite.Builder, names []string, prepared bool) bool {
 	b.SQL("shardway_data")
 	for i, t := range d.types {
 		if t.Declared != "" {
-			b.SQL(" STRAIGHT_JOIN JSON_TABLE(JSON_ARRAY(", exec.ColumnName(i), " + 0), '$' COLUMNS (v ", t.Declared, " PATH '$[0]')) AS declared").Int(int64(i))
+			b.SQL(" STRAIGHT_JOIN JSON_TABLE(JSON_ARRAY(", exec.ColumnName(i), declaredValue(t), "), '$' COLUMNS (v ", t.Declared, " PATH '$[0]')) AS declared").Int(int64(i))
 		}
 	}
 	b.SQL(" WHERE step = 1 LIMIT 18446744073709551615)")

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"slices"
 	"bytes"
 	"encoding/hex"
 	"fmt"
@@ -48,7 +49,7 @@ func (Dialect) Inspect(ask exec.Ask, r exec.Relation) (*exec.Layout, error) {
 		return nil, err
 	}
 	facts, err := ask(func(b *rewrite.Builder) {
-		b.SQL("SELECT CAST(@@max_allowed_packet AS BINARY), CAST(@@max_sort_length AS BINARY), CAST(@@character_set_results AS BINARY)")
+		b.SQL("SELECT CAST(@@max_allowed_packet AS BINARY), CAST(@@max_sort_length AS BINARY), CAST(@@character_set_results AS BINARY), CAST(@@version AS BINARY)")
 		for i, c := range header.Columns {
 			if isText(c) {
 				b.SQL(", ").Fill(weightFacts, func() { b.SQL(exec.ColumnName(i)) })
@@ -62,7 +63,7 @@ func (Dialect) Inspect(ask exec.Ask, r exec.Relation) (*exec.Layout, error) {
 	row := facts.Values[0]
 	packet, _ := strconv.ParseInt(string(row[0]), 10, 64) // the server's own numbers
 	sortLength, _ := strconv.ParseInt(string(row[1]), 10, 64)
-	results, weights := string(row[2]), row[3:]
+	results, weights := string(row[2]), row[4:]
 	layout := &exec.Layout{MaxBytes: packet - statementRoom, MaxName: "max_allowed_packet"}
 	for _, c := range header.Columns {
 		t := describe(c)
@@ -77,7 +78,10 @@ func (Dialect) Inspect(ask exec.Ask, r exec.Relation) (*exec.Layout, error) {
 		}
 		layout.Types = append(layout.Types, t)
 	}
-	return layout, nil
+	if slices.ContainsFunc(header.Columns, isLabelled) && !bytes.Contains(row[3], []byte("MariaDB")) {
+		err = declareLabels(ask, r, layout.Types)
+	}
+	return layout, err
 }
 
 // writeAnchor appends a FROM clause that gives one row of NULLs, of a relation's types, as d.

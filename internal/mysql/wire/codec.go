@@ -93,7 +93,9 @@ func (Codec) Columns(h shard.Header) []shard.Column {
 		if c.Flags = uint16(f.fixed(2)); c.Flags&mysql.UNSIGNED_FLAG != 0 {
 			c.Type |= unsigned
 		}
-		c.Modifier = int32(f.fixed(1))
+		if c.Modifier = int32(f.fixed(1)); c.Flags&(mysql.ENUM_FLAG|mysql.SET_FLAG) != 0 {
+			c.Table, c.Origin = string(d.baseTable), string(d.baseName)
+		}
 	}
 	return columns
 }

@@ -239,6 +239,9 @@ func TestCancelAndKill(t *testing.T) {
 	equal(t, "pending", c.Pending(), 0)
 
 	err := shard.Exec(other, "KILL CONNECTION_ID()")
+	if testdb.Version(t, "mysql").MySQL { // which answers as to a cancel, and then hangs up
+		err = shard.Exec(other, "DO 1")
+	}
 	equal(t, "killed by itself", err != nil && !shard.IsServerError(err) && other.Broken(), true)
 }
 

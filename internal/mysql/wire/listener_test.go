@@ -28,7 +28,7 @@ const (
 		d bigint unsigned, e float, f double, g decimal(9,3), h varchar(20), i blob, j date, k time(3), l datetime(6),
 		m year, n bit(9), o enum('x','y'), p json)`
 	insertAll = `INSERT IGNORE t VALUES (NULL, -1, -2, -3, 18446744073709551615, 1.5, 2.5e100, -3.25, 'héllo', x'00ff', '2024-02-29',
-		'-100:02:03.5', '2024-01-02 03:04:05.000006', 2024, 257, 'y', '[1]'), (NULL, 0, 0, 0, 0, 0, 0, 0, '', '', 0, 0, 0, 0, 0, 'x', '0')`
+		'-100:02:03.5', '2024-01-02 03:04:05.000006', 2024, 257, 'y', _utf8mb4'[1]'), (NULL, 0, 0, 0, 0, 0, 0, 0, '', '', 0, 0, 0, 0, 0, 'x', _utf8mb4'0')`
 )
 
 func open(t testing.TB, d testdb.Database, options ...string) *sql.DB {

@@ -3,6 +3,7 @@
 -- table visit: {strategy: hash, key: id}
 -- table kind: {strategy: reference}
 -- table plain: {strategy: round_robin}
+-- table ticket: {strategy: hash, key: id}
 -- table word: {strategy: hash, key: w}
 
 CREATE TABLE owner (id int AUTO_INCREMENT PRIMARY KEY, email varchar(40) UNIQUE, n int NOT NULL DEFAULT 0, secret int DEFAULT 7 INVISIBLE);
@@ -131,3 +132,12 @@ CREATE TRIGGER polite BEFORE UPDATE ON pet FOR EACH ROW IF NEW.weight < 0 THEN S
 UPDATE pet SET weight = weight + 1;
 -- fails
 UPDATE pet SET weight = -1;
+
+-- case: enums and sets keep their order and their numbers on the way
+CREATE TABLE ticket (id int PRIMARY KEY, state enum('open', 'it''s due', 'closed'), tags set('z', 'a'));
+INSERT INTO ticket VALUES (1, 1, 1), (2, 2, 2), (3, 3, 3), (4, 1, 0), (5, 3, NULL), (6, NULL, 1);
+SELECT state, count(*) FROM ticket GROUP BY state ORDER BY state DESC;
+SELECT a.id, b.state, b.state + 0, b.tags + 0 FROM ticket a JOIN ticket b ON b.id = a.id + 1 ORDER BY b.state, a.id;
+SELECT id, rank() OVER (ORDER BY tags) FROM (SELECT * FROM ticket ORDER BY id LIMIT 5) t ORDER BY id;
+UPDATE ticket a JOIN ticket b ON b.id = a.id + 1 AND a.id = 1 SET a.state = b.state;
+SELECT * FROM ticket ORDER BY id;
