@@ -10,8 +10,8 @@ import (
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
-	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/internal/testdb"
+	"github.com/shardway/shardway/internal/txn"
 )
 
 func TestExecutor(t *testing.T) {

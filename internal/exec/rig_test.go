@@ -239,14 +239,17 @@ func (r *rig) answer(s *exec.Select, run func(shard.Sink) (shard.Result, error))
 			c.Type = min(c.Type, 16384) // the application's types have other OIDs in each database
 		} else if c.Type == 253 || c.Type == 254 {
 			c.Type, c.Modifier = 253, 0 // what kind of string it is depends on the server's plan
-		} else if c.Type&0xff == 3 && !s.Stmt.Text.Syntax.MariaDB {
-			c.Type += 8 - 3 // and on MySQL whether it is INT or BIGINT
+		} else if (c.Type&0xff == 3 || c.Type&0xff == 13) && !s.Stmt.Text.Syntax.MariaDB {
+			c.Type = c.Type&^0xff | 8 // and on MySQL whether it is INT, YEAR or BIGINT
 		}
 		a.columns = append(a.columns, fmt.Sprintf("%s/%d/%d/%t", c.Name, c.Type, c.Modifier, c.Binary))
 	}
 	for _, values := range rows.Values {
 		var row strings.Builder
-		for _, v := range values {
+		for i, v := range values {
+			if c := rows.Columns[i]; len(v) > 0 && r.mysql && c.Binary && slices.Contains([]uint32{3, 8, 13}, c.Type&0xff) {
+				v = widened(v)
+			}
 			if v == nil {
 				row.WriteString("NULL ")
 			} else {
@@ -305,4 +308,10 @@ func differs(got, want answer) string {
 
 func refused(a answer, naming string) bool {
 	return sqlerr.Is(a.err, sqlerr.Unsupported) && strings.Contains(a.err.Error(), naming)
+}
+
+// widened returns an integer of MySQL's binary protocol in eight bytes.
+func widened(v []byte) []byte {
+	fill := byte(int8(v[len(v)-1]) >> 7)
+	return append(slices.Clone(v), slices.Repeat([]byte{fill}, 8-len(v))...)
 }

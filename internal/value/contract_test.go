@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/testdb"
 	"github.com/shardway/shardway/internal/value"
-	"github.com/shardway/shardway/internal/sqlerr"
 )
 
 // TestKeysAgreeWithTheServer puts constants in columns of many types, each under a random session,

@@ -6,8 +6,8 @@
 package keys
 
 import (
-	"strings"
 	"bytes"
+	"strings"
 
 	"github.com/shardway/shardway/internal/value"
 )

@@ -1,10 +1,10 @@
 package merge
 
 import (
-	"slices"
 	"bytes"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 

@@ -26,8 +26,8 @@ func declareLabels(ask exec.Ask, r exec.Relation, types []exec.Type) error {
 		}
 		found, err := ask(func(b *rewrite.Builder) {
 			b.SQL("SELECT CAST(CONCAT(COLUMN_TYPE, ' COLLATE ', COLLATION_NAME) AS BINARY) FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = DATABASE()")
-			b.SQL(" AND TABLE_NAME = CONVERT(").Bytes([]byte(c.Table)).SQL(" USING utf8mb4) COLLATE utf8mb4_bin")
-			b.SQL(" AND COLUMN_NAME = CONVERT(").Bytes([]byte(c.Origin)).SQL(" USING utf8mb4) COLLATE utf8mb4_bin LIMIT 1")
+			b.SQL(" AND TABLE_NAME = _utf8mb4 ").Bytes([]byte(c.Table))
+			b.SQL(" AND COLUMN_NAME = _utf8mb4 ").Bytes([]byte(c.Origin)).SQL(" LIMIT 1")
 		})
 		if err != nil {
 			return err
