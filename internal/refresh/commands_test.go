@@ -35,7 +35,8 @@ func TestCommands(t *testing.T) {
 		expect(2, `^shardway: the URL of --source names no database`, "advise", "--source", kind+"://user:secret@127.0.0.1:1")
 
 		r := startShop(t, kind)
-		r.source.Must("CREATE UNIQUE INDEX one_email ON customer (" + either(kind, "lower(email))", "email(5))"))
+		r.source.Must(either(kind, "CREATE UNIQUE INDEX one_email ON customer ((ARRAY[email]))",
+			"ALTER TABLE customer ADD flags set('a') INVISIBLE, ADD UNIQUE one_email (flags)"))
 		r.source.Must("UPDATE hit SET page = 1")
 		expect(0, `\n  line: \{strategy: key_affinity, parent: orders\}`, "advise", "--source", r.origin.URL())
 		text, _ := os.ReadFile(r.Path)

@@ -176,7 +176,8 @@ func command(t testing.TB, d testdb.Database, script string, options ...string) 
 	if err != nil {
 		t.Fatalf("%v: %s", err, &messages)
 	}
-	return strings.ReplaceAll(string(output)+messages.String(), d.Name, "DATABASE")
+	const caution = "mysql: [Warning] Using a password on the command line interface can be insecure.\n"
+	return strings.NewReplacer(d.Name, "DATABASE", caution, "").Replace(string(output) + messages.String())
 }
 
 func TestCommandSeesTheSame(t *testing.T) {

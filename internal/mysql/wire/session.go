@@ -168,6 +168,9 @@ func differences(a, b variables) (names []string) {
 // valueIn returns what to assign to a variable so that it agrees with wanted.
 func (c *conn) valueIn(wanted variables, name string) string {
 	value := cmp.Or(wanted[name], c.firstValue(name), "DEFAULT")
+	if value == "DEFAULT" && (name == "unique_checks" || name == "foreign_key_checks") { // which DEFAULT turns off on MySQL
+		return c.version.reference("GLOBAL", name)
+	}
 	if value == unset && !c.version.mariaDB && isUserVariable(name) { // no NULL changes its character set there
 		return "_binary '', " + c.version.reference("SESSION", name) + " = NULL"
 	}
