@@ -8,6 +8,7 @@ package clients
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -155,7 +156,7 @@ func script(name string) func(*testing.T, testdb.Database) (string, error) {
 // transcript is the output of a client that is written in Go.
 type transcript struct{ strings.Builder }
 
-func (s *transcript) show(values ...any) { fmt.Fprintln(s, values...) }
+func (s *transcript) show(values ...any) { s.WriteString(fmt.Sprintln(values...)) }
 
 // failure is what check panics with, so that such a client reads like a script.
 type failure struct{ error }
@@ -165,6 +166,8 @@ func check(err error) {
 		panic(failure{err})
 	}
 }
+
+func shut(c io.Closer) { check(c.Close()) }
 
 func must[T any](value T, err error) T {
 	check(err)

@@ -51,7 +51,7 @@ func withGorm(_ *testing.T, at testdb.Database, s *transcript) {
 		dialector = gormmysql.Open(mysqlAddress(at, "parseTime=true"))
 	}
 	db := must(gorm.Open(dialector, &gorm.Config{Logger: logger.Discard, NowFunc: func() time.Time { return time.Unix(1e9, 0) }}))
-	defer must(db.DB()).Close()
+	defer shut(must(db.DB()))
 	show := func(result *gorm.DB) {
 		check(result.Error)
 		s.show(result.RowsAffected, string(must(json.Marshal(result.Statement.Dest))))

@@ -26,7 +26,7 @@ func withGoSQLDriver(t *testing.T, at testdb.Database, s *transcript) {
 	// A small maxAllowedPacket makes the driver send a large parameter as long data.
 	for round, options := range []string{"", "interpolateParams=true&parseTime=true&clientFoundRows=true", "maxAllowedPacket=100000&compress=true&time_zone='%2B02:00'"} {
 		db := must(sql.Open("mysql", mysqlAddress(at, options)))
-		defer db.Close()
+		defer shut(db)
 		done(db.ExecContext(ctx, "INSERT INTO author (email, born) VALUES (?, ?), (?, ?)", fmt.Sprint("p", round), time.Unix(0, 0), fmt.Sprint("q", round), nil))
 		done(db.ExecContext(ctx, "UPDATE book SET price = ? WHERE price <= ?", 8, uint64(8)))
 		done(db.ExecContext(ctx, "DELETE FROM tag WHERE name = ?", "old"))
@@ -42,14 +42,14 @@ func withGoSQLDriver(t *testing.T, at testdb.Database, s *transcript) {
 	}
 
 	db := must(sql.Open("mysql", mysqlAddress(at, "multiStatements=true")))
-	defer db.Close()
+	defer shut(db)
 	s.showRows(db.QueryContext(ctx, "SELECT count(*) FROM book; UPDATE tag SET uses = 1; SELECT name FROM tag ORDER BY uses, name"))
 }
 
 // showRows prints every result of a query, with its columns' types.
 func (s *transcript) showRows(rows *sql.Rows, err error) {
 	check(err)
-	defer rows.Close()
+	defer shut(rows)
 	for more := true; more; more = rows.NextResultSet() {
 		var row []any
 		for _, column := range must(rows.ColumnTypes()) {

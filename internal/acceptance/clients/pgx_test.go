@@ -48,7 +48,7 @@ func withPgx(t *testing.T, at testdb.Database, s *transcript) {
 	}
 
 	conn := must(pgx.Connect(ctx, at.URL()))
-	defer conn.Close(ctx)
+	defer func() { check(conn.Close(ctx)) }()
 	conn.TypeMap().RegisterTypes(must(conn.LoadTypes(ctx, []string{"mood", "_mood"})))
 	var moods []string
 	check(conn.QueryRow(ctx, "SELECT array_agg(mood ORDER BY id) FROM review WHERE mood = ANY($1)", []string{"sad", "glad"}).Scan(&moods))

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"net"
+	"slices"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 )
@@ -28,7 +29,7 @@ type extending struct {
 func (e *extending) Write(packet []byte) (int, error) {
 	const frameHead = 4
 	if !e.asked {
-		e.asked = true
+		e.asked, packet = true, slices.Clone(packet)
 		packet[frameHead] &^= byte(mysql.CLIENT_LONG_PASSWORD) // which would mark a client of MySQL's
 		packet[frameHead+extendedAt] = extendedMetadata
 	}

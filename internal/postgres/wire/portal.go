@@ -234,7 +234,7 @@ func (e *execution) Row(row []byte) error {
 		e.sent++
 		return e.client.Row(row)
 	case e.portal.held == nil:
-		e.portal.held = &rowstore.Store{Budget: e.client.server.Cursors()}
+		e.portal.held = &rowstore.Store{Budget: e.server.Cursors()}
 	}
 	return e.portal.held.Add(row)
 }

@@ -84,6 +84,9 @@ if ($request[0] !== '/') {
     $request();
     exit;
 }
-ob_start(fn($page) => implode("\n", preg_match_all('/(Post|Comment) \d[.\d]*|Page \d+|\?p=\d+/', $page, $found) ? $found[0] : ["nothing at $request"]) . "\n");
+ob_start(function ($page) use ($request) {
+    if (!preg_match_all('/(Post|Comment) \d[.\d]*/', $page, $found)) error_log("$request shows no post or comment");
+    return implode("\n", $found[0]) . "\n";
+});
 wp();
 require ABSPATH . WPINC . '/template-loader.php';
