@@ -78,7 +78,6 @@ func (w *Writer) Compose(plan *router.Plan, sink shard.Sink) (result shard.Resul
 		err = sqlerr.Refuse("Put that column in an aggregate.", "this %s cannot group rows from several shards: %s", c.tree.Verb, sqlerr.From(err).Message)
 	}
 	return c.warned(result), err
-	return c.warned(result), err
 }
 
 // newComposite has a server check the statement. It gives each parameter the type that it has
