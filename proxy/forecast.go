@@ -78,12 +78,18 @@ func (s *Server) plannedCatalog(ctx context.Context) (*schema.Catalog, error) {
 	return catalog, err
 }
 
+// ownVerbs start the statements that a session runs by itself, whatever their plan says.
+var ownVerbs = []string{"PREPARE", "EXECUTE", "DECLARE", "FETCH", "MOVE", "CLOSE"}
+
 func (s *Server) judge(catalog *schema.Catalog, shape cluster.Shape) Finding {
 	text, err := query.Lex(shape.SQL, shape.Syntax)
 	if err != nil {
 		return Finding{}
 	}
 	tree := parse.Parse(text)
+	if tree.Kind == query.Other && slices.Contains(ownVerbs, tree.Verb) {
+		return Finding{}
+	}
 	p := router.Build(router.Context{Catalog: catalog, Database: s.Database(), SearchPath: shape.SearchPath}, text, tree)
 	finding := Finding{Shape: text.Outline(len(text.Tokens)), Calls: shape.Calls, Refused: true}
 	switch {

@@ -112,7 +112,8 @@ func (r *rig) database(server int) testdb.Database {
 			p.kill()
 		}
 		r.await("the slots to be free", func() bool {
-			_, err := db.Exec(r.pick("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE database = current_database()", "DO 0"))
+			_, err := db.Exec(r.pick("SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE database = current_database();"+
+				"SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE database = current_database()", "DO 0"))
 			return err == nil
 		})
 	})

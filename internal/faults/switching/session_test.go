@@ -33,13 +33,15 @@ func TestPassThrough(t *testing.T) {
 		}
 		s.rows("SELECT id FROM account WHERE balance = 424242")
 		s.rows("SELECT id FROM account WHERE balance = 7")
+		s.do(r.pick("PREPARE one AS SELECT id FROM account WHERE id = 1", "PREPARE one FROM 'SELECT id FROM account WHERE id = 1'"), "EXECUTE one")
 		s.rows("SELECT amount FROM entry WHERE account_id IN (1, 2, 3, 4)")
 		s.rows(r.pick("SELECT ctid FROM entry WHERE token = 424242 FOR UPDATE", "SELECT @x := amount FROM entry WHERE token = 424242"))
 		_ = s.try(r.pick("COPY account TO '/no/such/424242'", "LOAD DATA INFILE '/no/such/424242' INTO TABLE account"))
-		r.await("the shapes", func() bool { return strings.Contains(r.run("status"), "refused") })
+		r.await("the shapes", func() bool { return strings.Contains(r.run("status"), "a shard's server") })
 		out := r.run("status")
 		t.Log(out)
-		if !strings.Contains(out, "SELECT id FROM account WHERE balance = ?") || strings.Contains(out, "424242") || strings.Contains(out, "account_id IN") {
+		if !strings.Contains(out, "SELECT id FROM account WHERE balance = ?") || strings.Contains(out, "424242") || strings.Contains(out, "account_id IN") ||
+			strings.Contains(out, "PREPARE") || strings.Contains(out, "EXECUTE") {
 			t.Errorf("status printed:\n%s", out)
 		}
 		r.refuses("cutover", "no copy")
