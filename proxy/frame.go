@@ -102,6 +102,7 @@ func (f *frame) planAndRun(known *plan, more bool, out endpoint.Output) (shard.R
 		return f.control(out)
 	}
 	f.open(tree, more)
+	f.enableWrites()
 	f.becomeTwin()
 	return f.run(out)
 }

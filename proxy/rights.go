@@ -1,6 +1,8 @@
 package proxy
 
 import (
+	"context"
+	"slices"
 	"strings"
 
 	"github.com/shardway/shardway/internal/query"
@@ -55,6 +57,26 @@ func (f *frame) checkSees(l schema.Locator) error {
 		return sqlerr.Refuse("Ask as a user who sees all its rows.", "the route would tell of rows of table %q that row security hides", t.Label)
 	}
 	return err
+}
+
+// enableWrites gives the client the rights on shardway's tables that a write needs, unless it can
+// write no table. If that fails, so does the statement that needs them.
+func (f *frame) enableWrites() {
+	p, c := f.plan, f.server.cluster
+	if !p.Writes && !p.Locks && p.Tree.Kind != query.Define {
+		return
+	}
+	writableSQL, needed := c.OnlyReads(f.hello.Login.User)
+	if !needed || len(p.Listed) == 0 && !p.CallsRoutine() && !p.Guarded && p.Tree.Kind != query.Define {
+		return
+	}
+	deletable := func(t *schema.Table) bool {
+		_, err := f.Describe(shard.Text("DELETE FROM " + t.SQL))
+		return err == nil
+	}
+	if rows, _ := f.lookup().AskOutside(f.anyShard(), writableSQL); len(rows) > 0 || slices.ContainsFunc(p.Listed, deletable) {
+		c.EnableWrites(context.Background(), f.hello.Login)
+	}
 }
 
 // vet refuses a statement for the source that names shardway's own state or another database.

@@ -154,6 +154,34 @@ func TestGrantsHoldOnEveryPath(t *testing.T) {
 	})
 }
 
+func TestOnlyWritersGetToWriteTheDirectory(t *testing.T) {
+	const spread = "(101, 'v1', 0), (102, 'v2', 0), (103, 'v3', 0), (104, 'v4', 0)"
+	for name, c := range map[string]struct{ right, write string }{
+		"insert": {"INSERT ON pay", "INSERT INTO pay VALUES " + spread},
+		"column": {"UPDATE (who) ON pay", "UPDATE pay SET who = concat(who, 'x')"},
+		"delete": {"DELETE ON pay", "DELETE FROM pay"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := startGuested(t, "mysql")
+			g.grant("SELECT ON pay")
+			g.expect(Succeeds, "SELECT * FROM pay WHERE who = 'w2'", "SELECT count(*) FROM pay")
+			g.expect(Fails, c.write)
+			for _, db := range g.Shards {
+				direct := Connect(t, g.as(db))
+				for _, sql := range []string{"DELETE FROM _shardway_directory", "UPDATE _shardway_gate SET passages = 0", "INSERT INTO _shardway_verdict VALUES ('x')"} {
+					if o := direct.Try(sql); !isDenied(o) {
+						t.Errorf("%s: %v", sql, o)
+					}
+				}
+			}
+			g.grant(c.right)
+			g.guest.Must("BEGIN", c.write, "COMMIT")
+			g.owner.Must("SELECT * FROM pay")
+			g.Check()
+		})
+	}
+}
+
 func isDenied(o Outcome) bool { return o.Code == "42501" || o.Code == "1142" || o.Code == "1143" }
 
 func TestLanesKeepUsersApart(t *testing.T) {

@@ -62,6 +62,7 @@ type Cluster struct {
 	id       string // of the cluster; empty while nothing is stored
 	secret   string // signs the layout that a client's branch stores
 	guards   []*guard
+	readers  readers
 	mutable  sync.Map // the shards that are known to have what Mute needs
 
 	current    atomic.Pointer[snapshot]

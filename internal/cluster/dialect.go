@@ -129,7 +129,9 @@ type StepwiseDDL interface {
 
 // Enabler is a Dialect whose servers cannot open shardway's tables to all users at once.
 type Enabler interface {
-	// Enable gives a client's account the rights on them that its statements need, through a
-	// connection of shardway's own.
-	Enable(client, own shard.Conn) error
+	// Enable gives a client's account the rights on them that its reads need, or its writes too, through
+	// a connection of shardway's own. It reports whether the account needs no more.
+	Enable(client, own shard.Conn, writes bool) (complete bool, err error)
+	// WritableSQL is a query that has a row if the client may insert into or update a table that is not shardway's.
+	WritableSQL() string
 }

@@ -49,7 +49,7 @@ func (g *guard) Connect(ctx context.Context, login shard.Login) (shard.Conn, err
 		err = errFenced
 	default:
 		if err = g.admitClient(ctx, proxy); err == nil {
-			g.enable(ctx, conn, login.User)
+			g.enable(ctx, conn, login.User, false)
 		}
 	}
 	if !stop() {
@@ -101,23 +101,6 @@ func (g *guard) admitClient(ctx context.Context, proxy int64) (err error) {
 		g.own = nil
 	}
 	return err
-}
-
-// enable lets a user with rights on single tables use shardway's. If it cannot, the statements that
-// need them fail by themselves.
-func (g *guard) enable(ctx context.Context, conn shard.Conn, user string) {
-	enabler, needed := g.cluster.options.Dialect.(Enabler)
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if !needed || g.own == nil || g.cluster.options.ReadOnly {
-		return
-	}
-	defer context.AfterFunc(ctx, g.own.Close)()
-	if err := enabler.Enable(conn, g.own); shard.IsServerError(err) && !g.unable[user] {
-		g.unable[user] = true
-		g.cluster.options.Log.Warn("a user may lack rights on shardway's tables: give the login in the shard's URL GRANT OPTION",
-			"user", user, "shard", g.pool.Name, "error", err)
-	}
 }
 
 func (g *guard) close() {

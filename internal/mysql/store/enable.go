@@ -6,32 +6,47 @@ import (
 	"github.com/shardway/shardway/internal/shard"
 )
 
-// shared is the rights on shardway's tables that a client's statements use.
-var shared = map[string]string{
-	"directory": "SELECT, INSERT, UPDATE, DELETE", "gate": "SELECT, UPDATE", "verdict": "SELECT, INSERT", "swept": "SELECT",
+// The rights on shardway's tables that a client's reads use, and those that its writes use.
+var (
+	readRights  = map[string]string{"directory": "SELECT", "gate": "SELECT", "verdict": "SELECT", "swept": "SELECT"}
+	writeRights = map[string]string{
+		"directory": "SELECT, INSERT, UPDATE, DELETE", "gate": "SELECT, UPDATE", "verdict": "SELECT, INSERT", "swept": "SELECT",
+	}
+)
+
+// accountSQL gives the two parts of the connection's account.
+const accountSQL = `SELECT HEX(LEFT(account, CHAR_LENGTH(account) - CHAR_LENGTH(host) - 1)), HEX(host)
+	FROM (SELECT CURRENT_USER() account, SUBSTRING_INDEX(CURRENT_USER(), '@', -1) host) me LIMIT 1`
+
+// Enable implements cluster.Enabler.
+func (s *Store) Enable(client, own shard.Conn, writes bool) (complete bool, err error) {
+	if _, err := client.Describe([]byte("DELETE FROM _shardway_directory WHERE key_id = 0"), nil); !isDenied(err) {
+		return true, err
+	}
+	if writes {
+		return true, s.grant(client, own, writeRights)
+	}
+	if _, err := client.Describe([]byte("SELECT 1 FROM _shardway_directory"), nil); !isDenied(err) {
+		return false, err
+	}
+	return false, s.grant(client, own, readRights)
 }
 
-// accountSQL gives the connection's account, and whether that has rights on single tables or columns.
-const accountSQL = `SELECT HEX(LEFT(account, CHAR_LENGTH(account) - CHAR_LENGTH(host) - 1)), HEX(host), grantee IN (
-	SELECT grantee FROM information_schema.TABLE_PRIVILEGES WHERE table_schema = DATABASE() UNION ALL
-	SELECT grantee FROM information_schema.COLUMN_PRIVILEGES WHERE table_schema = DATABASE())
-	FROM (SELECT CURRENT_USER() account, SUBSTRING_INDEX(CURRENT_USER(), '@', -1) host,
-		CONCAT('''', REPLACE(CURRENT_USER(), '@', '''@'''), '''') grantee) me LIMIT 1`
+// WritableSQL implements cluster.Enabler. It counts the rights of active roles too.
+func (*Store) WritableSQL() string {
+	return "SELECT 1 FROM information_schema.COLUMNS WHERE table_schema = DATABASE() AND LOCATE('" + prefix + "', table_name) <> 1" +
+		" AND (LOCATE('insert', privileges) OR LOCATE('update', privileges)) LIMIT 1"
+}
 
-// Enable implements cluster.Enabler. One who may read the whole database, and no more, needs nothing.
-func (s *Store) Enable(client, own shard.Conn) error {
-	if _, err := client.Describe([]byte("DELETE FROM _shardway_directory WHERE key_id = 0"), nil); !isDenied(err) {
-		return err
-	}
-	_, unread := client.Describe([]byte("SELECT 1 FROM _shardway_directory"), nil)
+func (s *Store) grant(client, own shard.Conn, rights map[string]string) error {
 	rows, err := shard.Query(client, s.codec, accountSQL)
-	if err != nil || unread == nil && !shard.Record(rows[0]).Bool(2) {
+	if err != nil {
 		return err
 	}
 	syntax := own.Settings().Syntax
 	account := syntax.QuoteName(unhex(rows[0][0])) + "@" + syntax.QuoteName(unhex(rows[0][1]))
-	for table, rights := range shared {
-		if err := shard.Exec(own, "GRANT "+rights+" ON "+prefix+table+" TO "+account); err != nil {
+	for table, list := range rights {
+		if err := shard.Exec(own, "GRANT "+list+" ON "+prefix+table+" TO "+account); err != nil {
 			return err
 		}
 	}
