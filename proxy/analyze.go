@@ -50,6 +50,10 @@ func (f *frame) explainNatively(text *query.Text, words query.Span, analyze bool
 	if err := f.supplyState(); err != nil {
 		return result, err
 	}
+	if p.Pins {
+		f.tx.Pin()
+		f.noteLocks(p.Tree)
+	}
 	plans := &planSink{Sink: out, codec: f.server.dialect.Codec, labelled: len(shards) > 1 && f.server.dialect.Blocks && isPlainText(text, words)}
 	for _, at := range shards {
 		plans.shard = p.Catalog.Shards[at]
@@ -67,8 +71,8 @@ func (f *frame) vetAnalysis(route *router.Route) error {
 	const remedy = "Leave out ANALYZE, or use EXPLAIN ROUTE."
 	plain := p.Tree.Change != nil && p.Target != nil && p.Target.Sharded() && !p.Rekeys && !p.Guarded && route.Reach <= router.Single
 	switch {
-	case p.Relays || p.Configures:
-		return sqlerr.Refuse(remedy, "EXPLAIN ANALYZE cannot run a statement that changes settings, or whose triggers notify")
+	case p.Relays || p.Configures || len(p.Assigns()) > 0:
+		return sqlerr.Refuse(remedy, "EXPLAIN ANALYZE cannot run a statement that changes settings or variables, or whose triggers notify")
 	case p.Composite || p.Stores || p.Tree.Kind == query.Define || p.Target != nil && !plain || p.Writes && route.Reach > router.Single:
 		return sqlerr.Refuse(remedy, "EXPLAIN ANALYZE would run this write as it stands, but it needs several shards or the steps of shardway's writer")
 	case route.Reach == router.Apart:

@@ -3,6 +3,7 @@ package proxy
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/query"
@@ -81,6 +82,9 @@ func (f *frame) setStatement(out shard.Sink) (shard.Result, error) {
 		if setting.Global {
 			return shard.Result{}, sqlerr.Refuse("Set it on each server.", "SET GLOBAL would reach one shard's server only")
 		}
+		if setting.Next {
+			return shard.Result{Command: "SET"}, f.setNext(setting)
+		}
 		if setting.Name == "insert_id" {
 			return shard.Result{}, sqlerr.Refuse("Give the id in the INSERT.", "%s cannot be set", setting.Name)
 		}
@@ -107,6 +111,25 @@ func (f *frame) setStatement(out shard.Sink) (shard.Result, error) {
 		err = f.restore(names)
 	}
 	return result, err
+}
+
+// nextOptions is what the variables for MySQL's next transaction take, by the last word of their names.
+var nextOptions = map[string]query.Transaction{
+	"isolation READ-UNCOMMITTED": {Isolation: query.ReadUncommitted}, "isolation READ-COMMITTED": {Isolation: query.ReadCommitted},
+	"isolation REPEATABLE-READ": {Isolation: query.RepeatableRead}, "isolation SERIALIZABLE": {Isolation: query.Serializable},
+	"only 1": {ReadOnly: true}, "only ON": {ReadOnly: true}, "only TRUE": {ReadOnly: true},
+	"only 0": {ReadWrite: true}, "only OFF": {ReadWrite: true}, "only FALSE": {ReadWrite: true},
+}
+
+// setNext runs a SET that stands for SET TRANSACTION. On a shard it would hold for the connection's next client.
+func (f *frame) setNext(s query.Setting) error {
+	word := s.Name[strings.LastIndexByte(s.Name, '_')+1:]
+	options, known := nextOptions[word+" "+strings.ToUpper(strings.Trim(string(f.stmt.Text.Bytes(s.Value.Span)), `'"`))]
+	if !known || len(f.plan.Tree.Settings) > 1 {
+		return sqlerr.Refuse("Use SET TRANSACTION, or SET SESSION for all later transactions.", "@@%s can only be set alone, and to a constant", s.Name)
+	}
+	f.configured = f.tx.Status() == shard.Idle
+	return f.tx.Configure(options)
 }
 
 // set runs a statement that changes the named settings.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
 )
 
@@ -15,6 +16,9 @@ func (f *frame) show(out shard.Sink) (shard.Result, error) {
 	if !ok {
 		at := f.anyShard()
 		return f.tx.Run(at, txn.Read, f.request(at), out)
+	}
+	if len(f.plan.Assigns()) > 0 {
+		return shard.Result{}, sqlerr.Refuse("Select from information_schema.", "SHOW cannot assign a variable")
 	}
 	text := f.stmt.Text
 	last := int32(len(text.Tokens)) - 1

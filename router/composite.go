@@ -53,9 +53,11 @@ func (b *builder) planInto(q *query.Query) {
 	b.assigns = true
 }
 
-// planDefine plans a CREATE TABLE ... AS, which each shard would fill with what it has.
+// planDefine plans a CREATE TABLE ... AS, which each shard would fill with what it has, or whose query
+// changes the session.
 func (b *builder) planDefine() {
 	d := b.Tree.DDL
+	spread := func(t *schema.Table) bool { return t.Absent || t.Placement != nil || len(t.Reaches) > 0 }
 	b.Stores = d.Action == "CREATE" && d.Object == "TABLE" && d.Query != nil && !d.StoresNothing(b.text) &&
-		slices.ContainsFunc(b.Held, func(t *schema.Table) bool { return t.Absent || t.Placement != nil || len(t.Reaches) > 0 })
+		(slices.ContainsFunc(b.Held, spread) || b.assigns || b.Pins || slices.ContainsFunc(b.Tree.Calls, b.SetsSetting))
 }

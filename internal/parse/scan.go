@@ -10,7 +10,10 @@ func (p *parser) scanRest() {
 		case p.kind() == query.VariableToken:
 			p.pos++
 			name, _ := p.variableName(start)
-			p.variables = append(p.variables, p.node(query.Variable, start, name))
+			e := p.node(query.Variable, start, name)
+			if p.variables = append(p.variables, e); p.accept(":=") {
+				e.Args = []*query.Expr{p.node(query.Opaque, start+1, "")} // it is assigned, whatever the value
+			}
 		case p.acceptAny("FROM", "JOIN", "STRAIGHT_JOIN", "INTO", "UPDATE", "USING", "TABLE", "TABLES", "HANDLER"):
 			p.scanTables()
 		case p.isName(start):

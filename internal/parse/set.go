@@ -155,6 +155,7 @@ func (p *parser) mysqlSetting(s *query.Statement, global bool) {
 		p.pos++
 		setting.Name = strings.TrimPrefix(name, "@@")
 		setting.Global = scope != "" && scope != "session" && scope != "local"
+		setting.Next = scope == "" && slices.Contains([]string{"@@transaction_isolation", "@@transaction_read_only", "@@tx_isolation", "@@tx_read_only"}, name)
 	default:
 		setting.Name = p.settingName()
 	}

@@ -101,6 +101,7 @@ type Setting struct {
 	Name   string
 	Local  bool  // PostgreSQL's SET LOCAL
 	Global bool  // GLOBAL, PERSIST
+	Next   bool  // MySQL's @@transaction_isolation or the like without a scope, which is for one transaction
 	Value  *Expr // MySQL's plain assignments only
 }
 
