@@ -95,6 +95,9 @@ func (b *Builder) Start(s *Statement, database string) *Builder {
 	return b
 }
 
+// Original returns the text of the statement that is being rewritten.
+func (b *Builder) Original() *query.Text { return b.stmt.Text }
+
 // Request returns what was built, with rows in the client's format. It is valid until Start.
 func (b *Builder) Request() *shard.Request {
 	b.request.Prepared, b.request.Formats = b.stmt.Prepared || len(b.request.Params) > 0, b.stmt.Formats

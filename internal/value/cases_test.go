@@ -7,8 +7,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-
-	"github.com/shardway/shardway/internal/testdb"
 )
 
 var (
@@ -38,10 +36,6 @@ func readCases(t *testing.T, dialect string, random *rand.Rand) (all cases) {
 	}
 	var g *group
 	for line := range strings.SplitSeq(respell(t, dialect, string(text)), "\n") {
-		line, marked := strings.CutPrefix(line, "mariadb ")
-		if marked && !testdb.Version(t, dialect).MariaDB {
-			continue
-		}
 		switch word, rest, _ := strings.Cut(line, " "); word {
 		case "", "#":
 		case "setup":

@@ -125,6 +125,12 @@ func (c *column) checkStored(n string, x constant) {
 	want, verdict := c.Parse(nil, c.typ, c.must(c.t, "SELECT %s FROM t WHERE n = '%s'", fill(c.ColumnSQL(c.typ), "k"), n)[0][0])
 	c.keys[n] = want
 	c.checkLiteral(n, x, "moved", constant{sql: "k"})
+	if d := c.datum(c.t, x); c.Erratic(c.typ, d, c.settings.Mode) { // a write refuses it, in place of asking
+		if _, verdict := c.Stored(nil, c.typ, d, c.settings.Mode); verdict != value.Ask {
+			c.errorf(x, "it is erratic, but Stored says %d", verdict)
+		}
+		return
+	}
 	if c.keyless {
 		c.checkLiteral(n, x, "frozen", x)
 		return
@@ -150,8 +156,8 @@ func (c *column) mayGiveUp(x constant) bool {
 	switch c.typ.Family {
 	case value.Text, value.Binary:
 		return c.mysql && (x.sql == "1/4" || x.sql == "1.2345678e0" || x.sql == "x'ff'")
-	case value.Time, value.Instant: // only dates that the column rejects
-		return c.mysql && !strings.HasPrefix(x.sql, "'2024-03-01") && strings.Contains(x.sql, "-")
+	case value.Time, value.Instant: // only dates and numbers that the column rejects
+		return c.mysql && (!strings.HasPrefix(x.sql, "'2024-03-01") && strings.Contains(x.sql, "-") || strings.Contains(x.sql, "20240301"))
 	}
 	return c.typ.Name == "year" || c.mysql && c.typ.Name == "bit"
 }
@@ -201,6 +207,9 @@ func (c *column) checkCompared(_ string, x constant) {
 	asked, askedVerdict, err := c.ask(c.ComparedSQL(c.typ), c.typ, x)
 	if err != nil && len(rows) > 0 && fastVerdict == value.Known {
 		c.errorf(x, "ComparedSQL: %v", err)
+	}
+	if fastVerdict == value.Many && x.param != nil && c.settings.Mode.MySQL {
+		return // no shard is asked
 	}
 	for _, row := range rows {
 		want := c.keys[string(row[0])]

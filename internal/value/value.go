@@ -87,6 +87,7 @@ type Mode struct {
 	// Plain is false under a setting that changes how constants are stored or compared, such as
 	// MariaDB's EMPTY_STRING_IS_NULL.
 	Plain bool
+	MySQL bool // the server is MySQL itself, and not MariaDB
 }
 
 // Template is SQL with a hole, written as a NUL byte, for an expression. The hole may repeat.
@@ -102,6 +103,9 @@ type Keys interface {
 	Stored(dst Key, t *Type, d Datum, m Mode) (Key, Verdict)
 	// Compared appends the only key whose rows can satisfy "column = d".
 	Compared(dst Key, t *Type, d Datum, m Mode) (Key, Verdict)
+	// Erratic reports whether a column converts d otherwise than an expression does, so that
+	// StoredSQL and LiteralSQL do not hold for it.
+	Erratic(t *Type, d Datum, m Mode) bool
 	// Zero appends the key of what MySQL stores for NULL or a missing value in a NOT NULL column,
 	// when it does not fail. It says Many where that cannot be known.
 	Zero(dst Key, t *Type) (Key, Verdict)

@@ -64,6 +64,11 @@ func literal(c *schema.Column, sql []byte) cell {
 // evaluate has a shard apply a template to each cell, and passes on the results. With whole set it
 // goes through the planner, so that the cells may read tables and sequences.
 func (w *Writer) evaluate(cells []*cell, template func(*value.Type) value.Template, whole bool, take func(*cell, []byte) error) error {
+	for _, c := range cells {
+		if err := w.refuseErratic(c); err != nil {
+			return err
+		}
+	}
 	return chunks(cells, maxItems, func(cells []*cell) (err error) {
 		at := w.Host.AnyShard()
 		b := w.on(at)
@@ -85,6 +90,15 @@ func (w *Writer) evaluate(cells []*cell, template func(*value.Type) value.Templa
 		}
 		return err
 	})
+}
+
+// refuseErratic refuses a cell for which no template holds.
+func (w *Writer) refuseErratic(c *cell) error {
+	if c.form != written || !w.Keys.Erratic(c.column.Type, w.Binder.Datum(c.expr, c.column.Type), w.Binder.Mode) {
+		return nil
+	}
+	return sqlerr.Refuse("Give it a value of the column's own type.",
+		"cannot tell what column %q would hold, since the server converts a value of this type in several ways", c.column.Name)
 }
 
 // appendEvaluation appends the query of evaluate. A template can have many holes, so a value that

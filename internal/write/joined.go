@@ -179,6 +179,9 @@ func (j *joined) appendAlone(b *rewrite.Builder, t *target) (frozen []int, err e
 		case err != nil:
 			return nil, err
 		case v != nil:
+			if err := j.refuseErratic(&cell{column: column, form: written, expr: a.Value}); err != nil {
+				return nil, err
+			}
 			b.SQL(column.SQL, " = 0")
 			frozen, t.values = append(frozen, i), append(t.values, output{j.Keys.LiteralSQL(column.Type), v})
 		case a.Partial:

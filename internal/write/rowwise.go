@@ -229,6 +229,9 @@ func (r *rowwise) find() ([]*found, error) {
 		} else if r.table.Sharded() && r.plan.IsDetached(a) {
 			c.form, c.sql = spelled, "NULL"
 		}
+		if err := r.refuseErratic(&c); err != nil {
+			return nil, err
+		}
 		c.fill(b.SQL(", "), r.Keys.LiteralSQL(c.column.Type))
 		b.SQL(" AS shardway_value")
 	}

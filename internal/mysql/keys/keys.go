@@ -43,10 +43,10 @@ func (Keys) Stored(dst value.Key, t *value.Type, d value.Datum, m value.Mode) (v
 // Compared implements value.Keys. It never says Never: through an index, MariaDB finds 2 by
 // 2.5e0, so the key of a number or a time is the one that it would be stored as.
 func (Keys) Compared(dst value.Key, t *value.Type, d value.Datum, m value.Mode) (value.Key, value.Verdict) {
-	if t.Family == value.Other {
+	c := constant{d, m, false}
+	if t.Family == value.Other || c.isErratic(t) {
 		return dst, value.Many
 	}
-	c := constant{d, m, false}
 	return c.appendKey(dst, t)
 }
 

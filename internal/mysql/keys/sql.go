@@ -47,6 +47,8 @@ func (Keys) StoredSQL(t *value.Type) value.Template {
 		stored = "COALESCE(" + ascii(withScale("DATETIME", t.Scale)) + ", '0000-00-00')"
 	case value.Time:
 		stored = choose(showsDate+" AND "+cast(hole, "DATETIME")+" IS NULL", many,
+			// MySQL stores the longest time for a greater number, but casts that to NULL.
+			"/*M! FALSE AND */ "+cast(hole, "TIME")+" IS NULL AND ABS("+hole+" + 0e0) > 8385959", many,
 			"COALESCE("+ascii(withScale("TIME", t.Scale))+", '00:00')")
 	case value.Instant:
 		// Out of range it is zero, but MariaDB may keep the fraction.
@@ -166,7 +168,8 @@ func comparedNumber(t *value.Type) string {
 	case "year":
 		return choose(fmt.Sprintf("%s BETWEEN %d AND %d", double, firstYear, lastYear), storedYear(), many)
 	case "bit":
-		return choose("("+isExact+" OR "+isHybrid+") AND "+hole+" + 0 >= 0", decimal(hole, 0), many)
+		// MySQL compares a hex literal as a double.
+		return choose("("+isExact+" OR "+isHybrid+" AND (/*M! TRUE OR */ "+double+" < 9e15)) AND "+hole+" + 0 >= 0", decimal(hole, 0), many)
 	}
 	// Against a double or a string the column is a double too, and only short numbers stay distinct.
 	short := fmt.Sprintf("ABS(%s) < 1e%d", double, value.FloatDigits-t.Scale)

@@ -10,6 +10,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shardway/shardway/internal/exec"
+	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/rewrite"
@@ -117,7 +118,7 @@ var listSpelling = strings.NewReplacer(`"`, "", "[", "(", "]", ")")
 // WriteList spells numbers as constants, whose rows the planner finds by any index.
 func (d *data) WriteList(b *rewrite.Builder, prepared bool) {
 	if d.rows == 0 || d.parked != "" || slices.ContainsFunc(d.types, func(t exec.Type) bool { return !t.Constant }) {
-		d.Write(b.SQL("(SELECT * FROM "), exec.ColumnNames(len(d.types)), prepared)
+		d.writeStored(b.SQL("(SELECT * FROM "), exec.ColumnNames(len(d.types)), prepared)
 		b.SQL(" AS shardway_keys)")
 		return
 	}
@@ -128,8 +129,40 @@ func (d *data) WriteList(b *rewrite.Builder, prepared bool) {
 	b.SQL(")")
 }
 
-// Write ends the subquery with a limit, which makes the server store its rows and index them for joins.
+// Write gives the rows a partner where they could be the only table of a subquery of IN: MySQL
+// ignores the WHERE clause of that, if it finds stored rows by an index.
 func (d *data) Write(b *rewrite.Builder, names []string, prepared bool) bool {
+	if text := b.Original(); text.Syntax.MariaDB || !hasSubqueryOfIn(text) {
+		d.writeStored(b, names, prepared)
+		return prepared
+	}
+	d.writeStored(b.SQL("(SELECT shardway_stored.* FROM "), names, prepared)
+	b.SQL(" AS shardway_stored, (SELECT 1) AS shardway_partner)")
+	return prepared
+}
+
+// hasSubqueryOfIn reports whether a query follows IN, ANY, SOME or ALL.
+func hasSubqueryOfIn(text *query.Text) bool {
+	isAny := func(i int32, words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return text.Is(i, word) })
+	}
+	for i := range int32(len(text.Tokens)) {
+		if !text.Is(i+1, "(") || !isAny(i, "in", "any", "some", "all") {
+			continue
+		}
+		first := i + 1
+		for text.Is(first, "(") {
+			first++
+		}
+		if isAny(first, "select", "with", "table") {
+			return true
+		}
+	}
+	return false
+}
+
+// writeStored ends the subquery with a limit, which makes the server store its rows and index them for joins.
+func (d *data) writeStored(b *rewrite.Builder, names []string, prepared bool) {
 	writeAnchor(b.SQL("(WITH RECURSIVE shardway_data AS (SELECT 0 AS step, d.*"), d.relation).SQL(" UNION ALL SELECT 1")
 	for i, t := range d.types {
 		b.SQL(", ").Fill(t.Receive, func() { b.SQL("j.", exec.ColumnName(i)) })
@@ -148,7 +181,6 @@ func (d *data) Write(b *rewrite.Builder, names []string, prepared bool) bool {
 		}
 	}
 	b.SQL(" WHERE step = 1 LIMIT 18446744073709551615)")
-	return prepared
 }
 
 func (d *data) writeColumn(b *rewrite.Builder, i int) {

@@ -51,7 +51,7 @@ func (c *conn) newSettings(values variables, manual bool) (*shard.Settings, erro
 			PipesAsConcat:    mode("PIPES_AS_CONCAT"),
 			HighNot:          mode("HIGH_NOT_PRECEDENCE"),
 		},
-		Mode:         charsetMode(all),
+		Mode:         constantMode(all, c.version),
 		Isolation:    query.Isolation(strings.ReplaceAll(all.text("transaction_isolation"), "-", " ")),
 		ReadOnly:     all["transaction_read_only"] == "1",
 		Manual:       manual,
@@ -127,12 +127,13 @@ func checkSupported(all variables, foreignGrammar bool) error {
 	return nil
 }
 
-// charsetMode says what the character sets make of a string constant.
-func charsetMode(all variables) value.Mode {
+// constantMode says what the server and its character sets make of a constant.
+func constantMode(all variables, v version) value.Mode {
 	client := all.text("character_set_client")
 	connection, _, _ := strings.Cut(all.text("collation_connection"), "_")
 	return value.Mode{
 		UTF8:  strings.HasPrefix(client, "utf8") && (connection == client || connection == "utf8mb4"),
 		Plain: !slices.Contains([]string{"ucs2", "utf16", "utf16le", "utf32", "swe7"}, connection), // these change ASCII
+		MySQL: !v.mariaDB,
 	}
 }

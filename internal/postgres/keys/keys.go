@@ -66,6 +66,9 @@ func (Keys) Zero(dst value.Key, _ *value.Type) (value.Key, value.Verdict) {
 	return value.AppendInt(dst, 0), value.Known
 }
 
+// Erratic implements value.Keys.
+func (Keys) Erratic(*value.Type, value.Datum, value.Mode) bool { return false }
+
 func appendKey(dst value.Key, t *value.Type, d value.Datum, m value.Mode, storing bool) (value.Key, value.Verdict) {
 	c := constant{data: d.Data, mode: m, storing: storing}
 	switch d.Kind {

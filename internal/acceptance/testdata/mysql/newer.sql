@@ -4,6 +4,9 @@
 -- table kind: {strategy: reference}
 -- table plain: {strategy: round_robin}
 -- table ticket: {strategy: hash, key: id}
+-- table mask: {strategy: hash, key: bits}
+-- table lap: {strategy: hash, key: took}
+-- table amount: {strategy: hash, key: sum}
 -- table word: {strategy: hash, key: w}
 
 CREATE TABLE owner (id int AUTO_INCREMENT PRIMARY KEY, email varchar(40) UNIQUE, n int NOT NULL DEFAULT 0, secret int DEFAULT 7 INVISIBLE);
@@ -141,3 +144,31 @@ SELECT a.id, b.state, b.state + 0, b.tags + 0 FROM ticket a JOIN ticket b ON b.i
 SELECT id, rank() OVER (ORDER BY tags) FROM (SELECT * FROM ticket ORDER BY id LIMIT 5) t ORDER BY id;
 UPDATE ticket a JOIN ticket b ON b.id = a.id + 1 AND a.id = 1 SET a.state = b.state;
 SELECT * FROM ticket ORDER BY id;
+
+-- case: a subquery of IN keeps its conditions when its rows are gathered
+SELECT id FROM pet WHERE weight NOT IN (SELECT o.n FROM owner o WHERE o.n = o.id + 20) ORDER BY id;
+SELECT id, weight IN (SELECT t.id FROM ticket t WHERE t.id < (SELECT count(*) FROM pet p WHERE p.weight > t.id)) FROM pet ORDER BY id;
+SELECT id FROM pet a WHERE id <> ALL (SELECT t.id FROM ticket t WHERE t.id = (SELECT count(*) FROM pet p WHERE p.weight = t.id AND p.weight = 0)) ORDER BY id;
+SELECT id FROM pet a WHERE id = 1 OR id = ANY (SELECT t.id FROM ticket t WHERE t.id + a.owner_id > 7) ORDER BY id;
+
+-- case: a key that the server converts in several ways is refused, and found where it is
+-- case only: mysql
+CREATE TABLE mask (bits bit(64) PRIMARY KEY, n int);
+CREATE TABLE lap (took time PRIMARY KEY);
+CREATE TABLE amount (sum decimal(20, 0) PRIMARY KEY);
+INSERT INTO mask VALUES (1, 1), (2, 2), (3, 3), (7, 7), (0xFFFFFFFFFFFFFFFC, 8);
+-- bind: ["oak"]
+INSERT INTO mask VALUES (?, 9);
+-- bind: ["007"]
+-- refused
+INSERT INTO mask VALUES (?, 10);
+-- bind: ["8"]
+-- refused
+UPDATE mask SET bits = ? WHERE n = 1;
+-- bind: ["7"]
+-- bind: ["oak"]
+SELECT n FROM mask WHERE bits = ?;
+-- refused
+INSERT IGNORE INTO amount VALUES (0xFFFFFFFFFFFFFFFC);
+-- refused
+INSERT IGNORE INTO lap VALUES (20240301);
