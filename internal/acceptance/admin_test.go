@@ -6,12 +6,11 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
 	"testing"
-
-	"github.com/shardway/shardway/internal/localdb"
 )
 
 // site is the admin address of a running proxy.
@@ -50,7 +49,8 @@ func (s site) browse() string {
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox") // or it does not start
 	}
-	return string(orFail(exec.CommandContext(s.t.Context(), orFail(localdb.Find("chromium"))(s.t), args...).Output())(s.t))
+	browser := filepath.Join(orFail(os.UserCacheDir())(s.t), "shardway", "clients", "bin", "chromium") // from "make clients"
+	return string(orFail(exec.CommandContext(s.t.Context(), browser, args...).Output())(s.t))
 }
 
 func testAdmin(p program, dialect string) {
