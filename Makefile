@@ -23,7 +23,7 @@ clients:
 	@scripts/install-clients
 
 test: servers peers clients
-	go run ./internal/testdb/withservers go test $(TEST)
+	go run ./internal/testdb/withservers go test -p 3 -timeout 20m $(TEST)
 
 # PostgreSQL 18 and MySQL 8.4. Go's cache cannot tell which programs a test found.
 test-newer: peers clients

@@ -15,8 +15,8 @@ import (
 
 	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/internal/demo"
+	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/socket"
-	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/traffic"
 	"github.com/shardway/shardway/proxy"
 )
@@ -85,7 +85,7 @@ func serve(ctx context.Context, path string, wait time.Duration, log *slog.Logge
 func openPatiently(ctx context.Context, o proxy.Options, wait time.Duration) (*proxy.Server, error) {
 	for deadline, said := time.Now().Add(wait), ""; ctx.Err() == nil; {
 		server, err := proxy.Open(ctx, o)
-		if err == nil || ctx.Err() == nil && (!sqlerr.Is(err, sqlerr.ShardDown) || time.Now().After(deadline)) {
+		if err == nil || ctx.Err() == nil && (!shard.NotUp(err) || time.Now().After(deadline)) {
 			return server, err
 		}
 		if err.Error() != said {

@@ -182,8 +182,8 @@ func TestBurstsNameTheRowThatDoesNotFit(t *testing.T) {
 			change write.RowChange
 			want   string
 		}{
-			{"hashed", write.RowChange{Op: write.InsertRow, New: asValues("1", "x")}, `a row of table "hashed"`},
-			{"hashed", write.RowChange{Op: write.UpdateRow, New: asValues("7", "x")}, `a row of table "hashed": the row to update is missing`},
+			{"hashed", write.RowChange{Op: write.InsertRow, New: asValues("1", "x")}, "(id)=(1)"},
+			{"hashed", write.RowChange{Op: write.UpdateRow, New: asValues("7", "x")}, `(id)=(7) of table "hashed": the row to update is missing`},
 			{"hashed", write.RowChange{Op: write.UpdateRow, Old: asValues("7", "x"), New: asValues("8", "x")}, "the row to update is missing"},
 			{"hashed", write.RowChange{Op: write.DeleteRow, Old: asValues("7", "x")}, "the row to delete is missing"},
 			{"odd", write.RowChange{Op: write.DeleteRow, Old: asValues("1", "a")}, "duplicate_rows"},

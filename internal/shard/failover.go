@@ -20,8 +20,9 @@ import (
 const searchLimit = silenceLimit * 3 / 4
 
 var (
-	urlParts   = regexp.MustCompile(`^([^/]*//(?:[^/?]*@)?)([^/?]*)(.*)$`)
-	errStandby = errors.New("it takes no writes")
+	urlParts     = regexp.MustCompile(`^([^/]*//(?:[^/?]*@)?)([^/?]*)(.*)$`)
+	errNoPrimary = errors.New("none of its hosts is a primary")
+	errStandby   = errors.New("it takes no writes")
 )
 
 // SplitHosts returns a URL for each host that a URL lists with commas.
@@ -138,7 +139,7 @@ func (f *failover) search(ctx context.Context) (*host, error) {
 	group.Wait()
 	first := slices.IndexFunc(servers, func(s string) bool { return s != "" })
 	if first < 0 {
-		return nil, fmt.Errorf("none of its hosts is a primary (%s)", strings.Join(causes, "; "))
+		return nil, fmt.Errorf("%w (%s)", errNoPrimary, strings.Join(causes, "; "))
 	}
 	if other := slices.IndexFunc(servers, func(s string) bool { return s != "" && s != servers[first] }); other >= 0 {
 		return nil, fmt.Errorf("both %s and %s take writes: make all hosts but one read-only", f.hosts[first].name, f.hosts[other].name)

@@ -3,6 +3,8 @@ package shard
 import (
 	"context"
 	"errors"
+	"io"
+	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -250,6 +252,20 @@ func (p *Pool) Up() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.refusal == nil && time.Since(p.downAt) > trustLimit
+}
+
+// NotUp reports whether err says that a shard is down, and not for a cause that waiting cannot
+// mend, such as a certificate.
+func NotUp(err error) bool {
+	down, ok := errors.AsType[*sqlerr.Error](err)
+	if !ok || !sqlerr.Is(down, sqlerr.ShardDown) {
+		return false
+	}
+	cause := down.Causes()
+	e, answered := errors.AsType[*sqlerr.Error](cause)
+	network, failed := errors.AsType[*net.OpError](cause)
+	return answered && goingAway(e) || failed && network.Op != "remote error" || // which is a TLS alert
+		slices.ContainsFunc([]error{context.DeadlineExceeded, io.EOF, io.ErrUnexpectedEOF, errNoPrimary}, func(known error) bool { return errors.Is(cause, known) })
 }
 
 func goingAway(e *sqlerr.Error) bool {

@@ -87,6 +87,9 @@ func CommitLost(shard, what string, cause error) *Error {
 		WithHint("The " + what + " took effect either whole or not at all. Look before you repeat it.")
 }
 
+// Causes returns the errors that were among the arguments of New.
+func (e *Error) Causes() error { return errors.Join(e.causes...) }
+
 // WithHint sets the remedy and returns e.
 func (e *Error) WithHint(hint string) *Error {
 	e.Hint = hint
