@@ -97,6 +97,9 @@ func (p *peers) silent(other peer) bool { return time.Since(other.heard) > p.clu
 // repair finishes what a crash or a stall has left: it fences proxies that are gone or that keep
 // tables closed, and carries unfinished changes to their end.
 func (p *peers) repair() error {
+	if p.cluster.Outdated() { // it would miss the new shards
+		return nil
+	}
 	p.mu.Lock()
 	others, abandoned := p.others, p.abandoned
 	p.mu.Unlock()

@@ -150,6 +150,12 @@ func (c *Cluster) Outdated() bool {
 	return shards != nil && !c.consistsOf(shards)
 }
 
+// superseded is Outdated by the stored record. If it is not, all that was read before is of this placement.
+func (c *Cluster) superseded(ctx context.Context) (bool, error) {
+	_, err := c.ReadMove(ctx)
+	return c.Outdated(), err
+}
+
 func (c *Cluster) consistsOf(shards []string) bool {
 	return slices.EqualFunc(c.Pools, shards, func(pool *shard.Pool, name string) bool { return pool.Name == name })
 }

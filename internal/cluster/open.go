@@ -55,6 +55,7 @@ func (c *Cluster) open(ctx context.Context, file *config.Config) error {
 		return err
 	}
 	c.Manager = txn.NewManager(c.Pools, c.options.Commit, c.options.Codec, c.options.Log)
+	c.Manager.Superseded = c.superseded
 	switch {
 	case !stored && c.options.ReadOnly:
 		return c.adopt(ctx, file)

@@ -94,7 +94,7 @@ func (c *Cluster) sweep(ctx context.Context, name schema.Name, l *litter) error 
 			if k.Directory == 0 {
 				continue
 			}
-			n, err := worker.Sweep(t, k, sweepLimit, func() error { return c.settle(sweeping) })
+			n, err := worker.Sweep(t, k, sweepLimit, func() error { return c.settleForSweep(sweeping) })
 			if sweeping.Err() != nil {
 				return errChanging
 			} else if err != nil {
@@ -105,4 +105,12 @@ func (c *Cluster) sweep(ctx context.Context, name schema.Name, l *litter) error 
 	}
 	l.kept.Store(uint64(kept))
 	return nil
+}
+
+// settleForSweep fails after a reshard, since an entry's row may then be on a shard that the sweep does not read.
+func (c *Cluster) settleForSweep(ctx context.Context) error {
+	if superseded, err := c.superseded(ctx); superseded || err != nil {
+		return cmp.Or(err, errOutdated)
+	}
+	return c.settle(ctx)
 }

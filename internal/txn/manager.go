@@ -32,6 +32,9 @@ import (
 
 // Manager is shared by all sessions of a proxy. It is safe for concurrent use.
 type Manager struct {
+	// Superseded, if set before Run, reports whether the cluster has come to consist of other shards.
+	Superseded func(context.Context) (bool, error)
+
 	pools   []*shard.Pool
 	dialect Dialect
 	traits  Traits

@@ -206,6 +206,14 @@ func (m *Manager) sweep(ctx context.Context) error {
 			lists[i] = slices.DeleteFunc(lists[i], func(id string) bool { return !isID(id) })
 			more = more || len(lists[i]) == sweepBatch
 		}
+		if !slices.ContainsFunc(lists, func(ids []string) bool { return len(ids) > 0 }) {
+			return nil
+		}
+		if m.Superseded != nil { // then a branch on a shard that it does not know may need them
+			if superseded, err := m.Superseded(ctx); superseded || err != nil {
+				return err
+			}
+		}
 		if err := m.discard(ctx, lists); err != nil {
 			return err
 		}
@@ -214,9 +222,6 @@ func (m *Manager) sweep(ctx context.Context) error {
 }
 
 func (m *Manager) discard(ctx context.Context, lists [][]string) error {
-	if !slices.ContainsFunc(lists, func(ids []string) bool { return len(ids) > 0 }) {
-		return nil
-	}
 	for i := range m.pools {
 		if err := m.pass(ctx, i); err != nil {
 			return err
