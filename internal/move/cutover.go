@@ -33,7 +33,7 @@ func (c *Cutover) plan(back bool) Plan {
 		p.CleanUp = inTurn(c.Stream.Tidy, c.create(events))
 		return p
 	}
-	p.Kind, p.Prepare = cluster.Back, inTurn(c.Stream.Prepare, c.compare)
+	p.Kind, p.Prepare = cluster.Back, inTurn(c.Stream.Prepare, c.compare, c.recompute(c.Config.Source))
 	p.Drain = inTurn(c.drop(events), c.Stream.Drain)
 	p.Revert = c.create(events)
 	p.Finish = inTurn(c.drop(reactions), c.Stream.Forward)
@@ -155,7 +155,12 @@ func (c *Cutover) prepare(ctx context.Context) error {
 		return err
 	}
 	c.Say("catching up")
-	return inTurn(c.carrySchema, c.compare, c.Stream.Prepare, c.carrySchema)(ctx)
+	first := entries(c.Config, c.Server.Cluster().Layout().Shards)[0]
+	return inTurn(c.carrySchema, c.compare, c.recompute(first.URL), c.Stream.Prepare, c.carrySchema)(ctx)
+}
+
+func (c *Cutover) recompute(url string) Work {
+	return func(ctx context.Context) error { return c.Mirror.Recompute(ctx, url) }
 }
 
 // carrySchema gives the shards what no log shows, such as views and grants, and refuses if they lack any.

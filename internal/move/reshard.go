@@ -206,6 +206,9 @@ func (r *Reshard) prepare(ctx context.Context) (err error) {
 	if err != nil || r.flow.From[0].Name != r.Server.Cluster().Pools[0].Name {
 		return err
 	}
+	if err := r.Mirror.Recompute(ctx, r.flow.To[0].URL); err != nil { // an earlier run may have made them
+		return err
+	}
 	return r.withTarget(ctx, r.flow.To[0], (*target).inherit)
 }
 

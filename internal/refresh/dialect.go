@@ -52,6 +52,8 @@ type Dialect interface {
 
 	// PassCounters moves the first shard's own sequences and counters past the source's.
 	PassCounters(source, first shard.Conn, from, to *schema.Catalog) error
+	// Recompute fills a database's materialized views anew.
+	Recompute(c shard.Conn) error
 }
 
 // BinaryDialect is a Dialect whose results in binary can be loaded as they are, which spares both

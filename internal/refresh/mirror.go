@@ -77,6 +77,16 @@ func (m *Mirror) Connect(ctx context.Context, url string) (c shard.Conn, hangUp 
 	return c, own.close, err
 }
 
+// Recompute fills the materialized views of the database at a URL anew, since no log carries their rows.
+func (m *Mirror) Recompute(ctx context.Context, url string) error {
+	c, hangUp, err := m.Connect(ctx, url)
+	defer hangUp()
+	if err != nil {
+		return err
+	}
+	return m.Dialect.Recompute(c)
+}
+
 func (cs *connections) source() (shard.Conn, error) {
 	c, err := cs.connect(cs.Config.Source)
 	if err != nil {

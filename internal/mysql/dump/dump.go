@@ -44,6 +44,9 @@ func (Dialect) ReadSetup() string {
 // PassSQL implements refresh.Dialect.
 func (Dialect) PassSQL() string { return "SET @_shardway_pass = 1" }
 
+// Recompute implements refresh.Dialect. MySQL has no materialized views.
+func (Dialect) Recompute(shard.Conn) error { return nil }
+
 // Size implements refresh.Dialect.
 func (d Dialect) Size(c shard.Conn, t *schema.Table) (rows, bytes int64, err error) {
 	found, err := shard.Query(c, d.Codec, "SELECT table_rows, data_length FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = "+

@@ -148,6 +148,17 @@ func (d Dialect) PassCounters(source, first shard.Conn, from, to *schema.Catalog
 	return nil
 }
 
+// Recompute implements refresh.Dialect. A view is younger than those that it reads.
+func (d Dialect) Recompute(c shard.Conn) error {
+	rows, err := shard.Query(c, d.Codec, "SELECT oid::pg_catalog.regclass FROM pg_catalog.pg_class WHERE relkind = 'm' AND relispopulated ORDER BY pg_class.oid")
+	for _, row := range rows {
+		if err := shard.Exec(c, "REFRESH MATERIALIZED VIEW "+string(row[0])); err != nil {
+			return fmt.Errorf("refreshing materialized view %s: %w", row[0], err)
+		}
+	}
+	return err
+}
+
 // SampleSQL implements advise.Dialect. A large table is sampled by pages, and so is not read whole.
 func (Dialect) SampleSQL(_ shard.Conn, t *schema.Table, items string, want, rows int64) ([]string, error) {
 	method := "BERNOULLI"
