@@ -156,7 +156,7 @@ func script(name string) func(*testing.T, testdb.Database) (string, error) {
 // transcript is the output of a client that is written in Go.
 type transcript struct{ strings.Builder }
 
-func (s *transcript) show(values ...any) { s.WriteString(fmt.Sprintln(values...)) }
+func (s *transcript) show(values ...any) { _, _ = fmt.Fprintln(s, values...) }
 
 // failure is what check panics with, so that such a client reads like a script.
 type failure struct{ error }
