@@ -79,7 +79,13 @@ func TestSweepKeepsWhatIsInUse(t *testing.T) {
 			return nil
 		})
 		r.ok(err)
-		r.equal([]int{kept, r.total(r.own("directory"))}, []int{12, 12})
+		r.equal(kept, 12)
+		r.eventually("the others are gone", func() bool { // the proxy's own sweep may have stamped them meanwhile
+			_, err := worker.Sweep(invoice, invoice.Keys[0], 100, func() error { return nil })
+			r.ok(err)
+			return r.total(r.own("directory")) <= 12
+		})
+		r.equal(r.total(r.own("directory")), 12)
 	})
 }
 
