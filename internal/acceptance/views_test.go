@@ -65,7 +65,7 @@ func TestPlans(t *testing.T) {
 			"SELECT * FROM customer c WHERE EXISTS (SELECT 1 FROM orders o WHERE o.customer_id = c.id AND o.id = 103)",
 			"SELECT * FROM customer WHERE id IN (SELECT customer_id FROM orders WHERE id = 103 GROUP BY customer_id)",
 			"SELECT id FROM customer WHERE id = 3 UNION SELECT total FROM orders WHERE customer_id = 3",
-			"UPDATE customer c SET country_id = (SELECT max(total) FROM bought b WHERE b.who = c.id) WHERE id = 3",
+			"UPDATE customer c SET country_id = (SELECT max(total) FROM sales s WHERE s.who = c.id) WHERE id = 3",
 			"DELETE FROM names WHERE no = 3",
 		},
 		"merge": {
@@ -96,6 +96,7 @@ func TestPlans(t *testing.T) {
 		_, c := startShop(t, dialect)
 		c.Must("CREATE VIEW clicks AS SELECT v.token, h.n FROM visit v JOIN hit h ON h.token = v.token")
 		c.Must("CREATE VIEW third AS SELECT count(*) AS n FROM orders WHERE customer_id = 3")
+		c.Must("CREATE VIEW sales AS SELECT o.customer_id AS who, o.total FROM orders o JOIN item i ON i.order_id = o.id")
 		c.Must("CREATE VIEW lands AS SELECT id FROM country")
 		c.Must("CREATE VIEW names AS SELECT id AS no FROM customer")
 		c.Must("CREATE VIEW by_total_rows AS SELECT id FROM orders UNION ALL SELECT id FROM item")

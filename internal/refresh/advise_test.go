@@ -57,7 +57,7 @@ func testAdvice(t *testing.T, kind, file string) {
 		t.Fatal(err)
 	}
 	script, want, _ := strings.Cut(string(text), "----\n")
-	script = regexp.MustCompile(`SERIES\((\d+)\)`).ReplaceAllString(script, strings.Replace(series(kind, 0), "0", "${1}", 1))
+	script = regexp.MustCompile(`SERIES\((\d+)\)`).ReplaceAllString(script, strings.Replace(series(kind, 999), "999", "${1}", 1))
 	script = strings.NewReplacer("SERIAL", either(kind, "serial", "int AUTO_INCREMENT"), `"`, either(kind, `"`, "`")).Replace(script)
 	source := newSource(t, kind, script)
 	adviser, conns := reader(t, source)

@@ -136,7 +136,7 @@ func TestSchemaFollowsTheSource(t *testing.T) {
 
 func TestReplicationKeyIndex(t *testing.T) {
 	acceptance.EachDialect(t, func(t *testing.T, kind string) {
-		r := start(t, kind, `
+		r := start(t, kind, either(kind, "", "SET group_concat_max_len = 10000;")+`
 			CREATE TABLE named (code int NOT NULL, note varchar(9));
 			CREATE TABLE plain (a int, b int);
 			CREATE TABLE twins (a int, b int);
@@ -210,6 +210,9 @@ func TestModestUser(t *testing.T) {
 			"CREATE USER WHO REPLICATION PASSWORD 'secret'; GRANT CREATE ON DATABASE HERE TO WHO; ALTER TABLE pet OWNER TO WHO",
 			"CREATE USER WHO IDENTIFIED BY 'secret'; GRANT SELECT ON HERE.* TO WHO; GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO WHO")), ";") {
 			admin.Must(sql)
+		}
+		if testdb.Version(t, kind).MySQL {
+			admin.Must("GRANT RELOAD ON *.* TO " + source.User)
 		}
 		r := startFrom(t, source, "tables:\n  pet: {strategy: hash}\n")
 		want := map[string][]string{

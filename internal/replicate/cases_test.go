@@ -32,8 +32,8 @@ func TestCases(t *testing.T) {
 		shared, _ := filepath.Glob("testdata/both/*")
 		own, _ := filepath.Glob("testdata/" + dialect + "/*")
 		for _, path := range append(shared, own...) {
-			if filepath.Base(path) == "mariadb" && !testdb.Version(t, dialect).MariaDB {
-				continue // it has that server's own types and statements
+			if slices.Contains([]string{"mariadb", "sequences"}, filepath.Base(path)) && testdb.Version(t, dialect).MySQL {
+				continue // they have MariaDB's own types, and sequences
 			}
 			t.Run(filepath.Base(path), func(t *testing.T) {
 				t.Parallel()
@@ -77,7 +77,7 @@ func (s *script) command(_ *testing.T, d *datadriven.TestData) string {
 }
 
 // unsteady matches what differs between runs or databases in an error.
-var unsteady = regexp.MustCompile(`\b[0-9A-F]+/[0-9A-F]{5,}\b|\b\d{6}:\d+\b|shardway_[a-z0-9]{12}|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(Z|[+-]\d\d:\d\d)|[0-9a-f]{16}\.changes|[dD]uplicate (entry|key) [^.]+`)
+var unsteady = regexp.MustCompile(`\b[0-9A-F]+/[0-9A-F]{5,}\b|\b\d{6}:\d+\b|shardway_[a-z0-9]{12}|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(Z|[+-]\d\d:\d\d)|[0-9a-f]{16}\.changes|[dD]uplicate (entry|key) (\.\.\.|\.\w|[^.])+`)
 
 func (s *script) line(d *datadriven.TestData, conn, line string) (out []string) {
 	switch query := strings.HasPrefix(line, "SELECT"); {

@@ -91,7 +91,7 @@ func (d Dialect) snapshotLocked(conns []shard.Conn) (at change.Position, err err
 	locker := conns[0]
 	for range lockTries {
 		err = shard.Exec(locker, "SET lock_wait_timeout = 1", "FLUSH TABLES WITH READ LOCK")
-		if !sqlerr.Is(err, sqlerr.LockTimeout) {
+		if !sqlerr.Is(err, sqlerr.LockTimeout) && !sqlerr.Is(err, sqlerr.Deadlock) {
 			break
 		}
 	}

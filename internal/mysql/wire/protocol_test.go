@@ -40,21 +40,31 @@ func greetRaw(t testing.TB, d testdb.Database, flags uint32) (*rawClient, []byte
 	challenge := string(f.take(8))
 	f.take(19)
 	challenge += string(f.take(12))
+	// MySQL has no native passwords. It remembers the login that made the database, so a scramble will do.
+	proof, method := mysql.CalcNativePassword([]byte(challenge), []byte(d.Password)), ""
+	if d.Name != logicalName && testdb.Version(t, "mysql").MySQL {
+		proof, method = mysql.CalcCachingSha2Password([]byte(challenge), []byte(d.Password)), mysql.AUTH_CACHING_SHA2_PASSWORD+"\x00"
+		flags |= mysql.CLIENT_PLUGIN_AUTH
+	}
 
 	flags |= modernFlags | mysql.CLIENT_LONG_PASSWORD | mysql.CLIENT_LONG_FLAG | mysql.CLIENT_TRANSACTIONS |
 		mysql.CLIENT_CONNECT_WITH_DB | mysql.CLIENT_MULTI_RESULTS | mysql.CLIENT_PS_MULTI_RESULTS
 	response := append(appendUint32(appendUint32(nil, flags), maxPayload), utf8mb4GeneralID)
 	response = append(append(response, make([]byte, 23)...), d.User+"\x00"...)
-	response = appendCounted(response, mysql.CalcNativePassword([]byte(challenge), []byte(d.Password)))
+	response = appendCounted(response, proof)
 	c.out.sequence = 1
-	return c, append(response, d.Name+"\x00"...)
+	return c, append(response, d.Name+"\x00"+method...)
 }
 
 func dialRaw(t testing.TB, d testdb.Database, flags uint32) *rawClient {
 	c, response := greetRaw(t, d, flags)
 	c.out.packet(response)
 	check(t, c.out.flush(c.socket))
-	equal(t, "login", c.skip(1)[0], mysql.OK_HEADER)
+	reply := c.skip(1)
+	if reply[0] == mysql.MORE_DATE_HEADER { // the scramble was enough
+		reply = c.skip(1)
+	}
+	equal(t, "login", reply[0], mysql.OK_HEADER)
 	return c
 }
 
