@@ -135,6 +135,9 @@ func (s *Session) Execute(statement *endpoint.Prepared, params []shard.Param, fo
 		return out.Empty()
 	}
 	p, err := s.current(p)
+	if err == nil {
+		params, err = p.keepNumbers(s.server.dialect.Codec, params)
+	}
 	if err != nil {
 		s.fail(err)
 		return err

@@ -60,8 +60,10 @@ func Text(sql string) *Request { return &Request{SQL: []byte(sql)} }
 type Param struct {
 	// Type is a PostgreSQL OID (0 lets the server choose), or MySQL's type with its flag byte above it.
 	Type   uint32
-	Binary bool   // PostgreSQL's format code
-	Data   []byte // nil for NULL; without MySQL's length prefix
+	Binary bool // PostgreSQL's format code
+	// WasNumber marks a string that was a number in an earlier execution of a MySQL client's statement.
+	WasNumber bool
+	Data      []byte // nil for NULL; without MySQL's length prefix
 }
 
 // Header describes the columns of a result, in a form that only its dialect reads. It names the

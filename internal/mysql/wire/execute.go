@@ -25,6 +25,7 @@ type clientStatement struct {
 	prepared *endpoint.Prepared
 	params   []shard.Param // the types stay from one execution to the next
 	typed    bool
+	numbered []bool         // by parameter: it has been a number, and no date since
 	longData map[int][]byte // by parameter, for the next execution
 	failure  error          // of long data, which has no reply of its own
 	cursor   *cursor
@@ -125,7 +126,7 @@ func (p *peer) prepare(sql []byte) error {
 	if p.statements.byID == nil {
 		p.statements.byID = map[uint32]*clientStatement{}
 	}
-	p.statements.byID[id] = &clientStatement{prepared: prepared, params: make([]shard.Param, params)}
+	p.statements.byID[id] = &clientStatement{prepared: prepared, params: make([]shard.Param, params), numbered: make([]bool, params)}
 
 	_, columns, _ := openHeader(prepared.Header)
 	p.out.begin()
@@ -196,6 +197,18 @@ func (s *clientStatement) bind(f *fields) bool {
 		} else if !hasBit(nulls, i) && fieldType != mysql.MYSQL_TYPE_NULL {
 			param.Data = f.binaryValue(fieldType)
 		}
+		s.noteType(i)
 	}
 	return !f.bad
+}
+
+// noteType keeps track of the parameters that have been numbers.
+func (s *clientStatement) noteType(i int) {
+	param := &s.params[i]
+	fieldType := byte(param.Type)
+	isString := fieldType >= mysql.MYSQL_TYPE_ENUM || fieldType == mysql.MYSQL_TYPE_VARCHAR
+	if param.Data != nil && !isString {
+		s.numbered[i] = fixedSize(fieldType) > 0 || fieldType == mysql.MYSQL_TYPE_NEWDECIMAL
+	}
+	param.WasNumber = param.Data != nil && isString && s.numbered[i]
 }

@@ -7,6 +7,7 @@
 -- table mask: {strategy: hash, key: bits}
 -- table lap: {strategy: hash, key: took}
 -- table amount: {strategy: hash, key: sum}
+-- table postcode: {strategy: hash, key: code}
 -- table word: {strategy: hash, key: w}
 
 CREATE TABLE owner (id int AUTO_INCREMENT PRIMARY KEY, email varchar(40) UNIQUE, n int NOT NULL DEFAULT 0, secret int DEFAULT 7 INVISIBLE);
@@ -172,3 +173,31 @@ SELECT n FROM mask WHERE bits = ?;
 INSERT IGNORE INTO amount VALUES (0xFFFFFFFFFFFFFFFC);
 -- refused
 INSERT IGNORE INTO lap VALUES (20240301);
+
+-- case: a parameter that has been a number is still stored and compared as one on MySQL
+CREATE TABLE postcode (code varchar(9) PRIMARY KEY, n int);
+-- bind: ["07", 2]
+-- bind: [7, 1]
+-- bind: ["012", 5]
+-- bind: ["7.0", "3"]
+-- bind: ["10", 4]
+INSERT INTO postcode VALUES (?, ?);
+-- bind: ["7"]
+-- bind: [7]
+-- bind: [null]
+-- bind: ["7"]
+SELECT code FROM postcode WHERE code = ? ORDER BY n;
+-- bind: [8]
+-- bind: ["8"]
+SELECT id FROM pet WHERE id IN (SELECT p.n FROM postcode p WHERE p.code < ?) ORDER BY id;
+-- bind: [8, 9]
+-- bind: ["8", "11"]
+SELECT code FROM postcode WHERE code BETWEEN ? AND ? ORDER BY n;
+-- bind: [10, 1]
+-- bind: ["007", "2"]
+UPDATE postcode SET n = n + 10 WHERE code IN (?, 99) AND n >= ?;
+-- bind: [20, 4]
+-- bind: ["oak", 4]
+-- bind: ["021", 4]
+UPDATE postcode SET code = ? WHERE n = ?;
+SELECT * FROM postcode ORDER BY n;
