@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/shardway/shardway/internal/replicate/change"
+	"github.com/shardway/shardway/internal/replicate/spool"
 	"github.com/shardway/shardway/internal/rowstore"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -25,18 +26,7 @@ const (
 	hintLimit = 1024
 )
 
-// pack appends a row: each value after its length plus one, or 0 for NULL.
-func pack(dst []byte, row [][]byte) []byte {
-	for _, v := range row {
-		if v == nil {
-			dst = append(dst, 0)
-		} else {
-			dst = append(binary.AppendUvarint(dst, uint64(len(v))+1), v...)
-		}
-	}
-	return dst
-}
-
+// unpack is the reverse of spool.AppendRow.
 func unpack(packed []byte) (row [][]byte) {
 	for len(packed) > 0 {
 		size, n := binary.Uvarint(packed)
@@ -57,7 +47,7 @@ type queue struct {
 }
 
 func (q *queue) add(row [][]byte) error {
-	q.packed = pack(q.packed[:0], row)
+	q.packed = spool.AppendRow(q.packed[:0], row)
 	return q.store.Add(q.packed)
 }
 
@@ -84,7 +74,7 @@ type keySet struct {
 
 func (s *keySet) add(key [][]byte) error {
 	const entrySize = 48
-	s.packed = pack(s.packed[:0], key)
+	s.packed = spool.AppendRow(s.packed[:0], key)
 	if s.seen[string(s.packed)] {
 		return nil
 	}

@@ -54,7 +54,8 @@ func appendTexts(dst []byte, texts []string) []byte {
 	return dst
 }
 
-func appendRow(dst []byte, row [][]byte) []byte {
+// AppendRow appends each value after its length plus one, or 0 for NULL.
+func AppendRow(dst []byte, row [][]byte) []byte {
 	for _, v := range row {
 		if v == nil {
 			dst = append(dst, 0)
@@ -80,10 +81,10 @@ func appendChange(dst []byte, relation uint64, c *change.Change) []byte {
 	}
 	dst = binary.AppendUvarint(append(dst, kind), relation)
 	if hasOld(c.Kind) {
-		dst = appendRow(dst, c.Old)
+		dst = AppendRow(dst, c.Old)
 	}
 	if hasNew(c.Kind) {
-		dst = appendRow(dst, c.New)
+		dst = AppendRow(dst, c.New)
 	}
 	if c.Kind >= change.Redefine {
 		dst = appendText(dst, c.Cause)
