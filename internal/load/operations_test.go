@@ -286,6 +286,18 @@ func TestTriggersFire(t *testing.T) {
 	})
 }
 
+func TestZeroIDBesideATrigger(t *testing.T) {
+	eachDialect(t, "  t: {strategy: round_robin}\n", func(r rig) {
+		r.Must("CREATE TABLE t (id " + r.pick("serial", "int AUTO_INCREMENT") + " PRIMARY KEY, v int)")
+		r.Must("CREATE TRIGGER g BEFORE " + r.pick("UPDATE ON t FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()", "INSERT ON t FOR EACH ROW SET NEW.v = 2"))
+		var set rejected
+		r.mustLoad(load.Options{Table: "t", Identity: rewrite.UserIdentity, Rejects: set.rejects()}, "id,v\n4,1\n0,1\n")
+		if sum, rows := r.Must("SELECT sum(id) FROM t").First(), len(r.Must("SELECT id FROM t").Rows); sum != "4" || rows+len(set.rows) != 2 {
+			r.t.Errorf("%d rows, whose ids add up to %s, and the rejects %v", rows, sum, set.rows)
+		}
+	})
+}
+
 func TestDryRun(t *testing.T) {
 	eachDialect(t, "  stock: {strategy: hash, key: depot}\n", func(r rig) {
 		r.Must("CREATE TABLE stock (n int PRIMARY KEY, depot int)")

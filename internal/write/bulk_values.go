@@ -7,6 +7,7 @@ import (
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
 )
 
 // source is where a bulk write gets the values of a column that shardway fills or must know.
@@ -152,6 +153,7 @@ func (b *Bulk) prepare(t *bulkBatch) error {
 	}
 	bad = cmp.Or(b.readKeys(t), bad)
 	bad = cmp.Or(b.checkIDs(t), bad)
+	bad = cmp.Or(b.checkZeroIDs(t), bad)
 	if err := b.drawIDs(t); err != nil {
 		t.cut(0)
 		return err
@@ -237,6 +239,23 @@ func (b *Bulk) checkIDs(t *bulkBatch) error {
 				return &RowError{Line: t.lines[i], Column: c.column.Name, Err: err}
 			}
 			t.warn(t.lines[i], err)
+		}
+	}
+	return nil
+}
+
+// checkZeroIDs refuses an id of 0 that is to be kept, where the shard would put one of its own:
+// MariaDB does so under any sql_mode when it loads a table with a trigger.
+func (b *Bulk) checkZeroIDs(t *bulkBatch) error {
+	if s := b.Tx.Settings(); !b.Table.Triggers || !s.ZeroIsID || !s.Syntax.MariaDB {
+		return nil
+	}
+	at := slices.Index(t.columns, b.Table.Identity)
+	for i := 0; at >= 0 && i < len(t.rows); i++ {
+		if id, fits := t.rows[i].cells[at].key.Int(); fits && id == 0 {
+			t.cut(i)
+			return &RowError{Line: t.lines[i], Column: b.Table.Identity.Name, Err: sqlerr.Refuse("Add that row with INSERT.",
+				"an id of 0 cannot be loaded into table %q, which has a trigger", b.Table.Label)}
 		}
 	}
 	return nil
