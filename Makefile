@@ -4,8 +4,10 @@ LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shardway/golangci-lint-$(LINT_VER
 # For example: make test TEST='-run Chinook ./proxy', or make demo ARGS='--dialect mysql'
 TEST ?= ./...
 ARGS ?=
+# Tests that take minutes, and so run in test-long.
+LONG := ^Test(Dist|Traffic|ReshardIsKilledAtEveryStep|WayBackAfterSchemaChangesAndLosses|LoadsAreMeasured|QueriesAreTimedOnlyIfTheirRowsAgree)$$
 
-.PHONY: build dist servers peers clients test test-newer test-all lint demo bench fuzz fuzz-input tpch faults faults-mutants faults-replicate faults-switch
+.PHONY: build dist servers peers clients test test-long test-newer test-all lint demo bench fuzz fuzz-input tpch faults faults-mutants faults-replicate faults-switch
 
 build:
 	go build -o bin/shardway ./cmd/shardway
@@ -23,7 +25,10 @@ clients:
 	@scripts/install-clients
 
 test: servers peers clients
-	go run ./internal/testdb/withservers go test -p 3 -timeout 20m $(TEST)
+	go run ./internal/testdb/withservers go test -p 3 -timeout 20m -skip '$(LONG)' $(TEST)
+
+test-long: servers peers
+	go run ./internal/testdb/withservers go test -timeout 20m -run '$(LONG)' $(TEST)
 
 # PostgreSQL 18 and MySQL 8.4. Go's cache cannot tell which programs a test found.
 test-newer: peers clients
@@ -31,7 +36,7 @@ test-newer: peers clients
 		go run ./internal/testdb/withservers go test -count 1 -timeout 30m $(TEST)
 
 test-all:
-	$(MAKE) test
+	$(MAKE) test test-long
 	$(MAKE) test-newer
 
 lint:
