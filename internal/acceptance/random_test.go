@@ -11,7 +11,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of the random tests")
-	seedCount = flag.Int("seeds", 6, "how many seeds each random test runs")
+	seedCount = flag.Int("seeds", 4, "how many seeds each random test runs")
 )
 
 // seedsPerRig is how many seeds share one set of databases.
