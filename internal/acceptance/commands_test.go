@@ -29,10 +29,7 @@ type program struct {
 
 func TestCommands(t *testing.T) {
 	t.Parallel()
-	path := filepath.Join(t.TempDir(), "shardway")
-	if out, err := exec.Command("go", "build", "-o", path, "../../cmd/shardway").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	path := orFail(testdb.Build(t.Context(), t.TempDir()))(t)
 	for name, test := range map[string]func(program){
 		"usage": testUsage, "mistakes": testMistakes, "cannot prepare": testCannotPrepare, "pod": testPod, "manual": testManual,
 	} {

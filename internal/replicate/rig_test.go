@@ -33,9 +33,8 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	binary = filepath.Join(dir, "shardway")
-	if out, err := exec.CommandContext(context.Background(), "go", "build", "-o", binary, "../../cmd/shardway").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v: %s", err, out))
+	if binary, err = testdb.Build(context.Background(), dir); err != nil {
+		panic(err)
 	}
 	m.Run()
 }

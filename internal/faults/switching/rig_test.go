@@ -55,11 +55,7 @@ var product = sync.OnceValues(func() (string, error) {
 			return "", err
 		}
 	}
-	path := filepath.Join(scratch, "shardway")
-	if out, err := exec.Command("go", "build", "-o", path, "../../../cmd/shardway").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building: %w\n%s", err, out)
-	}
-	return path, nil
+	return testdb.Build(context.Background(), scratch)
 })
 
 // rig is a source, its shards, and the processes around them. Its methods are for the test's own goroutine.
