@@ -7,7 +7,7 @@ ARGS ?=
 # Tests that take minutes, and so run in test-long.
 LONG := ^Test(Dist|Traffic|ReshardIsKilled.*|SplitMerge.*|WayBack.*|LoadsAreMeasured|QueriesAreTimedOnlyIfTheirRowsAgree)$$
 
-.PHONY: build dist servers peers clients test test-long test-newer test-all lint demo bench fuzz fuzz-input tpch faults faults-mutants faults-replicate faults-switch
+.PHONY: build dist servers peers clients test test-long test-newer test-all lint demo bench fuzz fuzz-input tpch faults faults-mutants faults-replicate faults-switch soak
 
 build:
 	go build -o bin/shardway ./cmd/shardway
@@ -80,3 +80,7 @@ faults-mutants: servers
 # For example: make faults-replicate ARGS='-seed 7 -rounds 50'
 faults-replicate: servers
 	go test ./internal/replicate -run 'TestChaos|TestWholeTransactions' -count 1 -v -timeout 0 -rounds 20 $(ARGS)
+
+# For example: make soak ARGS='-soak 2h -rate 200'
+soak: servers
+	go test ./internal/faults -run TestSoak -count 1 -v -timeout 0 -soak 20m $(ARGS)

@@ -41,6 +41,8 @@ type chaos struct {
 	*bank
 	random  *rand.Rand
 	longest time.Duration // of a stop or a stall
+	// sparesFirst lets only the other proxy be killed.
+	sparesFirst bool
 
 	done     map[harm]int
 	struck   map[fault]bool // at steps
@@ -100,6 +102,9 @@ func (c *chaos) strike(f fault) {
 	var resume func()
 	switch way := c.relays[at.proxy][at.shard]; f.harm {
 	case killProxy:
+		if c.sparesFirst {
+			at.proxy = 1
+		}
 		c.killProxy(at.proxy)
 		release(skip == 0) // what it had sent may still arrive
 		c.startProxy(at.proxy)

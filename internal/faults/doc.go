@@ -4,8 +4,8 @@
 // a relay, all on loopback. TestFaults runs a mixed workload while proxies and shards are killed and
 // stopped and connections are cut and stalled, at random and at each step of commit and recovery,
 // and then holds the shards' rows against a ledger of what the clients were told. TestMutants shows
-// that it notices a build without the gate, and one without recovery. The other tests take one
-// promise each.
+// that it notices a build without the gate, and one without recovery. TestSoak watches for what
+// grows. The other tests take one promise each.
 //
 // The seed fixes the faults and each client's choices, but not how they interleave.
 package faults

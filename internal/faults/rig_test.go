@@ -113,6 +113,7 @@ type rig struct {
 	relays  [proxyCount][shardCount]*relay
 	proxies [proxyCount]*localdb.Proxy
 	hosts   [proxyCount]atomic.Value // where each proxy listens
+	admins  [proxyCount]string       // its admin address, if it is to have one
 	trap    atomic.Pointer[trap]
 	log     strings.Builder // of the proxies that have ended
 }
@@ -200,6 +201,9 @@ func (r *rig) startProxy(p int) {
 		r.must(err)
 		r.hosts[p].Store(host)
 		file := r.config(host, func(i int) string { return r.relays[p][i].listener.Addr().String() })
+		if r.admins[p] != "" {
+			file += "admin: " + r.admins[p]
+		}
 		r.proxies[p], err = localdb.StartProxy(r.Context(), r.endpoint(p), file, r.binary, "serve", "--config", "config")
 		if err != nil && (tries == 5 || !strings.Contains(err.Error(), "already in use")) {
 			r.Fatal(err)
