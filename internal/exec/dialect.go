@@ -47,6 +47,8 @@ type Rules struct {
 	SharedTypes uint32
 	// Count adds up counts, into a count.
 	Count value.Template
+	// Checksum adds up the first checksumBits of MD5 digests, within that many bits. It is set if shards can drift.
+	Checksum value.Template
 	// SelectLimit is a query for the row limit that the session has set.
 	SelectLimit string
 	// FoundRows is a query for the rows that the last one had before its LIMIT.

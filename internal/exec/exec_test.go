@@ -23,6 +23,7 @@ func TestExecutor(t *testing.T) {
 			{"cases", testCases}, {"generated", testGenerated}, {"limit", testGatherLimit},
 			{"little", testLittleMoves}, {"joins", testGeneratedJoins}, {"message", testSmallMessages}, {"windows", testManyWindows},
 			{"pruned", testPruned}, {"locking", testLocking}, {"transaction", testTransaction}, {"sink", testFailingSink},
+			{"moment", testOneMoment},
 		} {
 			t.Run(test.name, func(t *testing.T) { test.run(t, r) })
 		}
@@ -63,6 +64,13 @@ func testCases(t *testing.T, r *rig) {
 					t.Errorf("[%s] binary=%t %s\n%s", way, binary, line, problem)
 					break
 				}
+			}
+			if way == "gather" || args != "" && way != "fails" && way != "refused" {
+				r.holdShards(t)
+				if problem := r.runCase(r.prepare(t, sql, true, strings.Fields(args)...), "gather"); problem != "" {
+					t.Errorf("after writes under READ COMMITTED: %s\n%s", line, problem)
+				}
+				r.tx.Rollback()
 			}
 		}
 	}

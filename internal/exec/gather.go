@@ -53,7 +53,7 @@ func (r *run) gather(shardsOf func(*query.Source) []int) error {
 		return g.answer()
 	}
 	slices.Sort(shards)
-	return r.Tx.Consistently(slices.Compact(shards), g.answer)
+	return r.Tx.Consistently(slices.Compact(shards), g.answerAtOneMoment)
 }
 
 func (g *gathering) answer() error {
@@ -72,10 +72,13 @@ func (g *gathering) answer() error {
 		if err != nil {
 			return err
 		}
-		if at, ok := g.oneShard(a); ok {
-			return g.finishOn(at)
-		}
-		if a.whole != nil {
+		if at, ok := g.oneShard(a); (ok || a.whole != nil) && g.mayStay(a) {
+			if err := g.confirm(); err != nil {
+				return err
+			}
+			if ok {
+				return g.finishOn(at)
+			}
 			if err := g.runOf(a, a.whole).merge(); !errors.Is(err, ErrGather) {
 				return err
 			}
@@ -104,7 +107,7 @@ func (g *gathering) oneShard(a *arrangement) (int, bool) {
 func (g *gathering) finishOn(at int) error {
 	g.shards = []int{at}
 	placed := g.withData(slices.DeleteFunc(g.loads, func(l *load) bool {
-		return l.query == nil && slices.Equal(g.homes[l.anchor.index], g.shards)
+		return l.query == nil && slices.Equal(g.homes[l.anchor.index], g.shards) && l.keys.sums == nil
 	}))
 	return g.finish(g.header, func(b *rewrite.Builder) {
 		b.Under(placed, func(b *rewrite.Builder) { b.Copy(g.text.All()) })

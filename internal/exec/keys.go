@@ -23,13 +23,14 @@ type keyRows struct {
 	// shards is those that had rows.
 	shards []int
 	rows   int
+	sums   checksums
 
 	lists  map[*link]Data
 	routes map[*link][]int
 }
 
 func (g *gathering) newKeyRows(l *load) *keyRows {
-	k := &keyRows{lists: map[*link]Data{}, routes: map[*link][]int{}}
+	k := &keyRows{lists: map[*link]Data{}, routes: map[*link][]int{}, sums: g.newChecksums(l.shards)}
 	for _, follower := range g.mentions {
 		for _, link := range follower.links {
 			if g.states[follower.index] == inPlace && slices.Contains(l.mentions, link.leader) {
@@ -56,6 +57,7 @@ func (l *load) positions(link *link) (positions []int) {
 
 func (k *keyRows) add(shardIndex int, row [][]byte) {
 	k.rows++
+	k.sums.add(shardIndex, row)
 	if last := len(k.shards) - 1; last < 0 || k.shards[last] != shardIndex {
 		k.shards = append(k.shards, shardIndex)
 	}

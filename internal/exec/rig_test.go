@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/shardway/shardway/internal/exec"
@@ -50,6 +51,9 @@ type rig struct {
 	// message, if set, is the most that a shard is said to take in a statement.
 	message int64
 	memos   map[string]*shape
+	first   testdb.Database
+	// beforeSend, if set, is called before each group of requests to that shard.
+	beforeSend atomic.Pointer[func()]
 }
 
 // shape is what statements share that differ only in their constants.
@@ -112,6 +116,9 @@ func newRig(t *testing.T, dialect string) *rig {
 			r.plainName = db.Name
 			t.Cleanup(r.plain.Close)
 			break
+		}
+		if i == 0 {
+			r.first, connector = db, watched{connector, r}
 		}
 		pools, names = append(pools, shard.NewPool(db.Name, connector)), append(names, db.Name)
 		t.Cleanup(pools[i].Close)

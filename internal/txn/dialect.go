@@ -36,6 +36,8 @@ type Traits struct {
 	LazySnapshot bool
 	// PromptHeader says that a connection honours shard.Request.Prompt.
 	PromptHeader bool
+	// Keeper is nil if the database has no such means.
+	Keeper Keeper
 	// Detach is how long a prepared branch must be left alone after its connection has gone.
 	Detach time.Duration
 }

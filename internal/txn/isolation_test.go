@@ -245,7 +245,7 @@ func overtakenLease(r *rig) {
 	r.insert(s, 1, allShards...)
 	s.Begin(readCommitted)
 	r.insert(s, 2, 0)
-	r.fails(s.Consistently(allShards, func() error {
+	r.fails(s.BehindGates(allShards, func() error {
 		return r.transfer(r.observer, 0, 1, 1)
 	}), sqlerr.Retry)
 }

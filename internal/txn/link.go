@@ -53,8 +53,11 @@ type branch struct {
 	wroteAt int    // the length of the log at its first write
 	stale   string // a savepoint that it has yet to release
 
-	// The replies before the request's own: to what opens the branch, then to steps of the log.
-	opening, catching int
+	// The replies before the request's own: to what opens the branch, then to steps of the log,
+	// then to what leads into a kept snapshot.
+	opening, catching, leading int
+	// within says that the next request reads that snapshot.
+	within bool
 }
 
 // Next implements shard.Conn.
@@ -215,9 +218,9 @@ func (l *link) catchUp() {
 
 // caughtUp reads the replies to what catchUp added. After an error no reply is outstanding.
 func (l *link) caughtUp() error {
-	opening, catching := l.opening, l.catching
-	l.opening, l.catching = 0, 0
-	for i := range opening + catching {
+	opening, catching, leading := l.opening, l.catching, l.leading
+	l.opening, l.catching, l.leading = 0, 0, 0
+	for i := range opening + catching + leading {
 		if _, err := shard.Relay(l, nil); err != nil {
 			_ = shard.Drain(l) // skipped, or undone with the branch
 			l.spoiled = l.spoiled || !l.begun
@@ -228,7 +231,7 @@ func (l *link) caughtUp() error {
 		}
 		if i == opening-1 {
 			l.begun, l.stale = true, ""
-		} else if i >= opening {
+		} else if i >= opening && i < opening+catching {
 			l.applied++
 		}
 	}
@@ -241,7 +244,9 @@ func (l *link) send(r *shard.Request, more ...*shard.Request) error {
 	if l.Pending() > 0 {
 		return sqlerr.New(sqlerr.Internal, "shard %q was given a request while a reply was outstanding", l.pool.Name)
 	}
-	l.catchUp()
+	if l.catchUp(); l.within {
+		return l.sendWithin(r)
+	}
 	if l.joined && !l.begun && l.access == Write && !l.session.m.traits.Blocks && (r.Prepared || slices.ContainsFunc(more, isPrepared)) {
 		// It would run, and commit by itself, even if the branch failed to begin.
 		if err := l.flush(); err != nil {

@@ -2,6 +2,7 @@ package txn
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
@@ -63,15 +64,18 @@ func (s *Session) linkFor(i int, access Access) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	if access == Write && l.access != Write {
-		l.wroteAt = len(s.tx.log)
+	if access == Write {
+		if s.tx.writes++; l.access != Write {
+			l.wroteAt = len(s.tx.log)
+		}
 	}
-	l.access = max(l.access, access)
+	l.access, l.within = max(l.access, access), access == Read && slices.Contains(s.view.keepers, l)
 	l.used, s.tx.used, s.tx.eldest = true, true, cmp.Or(s.tx.eldest, l)
 	return l, nil
 }
 
 func (s *Session) done(l *link) {
+	l.within = false
 	s.readWarnings(l)
 	switch {
 	case !l.joined:
@@ -100,7 +104,11 @@ func (l *link) run(r *shard.Request, sink shard.Sink) (shard.Result, error) {
 	if err := l.caughtUp(); err != nil {
 		return shard.Result{}, err
 	}
-	return RelayAll(l, sink)
+	result, err := RelayAll(l, sink)
+	if l.within {
+		err = cmp.Or(err, shard.Drain(l))
+	}
+	return result, err
 }
 
 // RelayAll relays the results of one request. All but the last are ended through sink's Done method.
@@ -143,7 +151,7 @@ func (s *Session) RunAll(access Access, parts []Part, read func(conns []shard.Co
 	if !gated || len(parts) == 1 || s.view.open || s.repeatable() {
 		return s.runAll(access, parts, false, read)
 	}
-	return s.withView(shards, true, func() error { return s.runAll(access, parts, s.view.lease != nil, read) })
+	return s.withView(shards, oneRequest, func() error { return s.runAll(access, parts, s.view.lease != nil, read) })
 }
 
 // WriteAll is RunAll for writes that are a transaction by themselves, and defer no check to its end.

@@ -24,6 +24,8 @@ type transaction struct {
 	readOnly   bool
 	deferrable bool
 
+	writes uint64 // see Writes
+
 	ticket *throttle // that let it in
 
 	eldest *link // the branch that was used first
@@ -155,6 +157,9 @@ func (s *Session) Joined() int {
 func (s *Session) WroteBeyond(i int) bool {
 	return slices.ContainsFunc(s.branches, func(l *link) bool { return s.writes(l) && l.shard != i })
 }
+
+// Writes counts the open transaction's requests that may have written.
+func (s *Session) Writes() uint64 { return s.tx.writes }
 
 // EndedOn reports whether the last request to a shard ended the transaction's branch there.
 func (s *Session) EndedOn(i int) bool {

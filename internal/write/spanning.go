@@ -72,7 +72,7 @@ func (w *Writer) changeBehindGates(shards []int, sink shard.Sink) (result shard.
 			return result, err
 		}
 	}
-	err = w.Tx.Consistently(shards, func() (err error) {
+	err = w.Tx.BehindGates(shards, func() (err error) {
 		result, err = w.changeOn(shards, nil, sink)
 		return err
 	})

@@ -33,6 +33,7 @@ func newRules(mariadb bool) *exec.Rules {
 		SortsGroups:     mariadb,
 		KeyGroups:       !mariadb,
 		Count:           "CAST(COALESCE(SUM(" + value.Hole + "), 0) AS SIGNED)",
+		Checksum:        "CAST(COALESCE(SUM(CAST(CONV(LEFT(" + value.Hole + ", 15), 16, 10) AS UNSIGNED)), 0) % (1 << 60) AS BINARY)",
 		SelectLimit:     "SELECT @@sql_select_limit, 0 LIMIT 1",
 		FoundRows:       "SELECT FOUND_ROWS() LIMIT 1",
 		Integer:         exec.Type{Send: asBytes, Receive: hole},

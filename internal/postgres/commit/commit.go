@@ -26,7 +26,7 @@ type Dialect struct{}
 
 // Traits implements txn.Dialect.
 func (Dialect) Traits() txn.Traits {
-	return txn.Traits{Isolation: query.ReadCommitted, Blocks: true, PromptHeader: true}
+	return txn.Traits{Isolation: query.ReadCommitted, Blocks: true, PromptHeader: true, Keeper: keeper{}}
 }
 
 func column(c shard.Conn, sql string) ([]string, error) { return txn.Strings(c, wire.Codec{}, sql) }
@@ -51,10 +51,10 @@ func (Dialect) Risks(c shard.Conn) ([]string, error) {
 func (Dialect) Install(c shard.Conn) (err error) {
 	for range 3 {
 		var missing []string
-		if missing, err = column(c, "SELECT 1 WHERE to_regclass('shardway.waiting') IS NULL"); err != nil || len(missing) == 0 {
+		if missing, err = column(c, "SELECT 1 WHERE to_regprocedure('shardway.open_next()') IS NULL"); err != nil || len(missing) == 0 {
 			return err
 		}
-		err = shard.Exec(c,
+		err = shard.Exec(c, append([]string{
 			"CREATE SCHEMA IF NOT EXISTS shardway",
 			"CREATE TABLE IF NOT EXISTS shardway.gate ()",
 			"CREATE SEQUENCE IF NOT EXISTS shardway.passages",
@@ -62,7 +62,8 @@ func (Dialect) Install(c shard.Conn) (err error) {
 			"CREATE TABLE IF NOT EXISTS shardway.waiting (proxy text PRIMARY KEY, notice text NOT NULL, posted timestamptz NOT NULL)",
 			"GRANT USAGE ON SCHEMA shardway TO PUBLIC",
 			"GRANT INSERT ON shardway.gate, shardway.verdict TO PUBLIC",
-			"GRANT USAGE ON SEQUENCE shardway.passages TO PUBLIC")
+			"GRANT USAGE ON SEQUENCE shardway.passages TO PUBLIC",
+		}, keeperFunctions...)...)
 		if !shard.IsServerError(err) { // else another proxy may have been quicker
 			return err
 		}
