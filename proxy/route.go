@@ -31,7 +31,7 @@ func (f *frame) queryOn(route *router.Route, out shard.Sink) (shard.Result, erro
 	case router.Single:
 		at = route.Shards[0]
 	default:
-		if f.plan.ShowsClock {
+		if f.plan.ReadsClock {
 			return f.queryAtOneTime(route, out)
 		}
 		at = -1

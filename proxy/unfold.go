@@ -25,27 +25,19 @@ func (f *frame) runUnfolded(out shard.Sink) (result shard.Result, err error) {
 
 // runClocked runs a PostgreSQL statement with the definitions of its views that read the time, which
 // can then be frozen, if its shards would not all read the transaction's. It reports false if it is
-// to run as it is. So do views that only choose rows by the time, where they cannot be unfolded.
+// to run as it is.
 func (f *frame) runClocked(out shard.Sink) (result shard.Result, ran bool, err error) {
-	p := f.plan
-	if !f.server.dialect.Blocks || p.Locks && !p.ViewShowsClock {
+	if !f.server.dialect.Blocks {
 		return result, false, nil
 	}
 	if mixes, err := f.mixesClocks(); !mixes || err != nil {
 		return result, err != nil, err
 	}
-	ran = p.ViewShowsClock
-	err = f.unfoldedBy(p.Clocked, func(inner *frame) (err error) {
-		if !ran {
-			if err := f.tx.Try(inner.admit); err != nil {
-				return err
-			}
-		}
+	err = f.unfoldedBy(f.plan.Clocked, func(inner *frame) (err error) {
 		result, err = inner.run(out)
-		ran = true
 		return err
 	})
-	return result, ran || !sqlerr.Is(err, sqlerr.Unsupported), err
+	return result, true, err
 }
 
 // mixesClocks reports whether the statement could tell that its shards read different times.
@@ -68,7 +60,7 @@ func (f *frame) mixesClocks() (bool, error) {
 			at = -1
 		}
 	}
-	return at < 0 && p.ShowsClock || f.writer.HasOtherClock(at), nil
+	return at < 0 || f.writer.HasOtherClock(at), nil
 }
 
 // unfolded calls use with a frame for the statement as its plan's Unfolding edits it.

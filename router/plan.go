@@ -66,12 +66,10 @@ type Plan struct {
 	Once bool
 	// Varies says that two runs on equal data can differ.
 	Varies bool
-	// ShowsClock says that the result of a query can tell at what time each shard ran it.
-	ShowsClock bool
-	// Clocked, if set, unfolds the views that read the time. ViewShowsClock says that one of them does
-	// so for more than to choose its rows.
-	Clocked        *Unfolding
-	ViewShowsClock bool
+	// ReadsClock says that a query, or a view in it, reads the time.
+	ReadsClock bool
+	// Clocked, if set, unfolds the views that do.
+	Clocked *Unfolding
 	// Stateful is the calls and variables whose value the proxy holds, not a shard.
 	Stateful []*query.Expr
 	// Unnamed is the result columns that hold one of those and take their name from their text.
@@ -298,7 +296,7 @@ func (b *builder) planSelect() {
 	q := b.Tree.Query
 	top, operands := b.analyse(q, nil)
 	drawsOnce := b.drawsOnce(b.Tree)
-	b.ShowsClock = b.ShowsClock || b.showsClock(b.Tree)
+	b.ReadsClock = b.ReadsClock || slices.ContainsFunc(b.Tree.Calls, b.isClock)
 	if b.settle(); top == nil && !drawsOnce {
 		b.enclose(q, b.combine(q, operands))
 	}

@@ -30,14 +30,6 @@ func isSpread(t *schema.Table) bool {
 	return t != nil && (t.Sharded() || slices.ContainsFunc(t.Reaches, (*schema.Table).Sharded))
 }
 
-// showsClock reports whether a query reads the time for more than to choose its rows.
-func (b *builder) showsClock(tree *query.Statement) bool {
-	block := tree.Query.Block
-	return slices.ContainsFunc(tree.Calls, func(call *query.Expr) bool {
-		return b.isClock(call) && (block == nil || !block.WhereSpan.Contains(call.Span))
-	})
-}
-
 func (b *builder) isClock(call *query.Expr) bool {
 	return b.Catalog.Functions[call.Name].Clock && !call.DependsOnRow()
 }
@@ -51,13 +43,12 @@ func (b *builder) findClocks() {
 		view, reads := b.Tables[mention], false
 		for _, d := range b.definitions(view, nil) {
 			reads = reads || slices.ContainsFunc(d.Tree.Calls, b.isClock)
-			b.ViewShowsClock = b.ViewShowsClock || b.showsClock(d.Tree)
 		}
+		b.ReadsClock = b.ReadsClock || reads
 		if reads && !b.isTarget(mention) {
 			b.Clocked = b.unfold(b.Clocked, mention, view, false)
 		}
 	}
-	b.ShowsClock = b.ViewShowsClock
 }
 
 // definitions appends that of t, if it is a view, and those of the views under it.
