@@ -12,11 +12,7 @@ import (
 	"github.com/shardway/shardway/router"
 )
 
-const (
-	maxChases = 8
-	// maxHeld is how much of a result is kept back until its route is known to have been right.
-	maxHeld = 64 << 10
-)
+const maxChases = 8
 
 var errMoved = sqlerr.New(sqlerr.Retry, "a row moved to another shard while this statement looked for it").WithHint("Run the transaction again.")
 
@@ -28,7 +24,7 @@ type lookups struct {
 	// guessing says that each key is taken to be in its home partition.
 	guessing bool
 	edits    []rewrite.Edit // from before the route added its own
-	held     heldResult
+	held     shard.Held     // until the route is known to have been right
 }
 
 type runner func(*frame, *router.Route, shard.Sink) (shard.Result, error)
@@ -53,13 +49,13 @@ func (f *frame) routed(out shard.Sink, run runner) (shard.Result, error) {
 	if len(l.found) == 1 && !route.Blind && route.Reach == router.Single {
 		result, err := f.attempt(route, run, out)
 		if err != nil || result.Rows > 0 || result.Info.A > 0 {
-			return result, l.held.release(err)
+			return result, l.held.Release(err)
 		}
 	}
 	for range maxChases {
 		result, undone, err := f.runChecked(route, run, out)
-		if !errors.Is(err, errMoved) || !undone || l.held.released {
-			return result, l.held.release(err)
+		if !errors.Is(err, errMoved) || !undone || l.held.Released() {
+			return result, l.held.Release(err)
 		}
 	}
 	return shard.Result{}, errMoved
@@ -90,8 +86,7 @@ func (f *frame) attempt(route *router.Route, run runner, out shard.Sink) (shard.
 	l := &f.lookups
 	f.stmt.Edits = append(f.stmt.Edits[:0], l.edits...)
 	f.narrow(route)
-	l.held.Sink, l.held.released = out, false
-	l.held.Reset()
+	l.held.Start(out)
 	return run(f, route, &l.held)
 }
 
@@ -143,38 +138,4 @@ func (f *frame) settle(side func(write.Found) int) error {
 		settled = append(settled, at)
 	}
 	return nil
-}
-
-// heldResult is a sink that keeps a result back until it is released, or grows large.
-type heldResult struct {
-	shard.Recording
-	Sink     shard.Sink
-	released bool
-}
-
-func (h *heldResult) Row(row []byte) error {
-	if h.released {
-		return h.Sink.Row(row)
-	}
-	if _ = h.Recording.Row(row); h.Len() > maxHeld {
-		return h.release(nil)
-	}
-	return nil
-}
-
-func (h *heldResult) Notice(message []byte) {
-	if h.released {
-		h.Sink.Notice(message)
-	} else {
-		h.Recording.Notice(message)
-	}
-}
-
-// release passes on what was held, unless the statement failed.
-func (h *heldResult) release(failure error) error {
-	if failure != nil || h.released {
-		return failure
-	}
-	h.released = true
-	return h.Replay(h.Sink)
 }

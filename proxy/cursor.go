@@ -56,7 +56,9 @@ type cursor struct {
 	resume func() (struct{}, bool) // nil once the query has ended
 	pause  func(struct{}) bool
 	// steps, which runs in frame, takes the coroutine's place for a query that locks.
-	steps  *write.LockingSteps
+	steps *write.LockingSteps
+	// locked, which needs frame too, is set for any other query that locks.
+	locked *write.LockedRows
 	frame  *frame
 	wanted int64 // how many rows to have before the next pause
 	// settle is called when the query has ended, before its savepoint is left.
@@ -107,6 +109,12 @@ func (s *Session) openCursor(f *frame, d declaration) (*cursor, error) {
 	case !c.committed && write.LocksInSteps(f.plan.Plan):
 		var err error
 		c.steps, err = f.writer.LockInSteps(f.plan.Plan, c)
+		if c.frame, c.failure = f, f.positionless(err); err != nil {
+			f.free()
+		}
+	case !c.committed && f.plan.Locks:
+		var err error
+		c.locked, err = f.writer.LockAtOnce(f.plan.Plan, c, run)
 		if c.frame, c.failure = f, f.positionless(err); err != nil {
 			f.free()
 		}
@@ -202,6 +210,9 @@ func (c *cursor) forward(count int64, emit func([]byte) error) (moved int64, err
 	for moved < count {
 		goal := c.position + min(count-moved, fetchStep)
 		found, failure := c.reach(goal, c.position)
+		if err := c.checkLocked(min(goal, c.rows.Len())); err != nil {
+			return moved, err
+		}
 		for ; c.position < min(goal, c.rows.Len()); moved++ {
 			if err := c.land(c.position+1, emit); err != nil {
 				return moved, err
@@ -213,6 +224,15 @@ func (c *cursor) forward(count int64, emit func([]byte) error) (moved int64, err
 		}
 	}
 	return moved, nil
+}
+
+// checkLocked refuses to move up to a row if one server would leave out any on the way.
+func (c *cursor) checkLocked(goal int64) error {
+	if c.locked == nil {
+		return nil
+	}
+	c.session.cursors.store()
+	return c.locked.Check(c.position, goal)
 }
 
 // land makes a row that was reached the current one, and gives it to emit unless that is nil.

@@ -27,7 +27,7 @@ func (f *frame) tryHome(out shard.Sink, run runner) (result shard.Result, done b
 	}
 	l.edits = append(l.edits[:0], f.stmt.Edits...)
 	if result, err = f.attempt(route, run, out); err != nil || result.Rows > 0 || result.Info.A > 0 {
-		return result, true, l.held.release(err)
+		return result, true, l.held.Release(err)
 	}
 	f.stmt.Edits = append(f.stmt.Edits[:0], l.edits...)
 	h.atHome.Store(0)

@@ -13,6 +13,11 @@ const maxConfirms = 100
 // lockRows returns the rows that it has locked for the query.
 func (l *locking) lockRows() ([]candidate, error) {
 	limit := l.want
+	for _, t := range l.tables {
+		if l.starts != nil {
+			t.naming = l.lockedNaming(t.mention)
+		}
+	}
 	if !l.Limit.WithTies && slices.ContainsFunc(l.tables, func(t *lockedTable) bool { return t.skips || t.table.RowSecurity }) {
 		limit = min(2*limit+spareRows, everyRow)
 	}
@@ -37,6 +42,8 @@ func (l *locking) lockRows() ([]candidate, error) {
 		switch {
 		case err != nil:
 			return nil, err
+		case changed && l.starts != nil:
+			return nil, &staleMoment{table: l.tables[0].table}
 		case changed || overtaken:
 		case len(rows) == l.want || len(candidates) < limit || l.Limit.WithTies:
 			return rows, nil

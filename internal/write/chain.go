@@ -41,12 +41,18 @@ type link struct {
 	pin       *pin
 }
 
-func (c *composite) runChain(sink shard.Sink) (shard.Result, error) {
+func (c *composite) newChain(sink shard.Sink) *cteChain {
 	ch := &cteChain{composite: c, sink: sink, written: map[*schema.Table][]name{}}
 	ch.order(ch.findLinks())
-	err := c.withOneClock(nil, false, func() error {
+	return ch
+}
+
+func (c *composite) runChain(sink shard.Sink) (shard.Result, error) {
+	ch := c.newChain(sink)
+	err := c.withOneClock(nil, false, func() (err error) {
 		if c.isReadCommitted() && ch.readsTwice() {
-			return ch.runPinned()
+			ch.result, err = c.runPinnedChain(sink)
+			return err
 		}
 		if err := ch.hoistStale(); err != nil {
 			return err
@@ -208,7 +214,9 @@ func (ch *cteChain) runLink(i int) (err error) {
 		return err
 	}
 	if l.postponed {
-		err = ch.readDoomed(l, rows)
+		if err = ch.readDoomed(l, rows); err == nil {
+			err = ch.checkPinned(l, shard.Result{})
+		}
 	} else {
 		_, err = ch.runWrite(i, withNotices{ch.eachRow(rows.Add), ch.sink})
 	}
@@ -278,7 +286,11 @@ func (ch *cteChain) runWrite(i int, sink shard.Sink) (shard.Result, error) {
 	}
 	request := b.Request()
 	request.Formats = formats
-	return ch.Host.Resume(request, sink)
+	result, err := ch.Host.Resume(request, sink)
+	if err != nil {
+		return result, err
+	}
+	return result, ch.checkPinned(l, result)
 }
 
 // toSpare returns how to name the rows of a link, or nil if no later one could meet them.

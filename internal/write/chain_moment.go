@@ -91,10 +91,13 @@ func (ch *cteChain) runPinned() error {
 	}
 	return ch.Tx.AtOneMoment(func(m *txn.Moment) error {
 		ch.moment = m
+		if err := m.Read(ch.lockReads); err != nil {
+			return err
+		}
 		if err := m.Read(ch.hoistStale); err != nil {
 			return err
 		}
-		return ch.runLinks(0)
+		return ch.Tx.Try(func() error { return ch.runLinks(0) })
 	})
 }
 
@@ -103,6 +106,9 @@ func (ch *cteChain) runPinned() error {
 func (ch *cteChain) pinAllFirst() error {
 	first := slices.IndexFunc(ch.links, func(l *link) bool { return l.write != nil })
 	err := ch.Tx.Consistently(ch.allShards(), func() (err error) {
+		if err := ch.lockReads(); err != nil {
+			return err
+		}
 		for i, l := range ch.links {
 			if i < first {
 				err = ch.runLink(i)
@@ -118,7 +124,7 @@ func (ch *cteChain) pinAllFirst() error {
 	if err != nil {
 		return err
 	}
-	return ch.runLinks(first)
+	return ch.Tx.Try(func() error { return ch.runLinks(first) })
 }
 
 // runInMoment runs a link of a chain that has a moment.
@@ -171,8 +177,7 @@ func (ch *cteChain) mayReadAside() (bool, error) {
 	return true, nil
 }
 
-// preparePin refuses a link that cannot be pinned. It runs the link's locking reads, which must
-// see the latest rows, and whose rows then stay as they are.
+// preparePin refuses a link that cannot be pinned.
 func (ch *cteChain) preparePin(l *link) error {
 	switch {
 	case !l.searches():
@@ -185,23 +190,34 @@ func (ch *cteChain) preparePin(l *link) error {
 	case slices.ContainsFunc(l.write.Merge.Whens, func(w query.When) bool { return w.Match == query.TargetOnly }):
 		return errOwnMoment("NOT MATCHED BY SOURCE on table %q", l.table.Label)
 	}
-	for _, mention := range ch.reads(l) {
-		locks := false
-		for _, q := range slices.Backward(ch.Queries) { // from the inside out
-			if !q.Span.Contains(mention.Span) || ch.isReplaced(mention.Span) {
-				continue
-			}
-			if locks = locks || !q.Locking.Empty(); locks && ch.standsAlone(q) {
-				if err := ch.hoistQuery(q); err != nil {
+	return nil
+}
+
+// lockReads locks the rows that the locking reads find at the moment, and hoists those reads.
+func (ch *cteChain) lockReads() error {
+	for _, l := range ch.links {
+		for _, mention := range ch.reads(l) {
+			for _, q := range slices.Backward(ch.Queries) { // from the inside out
+				if q.Locking.Empty() || !q.Span.Contains(mention.Span) || ch.isReplaced(mention.Span) {
+					continue
+				}
+				if !ch.standsAlone(q) {
+					return errOwnMoment("this locking read of table %q", mention.Table.Name)
+				}
+				if err := ch.lockRead(q); err != nil {
 					return err
 				}
 			}
 		}
-		if locks && !ch.isReplaced(mention.Span) {
-			return errOwnMoment("this locking read of table %q", mention.Table.Name)
-		}
 	}
 	return nil
+}
+
+func (ch *cteChain) lockRead(q *query.Query) error {
+	if _, err := (&locking{composite: ch.composite, Query: q, clauses: q.Locking}).run(); err != nil || ch.isReplaced(q.Span) {
+		return err
+	}
+	return ch.hoistQuery(q)
 }
 
 func (ch *cteChain) pin(l *link) error {

@@ -54,6 +54,8 @@ type composite struct {
 	size     int64
 	// inBlock says that the client has a transaction open.
 	inBlock bool
+	// starts is set for a chain that reads at one moment.
+	starts *starts
 }
 
 // fragment appends SQL.

@@ -136,6 +136,13 @@ func (n *naming) appendAmong(b *rewrite.Builder, names []name) {
 	b.SQL(")")
 }
 
+// selectAmong returns a query for the rows with the given names, which copies none of the client's text.
+func (n *naming) selectAmong(outputs []output, names []name) *selection {
+	return &selection{outputs: outputs, from: func(b *rewrite.Builder) {
+		n.appendAmong(b.SQL(" FROM ", n.table.SQL, " AS ", n.quote(n.mention.Label()), " WHERE "), names)
+	}}
+}
+
 // appendStamps appends a condition that finds the rows with the given names, if they have not changed.
 func (n *naming) appendStamps(b *rewrite.Builder, names []name) {
 	if len(names) == 0 {

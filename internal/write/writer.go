@@ -105,6 +105,9 @@ type Unseen struct {
 	// Written is a query for the names of the tables that this transaction may have changed, with
 	// NULL for one whose rows show in another.
 	Written string
+	// Version differs between the versions of a row, given its table's label. Own says whether this
+	// transaction has written one that is recent.
+	Version, Own value.Template
 }
 
 // Zone is the SQL that moves an instant whose local time occurs twice.

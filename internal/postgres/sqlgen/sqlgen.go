@@ -63,6 +63,13 @@ func Write(s *store.Store) write.Dialect {
 			Written: `SELECT CASE WHEN NOT EXISTS (SELECT FROM pg_catalog.pg_inherits WHERE inhrelid = c.oid) THEN relname::pg_catalog.text END
 				FROM pg_catalog.pg_locks l JOIN pg_catalog.pg_class c ON c.oid = l.relation
 				WHERE pid = pg_catalog.pg_backend_pid() AND mode NOT IN ('AccessShareLock', 'RowShareLock') AND relkind NOT IN ('i', 'I', 'S', 't')`,
+			Version: "pg_catalog.concat_ws(' ', " + value.Hole + ".tableoid, " + value.Hole + ".ctid, " + value.Hole + ".xmin)",
+			// A row in sight whose writer has not committed is ours. Subtransactions' ids come after the transaction's.
+			Own: `(SELECT CASE WHEN later >= 2147483648 THEN false
+					WHEN own + later >= pg_catalog.pg_snapshot_xmax(pg_catalog.pg_current_snapshot())::pg_catalog.text::bigint THEN true
+					ELSE pg_catalog.pg_xact_status((own + later)::pg_catalog.text::pg_catalog.xid8) = 'in progress' END IS TRUE
+				FROM (SELECT pg_catalog.pg_current_xact_id_if_assigned()::pg_catalog.text::bigint) AS shardway_own (own),
+					LATERAL (SELECT (` + value.Hole + `.xmin::pg_catalog.text::bigint - own) & 4294967295) AS shardway_later (later))`,
 		},
 		Constant: "'(' || pg_catalog.quote_nullable(" + value.Hole + ") || '::' || pg_catalog.pg_typeof(" + value.Hole + ")::pg_catalog.text || ')'",
 	}

@@ -43,3 +43,49 @@ DECLARE d CURSOR FOR SELECT id FROM job ORDER BY id DESC FOR SHARE NOWAIT;
 -- fails
 FETCH 1 FROM d;
 ROLLBACK;
+
+-- case: it leaves out the rows that its own transaction has changed since, and no others
+BEGIN;
+UPDATE job SET n = 20 WHERE id IN (2, 3);
+DECLARE c CURSOR FOR SELECT id, n FROM job ORDER BY id FOR UPDATE;
+FETCH 1 FROM c;
+SAVEPOINT a;
+UPDATE job SET n = n WHERE id IN (3, 4);
+RELEASE a;
+SAVEPOINT b;
+UPDATE job SET n = 21 WHERE id = 5;
+ROLLBACK TO b;
+DELETE FROM job WHERE id IN (6, 7);
+INSERT INTO job VALUES (7, 'again', 0);
+-- on: other
+UPDATE job SET n = 22 WHERE id IN (8, 9, 10, 11);
+UPDATE job SET n = 23 WHERE id = 9;
+FETCH 3 FROM c;
+FETCH ALL FROM c;
+ROLLBACK;
+
+-- case: one that locked all at once goes on while only fetched rows change, and is refused a row that has changed
+BEGIN;
+DECLARE c CURSOR FOR SELECT j.id, k.n FROM job j LEFT JOIN job k ON k.id = j.id + 1 ORDER BY j.id LIMIT 6 FOR UPDATE OF j;
+DECLARE d BINARY CURSOR FOR SELECT * FROM job WHERE id < 5 AND now() > '2001-01-01' ORDER BY id FOR SHARE;
+FETCH 2 FROM c;
+FETCH 2 FROM d;
+UPDATE job SET n = 30 WHERE id IN (1, 2);
+FETCH 2 FROM c;
+UPDATE job SET n = 31 WHERE id = 6;
+FETCH ALL FROM d;
+FETCH 1 FROM c;
+-- refused
+FETCH 1 FROM c;
+ROLLBACK;
+
+-- case: so is any further row, if they have no key
+CREATE TABLE note (job int);
+INSERT INTO note VALUES (1), (2), (3);
+BEGIN;
+DECLARE c CURSOR FOR SELECT n.job FROM note n JOIN job j ON j.id = n.job ORDER BY 1 FOR UPDATE OF n;
+FETCH 1 FROM c;
+UPDATE note SET job = 2 WHERE job = 2;
+-- refused
+FETCH 1 FROM c;
+ROLLBACK;
