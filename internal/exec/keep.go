@@ -2,6 +2,7 @@ package exec
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/value"
@@ -25,12 +26,15 @@ func (e *Executor) Keep(ask Ask, r Relation) (*Kept, error) {
 		return nil, sqlerr.Refuse("Read the rows first, then write them by key.",
 			"a value that this statement passes between shards cannot travel: %s", layout.Types[at].Obstacle)
 	}
-	if slices.ContainsFunc(layout.Types, func(t Type) bool { return t.Subquery }) {
+	if slices.ContainsFunc(layout.Types, setsSettings) {
 		return nil, sqlerr.Refuse("Set DateStyle to ISO, and extra_float_digits to 1 or more.",
 			"a value that this statement passes between shards would not be printed exactly")
 	}
 	return &Kept{layout: layout, data: e.dialect.NewData(r, layout), limit: min(e.limit(), layout.MaxBytes)}, nil
 }
+
+// setsSettings reports whether a type is sent under other settings, which a statement of the writer's cannot have.
+func setsSettings(t Type) bool { return strings.Contains(string(t.Send), "set_config(") }
 
 // Send returns how a column's values must be spelled for Add.
 func (k *Kept) Send(column int) value.Template { return k.layout.Types[column].Send }

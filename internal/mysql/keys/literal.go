@@ -22,7 +22,7 @@ func (Keys) LiteralSQL(t *value.Type) value.Template {
 	case t.Name == "enum", t.Name == "set":
 		return template(choose(isTemporal, quoted(hole), isScalar, bare(hole+" + 0"), stringLiteral()))
 	case t.Name == "json": // MySQL's own type, which no string equals
-		return template("CONCAT('CAST(', " + hexLiteral("'_utf8mb4 '", "CONVERT("+hole+" USING utf8mb4)") + ", ' AS JSON)')")
+		return template(jsonLiteral())
 	case t.Family == value.Date, t.Family == value.Timestamp, t.Family == value.Instant:
 		return template(momentLiteral("NOT "+hasDate, "DATETIME"))
 	case t.Family == value.Time:

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
 	"slices"
@@ -10,14 +11,19 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shardway/shardway/internal/exec"
+	"github.com/shardway/shardway/internal/mysql/keys"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/rewrite"
 )
 
-// chunkBytes is about the size of one JSON document.
-const chunkBytes = 4 << 20
+const (
+	// chunkBytes is about the size of one JSON document.
+	chunkBytes = 4 << 20
+	// choiceBytes is about what writeChoice adds to each constant.
+	choiceBytes = 64
+)
 
 // data holds rows as JSON arrays of arrays of strings. Only numbers, times and base64 go in, so
 // it needs no escapes, in JSON or in SQL.
@@ -34,11 +40,14 @@ type data struct {
 	json []byte
 	// parked, if set, is how the names of the variables that hold the documents start.
 	parked string
+	// constants holds, by column, the JSON values that no text describes. A row has # and the index.
+	constants [][]string
 }
 
 // NewData implements exec.Dialect.
 func (Dialect) NewData(r exec.Relation, l *exec.Layout) exec.Data {
 	d := &data{relation: r, types: l.Types, longest: make([]int, len(l.Types)), maxBytes: l.MaxBytes, json: []byte{'['}}
+	d.constants = make([][]string, len(l.Types))
 	for _, t := range l.Types {
 		d.encoded = append(d.encoded, strings.Contains(string(t.Receive), fromBase64))
 	}
@@ -55,7 +64,7 @@ func (d *data) Add(values [][]byte) (int, error) {
 		d.full, d.json = append(d.full, d.json), []byte{'['}
 	}
 	d.json = exec.Grow(d.json, size+len(",[]]"))
-	before := len(d.json)
+	before, apart := len(d.json), 0
 	if before > 1 {
 		d.json = append(d.json, ',')
 	}
@@ -65,6 +74,9 @@ func (d *data) Add(values [][]byte) (int, error) {
 		switch {
 		case v == nil:
 			d.json = append(d.json, "null"...)
+		case d.types[i].Receive == fromJSONText && bytes.HasPrefix(v, []byte(keys.TypedJSON)):
+			d.json = fmt.Appendf(d.json, `"#%d"`, len(d.constants[i]))
+			d.constants[i], apart = append(d.constants[i], string(v)), apart+len(v)+choiceBytes
 		case d.encoded[i]:
 			d.json = append(base64.StdEncoding.AppendEncode(append(d.json, '"'), v), '"')
 		case string(v) == ambiguous:
@@ -80,7 +92,7 @@ func (d *data) Add(values [][]byte) (int, error) {
 	}
 	d.json = append(d.json, ']')
 	d.rows++
-	return len(d.json) - before, nil
+	return len(d.json) - before + apart, nil
 }
 
 // unexpected reports whether no number or time has c in it.
@@ -164,8 +176,8 @@ func hasSubqueryOfIn(text *query.Text) bool {
 // writeStored ends the subquery with a limit, which makes the server store its rows and index them for joins.
 func (d *data) writeStored(b *rewrite.Builder, names []string, prepared bool) {
 	writeAnchor(b.SQL("(WITH RECURSIVE shardway_data AS (SELECT 0 AS step, d.*"), d.relation).SQL(" UNION ALL SELECT 1")
-	for i, t := range d.types {
-		b.SQL(", ").Fill(t.Receive, func() { b.SQL("j.", exec.ColumnName(i)) })
+	for i := range d.types {
+		d.writeReceived(b.SQL(", "), i)
 	}
 	d.writeTable(b.SQL(" FROM shardway_data STRAIGHT_JOIN "), prepared)
 	b.SQL(" WHERE step = 0) SELECT ")
@@ -181,6 +193,29 @@ func (d *data) writeStored(b *rewrite.Builder, names []string, prepared bool) {
 		}
 	}
 	b.SQL(" WHERE step = 1 LIMIT 18446744073709551615)")
+}
+
+// writeReceived appends the value that a column of j stands for.
+func (d *data) writeReceived(b *rewrite.Builder, i int) {
+	sent := "j." + exec.ColumnName(i)
+	if len(d.constants[i]) > 0 {
+		writeChoice(b.SQL("IF(LEFT(", sent, ", 1) = '#', "), "SUBSTRING("+sent+", 2)", 0, d.constants[i])
+		b.SQL(", ")
+		defer b.SQL(")")
+	}
+	b.Fill(d.types[i].Receive, func() { b.SQL(sent) })
+}
+
+// writeChoice appends a binary search among constants, which are numbered from first. ELT would give a string.
+func writeChoice(b *rewrite.Builder, number string, first int, constants []string) {
+	half := len(constants) / 2
+	if half == 0 {
+		b.SQL(constants[0])
+		return
+	}
+	writeChoice(b.SQL("IF(", number, " < ").Int(int64(first+half)).SQL(", "), number, first, constants[:half])
+	writeChoice(b.SQL(", "), number, first+half, constants[half:])
+	b.SQL(")")
 }
 
 func (d *data) writeColumn(b *rewrite.Builder, i int) {

@@ -11,6 +11,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shardway/shardway/internal/exec"
+	"github.com/shardway/shardway/internal/mysql/keys"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/rewrite"
@@ -19,9 +20,10 @@ import (
 const (
 	hole = value.Hole
 	// asBytes gives a value's own bytes, as a string in either protocol.
-	asBytes    = "CAST(" + hole + " AS BINARY)"
-	asNumber   = "CAST(" + hole + " + 0 AS BINARY)"
-	fromBase64 = "FROM_BASE64(" + hole + ")"
+	asBytes      = "CAST(" + hole + " AS BINARY)"
+	asNumber     = "CAST(" + hole + " + 0 AS BINARY)"
+	fromBase64   = "FROM_BASE64(" + hole + ")"
+	fromJSONText = "CAST(CONVERT(" + fromBase64 + " USING utf8mb4) AS JSON)"
 	// ambiguous is sent for a TIMESTAMP whose local time stands for another moment too.
 	ambiguous = "!"
 	// invalid is sent for a date that is stored, but that the session's sql_mode rejects.
@@ -133,7 +135,7 @@ func describe(c shard.Column) exec.Type {
 	case kind == mysql.MYSQL_TYPE_NULL:
 		t.Compare = bytes.Compare
 	case kind == mysql.MYSQL_TYPE_JSON:
-		t.Receive, t.Inexact = "CONVERT("+fromBase64+" USING utf8mb4)", true
+		t.Send, t.Subquery, t.Receive, t.Inexact = keys.JSONOrConstant(), true, fromJSONText, true
 	case c.Flags&(mysql.ENUM_FLAG|mysql.SET_FLAG) != 0:
 		t.Receive = fromBase64
 		t.Compare, t.SortKey, t.ColumnOnly = exec.CompareDecimal, "CAST(CAST("+hole+" AS UNSIGNED) AS BINARY)", true

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"strings"
+
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shardway/shardway/internal/sqlerr"
@@ -42,4 +44,27 @@ func (v version) endsConnection(number uint16) bool {
 		return !v.mariaDB
 	}
 	return mysql.ER_ABORTING_CONNECTION <= number && number <= mysql.ER_NET_WRITE_INTERRUPTED
+}
+
+const jsonMark = "shardway_json "
+
+// RejectJSON returns a string expression that makes a shard fail, and so refuses a JSON value
+// for a part whose type the given expression names.
+func RejectJSON(kind string) string {
+	return "HEX(UUID_TO_BIN(CONCAT('" + jsonMark + "', " + kind + ")))"
+}
+
+// explain turns an error that only shardway's way of working can cause into a refusal.
+func (v version) explain(e *sqlerr.Error) error {
+	const temporaryInBranch = 4091
+	switch _, rest, marked := strings.Cut(e.Message, "'"+jsonMark); {
+	case v.mariaDB:
+	case e.Number == temporaryInBranch:
+		return sqlerr.Refuse("Create it before the transaction, or run the transaction again on this connection.",
+			"a session's first temporary table cannot be made in a transaction that began on another shard")
+	case e.Number == mysql.ER_WRONG_VALUE_FOR_TYPE && marked:
+		kind, _, _ := strings.Cut(rest, "'")
+		return sqlerr.Refuse("Put that part in as a string.", "a JSON value cannot pass between shards with this %s in it", kind)
+	}
+	return e
 }

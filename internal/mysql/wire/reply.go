@@ -84,7 +84,7 @@ func (c *conn) read() ([]byte, error) {
 	if c.version.endsConnection(refusal.Number) {
 		return nil, c.fail(fmt.Errorf("the server ended the connection: %s (error %d)", refusal.Message, refusal.Number))
 	}
-	return nil, refusal
+	return nil, c.version.explain(refusal)
 }
 
 // readHeader reads column definitions, and appends them to dst as a shard.Header.
