@@ -20,6 +20,10 @@ const bulkExecute = 0xfa
 // run answers a command, unless it returns an error for the client.
 func (p *peer) run(command byte, body []byte) error {
 	switch command {
+	case mysql.COM_QUERY, mysql.COM_STMT_EXECUTE, mysql.COM_STMT_PREPARE, mysql.COM_STMT_RESET, mysql.COM_RESET_CONNECTION:
+		p.conditions = 0
+	}
+	switch command {
 	case mysql.COM_QUERY:
 		return p.query(body)
 	case mysql.COM_STMT_EXECUTE:
@@ -44,9 +48,7 @@ func (p *peer) run(command byte, body []byte) error {
 	case bulkExecute: // which Connector/J sends although it is not offered, and gives up at this error
 		return sqlerr.New(sqlerr.Condition{Number: mysql.ER_UNSUPPORTED_PS, State: "HY000"}, "This command is not supported in the prepared statement protocol yet")
 	case mysql.COM_RESET_CONNECTION:
-		p.statements.closeCursors()
-		p.statements = clientStatements{lastID: p.statements.lastID}
-		return p.finish(p.session.Reset())
+		return p.finish(p.reset())
 	case mysql.COM_FIELD_LIST:
 		return p.listFields(body)
 	case mysql.COM_SET_OPTION:
@@ -61,6 +63,16 @@ func (p *peer) run(command byte, body []byte) error {
 }
 
 func unknownCommandError() *sqlerr.Error { return sqlerr.New(unknownCommand, "Unknown command") }
+
+// reset starts the session afresh. MariaDB keeps the character set of the login, and MySQL takes the server's.
+func (p *peer) reset() error {
+	p.statements.closeCursors()
+	p.statements = clientStatements{lastID: p.statements.lastID}
+	if err := p.session.Reset(); err != nil || p.version.mariaDB {
+		return err
+	}
+	return p.session.Query([]byte("SET character_set_client = DEFAULT, character_set_results = DEFAULT, collation_connection = DEFAULT"), new(headerKeeper))
+}
 
 func (p *peer) query(sql []byte) error {
 	trimmed := bytes.TrimRight(sql, "; \t\r\n")
@@ -96,7 +108,7 @@ func (p *peer) setOption(body []byte) error {
 		return unknownCommandError()
 	}
 	p.multiStatements = string(body) == multiStatementsOn
-	p.sendEOF(0, p.status())
+	p.sendEOF(p.lingering(), p.status())
 	return nil
 }
 

@@ -40,7 +40,6 @@ type peer struct {
 	waiting atomic.Bool
 
 	id              uint32
-	version         version
 	challenge       []byte
 	multiStatements bool
 	statements      clientStatements

@@ -198,7 +198,7 @@ func (p *peer) admit(ctx context.Context, c credentials) error {
 	if err != nil {
 		return p.hangUp(err)
 	}
-	p.session, p.tracked = session, session.Settings()
+	p.session, p.tracked, p.conditions = session, session.Settings(), 0
 	session.OnDeallocate(func(string) bool { return false }) // this protocol's statements have no names
 	if c.database == "" {
 		p.sendOK()

@@ -25,6 +25,7 @@ type output struct {
 	gone         error // why the client can no longer be written to
 	capabilities uint32
 	extended     bool // it has extendedMetadata
+	version      version
 	session      endpoint.Session
 	tracked      *shard.Settings // as the client has been told
 
@@ -34,6 +35,8 @@ type output struct {
 	flags  uint16 // when the held result ended
 	// earlyFlags is where out holds the flags that follow the column definitions, or 0.
 	earlyFlags int
+	// conditions counts the warnings and errors since the last statement began.
+	conditions uint16
 }
 
 func (o *output) has(capability uint32) bool { return o.capabilities&capability != 0 }
@@ -115,6 +118,7 @@ func (o *output) Empty() error { return o.Done(shard.Result{}) }
 func (o *output) Done(r shard.Result) error {
 	o.continueAfterHeld()
 	o.held, o.result, o.flags = true, r, o.status()
+	o.conditions = r.Warnings
 	return o.flushIfFull()
 }
 
@@ -138,8 +142,16 @@ func (o *output) finish(err error) error {
 	return err
 }
 
+// lingering returns the warnings to report for a command that is no statement. MySQL does not clear them.
+func (o *output) lingering() uint16 {
+	if o.version.mariaDB {
+		return 0
+	}
+	return o.conditions
+}
+
 // sendOK answers a command that has no counts.
-func (o *output) sendOK() { o.endResult(shard.Result{}, o.status()) }
+func (o *output) sendOK() { o.endResult(shard.Result{Warnings: o.lingering()}, o.status()) }
 
 // sendUsed answers a command that has selected a database.
 func (o *output) sendUsed(database string) {
@@ -153,6 +165,9 @@ func (o *output) endResult(r shard.Result, flags uint16) {
 		}
 		if r.OutParams && o.earlyFlags > 0 { // some clients look for it before the row
 			binary.LittleEndian.PutUint16(o.out.b[o.earlyFlags:], flags)
+			if !o.version.mariaDB { // which says it only there
+				flags &^= mysql.SERVER_PS_OUT_PARAMS | mysql.SERVER_MORE_RESULTS_EXISTS
+			}
 		}
 		o.sendEOF(r.Warnings, flags)
 	} else {
@@ -199,6 +214,7 @@ func (o *output) sendEOF(warnings, flags uint16) {
 }
 
 func (o *output) sendError(err error) {
+	o.conditions++
 	e := sqlerr.From(err)
 	condition := e.Condition
 	if condition.Number == 0 || len(condition.State) != len(sqlerr.Internal.State) {
