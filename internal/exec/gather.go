@@ -138,11 +138,16 @@ func (g *gathering) withData(loads []*load) *rewrite.Statement {
 	for _, edit := range g.repeats {
 		placed.Replace(edit.Span, edit.SQL)
 	}
+	moved := map[*query.Query][]string{}
 	for _, l := range loads {
 		if l.query != nil {
 			continue
 		}
 		m := l.anchor
+		if q := m.query; !q.Locking.Empty() { // MySQL lets OF name no subquery
+			moved[q] = append(moved[q], m.source.Label())
+			placed.Replace(q.Locking, g.text.LockingWithout(q.Locking, moved[q]))
+		}
 		for _, edit := range m.edits {
 			placed.Replace(edit.Span, edit.SQL)
 		}

@@ -239,7 +239,7 @@ func (p *groupPlan) execute(r *run) error {
 func (p *groupPlan) fetch(r *run, _ window, conditions []Writer) fetch {
 	return fetch{r.shards, p.relation(r.top), p.layout, func(b *rewrite.Builder) {
 		p.writeRows(b, r, nil, conditions)
-		b.SQL(" ").Copy(r.top.Locking)
+		b.SQL(" ").Under(r.placed, func(b *rewrite.Builder) { b.Copy(r.top.Locking) })
 	}, "the groups of " + r.tablesText()}
 }
 

@@ -117,14 +117,14 @@ func (g *gathering) prepareTable(l *load) (err error) {
 		l.refusal = sqlerr.Refuse(oneShard, "column %s of table %q cannot be brought from other shards: %s", m.names[at], m.table.Label, l.layout.Types[at].Obstacle)
 	}
 	conditions := g.conditions(m, map[*mention]bool{m: true})
+	locking, _ := g.text.LockingFor(m.query.Locking, m.source.Label())
+	if g.Changes != nil && !m.query.Locking.Empty() && !slices.Contains(g.Changes, m.source.Label()) {
+		locking = " LOCK IN SHARE MODE"
+	}
 	l.rows = func(b *rewrite.Builder) {
 		m.writeSelect(b)
 		writeWhere(b, conditions)
-		if g.Changes == nil || m.query.Locking.Empty() || slices.Contains(g.Changes, m.source.Label()) {
-			b.SQL(" ").Copy(m.query.Locking)
-		} else {
-			b.SQL(" LOCK IN SHARE MODE")
-		}
+		b.SQL(locking)
 	}
 	l.position = func(_ *mention, c *schema.Column) int { return slices.Index(m.columns, c) }
 	l.substitute = func(d Data) Writer { return g.tableData(m, d, m.lookups) }

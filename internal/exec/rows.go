@@ -227,7 +227,7 @@ func (p *sortPlan) fetch(r *run, w window, conditions []Writer) fetch {
 			p.writeOrder(b, "")
 			r.writeWindow(b, part)
 		}
-		b.SQL(" ").Copy(r.top.Locking)
+		b.SQL(" ").Under(r.placed, func(b *rewrite.Builder) { b.Copy(r.top.Locking) })
 	}, "the rows to be sorted of " + r.tablesText()}
 }
 

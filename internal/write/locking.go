@@ -139,7 +139,7 @@ func (l *locking) findTables() (obstacle string) {
 		return "fold rows, or read a temporary table"
 	}
 	for _, s := range query.Leaves(b.From...) {
-		clause, skips := l.clauseFor(s.Label())
+		clause, skips := l.text.LockingFor(l.clauses, s.Label())
 		hasTables := len(l.tablesIn(s.Span, func(t *schema.Table) bool { return t != nil })) > 0
 		switch t := l.plan.Tables[s]; {
 		case clause == "" || !hasTables || s.Kind == query.FunctionSource || s.Kind == query.QuerySource && l.Dialect.AwaitsInserts:
@@ -165,28 +165,6 @@ func (l *locking) foldsRows() bool {
 				return q != l.Query && l.Span.Contains(q.Span) && q.Span.Contains(call.Span)
 			})
 	})
-}
-
-// clauseFor returns the locking clauses that apply to a source, without their OF.
-func (l *locking) clauseFor(label string) (clauses string, skips bool) {
-	for at := l.clauses.From; at < l.clauses.To; {
-		clause, applies, waits := "", true, true
-		for first := at; at < l.clauses.To && (at == first || !l.text.Is(at, "FOR")); at++ {
-			if !l.text.Is(at, "OF") {
-				clause += " " + string(l.text.Bytes(query.Span{From: at, To: at + 1}))
-				waits = waits && !l.text.Is(at, "SKIP")
-				continue
-			}
-			for applies = false; l.text.Is(at, "OF") || l.text.Is(at, ",") || l.text.Is(at, "."); at += 2 {
-				applies = applies || l.text.Name(at+1) == label
-			}
-			at--
-		}
-		if applies {
-			clauses, skips = clauses+clause, skips || !waits
-		}
-	}
-	return clauses, skips
 }
 
 // sortsByItems reports whether ORDER BY may name an item of the select list.
