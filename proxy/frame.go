@@ -104,7 +104,11 @@ func (f *frame) planAndRun(known *plan, more bool, out endpoint.Output) (shard.R
 	f.open(tree, more)
 	f.enableWrites()
 	f.becomeTwin()
-	return f.run(out)
+	result, err := f.run(out)
+	if err == nil {
+		f.enableCommit()
+	}
+	return result, err
 }
 
 func endsFailure(kind query.Kind) bool {

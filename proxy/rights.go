@@ -79,6 +79,20 @@ func (f *frame) enableWrites() {
 	}
 }
 
+// enableCommit gives those rights to a client that has run a routine which writes, and may need none
+// on tables for that.
+func (f *frame) enableCommit() {
+	p, c := f.plan, f.server.cluster
+	if !p.Writes || !p.CallsRoutine() {
+		return
+	}
+	if _, needed := c.OnlyReads(f.hello.Login.User); needed && slices.ContainsFunc(p.Tree.Calls, func(call *query.Expr) bool {
+		return p.Catalog.Functions[call.Name].Changes
+	}) {
+		c.EnableWrites(context.Background(), f.hello.Login)
+	}
+}
+
 // vet refuses a statement for the source that names shardway's own state or another database.
 func (p *passage) vet(text *query.Text, s *shape) error {
 	if s.vetted.Load() == p.shown {

@@ -17,6 +17,8 @@ const rightsTables = `tables:
   doc:    {strategy: key_affinity, parent: tenant, key: tenant_id}
   pay:    {strategy: round_robin}
   kind:   {strategy: reference}
+within_partition:
+  routines: {rename_tenant: tenant}
 `
 
 // guested is a rig with a second user, who starts without privileges.
@@ -180,6 +182,26 @@ func TestOnlyWritersGetToWriteTheDirectory(t *testing.T) {
 			g.Check()
 		})
 	}
+}
+
+func TestAUserWithOnlyRoutinesCommitsAcrossShards(t *testing.T) {
+	g := startGuested(t, "mysql")
+	g.owner.Must("CREATE PROCEDURE rename_tenant(n int) UPDATE tenant SET name = 'renamed' WHERE id = n")
+	g.grant("SELECT ON kind")
+	g.expect(Fails, "CALL rename_tenant(1)")
+	for _, db := range g.Shards {
+		if o := Connect(t, g.as(db)).Try("INSERT INTO _shardway_verdict VALUES ('x')"); !isDenied(o) {
+			t.Errorf("before the user may call it: %v", o)
+		}
+	}
+	g.owner.Must("REVOKE SELECT ON kind FROM " + g.name)
+	g.grant("EXECUTE ON PROCEDURE rename_tenant")
+	g.guest.Must("BEGIN")
+	for id := range 8 {
+		g.guest.Must(fmt.Sprintf("CALL rename_tenant(%d)", id))
+	}
+	g.guest.Must("COMMIT")
+	g.owner.Must("SELECT * FROM tenant")
 }
 
 func isDenied(o Outcome) bool { return o.Code == "42501" || o.Code == "1142" || o.Code == "1143" }
