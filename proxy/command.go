@@ -72,7 +72,26 @@ func (f *frame) define(out shard.Sink) (shard.Result, error) {
 	}
 	defer f.server.grants.forget()
 	f.alteredLogins = f.alteredLogins || slices.Contains([]string{"ROLE", "USER", "DATABASE"}, tree.DDL.Object)
-	return f.view.Define(tree, &f.stmt, f.tx.Status() != shard.Idle, out)
+	var result shard.Result
+	run := func() (err error) {
+		result, err = f.view.Define(tree, &f.stmt, f.tx.Status() != shard.Idle, out)
+		return err
+	}
+	if !f.materializesState() {
+		err := run()
+		return result, err
+	}
+	f.tx.Pin()
+	err := f.followFirst(run)
+	return result, err
+}
+
+// materializesState reports whether the statement fills a materialized view by a query that may
+// leave state on its connection.
+func (f *frame) materializesState() bool {
+	p, ddl := f.plan, f.plan.Tree.DDL
+	return ddl.Object == "MATERIALIZED VIEW" && (ddl.Action == "CREATE" || ddl.Action == "REFRESH") &&
+		(p.Pins || slices.ContainsFunc(p.Tree.Calls, p.SetsSetting))
 }
 
 func (f *frame) setStatement(out shard.Sink) (shard.Result, error) {

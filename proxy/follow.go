@@ -249,7 +249,7 @@ func (f *frame) followCode() {
 func (f *frame) namesInCode(pattern *regexp.Regexp) (names []string) {
 	all := append([]schema.Code{{Text: string(f.stmt.Text.SQL)}}, f.plan.Catalog.Routines...)
 	for _, t := range f.plan.Catalog.Tables {
-		if t.WritePins || t.RowSecurity {
+		if t.ReadPins || t.WritePins || t.RowSecurity {
 			all = append(all, t.Code...)
 		}
 	}

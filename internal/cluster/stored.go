@@ -30,15 +30,20 @@ func (d *definition) vetUnseen() error {
 }
 
 // vetComputed refuses a call that would see one shard's rows while ALTER TABLE works out or checks
-// the values of existing rows, or in a temporary table's default.
+// the values of existing rows, or in a temporary table's default. So it does one that would leave
+// state on every shard's connection.
 func (d *definition) vetComputed() error {
 	computes := d.is("ALTER") && (d.has("ADD") || d.has("USING"))
 	if d.Object != "TABLE" || !computes && !d.isTemporary() {
 		return nil
 	}
 	for i := range d.text.All().To {
-		namesTable := d.text.Is(i-1, "REFERENCES") || d.text.Is(i-1, "TABLE")
-		if why := d.catalog.Functions[strings.ToLower(d.text.Name(i))].Unsafe; why != "" && d.text.Is(i+1, "(") && !namesTable {
+		namesTable, name := d.text.Is(i-1, "REFERENCES") || d.text.Is(i-1, "TABLE"), strings.ToLower(d.text.Name(i))
+		why := d.catalog.Functions[name].Unsafe
+		if why == "" && computes && (d.catalog.Functions[name].Pins || name == "set_config") {
+			why = "it changes the session"
+		}
+		if why != "" && d.text.Is(i+1, "(") && !namesTable {
 			return sqlerr.Refuse("Leave out the call, and give the rows their values with UPDATE.", "%s TABLE cannot call %s(): %s", d.Action, d.text.Name(i), why)
 		}
 	}

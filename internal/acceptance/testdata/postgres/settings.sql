@@ -292,3 +292,24 @@ ALTER TABLE {{db}}.public.item ADD note text;
 DELETE FROM {{db}}.public.item WHERE id >= 20;
 -- fails
 CREATE DATABASE {{db}};
+
+-- case: what a materialized view's query sets reaches no other client
+CREATE MATERIALIZED VIEW noisy AS SELECT set_config('view.direct', 'x', false) AS v;
+SELECT id, current_setting('view.direct', true) FROM item;
+-- on: b
+SELECT id, current_setting('view.direct', true) FROM item;
+-- on: c
+REFRESH MATERIALIZED VIEW noisy;
+-- on: c
+SELECT id, current_setting('view.direct', true) FROM item;
+-- on: b
+SELECT id, current_setting('view.direct', true) FROM item;
+CREATE FUNCTION noise() RETURNS text LANGUAGE sql AS $$ SELECT set_config('view.called', 'x', false) $$;
+-- on: d
+CREATE MATERIALIZED VIEW noisier AS SELECT public.noise();
+-- on: b
+SELECT id, current_setting('view.called', true) FROM item;
+-- refused
+ALTER TABLE item ALTER n TYPE int USING length(set_config('view.altered', 'x', false));
+-- refused
+ALTER TABLE item ADD CHECK (noise() <> '');
