@@ -20,6 +20,8 @@ type state struct {
 	rowCount   int64
 	foundRows  uint64
 	calculated uint64 // by SQL_CALC_FOUND_ROWS
+	// uncounted says that an OFFSET skipped all rows, so that foundRows is not known.
+	uncounted bool
 
 	warnings, raised []shard.Record // of the last statement that had a say, and of the running one
 	warningCount     int
@@ -54,19 +56,20 @@ func (f *frame) finish(result shard.Result) {
 		s.rowCount = -1
 		switch b, text := p.Tree.Query.FirstBlock(), f.stmt.Text; {
 		case b != nil && b.FoundRows:
-			s.foundRows = s.calculated
+			s.foundRows, s.uncounted = s.calculated, false
 		case kind == query.Select:
-			s.foundRows = result.Rows + f.skippedRows(result)
+			offset := f.offset()
+			s.foundRows, s.uncounted = result.Rows+offset, result.Rows == 0 && offset > 0
 		case !text.Is(1, "WARNINGS") && !text.Is(1, "ERRORS"):
-			s.foundRows = result.Rows
+			s.foundRows, s.uncounted = result.Rows, false
 		}
 	}
 }
 
-// skippedRows returns the OFFSET of a MySQL query that got past it, which FOUND_ROWS counts too.
-func (f *frame) skippedRows(result shard.Result) uint64 {
+// offset returns the OFFSET of a MySQL query, whose rows FOUND_ROWS counts too.
+func (f *frame) offset() uint64 {
 	offset := f.plan.Tree.Query.Limit.Offset
-	if offset == nil || result.Rows == 0 || f.server.dialect.Blocks {
+	if offset == nil || f.server.dialect.Blocks {
 		return 0
 	}
 	n, _ := value.ParseInt(f.binder.Datum(offset, &value.Type{}).Data)
@@ -141,6 +144,9 @@ func (f *frame) stateOf(e *query.Expr) (digits, sql string, err error) {
 	case "row_count":
 		return signed(state.rowCount)
 	case "found_rows":
+		if state.uncounted {
+			return "", "", sqlerr.Refuse("Add SQL_CALC_FOUND_ROWS to the query.", "FOUND_ROWS() is not known after a query whose OFFSET lies past its last row")
+		}
 		return signed(int64(state.foundRows))
 	case "connection_id":
 		return unsigned(uint64(f.hello.ID))

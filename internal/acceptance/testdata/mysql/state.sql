@@ -89,3 +89,10 @@ SELECT n FROM login;
 SET @n = LAST_INSERT_ID(46);
 -- refused
 GET DIAGNOSTICS @n = NUMBER;
+
+-- case: FOUND_ROWS is refused where an OFFSET skipped all rows
+SELECT k FROM item ORDER BY k LIMIT 1000, 2;
+-- refused
+SELECT FOUND_ROWS();
+SELECT k FROM item ORDER BY k LIMIT 1, 2;
+SELECT FOUND_ROWS();
