@@ -290,6 +290,9 @@ func (f *frame) bindArguments(n *named, arguments []query.Span) error {
 // substitute writes a MySQL statement's arguments in the place of its parameters, since with
 // parameters its rows would come in binary.
 func (f *frame) substitute(p *prepared, arguments []query.Span) error {
+	if err := p.checkVariables(f.tx.Settings()); err != nil {
+		return err
+	}
 	stmt := &rewrite.Statement{Text: p.text}
 	for i, token := range p.text.Tokens {
 		if token.Kind != query.ParamToken {

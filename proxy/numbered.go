@@ -47,6 +47,23 @@ func (p *prepared) keepNumbers(codec shard.Codec, params []shard.Param) (_ []sha
 	return params, err
 }
 
+// checkVariables refuses to read a user variable that MySQL would convert to the type that it had
+// when the statement was prepared.
+func (p *prepared) checkVariables(now *shard.Settings) error {
+	tree := p.plan.Tree
+	if len(p.variableTypes) == 0 || tree.Kind == query.Call { // whose arguments may only receive
+		return nil
+	}
+	for _, v := range tree.Variables {
+		assigned := len(v.Args) > 0 || tree.Query != nil && tree.Query.Into.Contains(v.Span)
+		if was, is := p.variableTypes[v.Name], now.VariableTypes[v.Name]; was != is && was != "" && is != "" && !assigned {
+			return sqlerr.Refuse("Prepare the statement again, or pass the value as a parameter.",
+				"%s was %s when the statement was prepared, and is now %s", v.Name, was, is)
+		}
+	}
+	return nil
+}
+
 // storedValues returns the values of an INSERT's rows, or of an UPDATE's SET list.
 func storedValues(tree *query.Statement) (values []*query.Expr) {
 	if tree.Insert != nil {

@@ -21,6 +21,8 @@ type prepared struct {
 	text  *query.Text // nil if it is empty
 	cache *cache
 	plan  *plan // holds as long as the session's cache is that one
+	// variableTypes is as in the settings under which it was prepared.
+	variableTypes map[string]string
 }
 
 // Prepare implements endpoint.Session.
@@ -58,7 +60,7 @@ func (s *Session) prepare(sql []byte, types []uint32) (*prepared, error) {
 }
 
 func (s *Session) prepareAnew(sql []byte, types []uint32, c *cache) (*prepared, error) {
-	p := &prepared{cache: c}
+	p := &prepared{cache: c, variableTypes: s.tx.Settings().VariableTypes}
 	p.State = p
 	var lexer query.Lexer
 	var text query.Text
@@ -134,7 +136,10 @@ func (s *Session) Execute(statement *endpoint.Prepared, params []shard.Param, fo
 	if p.text == nil {
 		return out.Empty()
 	}
-	p, err := s.current(p)
+	err := p.checkVariables(s.tx.Settings())
+	if err == nil {
+		p, err = s.current(p)
+	}
 	if err == nil {
 		params, err = p.keepNumbers(s.server.dialect.Codec, params)
 	}

@@ -225,6 +225,8 @@ type Settings struct {
 	IDStep       int64
 	IDOffset     int64
 	NoForeignKey bool // foreign_key_checks=0, or session_replication_role=replica
+	// VariableTypes names the type of each user variable that has a value, where prepared statements keep it.
+	VariableTypes map[string]string
 
 	// Timed is set under a statement or lock time-out, which shared connections cannot honour.
 	Timed bool

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"sync/atomic"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -22,6 +23,15 @@ const (
 type statementKey struct {
 	variables, sql string
 	variant        int // tells apart the statements for parameters of different types
+}
+
+// keyFor returns the variables of a statement's key. MySQL reads a user variable as the type that it
+// had when the statement was prepared, perhaps for another client.
+func (c *conn) keyFor(sql []byte) string {
+	if c.typedKey != c.variablesKey && bytes.IndexByte(sql, '@') >= 0 {
+		return c.typedKey
+	}
+	return c.variablesKey
 }
 
 // serverStatement is a statement that is prepared on a shard.
@@ -133,7 +143,7 @@ func (c *conn) closeDropped() {
 // variants for the group too, so that the answer holds until that is sent.
 func (c *conn) cached(r *shard.Request) (statement *serverStatement, variant int) {
 	for ; ; variant++ {
-		if statement = c.statements.byKey[statementKey{c.variablesKey, string(r.SQL), variant}]; statement == nil {
+		if statement = c.statements.byKey[statementKey{c.keyFor(r.SQL), string(r.SQL), variant}]; statement == nil {
 			return nil, variant
 		}
 		if statement.used = c.statements.group; c.version.mariaDB || statement.takes(r.Params) {
@@ -157,7 +167,7 @@ func (c *conn) prepareAll(group []*shard.Request) (ready int, err error) {
 			statement.takes(r.Params)
 		}
 		if r.Once {
-			c.statements.passing = append(c.statements.passing, statementKey{c.variablesKey, string(r.SQL), variant})
+			c.statements.passing = append(c.statements.passing, statementKey{c.keyFor(r.SQL), string(r.SQL), variant})
 		}
 		if !paramsFit(r.Params, statement.params) {
 			return i, executeArgumentsError()
@@ -191,7 +201,7 @@ func (c *conn) prepare(sql []byte, variant int) (*serverStatement, shard.Header,
 		statement, header, err = c.prepareOnServer(sql)
 	}
 	if err == nil {
-		c.statements.add(statementKey{c.variablesKey, string(sql), variant}, statement)
+		c.statements.add(statementKey{c.keyFor(sql), string(sql), variant}, statement)
 	}
 	return statement, header, err
 }

@@ -22,7 +22,8 @@ type session struct {
 	dirty   []string // the variables that may differ from applied
 	tainted bool
 	// variablesKey tells apart the system variables under which statements were prepared.
-	variablesKey string
+	// typedKey has the types of the user variables too.
+	variablesKey, typedKey string
 }
 
 // readDefaults sets up a new connection, and learns its settings.
@@ -65,6 +66,9 @@ func (c *conn) readDefaults() error {
 func (c *conn) adopt(s *shard.Settings) {
 	c.applied, c.tainted = s, false
 	c.variablesKey, _, _ = strings.Cut(s.Key, "@")
+	if c.typedKey = c.variablesKey; len(s.VariableTypes) > 0 {
+		c.typedKey += fmt.Sprint(s.VariableTypes) // in the order of the names
+	}
 }
 
 // Settings implements shard.Conn.
@@ -80,6 +84,7 @@ func (c *conn) Taint(names []string) {
 	c.markDirty(c.resolve(c.applied, names)...)
 	c.tainted = true
 	c.variablesKey = "?" + strconv.FormatUint(c.statements.group, 10)
+	c.typedKey = c.variablesKey
 }
 
 func (c *conn) markDirty(names ...string) {

@@ -72,7 +72,9 @@ func (c *conn) newSettings(values variables, manual bool) (*shard.Settings, erro
 			s.Reported = append(s.Reported, shard.Setting{Name: name, Value: all.text(name)})
 		}
 	}
-	s.Values, s.Key = values.list()
+	if s.Values, s.Key = values.list(); !c.version.mariaDB {
+		s.VariableTypes = values.userTypes()
+	}
 	setLimits(s, all)
 	return s, nil
 }

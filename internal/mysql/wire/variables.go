@@ -160,3 +160,24 @@ func userValue(column shard.Column, data []byte, charset, collation string) stri
 	}
 	return text
 }
+
+// userTypes names the type of each user variable, by how userValue has spelled it.
+func (v variables) userTypes() map[string]string {
+	types := map[string]string{}
+	for name, value := range v {
+		switch _, collation, isString := strings.Cut(value, " COLLATE "); {
+		case !isUserVariable(name) || value == unset:
+		case isString:
+			types[name] = "a string in " + strings.Trim(collation, "`")
+		case strings.Contains(value, "e"):
+			types[name] = "a double"
+		case strings.Contains(value, ".") || strings.Contains(value, "DECIMAL"):
+			types[name] = "a decimal"
+		case strings.Contains(value, "UNSIGNED"):
+			types[name] = "an unsigned integer"
+		default:
+			types[name] = "an integer"
+		}
+	}
+	return types
+}

@@ -201,3 +201,76 @@ UPDATE postcode SET n = n + 10 WHERE code IN (?, 99) AND n >= ?;
 -- bind: ["021", 4]
 UPDATE postcode SET code = ? WHERE n = ?;
 SELECT * FROM postcode ORDER BY n;
+
+-- case: a prepared statement reads a variable as its own client's type
+SET @x = 7;
+-- bind: [1]
+-- bind: [2]
+-- bind: [3]
+-- bind: [4]
+SELECT @x, id FROM pet WHERE id = ?;
+-- on: b
+SET @x = 'seven';
+-- on: b
+-- bind: [1]
+-- bind: [2]
+-- bind: [3]
+-- bind: [4]
+SELECT @x, id FROM pet WHERE id = ?;
+-- on: c
+SET @x = 7.25;
+-- on: c
+-- bind: [1]
+-- bind: [2]
+SELECT @x, id FROM pet WHERE id = ?;
+SET @x = 8;
+-- bind: [1]
+SELECT @x, id FROM pet WHERE id = ?;
+-- bind: [1]
+SET @x = ?;
+SET @x = 'a';
+-- bind: [2]
+SET @x = ?;
+
+-- case: MySQL would go on reading a variable as the type that it had
+-- case only: mysql
+SET @x = 7;
+-- bind: [1]
+SELECT @x, id FROM pet WHERE id = ?;
+PREPARE ask FROM 'SELECT @x';
+SET @x = 7.25;
+-- bind: [1]
+-- refused
+SELECT @x, id FROM pet WHERE id = ?;
+-- refused
+EXECUTE ask;
+PREPARE ask FROM 'SELECT @x';
+EXECUTE ask;
+
+-- case: a first temporary table is refused in a transaction that began on another shard, until it is run again
+-- case only: mysql
+BEGIN;
+UPDATE ticket SET state = 1 WHERE id = 1;
+-- refused
+CREATE TEMPORARY TABLE scratch (id int);
+ROLLBACK;
+BEGIN;
+UPDATE ticket SET state = 1 WHERE id = 1;
+CREATE TEMPORARY TABLE scratch (id int);
+INSERT INTO scratch SELECT id FROM pet;
+COMMIT;
+SELECT * FROM scratch JOIN pet USING (id);
+
+-- case: a locking clause names some tables of a join across shards
+-- case only: mysql
+BEGIN;
+SELECT p.id, v.id FROM pet p JOIN visit v ON v.pet_id = p.id ORDER BY v.id FOR UPDATE OF p;
+SELECT p.id, v.id FROM pet p JOIN visit v ON v.pet_id = p.id ORDER BY v.id LIMIT 2 FOR SHARE OF v;
+SELECT p.id, v.id FROM pet p LEFT JOIN visit v ON v.pet_id = p.id ORDER BY p.id, v.id FOR SHARE OF v FOR UPDATE OF p NOWAIT;
+SELECT count(*) FROM pet p JOIN visit v ON v.pet_id = p.id FOR UPDATE OF v;
+SELECT DISTINCT p.owner_id FROM pet p JOIN visit v ON v.pet_id = p.id JOIN kind k ON k.id = 1 FOR UPDATE OF p, k;
+SELECT owner_id, count(*) FROM pet JOIN visit ON pet_id = pet.id GROUP BY owner_id FOR SHARE OF pet, visit;
+SELECT o.id FROM owner o WHERE EXISTS (SELECT 1 FROM pet p JOIN visit v ON v.pet_id = p.id WHERE p.weight = o.n FOR SHARE OF v) FOR UPDATE OF o;
+-- fails
+SELECT count(*) FROM pet p JOIN visit v ON v.pet_id = p.id FOR UPDATE OF nobody;
+COMMIT;
