@@ -62,7 +62,7 @@ func (f *figure) median(quarter int) float64 {
 	return some[len(some)/2]
 }
 
-// grew leaves the first quarter for caches to fill.
+// grew leaves the first quarter for pools and the heap to settle.
 func (f *figure) grew() bool {
 	return f.median(3)-f.median(1) > max(f.slack, tolerance*f.median(1))
 }
@@ -87,6 +87,7 @@ func TestSoak(t *testing.T) {
 		s := &soak{newChaos(r), map[string]*figure{}}
 		s.sparesFirst = true
 		s.createTickets()
+		s.fillCaches()
 		if s.run(); s.sound() {
 			r.await("the clients are gone", func() bool { return total(s.fetch("/metrics"), "shardway_clients") == 0 })
 			s.verify()
@@ -97,6 +98,18 @@ func TestSoak(t *testing.T) {
 			r.Error(problem)
 		}
 	})
+}
+
+// fillCaches sends more shapes than the caches of plans and descriptions hold, so that their filling
+// is not taken for growth.
+func (s *soak) fillCaches() {
+	w := &worker{client: s.session(0).client, bank: s.bank, random: s.random}
+	defer w.close()
+	w.binds = true
+	for range 5000 {
+		_, err := w.newShape()
+		s.must(err)
+	}
 }
 
 func (s *soak) run() {
@@ -139,7 +152,8 @@ func (s *soak) sample() {
 	// A proxy that seems dead may only be stalled, so each shard keeps its id for good.
 	s.record("rows of fenced, less kills", rows["fenced"]-float64(shardCount*s.done[killProxy]), 2*shardCount)
 	delete(rows, "fenced")
-	swept := map[string]float64{"directory": 1000, "verdict": 50} // these rise and fall
+	// These rise and fall. A killed proxy's notice of a wait stays for an hour.
+	swept := map[string]float64{"directory": 1000, "verdict": 50, "waiting": 12}
 	for table, n := range rows {
 		s.record("rows of "+table, n, max(swept[table], 3))
 	}
