@@ -57,9 +57,11 @@ func replicateCommand() *cobra.Command {
 		ctx := cmd.Context()
 		err, started := move.ErrOutdated, false
 		for errors.Is(err, move.ErrOutdated) {
-			err = withStream(ctx, path, func(s *move.Stream) (err error) {
+			err = withReplication(ctx, path, func(r *replicate.Replication) error {
+				s := move.NewStream(newMirror(r))
+				defer s.Close()
 				if *remove {
-					return s.Remove(ctx)
+					return s.Remove(ctx, newSwitch(cmd, r.Server, r.Config, 0).Unfence)
 				} else if _, err := s.Reversed(ctx); err != nil {
 					return err
 				}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,7 +19,7 @@ const statusLimit = 5 * time.Second
 // Status is what can be learnt of a cluster from the shards that answer.
 type Status struct {
 	Shards []ShardStatus `json:"shards"`
-	// Proxies is empty while the first shard is down.
+	// Proxies is those that serve clients. It is empty while the first shard is down.
 	Proxies []Proxy     `json:"proxies"`
 	InDoubt []txn.Doubt `json:"in_doubt"`
 	// Master is empty while the first shard is down.
@@ -66,6 +67,7 @@ func ReadStatus(ctx context.Context, o Options) (Status, error) {
 		c.Pools = pools[first:]
 		l, errLayout := layout.Decode(states[first].document)
 		proxies, errProxies := c.Proxies(ctx)
+		proxies = slices.DeleteFunc(proxies, func(p Proxy) bool { return !p.Serves })
 		s.Proxies, failures = append(s.Proxies, proxies...), append(failures, errLayout, errProxies)
 		if failures = append(failures, c.readMaster(ctx, &s)); errLayout == nil {
 			s.count(l)

@@ -22,22 +22,22 @@ type Cutover struct {
 	Report func(*refresh.Verdict)
 }
 
-func (c *Cutover) source() Database { return Database{"the source", c.Config.Source} }
+func (c *Cutover) source() Database { return Database{Name: "the source", URL: c.Config.Source} }
 
 func (c *Cutover) plan(back bool) Plan {
-	p := Plan{CatchUp: c.Stream.CatchUp, Undo: c.Stream.Tidy}
+	p := Plan{Round: c.Stream.Round, Undo: c.Stream.Tidy}
 	if !back {
-		p.Kind, p.Fence, p.Prepare = cluster.Cutover, []Database{c.source()}, c.prepare
+		p.Kind, p.Fence, p.Heirs, p.Prepare = cluster.Cutover, []Database{c.source()}, c.shards(), c.prepare
 		p.Drain = inTurn(c.Stream.Drain, c.create(reactions))
 		p.Revert = c.drop(reactions)
 		p.CleanUp = inTurn(c.Stream.Tidy, c.create(events))
 		return p
 	}
-	p.Kind, p.Prepare = cluster.Back, inTurn(c.Stream.Prepare, c.compare, c.recompute(c.Config.Source))
+	p.Kind, p.Fence, p.Heirs, p.Prepare = cluster.Back, c.shards(), []Database{c.source()}, c.prepareBack
 	p.Drain = inTurn(c.drop(events), c.Stream.Drain)
 	p.Revert = c.create(events)
 	p.Finish = inTurn(c.drop(reactions), c.Stream.Forward)
-	p.Unfence, p.CleanUp = []Database{c.source()}, c.Stream.Tidy
+	p.CleanUp = c.Stream.Tidy
 	return p
 }
 
@@ -135,7 +135,7 @@ func outline(back bool, shards, proxies string, record *blueprint.Record) []stri
 	steps := []string{"compare the source with shards " + shards, "hold new transactions on the proxies (" + proxies + "), and let the open ones finish"}
 	verb := "create"
 	if back {
-		verb, steps = "drop", append(steps, "apply the last changes to the source, and move its id counters past the shards'")
+		verb, steps = "drop", append(steps, "fence the shards", "apply the last changes to the source, and move its id counters past the shards'")
 	} else {
 		steps = append(steps, "fence the source", "apply the last changes to the shards, and move their id counters past the source's")
 	}
@@ -150,13 +150,17 @@ func outline(back bool, shards, proxies string, record *blueprint.Record) []stri
 
 // prepare verifies the shards. The schema is checked first, since that is quick, and again last, since
 // it may have changed meanwhile.
-func (c *Cutover) prepare(ctx context.Context) error {
+func (c *Cutover) prepare(ctx context.Context, seal Work) error {
 	if _, err := c.record(ctx); err != nil {
 		return err
 	}
 	c.Say("catching up")
 	first := entries(c.Config, c.Server.Cluster().Layout().Shards)[0]
-	return inTurn(c.carrySchema, c.compare, c.recompute(first.URL), c.Stream.Prepare, c.carrySchema)(ctx)
+	return inTurn(c.carrySchema, seal, c.compare, c.recompute(first.URL), c.Stream.Prepare, c.carrySchema)(ctx)
+}
+
+func (c *Cutover) prepareBack(ctx context.Context, seal Work) error {
+	return inTurn(c.Stream.Prepare, seal, c.compare, c.recompute(c.Config.Source), converge(c.Stream.Round))(ctx)
 }
 
 func (c *Cutover) recompute(url string) Work {
@@ -165,7 +169,7 @@ func (c *Cutover) recompute(url string) Work {
 
 // carrySchema gives the shards what no log shows, such as views and grants, and refuses if they lack any.
 func (c *Cutover) carrySchema(ctx context.Context) error {
-	if err := c.Stream.CatchUp(ctx); err != nil {
+	if err := c.catchUp(c.Stream.Round)(ctx); err != nil {
 		return err
 	}
 	if err := c.Mirror.Replication.Run(ctx, replicate.Options{Capture: true, Integrate: true, UntilCaughtUp: true}); err != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/internal/replicate"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
@@ -22,7 +23,18 @@ const (
 )
 
 // Database is one that can be fenced. Name is for messages.
-type Database struct{ Name, URL string }
+type Database struct {
+	Name, URL string
+	// Alterable says that replicate must still be able to change its schema.
+	Alterable bool
+}
+
+func shardDatabases(shards []config.Shard, alterable bool) (databases []Database) {
+	for _, s := range shards {
+		databases = append(databases, Database{"shard " + s.Name, s.URL, alterable})
+	}
+	return databases
+}
 
 // Fencer is how one kind of database is kept from taking writes. A fence is a flag, and triggers
 // that share a lock on it and fail while it is shut. So shutting it waits for the open writers, and
@@ -30,8 +42,9 @@ type Database struct{ Name, URL string }
 type Fencer interface {
 	// PassSQL returns a statement that lets its session through.
 	PassSQL() string
-	// Install creates the flag, open, unless it is there.
-	Install(c shard.Conn) error
+	// Install creates the flag, open, unless it is there. The fence is to stop schema changes too, where
+	// it can, unless the database is alterable.
+	Install(c shard.Conn, alterable bool) error
 	// Additions returns the statements that add the missing triggers, and Removals those that take
 	// the whole fence away. Those in one list go together.
 	Additions(c shard.Conn) ([][]string, error)
@@ -42,6 +55,8 @@ type Fencer interface {
 	SetSQL(shut bool) []string
 	// Undecided names the prepared transactions that shutting it has not waited for.
 	Undecided(c shard.Conn) ([]string, error)
+	// Stamps returns a text for each table, which differs once it is truncated or its columns change.
+	Stamps(c shard.Conn) (map[string]string, error)
 	// Oldest describes the transaction that has been writing the longest, or returns nothing.
 	Oldest(c shard.Conn) (string, error)
 	// Delaying describes a transaction for which a snapshot or a capture has waited longer than limit.
@@ -148,7 +163,7 @@ func (f *fence) batch(ctx context.Context, limit time.Duration, steps [][]string
 		}
 		return nil
 	}
-	if !f.Fencer.Disturbs() || f.record.Step.Holds() {
+	if !f.Fencer.Disturbs() || f.record.Step == "" || f.record.Step.Holds() {
 		err = work()
 	} else if err = f.aside(ctx, max(limit, firstHold), work); err == nil {
 		err = replicate.Pause(ctx, batchLimit)
@@ -172,7 +187,7 @@ func (f *fence) blame(ctx context.Context) error {
 }
 
 func (f *fence) install(ctx context.Context, patience time.Duration) error {
-	if err := f.with(ctx, f.Fencer.Install); err != nil {
+	if err := f.with(ctx, func(c shard.Conn) error { return f.Fencer.Install(c, f.Alterable) }); err != nil {
 		return err
 	}
 	if err := f.evict(ctx); err != nil {
@@ -232,4 +247,22 @@ func removeAll(ctx context.Context, fences []*fence) error {
 		}
 	}
 	return nil
+}
+
+// Unfence takes away the fence that "cutover --back" has left on the shards. They must have no clients.
+func (s *Switch) Unfence(ctx context.Context) error {
+	r := &run{Switch: s, cluster: s.Server.Cluster()}
+	defer r.close()
+	r.lifted = r.fencesOn(s.shards())
+	for _, f := range r.lifted {
+		if err := f.open(ctx); err != nil {
+			return err
+		}
+	}
+	return removeAll(ctx, r.lifted)
+}
+
+// shards returns those that hold partitions, as the source's copy.
+func (s *Switch) shards() []Database {
+	return shardDatabases(entries(s.Config, s.Server.Cluster().Layout().Shards), true)
 }

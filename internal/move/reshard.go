@@ -186,20 +186,16 @@ func (r *Reshard) describe() {
 }
 
 func (r *Reshard) plan() Plan {
-	p := Plan{
-		Kind: cluster.Reshard, From: r.From, To: r.To,
-		Prepare: r.prepare, CatchUp: r.flow.CatchUp, Drain: r.drain, Finish: r.finish, CleanUp: r.cleanUp, Undo: r.undo,
+	return Plan{
+		Kind: cluster.Reshard, From: r.From, To: r.To, Fence: shardDatabases(r.flow.From, false), Heirs: shardDatabases(r.flow.To, false),
+		Prepare: r.prepare, Round: r.flow.Step, Drain: r.drain, Finish: r.finish, CleanUp: r.cleanUp, Undo: r.undo,
 		Layout: func(l *layout.Layout) (*layout.Layout, error) { return r.flow.Next(l), nil },
 	}
-	for _, from := range r.flow.From {
-		p.Fence = append(p.Fence, Database{Name: "shard " + from.Name, URL: from.URL})
-	}
-	return p
 }
 
-func (r *Reshard) prepare(ctx context.Context) (err error) {
+func (r *Reshard) prepare(ctx context.Context, seal Work) (err error) {
 	for range copyTries {
-		if err = r.copy(ctx); !errors.Is(err, errRedefined) {
+		if err = r.copy(ctx, seal); !errors.Is(err, errRedefined) {
 			break
 		}
 	}
@@ -213,7 +209,7 @@ func (r *Reshard) prepare(ctx context.Context) (err error) {
 }
 
 // copy gives the targets the schema and the rows, and verifies them.
-func (r *Reshard) copy(ctx context.Context) error {
+func (r *Reshard) copy(ctx context.Context, seal Work) error {
 	objects, err := r.objects(ctx, r.flow.To[0])
 	if err != nil {
 		return err
@@ -240,8 +236,8 @@ func (r *Reshard) copy(ctx context.Context) error {
 	}{
 		{"copying the rows", r.flow.Step},
 		{"creating indexes, views and grants", func(ctx context.Context) error { return r.eachTarget(ctx, (*target).complete) }},
-		{"catching up", r.flow.CatchUp},
-		{"verifying the copy", r.verify},
+		{"catching up", converge(r.flow.Step)},
+		{"verifying the copy", inTurn(seal, r.verify, converge(r.flow.Step))},
 	} {
 		r.Say("%s", step.what)
 		if err := step.do(ctx); err != nil {

@@ -12,12 +12,8 @@ import (
 	"github.com/shardway/shardway/internal/replicate"
 )
 
-const (
-	// startLimit is how long a replicate that is starting, or turning round, gets.
-	startLimit = 15 * time.Second
-	// quickDrain is a drain that leaves no lag to speak of.
-	quickDrain = 300 * time.Millisecond
-)
+// startLimit is how long a replicate that is starting, or turning round, gets.
+const startLimit = 15 * time.Second
 
 // ErrOutdated says that a reshard has replaced the placement, so that a command must start anew.
 var ErrOutdated = errors.New("a reshard has replaced the placement. Run the command again")
@@ -116,28 +112,21 @@ func (s *Stream) CompareTables(ctx context.Context, labels []string, report func
 		func(w *wayBack) error { return w.Compare(ctx, labels, report) })
 }
 
-// CatchUp returns once the lag is small.
-func (s *Stream) CatchUp(ctx context.Context) error {
-	return s.either(ctx, func() error { return s.catchUpForward(ctx) }, func(w *wayBack) error { return w.CatchUp(ctx) })
+// Round returns once the other side has what the master had committed before it.
+func (s *Stream) Round(ctx context.Context) error {
+	return s.either(ctx, func() error { return s.roundForward(ctx) }, func(w *wayBack) error { return w.Step(ctx) })
 }
 
-func (s *Stream) catchUpForward(ctx context.Context) error {
-	for running, last := time.Now(), time.Duration(1<<62); ; {
+func (s *Stream) roundForward(ctx context.Context) error {
+	for began := time.Now(); ; {
 		err := s.mirror.Await(ctx)
-		began := time.Now()
 		if err == nil {
 			err = s.mirror.Drain(ctx, func(*replicate.Turn) error { return nil })
 		}
-		took := time.Since(began)
-		switch {
-		case errors.Is(err, replicate.ErrNotRunning) && time.Since(running) < startLimit:
-			err = replicate.Pause(ctx, quickDrain)
-		case err == nil && (took < quickDrain || took >= last):
-			return nil
-		default:
-			running, last = time.Now(), took
+		if !errors.Is(err, replicate.ErrNotRunning) || time.Since(began) > startLimit {
+			return err
 		}
-		if err != nil {
+		if err := replicate.Pause(ctx, quickRound); err != nil {
 			return err
 		}
 	}
@@ -174,14 +163,15 @@ func (s *Stream) Tidy(ctx context.Context) error {
 	})
 }
 
-// Remove takes away all that was set up for either direction. A fence stays.
-func (s *Stream) Remove(ctx context.Context) error {
+// Remove takes away all that was set up for either direction. The source's fence stays, and unfence
+// is called for the shards' if they are only a copy.
+func (s *Stream) Remove(ctx context.Context, unfence Work) error {
 	if err := s.cluster.ForgetSource(ctx); err != nil {
 		return err
 	}
 	return s.mirror.Remove(ctx, func() error {
 		if !s.cluster.Move().Final {
-			return nil
+			return unfence(ctx)
 		}
 		return s.withWayBack(ctx, func(w *wayBack) error { return w.remove(ctx) })
 	})

@@ -49,13 +49,14 @@ type Plan struct {
 	From, To []string
 	// Fence is the databases that take no write from the pause on.
 	Fence []Database
-	// Unfence is those that take writes again, after Finish.
-	Unfence []Database
+	// Heirs is those that take the writes instead. A fence that they have is opened after Finish.
+	Heirs []Database
 
-	// Prepare copies and verifies, while the clients go on.
-	Prepare Work
-	// CatchUp makes the lag small, right before each try at the pause.
-	CatchUp Work
+	// Prepare copies and verifies, while the clients go on. It calls seal right before it verifies,
+	// after which the heirs' tables must stay as they are.
+	Prepare func(ctx context.Context, seal Work) error
+	// Round applies the backlog. It is repeated right before each try at the pause.
+	Round Work
 	// Drain gives the new master all that the old one has, which no longer changes.
 	Drain Work
 	// Revert takes back what Drain did that the old master cannot live with, before the clients go on.
@@ -88,7 +89,9 @@ type run struct {
 	cluster        *cluster.Cluster
 	record         cluster.Move
 	fences, lifted []*fence
-	held           time.Time
+	// verified is on the heirs, from their comparison on.
+	verified seal
+	held     time.Time
 }
 
 // busy is what a switch has waited for in vain.
@@ -108,7 +111,8 @@ func (s *Switch) begin(ctx context.Context, p Plan) (r *run, err error) {
 	if m.Step != "" && (m.Kind != p.Kind || !slices.Equal(m.From, p.From) || !slices.Equal(m.To, p.To)) {
 		return nil, m.Unfinished()
 	}
-	r.fences, r.lifted = r.fencesOn(p.Fence), r.fencesOn(p.Unfence)
+	r.fences, r.lifted = r.fencesOn(p.Fence), r.fencesOn(p.Heirs)
+	r.verified.databases = r.lifted
 	m.Kind, m.From, m.To = p.Kind, p.From, p.To
 	if m.Step == cluster.Tidying {
 		m.Step = cluster.Released
@@ -260,13 +264,19 @@ func (r *run) try(ctx context.Context, patience, limit time.Duration) error {
 	if err := r.awaitOld(ctx, patience); err != nil {
 		return err
 	}
-	if err := r.CatchUp.do(ctx); err != nil {
+	drained := seal{databases: r.fences}
+	if err := inTurn(r.catchUp(r.Round), drained.set)(ctx); err != nil {
 		return err
 	}
 	r.Say("holding new transactions")
 	r.held = time.Now()
 	if err := r.step(ctx, cluster.Holding); err != nil {
 		return err
+	}
+	if what, err := r.verified.broken(ctx); err != nil {
+		return err
+	} else if what != "" {
+		return fmt.Errorf("%s since the comparison. Leave the tables there alone, and run the command again", what)
 	}
 	if err := r.await(ctx, limit); err != nil {
 		return err
@@ -279,6 +289,11 @@ func (r *run) try(ctx context.Context, patience, limit time.Duration) error {
 	r.Say("draining")
 	if err := r.Drain.do(ctx); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
+	}
+	if what, err := drained.broken(ctx); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	} else if what != "" { // the next try carries it, or refuses
+		return busy{what + " during the switch"}
 	}
 	return r.commit(ctx)
 }

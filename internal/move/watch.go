@@ -32,7 +32,7 @@ func (r *run) prepare(ctx context.Context) error {
 			_ = replicate.Pause(ctx, min(r.patience(), time.Second)) // the loop ends with ctx
 		}
 	})
-	if err := r.Prepare.do(ctx); err != nil {
+	if err := r.Prepare(ctx, r.verified.set); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	return nil

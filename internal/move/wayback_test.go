@@ -3,6 +3,8 @@ package move_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/shardway/shardway/internal/acceptance"
@@ -124,5 +126,18 @@ func TestWayBackAfterSchemaChangesAndLosses(t *testing.T) {
 		r.expect(0, "cutover")
 		r.same(r.front, queries...)
 		r.fenced(*r.source)
+	})
+}
+
+func TestWayBackThenAStalledReplicate(t *testing.T) {
+	acceptance.EachDialect(t, func(t *testing.T, dialect string) {
+		r := newRig(t, dialect, shopTables, "a", "b")
+		replicate := r.migrateShop()
+		r.expect(0, "cutover --back")
+		r.expect(0, "replicate --until-caught-up")
+		r.await("replicate", func() bool { return strings.Contains(r.expect(0, "status"), "integrate: running") })
+		r.must(replicate.cmd.Process.Signal(syscall.SIGSTOP))
+		r.both("UPDATE account SET region = region + 1")
+		r.expect(1, "cutover --patience 20s", "has not caught up", "Nothing was switched")
 	})
 }

@@ -54,8 +54,9 @@ type comparison struct {
 	tables  []change.Table
 	catalog *schema.Catalog
 	// stalled is set if the shards could not be brought to the position of the source's snapshot.
-	stalled bool
-	at      change.Position
+	stalled  bool
+	at       change.Position
+	throttle *throttle
 }
 
 // Compare compares the named tables, or all, and reports on each as it is done. Integrate is stopped
@@ -81,6 +82,9 @@ func (m *Mirror) compareOnce(ctx context.Context, names []schema.Name, patient b
 	c := &comparison{connections: m.connections(ctx)}
 	defer c.close()
 	if err := c.pin(); err != nil {
+		return nil, err
+	}
+	if c.throttle, err = c.gauge(); err != nil {
 		return nil, err
 	}
 	var pending map[schema.Name]int64
@@ -153,7 +157,7 @@ func (c *comparison) compare(name schema.Name) (*Verdict, error) {
 	for _, pool := range c.Server.Cluster().Pools {
 		named.each, named.all = append(named.each, "shard "+pool.Name), "the shards"
 	}
-	return v, c.judge(v, t, []shard.Conn{c.source}, c.shards[:t.holders(len(c.shards))], named)
+	return v, c.judge(v, t, []shard.Conn{c.source}, c.shards[:t.holders(len(c.shards))], named, c.throttle)
 }
 
 // places is what a verdict calls the databases that should have the rows.
@@ -163,9 +167,9 @@ type places struct {
 }
 
 // judge fills in a verdict, from connections that are in their snapshots.
-func (m *Mirror) judge(v *Verdict, t *table, sources, shards []shard.Conn, named places) error {
+func (m *Mirror) judge(v *Verdict, t *table, sources, shards []shard.Conn, named places, pace *throttle) error {
 	return m.holding(t, slices.Concat(sources, shards), func() error {
-		rows, differing, err := m.pair(t, sources, shards)
+		rows, differing, err := m.pair(t, sources, shards, pace)
 		v.Rows = rows
 		items := m.values(t.columns)
 		if t.keyed {

@@ -47,6 +47,7 @@ type copying struct {
 	idle     chan *worker
 	running  sync.WaitGroup // the ranges
 	progress Progress
+	throttle *throttle
 }
 
 // worker reads the snapshot on one connection, and writes in one session.
@@ -74,6 +75,9 @@ func (m *Mirror) copyRows(ctx context.Context, turn *replicate.Turn, tasks []*ta
 		return 0, err
 	}
 	c := &copying{Mirror: m, turn: turn, tasks: map[schema.Name]*task{}, idle: make(chan *worker, len(conns)), progress: noProgress{}}
+	if c.throttle, err = own.gauge(); err != nil {
+		return 0, err
+	}
 	for _, conn := range conns {
 		replica := m.SQL.Write.Staging.Replica
 		job, err := m.Server.NewJob(ctx, replica.Setup, replica.Names)

@@ -34,6 +34,8 @@ type Dialect interface {
 	// Hold keeps a table as it is until the savepoint is rolled back, or fails with ErrRewritten.
 	Hold(c shard.Conn, t *schema.Table) error
 
+	// Active counts the sessions that are at work in a database, without those in a list of ids.
+	Active(c shard.Conn, except string) (int64, error)
 	// Size estimates a table's rows and bytes.
 	Size(c shard.Conn, t *schema.Table) (rows, bytes int64, err error)
 	// Ranges returns up to n conditions, of which each row meets exactly one.

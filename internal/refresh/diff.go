@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,6 +19,9 @@ const (
 	rangeBits = 12
 	ranges    = 1 << rangeBits
 )
+
+// A throttled checksum reads sumBytes at a time.
+const sumBytes = 8 << 20
 
 // checksum stands for the rows of one range, in any order.
 type checksum struct{ rows, sum uint64 }
@@ -35,12 +39,12 @@ type pairing struct {
 
 // pair checksums a table on all sides, and returns the number of its rows on the sources and the
 // pairings that differ: each copy of a reference table is one.
-func (m *Mirror) pair(t *table, sources, conns []shard.Conn) (rows int64, differing []*pairing, err error) {
+func (m *Mirror) pair(t *table, sources, conns []shard.Conn, pace *throttle) (rows int64, differing []*pairing, err error) {
 	sums := make([][]checksum, len(sources)+len(conns))
 	var group errgroup.Group
 	for i, c := range slices.Concat(sources, conns) {
 		group.Go(func() (err error) {
-			sums[i], err = m.checksums(c, t)
+			sums[i], err = m.checksums(c, t, pace)
 			return err
 		})
 	}
@@ -83,15 +87,30 @@ func (m *Mirror) rangeSQL(t *table) string {
 	return "(" + m.Dialect.Hash(t.key) + " >> " + strconv.Itoa(hashBits-rangeBits) + ")"
 }
 
-func (m *Mirror) checksums(c shard.Conn, t *table) ([]checksum, error) {
-	sums, sum := make([]checksum, ranges), new(big.Int)
-	sql := t.selectSQL([]string{m.rangeSQL(t), "count(*)", "sum(" + m.Dialect.Hash(t.columns) + ")"}, t.where) + " GROUP BY 1"
-	return sums, m.each(c, sql, func(row [][]byte) error {
+func (m *Mirror) checksums(c shard.Conn, t *table, pace *throttle) (sums []checksum, err error) {
+	sums, conditions, began := make([]checksum, ranges), []string{""}, time.Now()
+	// The source may lack a partition column, by which the pieces would be cut.
+	if pace.busy.Load() && (len(t.Keys) == 0 || !slices.ContainsFunc(t.Keys[0].Columns, t.IsPartitionColumn)) {
+		conditions, err = m.pieces(c, t, sumBytes)
+	}
+	for ; len(conditions) > 0 && err == nil; conditions, began = conditions[1:], time.Now() {
+		if err = m.addChecksums(sums, c, t, conditions[0]); err == nil {
+			err = pace.rest(began)
+		}
+	}
+	return sums, err
+}
+
+func (m *Mirror) addChecksums(sums []checksum, c shard.Conn, t *table, condition string) error {
+	sum := new(big.Int)
+	sql := t.selectSQL([]string{m.rangeSQL(t), "count(*)", "sum(" + m.Dialect.Hash(t.columns) + ")"}, t.where, condition) + " GROUP BY 1"
+	return m.each(c, sql, func(row [][]byte) error {
 		record := shard.Record(row)
 		if _, ok := sum.SetString(record.Text(2), 10); !ok {
 			return fmt.Errorf("the server gave no checksum for a range of %q", t.Label)
 		}
-		sums[record.Int(0)] = checksum{uint64(record.Int(1)), sum.And(sum, lowWord).Uint64()}
+		all := &sums[record.Int(0)]
+		all.rows, all.sum = all.rows+uint64(record.Int(1)), all.sum+sum.And(sum, lowWord).Uint64()
 		return nil
 	})
 }

@@ -27,8 +27,6 @@ import (
 const (
 	// roundEvery is the least pause between two rounds of Follow.
 	roundEvery = 100 * time.Millisecond
-	// CatchUp ends after a round of quickRound, or one that was no quicker than the last.
-	quickRound = 150 * time.Millisecond
 	flowLock   = "inflow"
 )
 
@@ -290,21 +288,6 @@ func (f *Flow) Size(ctx context.Context) (rows, bytes int64, err error) {
 		}
 	}
 	return rows, bytes, nil
-}
-
-// CatchUp runs rounds until the next one will be short.
-func (f *Flow) CatchUp(ctx context.Context) error {
-	for last := time.Duration(1 << 62); ; {
-		began := time.Now()
-		if err := f.Step(ctx); err != nil {
-			return err
-		}
-		took := time.Since(began)
-		if took < quickRound || took >= last {
-			return nil
-		}
-		last = took
-	}
 }
 
 // Drain returns once the destinations have all that was committed before it. With the first shard

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/shardway/shardway/internal/cluster"
 	"github.com/shardway/shardway/internal/config"
@@ -62,16 +61,13 @@ func (r *round) compare(labels []string) (verdicts []*Verdict, err error) {
 }
 
 func (r *round) compareTable(t *flowTable) (*Verdict, error) {
-	v, named, began := &Verdict{Label: t.Label}, places{all: "the source"}, time.Now()
+	v, named := &Verdict{Label: t.Label}, places{all: "the source"}
 	for _, to := range r.To {
 		if named.each = append(named.each, placeOf(to)); to.Name != "" {
 			named.all = "the new shards"
 		}
 	}
-	err := r.judge(v, t.table, r.sourcesOf(t), r.targetsOf(t), named)
-	if err == nil {
-		err = r.rest(began)
-	}
+	err := r.judge(v, t.table, r.sourcesOf(t), r.targetsOf(t), named, r.throttle)
 	if err != nil || r.Next == nil || !t.Sharded() || !v.Equal() {
 		return v, err
 	}

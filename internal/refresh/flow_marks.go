@@ -252,7 +252,7 @@ func (r *round) markChildrenOf(link *tie, condition string) error {
 func (r *round) markDifferences(t *flowTable) error {
 	columns := t.marking()
 	items, names := r.values(columns), namesOfColumns(columns)
-	_, differing, err := r.pair(t.table, r.sourcesOf(t), r.targetsOf(t))
+	_, differing, err := r.pair(t.table, r.sourcesOf(t), r.targetsOf(t), r.throttle)
 	for _, p := range differing {
 		if err != nil {
 			break

@@ -35,12 +35,16 @@ type round struct {
 	parents  map[*tie]*keySet // whose children are to be marked
 	turn     int              // deals out the rows that belong to no partition
 	gentle   bool             // it rests after each load
+	// throttle always holds, since shards have their clients.
+	*throttle
 	progress Progress
 }
 
 func (f *Flow) round(ctx context.Context, l Ledger, o roundOptions) error {
 	r := &round{Flow: f, ctx: ctx, ledger: l, marks: map[*flowTable]*marks{}, parents: map[*tie]*keySet{}}
 	defer r.close()
+	r.throttle = &throttle{ctx: ctx}
+	r.busy.Store(true)
 	if err := r.begin(); err != nil {
 		return err
 	}
@@ -266,6 +270,3 @@ func (r *round) targetsOf(t *flowTable) []shard.Conn {
 	}
 	return r.targets[:t.holders(len(r.targets))]
 }
-
-// rest waits for as long as some work has taken, which leaves the servers to their clients half of the time.
-func (r *round) rest(began time.Time) error { return replicate.Pause(r.ctx, time.Since(began)) }

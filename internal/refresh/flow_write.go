@@ -124,11 +124,7 @@ func (r *round) copyAll() error {
 }
 
 func (r *round) copyTable(t *flowTable, source int, c shard.Conn) error {
-	_, size, err := r.Dialect.Size(c, t.Table)
-	conditions := []string{""}
-	if err == nil && size > stepBytes {
-		conditions, err = r.Dialect.Ranges(c, t.Table, int(size/stepBytes)+1)
-	}
+	conditions, err := r.pieces(c, t.table, stepBytes)
 	if err != nil {
 		return err
 	}

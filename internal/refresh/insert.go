@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -19,6 +20,8 @@ const (
 	fullWorkers = 4
 	// progressStep is how many rows pass between two reports.
 	progressStep = 4096
+	// restStep is about how much memory the rows between two rests take.
+	restStep = 2 << 20
 )
 
 // adder takes a row, which it borrows for the call.
@@ -70,6 +73,9 @@ type flow struct {
 	bulk   *write.Bulk
 	rows   int64
 	unsent int // about the memory that they take
+	// unrested is the same for the rows since the time of the last rest.
+	unrested int
+	rested   time.Time
 }
 
 // pass notes a row of a size that was added. Many workers send theirs early, to stay within bulkBytes.
@@ -78,8 +84,14 @@ func (f *flow) pass(size int) error {
 	if f.rows++; f.rows%progressStep == 0 {
 		f.progress.Add(progressStep)
 	}
-	workers := cap(f.idle)
-	if f.unsent += 4*size + rowCost; workers <= fullWorkers || f.unsent < bulkBytes/workers {
+	cost, workers := 4*size+rowCost, cap(f.idle)
+	if f.unrested += cost; f.unrested >= restStep {
+		if err := f.throttle.rest(f.rested); err != nil {
+			return err
+		}
+		f.unrested, f.rested = 0, time.Now()
+	}
+	if f.unsent += cost; workers <= fullWorkers || f.unsent < bulkBytes/workers {
 		return nil
 	}
 	f.unsent = 0
@@ -89,7 +101,7 @@ func (f *flow) pass(size int) error {
 // stream runs a Bulk in a transaction of its own, and returns how many rows passed. rest, if set,
 // ends the transaction's work.
 func (w *worker) stream(t *task, binary bool, fill, rest func(*flow, *write.Writer) error) (int64, error) {
-	f := &flow{worker: w}
+	f := &flow{worker: w, rested: time.Now()}
 	err := w.write(t, func(writer *write.Writer) error {
 		_, err := writer.Bulk(write.BulkOptions{Table: t.Table, Columns: t.columns, Binary: binary}, func(b *write.Bulk) error {
 			f.bulk = b
@@ -102,8 +114,9 @@ func (w *worker) stream(t *task, binary bool, fill, rest func(*flow, *write.Writ
 	})
 	if w.progress.Add(f.rows % progressStep); err != nil {
 		w.progress.Add(-f.rows)
+		return f.rows, err
 	}
-	return f.rows, err
+	return f.rows, w.throttle.rest(f.rested)
 }
 
 // insert inserts the rows that fill adds, in one transaction. Only a burst can store the empty value

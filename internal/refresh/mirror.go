@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/shardway/shardway/internal/blueprint"
@@ -44,6 +45,8 @@ type connections struct {
 	*Mirror
 	ctx  context.Context
 	open []func()
+	// onSource is the server's ids of those to the source.
+	onSource []string
 }
 
 func (m *Mirror) connections(ctx context.Context) *connections {
@@ -92,6 +95,7 @@ func (cs *connections) source() (shard.Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the source: %w", err)
 	}
+	cs.onSource = append(cs.onSource, strconv.FormatUint(c.ID(), 10))
 	return c, nil
 }
 
@@ -160,6 +164,15 @@ func (m *Mirror) holding(t *table, conns []shard.Conn, f func() error) error {
 		return err
 	}
 	return cmp.Or(err, shard.Exec(c, "ROLLBACK TO SAVEPOINT holding", "RELEASE SAVEPOINT holding"))
+}
+
+// pieces returns conditions that cut a table into parts of about a size.
+func (m *Mirror) pieces(c shard.Conn, t *table, size int64) ([]string, error) {
+	_, bytes, err := m.Dialect.Size(c, t.Table)
+	if err != nil || bytes <= size {
+		return []string{""}, err
+	}
+	return m.Dialect.Ranges(c, t.Table, int(bytes/size)+1)
 }
 
 func (m *Mirror) naming() *layout.Layout { return &layout.Layout{Schema: m.SQL.Store.DefaultSchema()} }

@@ -21,7 +21,7 @@ func (w *worker) repair(t *task) error {
 	for round := range repairRounds {
 		var equal bool
 		err := w.paired(t, func(shards []shard.Conn) error {
-			rows, differing, err := w.pair(t.table, []shard.Conn{w.source}, shards)
+			rows, differing, err := w.pair(t.table, []shard.Conn{w.source}, shards, w.throttle)
 			t.rows.Store(rows)
 			if equal = len(differing) == 0; err != nil || round == repairRounds-1 {
 				return err

@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -17,6 +16,7 @@ var (
 	everyStep = flag.Bool("every-step", false, "kill each command at every step, and freeze a proxy across three switches")
 	figures   = flag.Bool("figures", false, "also go the journey without faults under 32 clients, and print what they saw")
 	filler    = flag.Int("rows", 500_000, "with -figures: how many rows there are to copy")
+	wayBack   = flag.Bool("back", true, "with -figures: also go back, and forward again")
 )
 
 // steps is what a switch prints as it begins each, in order.
@@ -29,12 +29,15 @@ type journey struct {
 	*rig
 	*ledger
 	random *rand.Rand
-	direct session // to the source
+	// direct is to the source, and bypass to the first shard.
+	direct, bypass session
+	switched       bool
 }
 
 func startJourney(t *testing.T, dialect string) *journey {
 	r := newRig(t, dialect, bankTables)
 	j := &journey{rig: r, random: rand.New(rand.NewPCG(*seed, 0)), direct: r.createBank()}
+	j.bypass = r.connect(r.shards["a"])
 	r.serve()
 	r.serve()
 	return j
@@ -75,13 +78,12 @@ func TestJourney(t *testing.T) {
 	})
 }
 
-// deal returns the steps at which each of n moves is killed: each step in one move that has it.
+// deal returns the steps at which each of n moves is killed: each step in one of them.
 func (j *journey) deal(n int) [][]string {
 	kills, first := make([][]string, n), j.random.IntN(n)
 	for i, step := range steps {
 		for move := range n {
-			fences := strings.Contains(step, "fenc")
-			if *everyStep || move == (first+i)%n && !fences || fences && move == []int{0, 2, 3}[(first+i)%3] {
+			if *everyStep || move == (first+i)%n {
 				kills[move] = append(kills[move], step)
 			}
 		}
@@ -93,9 +95,6 @@ func (j *journey) deal(n int) [][]string {
 func (j *journey) move(kills []string, master string, args ...string) {
 	j.Helper()
 	for _, step := range kills {
-		if slices.Contains(args, "--back") && strings.Contains(step, "fenc") {
-			continue // it has none
-		}
 		var once sync.Once
 		delay := time.Duration(j.random.IntN(4000)) * time.Microsecond
 		p := j.start(func(p *process, line string) {
@@ -138,11 +137,16 @@ func (j *journey) abort(step string, args []string) {
 	j.await("writes after the abort", func() bool { return j.acks[0].Load() > before })
 }
 
-// checkOneMaster reports whether the source takes a write, which it may only as the master.
+// checkOneMaster reports whether the source takes a write, which it may only as the master. The shards
+// then take none, once they have been the master.
 func (j *journey) checkOneMaster(master string) bool {
-	err := j.direct.try("UPDATE currency SET code = code")
+	const write = "UPDATE currency SET code = code"
+	err := j.direct.try(write)
 	if err == nil && master != "source" || err != nil && !strings.Contains(err.Error(), "fenced") {
 		j.Fatalf("the master is %s, and a write to the source gave %v", master, err)
+	}
+	if j.switched = j.switched || master == "shards"; j.switched && master == "source" {
+		j.bypass.fails(write, "fenced")
 	}
 	return err == nil
 }
@@ -162,19 +166,32 @@ func (j *journey) frozen(freeze bool, move func()) {
 	j.awaitTraffic(j.ledger)
 }
 
+func (j *journey) writesSoFar() int64 { return j.acks[0].Load() + j.acks[1].Load() }
+
 // measure returns the writes a second while work runs, and the longest that one took.
 func (j *journey) measure(work func()) (rate float64, slowest time.Duration) {
-	acks := func() int64 { return j.acks[0].Load() + j.acks[1].Load() }
 	j.mu.Lock()
 	j.slowest = 0
 	j.mu.Unlock()
-	began, before := time.Now(), acks()
+	began, before := time.Now(), j.writesSoFar()
 	work()
-	rate = float64(acks()-before) / time.Since(began).Seconds()
+	rate = float64(j.writesSoFar()-before) / time.Since(began).Seconds()
 	j.awaitTraffic(j.ledger)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return rate, j.slowest.Round(time.Millisecond)
+}
+
+// timed runs a command, and logs each of its lines with the time and the writes up to then.
+func (j *journey) timed(args ...string) {
+	j.Logf("$ shardway %s", strings.Join(args, " "))
+	began, before := time.Now(), j.writesSoFar()
+	_, err := j.wait(j.start(func(_ *process, line string) {
+		if !risks.MatchString(line + "\n") {
+			j.Logf("%7.3f s %7d  %s", time.Since(began).Seconds(), j.writesSoFar()-before, line)
+		}
+	}, args...))
+	j.must(err)
 }
 
 // TestTraffic goes the journey without faults. With -figures it is the measure of the targets.
@@ -195,18 +212,21 @@ func TestTraffic(t *testing.T) {
 		j.awaitTraffic(j.ledger)
 		phase := func(name string, work func()) {
 			normal, _ := j.measure(func() { time.Sleep(steady) })
+			began := time.Now()
 			rate, slowest := j.measure(work)
 			if *figures {
-				t.Logf("%-16s %5.0f writes a second, %3.0f%% of the %5.0f before; longest pause %v", name, rate, 100*rate/normal, normal, slowest)
+				t.Logf("%-16s %3.0f s, %5.0f writes a second, %3.0f%% of the %5.0f before; longest pause %v", name, time.Since(began).Seconds(), rate, 100*rate/normal, normal, slowest)
 			}
 		}
 		command := func(args ...string) func() {
-			return func() { t.Logf("$ shardway %s\n%s", strings.Join(args, " "), j.run(args...)) }
+			return func() { j.timed(args...) }
 		}
 		phase("first copy", func() { j.replicate() })
 		phase("cutover", command("cutover"))
-		phase("cutover --back", command("cutover", "--back"))
-		phase("cutover", command("cutover"))
+		if *wayBack {
+			phase("cutover --back", command("cutover", "--back"))
+			phase("cutover", command("cutover"))
+		}
 		j.addShards("c", "d", "e")
 		j.reload(j.proxies[0])
 		j.reload(j.proxies[1])

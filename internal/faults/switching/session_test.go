@@ -212,6 +212,53 @@ func TestObstacles(t *testing.T) {
 	})
 }
 
+// meddles runs a command that is kept waiting after its comparison, while a statement runs elsewhere. It must refuse.
+func (r *rig) meddles(command string, client, direct session, sql string) {
+	r.Helper()
+	client.do("BEGIN", "SELECT count(*) FROM currency")
+	p := r.start(nil, strings.Fields(command+" --patience 2m")...)
+	r.awaitLine(p, "waiting for open", 1)
+	direct.do(sql)
+	client.do("COMMIT")
+	if out, err := r.wait(p); err == nil || !strings.Contains(out, "memo") || !strings.Contains(out, "since the comparison") {
+		r.Fatalf("after %q, %s gave %v:\n%s", sql, command, err, out)
+	}
+}
+
+func TestOnlyTheMasterChanges(t *testing.T) {
+	t.Parallel()
+	onBoth(t, func(t *testing.T, dialect string) {
+		r := newRig(t, dialect, bankTables)
+		source, first := r.createBank(), r.connect(r.shards["a"])
+		source.do("INSERT INTO memo (token) VALUES (5)")
+		p := r.serve()
+		s, replicate := r.connect(p.Database), r.replicate()
+		if out := r.run("status"); strings.Count(out, "\nproxy ") != 1 || !strings.Contains(out, "proxy "+p.Host) {
+			t.Errorf("status printed:\n%s", out)
+		}
+		r.meddles("cutover", s, first, "TRUNCATE memo")
+		r.run("refresh", "--table", "memo")
+		r.run("cutover")
+
+		r.meddles("cutover --back", s, r.connect(r.source),
+			r.pick("SET shardway.pass = on; ALTER TABLE memo DROP COLUMN token, ADD COLUMN token bigint DEFAULT 0", "TRUNCATE memo"))
+		r.refuses("cutover --back", "tables that differ: 1")
+		r.run("cutover", "--back")
+		for _, name := range r.names {
+			r.connect(r.shards[name]).fails("DELETE FROM currency", "fenced")
+		}
+		s.do("INSERT INTO memo (token) VALUES (2)", "ALTER TABLE account ADD COLUMN more int DEFAULT 1")
+		r.run("replicate", "--until-caught-up")
+		first.expect("SELECT sum(token), (SELECT max(more) FROM account) FROM memo", "7 1")
+		first.fails("UPDATE account SET more = 2", "fenced")
+
+		replicate.kill()
+		r.run("replicate", "--remove")
+		first.do("DELETE FROM memo")
+		first.expect("SELECT count(*) FROM information_schema.triggers WHERE "+r.pick("true", "trigger_schema = DATABASE()"), "0")
+	})
+}
+
 func TestManualSwitch(t *testing.T) {
 	t.Parallel()
 	onBoth(t, func(t *testing.T, dialect string) {

@@ -47,6 +47,16 @@ func (Dialect) PassSQL() string { return "SET @_shardway_pass = 1" }
 // Recompute implements refresh.Dialect. MySQL has no materialized views.
 func (Dialect) Recompute(shard.Conn) error { return nil }
 
+// Active implements refresh.Dialect. Without PROCESS, a user sees only its own sessions.
+func (d Dialect) Active(c shard.Conn, except string) (int64, error) {
+	rows, err := shard.Query(c, d.Codec, "SELECT count(*) FROM information_schema.processlist WHERE db = DATABASE() AND command IN ('Query', 'Execute')"+
+		" AND id NOT IN ("+except+")")
+	if err != nil {
+		return 0, err
+	}
+	return shard.Record(rows[0]).Int(0), nil
+}
+
 // Size implements refresh.Dialect.
 func (d Dialect) Size(c shard.Conn, t *schema.Table) (rows, bytes int64, err error) {
 	found, err := shard.Query(c, d.Codec, "SELECT table_rows, data_length FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = "+

@@ -6,6 +6,7 @@ package fence
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/shardway/shardway/internal/query"
@@ -36,8 +37,8 @@ END`
 // PassSQL implements move.Fencer.
 func (Fencer) PassSQL() string { return "SET @_shardway_pass = 1" }
 
-// Install implements move.Fencer.
-func (Fencer) Install(c shard.Conn) error {
+// Install implements move.Fencer. No trigger sees TRUNCATE or a schema change.
+func (Fencer) Install(c shard.Conn, _ bool) error {
 	return shard.Exec(c, "CREATE TABLE IF NOT EXISTS _shardway_fence (one int PRIMARY KEY, shut int NOT NULL) ENGINE = InnoDB",
 		"INSERT IGNORE INTO _shardway_fence VALUES (1, 0)")
 }
@@ -103,6 +104,38 @@ func (f Fencer) Undecided(c shard.Conn) (names []string, err error) {
 		names = append(names, string(row[3]))
 	}
 	return names, err
+}
+
+// Stamps implements move.Fencer. InnoDB gives a table or a partition a new id when it empties or
+// rebuilds it. It has a spelling of its own for the unusual characters of a name.
+func (f Fencer) Stamps(c shard.Conn) (map[string]string, error) {
+	dictionary := "innodb_tables"
+	if c.Settings().Syntax.MariaDB {
+		dictionary = "innodb_sys_tables"
+	}
+	results, err := shard.QueryGroup(c, f.Codec, tablesSQL,
+		"SELECT table_name, ordinal_position, column_name, column_type FROM information_schema.columns WHERE table_schema = DATABASE() ORDER BY 2",
+		`SELECT SUBSTRING_INDEX(name, '/', -1), table_id FROM information_schema.`+dictionary+`
+		WHERE CAST(LOWER(name) AS BINARY) LIKE CAST(CONCAT(REPLACE(REGEXP_REPLACE(LOWER(DATABASE()), '[^a-z0-9_]', '%'), '_', '!_'), '/%') AS BINARY) ESCAPE '!'
+		ORDER BY 2`)
+	if err != nil {
+		return nil, err
+	}
+	stamps := map[string]string{}
+	for _, row := range results[0] {
+		stamps[row.Text(0)] = ""
+	}
+	for _, row := range results[1] {
+		if stamp, isTable := stamps[row.Text(0)]; isTable {
+			stamps[row.Text(0)] = stamp + row.Text(2) + " " + row.Text(3) + ", "
+		}
+	}
+	for _, row := range results[2] {
+		if name := row.Text(0); !strings.HasPrefix(name, "_shardway_") && !strings.HasPrefix(name, "#sql") {
+			stamps[name] += row.Text(1) + ", "
+		}
+	}
+	return stamps, nil
 }
 
 // Oldest implements move.Fencer.

@@ -44,8 +44,8 @@ func Dialect() write.StagingDialect {
 			Names: names(),
 		},
 		Replica: write.JobSettings{
-			Setup: common + strictMode + ", time_zone = '+00:00', foreign_key_checks = 0, @_shardway_replicating = 1",
-			Names: names("time_zone", "foreign_key_checks", "@_shardway_replicating"),
+			Setup: common + strictMode + ", time_zone = '+00:00', foreign_key_checks = 0, @_shardway_pass = 1",
+			Names: names("time_zone", "foreign_key_checks", "@_shardway_pass"),
 		},
 		Lax:    write.JobSettings{Setup: "SET " + laxMode, Names: []string{"sql_mode"}},
 		Strict: write.JobSettings{Setup: "SET " + strictMode, Names: []string{"sql_mode"}},

@@ -62,6 +62,17 @@ func (d Dialect) row(c shard.Conn, sql string) (shard.Record, error) {
 	return rows[0], nil
 }
 
+// Active implements refresh.Dialect. A user who may not see another's state still sees its transaction.
+func (d Dialect) Active(c shard.Conn, except string) (int64, error) {
+	row, err := d.row(c, `SELECT count(*) FROM pg_catalog.pg_stat_activity WHERE datname = current_database() AND usesysid IS NOT NULL
+		AND (backend_xid IS NOT NULL OR backend_xmin IS NOT NULL) AND (state = 'active' OR state_change > now() - interval '1 s') IS NOT FALSE
+		AND coalesce(leader_pid, pid) NOT IN (`+except+")")
+	if err != nil {
+		return 0, err
+	}
+	return row.Int(0), nil
+}
+
 // Size implements refresh.Dialect. A table that was never analyzed is taken to have rows of 100 bytes.
 func (d Dialect) Size(c shard.Conn, t *schema.Table) (rows, bytes int64, err error) {
 	row, err := d.row(c, `SELECT sum(size * CASE WHEN relpages > 0 AND reltuples > 0 THEN reltuples / relpages / 8192 ELSE 0.01 END)::bigint, sum(size)

@@ -28,31 +28,38 @@ var check = fmt.Sprintf(`IF current_setting('shardway.pass', true) IS DISTINCT F
 
 const traits = "LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp"
 
+// tables selects the application's tables and partitions, as c.
+const tables = `pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+	WHERE c.relkind IN ('r', 'p') AND n.nspname !~ '^pg_' AND n.nspname NOT IN ('information_schema', 'shardway')
+	AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')`
+
 // PassSQL implements move.Fencer.
 func (Fencer) PassSQL() string {
 	return "SET shardway.pass = on; SET search_path = pg_catalog, pg_temp; SET synchronous_commit = on"
 }
 
 // Install implements move.Fencer. Only a superuser can also stop schema changes.
-func (Fencer) Install(c shard.Conn) error {
+func (Fencer) Install(c shard.Conn, alterable bool) error {
+	schemaSQL := `DO $$BEGIN
+		IF current_setting('is_superuser') = 'on' AND NOT EXISTS (SELECT FROM pg_event_trigger WHERE evtname = '_shardway_fence') THEN
+			CREATE EVENT TRIGGER _shardway_fence ON ddl_command_start EXECUTE FUNCTION shardway.fence_schema();
+			ALTER EVENT TRIGGER _shardway_fence ENABLE ALWAYS;
+		END IF;
+	END$$`
+	if alterable {
+		schemaSQL = "DROP FUNCTION shardway.fence_schema CASCADE"
+	}
 	return shard.Exec(c,
 		"CREATE SCHEMA IF NOT EXISTS shardway",
 		"CREATE SEQUENCE IF NOT EXISTS shardway.fence",
 		"CREATE OR REPLACE FUNCTION shardway.fence_rows() RETURNS trigger "+traits+" AS $$BEGIN "+check+" RETURN NULL; END$$",
 		"CREATE OR REPLACE FUNCTION shardway.fence_schema() RETURNS event_trigger "+traits+" AS $$BEGIN "+check+" END$$",
-		`DO $$BEGIN
-			IF current_setting('is_superuser') = 'on' AND NOT EXISTS (SELECT FROM pg_event_trigger WHERE evtname = '_shardway_fence') THEN
-				CREATE EVENT TRIGGER _shardway_fence ON ddl_command_start EXECUTE FUNCTION shardway.fence_schema();
-				ALTER EVENT TRIGGER _shardway_fence ENABLE ALWAYS;
-			END IF;
-		END$$`)
+		schemaSQL)
 }
 
 // Additions implements move.Fencer. A statement trigger is not inherited, so each partition gets its own.
 func (f Fencer) Additions(c shard.Conn) (steps [][]string, err error) {
-	rows, err := shard.Query(c, f.Codec, `SELECT c.oid::regclass FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-		WHERE c.relkind IN ('r', 'p') AND n.nspname !~ '^pg_' AND n.nspname NOT IN ('information_schema', 'shardway')
-		AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
+	rows, err := shard.Query(c, f.Codec, `SELECT c.oid::regclass FROM `+tables+`
 		AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgname = '_shardway_fence' AND tgenabled = 'A')`)
 	for _, row := range rows {
 		table := string(row[0])
@@ -89,6 +96,17 @@ func (Fencer) SetSQL(shuts bool) []string {
 
 // Undecided implements move.Fencer. A prepared transaction keeps its lock, so there is none.
 func (Fencer) Undecided(shard.Conn) ([]string, error) { return nil, nil }
+
+// Stamps implements move.Fencer.
+func (f Fencer) Stamps(c shard.Conn) (map[string]string, error) {
+	rows, err := shard.Query(c, f.Codec, `SELECT c.oid::regclass, concat(c.relfilenode,
+		ARRAY(SELECT (attnum, attname, atttypid, atttypmod)::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum)) FROM `+tables)
+	stamps := map[string]string{}
+	for _, row := range rows {
+		stamps[string(row[0])] = string(row[1])
+	}
+	return stamps, err
+}
 
 // transactions describes the open and the prepared ones.
 const transactions = `(SELECT format('the open transaction of server process %s (user %s, from %s), begun %s s ago', pid, usename,

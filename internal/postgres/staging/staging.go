@@ -28,7 +28,7 @@ var common = []shard.Setting{
 
 var replica = []shard.Setting{
 	{Name: "session_replication_role", Value: "replica"}, {Name: "timezone", Value: "UTC"}, {Name: "intervalstyle", Value: "postgres"},
-	{Name: "lc_monetary", Value: "C"},
+	{Name: "lc_monetary", Value: "C"}, {Name: "shardway.pass", Value: "on"},
 }
 
 // Dialect returns the dialect.
