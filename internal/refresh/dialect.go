@@ -38,6 +38,8 @@ type Dialect interface {
 	Active(c shard.Conn, except string) (int64, error)
 	// Size estimates a table's rows and bytes.
 	Size(c shard.Conn, t *schema.Table) (rows, bytes int64, err error)
+	// Analyze gives the planner statistics of a table now, where it may lack them for long.
+	Analyze(c shard.Conn, t *schema.Table) error
 	// Ranges returns up to n conditions, of which each row meets exactly one.
 	Ranges(c shard.Conn, t *schema.Table, n int) ([]string, error)
 	// Value returns an expression for a column's exact value.

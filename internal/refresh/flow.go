@@ -12,8 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/internal/layout"
 	"github.com/shardway/shardway/internal/replicate"
@@ -106,16 +104,12 @@ func (f *Flow) eachTap(do func(*replicate.Tap) error) error {
 	if err := f.makeTaps(); err != nil {
 		return err
 	}
-	var group errgroup.Group
-	for _, t := range f.taps {
-		group.Go(func() error {
-			if err := do(t); err != nil {
-				return fmt.Errorf("shard %q, as a source: %w", t.Shard, err)
-			}
-			return nil
-		})
-	}
-	return group.Wait()
+	return atOnce(f.taps, func(t *replicate.Tap) error {
+		if err := do(t); err != nil {
+			return fmt.Errorf("shard %q, as a source: %w", t.Shard, err)
+		}
+		return nil
+	})
 }
 
 // positions returns one for each shard.

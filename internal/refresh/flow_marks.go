@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	// A condition names keysAtOnce keys, or as many as take keyBytes.
-	keysAtOnce = 1000
+	// A condition names keysAtOnce keys, or as many as take keyBytes. MariaDB would make a subquery of
+	// 1,000, and then scan the table for a DELETE.
+	keysAtOnce = 999
 	keyBytes   = 256 << 10
 	// seenBytes bounds what a keySet remembers, to leave out keys that come again.
 	seenBytes = 8 << 20
@@ -70,6 +71,8 @@ type keySet struct {
 	queue
 	seen map[string]bool
 	size int
+	// forgot says that a key may be there twice.
+	forgot bool
 }
 
 func (s *keySet) add(key [][]byte) error {
@@ -79,7 +82,7 @@ func (s *keySet) add(key [][]byte) error {
 		return nil
 	}
 	if s.size += len(s.packed) + entrySize; s.seen == nil || s.size > seenBytes {
-		s.seen, s.size = map[string]bool{}, 0
+		s.seen, s.size, s.forgot = map[string]bool{}, 0, s.seen != nil
 	}
 	s.seen[string(s.packed)] = true
 	return s.store.Add(s.packed)

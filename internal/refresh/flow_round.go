@@ -118,6 +118,11 @@ func (r *round) connectShards() (err error) {
 	if r.shards, err = r.own.allShards(); err != nil {
 		return err
 	}
+	if r.Next != nil { // or each look at the directory may read all of it
+		if err := atOnce(r.shards, func(c shard.Conn) error { return r.Dialect.Analyze(c, r.directoryTable().Table) }); err != nil {
+			return err
+		}
+	}
 	// Only a MySQL session that does not log gives up locks at a savepoint. It may lack the privilege.
 	if unlogged := r.SQL.Write.Staging.Unlogged.Setup; unlogged != "" {
 		for _, c := range r.shards {

@@ -12,6 +12,7 @@ import (
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/value"
+	"github.com/shardway/shardway/internal/write"
 	"github.com/shardway/shardway/partition"
 )
 
@@ -42,16 +43,20 @@ func (r *round) rewrite() error {
 	if err := r.stand(); err != nil {
 		return err
 	}
-	return execAll(append(slices.Clone(r.targets[1:]), r.targets[0]), "COMMIT")
+	if err := execAll(r.targets[1:], "COMMIT"); err != nil {
+		return err
+	}
+	return shard.Exec(r.targets[0], "COMMIT")
 }
 
-// rewriteTable deletes all before it inserts any, so that no stale row holds a unique value. Keys that
-// are spelled differently may name the same row, so then it deletes again as it goes.
+// rewriteTable deletes all before it inserts any, so that no stale row holds a unique value. Where two keys
+// may name the same row, it deletes again as it goes.
 func (r *round) rewriteTable(t *flowTable, m *marks) error {
 	if !m.waiting() {
 		return nil
 	}
-	hint := t.hint(m)
+	spelledFreely := func(c *schema.Column) bool { return c.Type.Bits == 0 && !t.directory }
+	hint, repeats := t.hint(m), m.forgot || slices.ContainsFunc(t.match, spelledFreely)
 	for _, inserts := range []bool{false, true} {
 		for m.next = 0; m.waiting(); {
 			first := m.next == 0
@@ -59,12 +64,11 @@ func (r *round) rewriteTable(t *flowTable, m *marks) error {
 			if err != nil {
 				return err
 			}
-			if !inserts && first && !m.waiting() {
-				break
-			}
 			condition := r.among(t.match, keys)
-			if err := r.remove(t, conjoin(r.theirs(hint), condition)); err != nil {
-				return err
+			if !inserts || repeats && !first {
+				if err := r.remove(t, conjoin(r.theirs(hint), condition)); err != nil {
+					return err
+				}
 			}
 			for source := range r.sourcesOf(t) {
 				if inserts {
@@ -115,6 +119,9 @@ func (r *round) copyAll() error {
 				return fmt.Errorf("copying table %q: %w", t.Label, err)
 			}
 		}
+		if err := atOnce(r.targetsOf(t), func(c shard.Conn) error { return r.Dialect.Analyze(c, t.Table) }); err != nil {
+			return err
+		}
 		r.standing.Pending = r.standing.Pending[1:]
 		if err := r.stand(); err != nil {
 			return err
@@ -153,10 +160,8 @@ func (r *round) transfer(t *flowTable, source int, condition string) (count int6
 	began, sql := time.Now(), t.selectSQL(append(slices.Clone(router.items), r.values(t.stored)...), condition)
 	err = r.scan(r.shards[r.plan.sources[source]], sql, loadRows, func(rows [][][]byte) error {
 		err := router.deal(rows, func(row [][]byte, to int) { r.loaders[to].Add(row[len(router.items):]) })
-		for _, loader := range r.loaders {
-			if err == nil {
-				err = loader.Flush(t.Table, t.stored)
-			}
+		if err == nil {
+			err = atOnce(r.loaders, func(l *write.Loader) error { return l.Flush(t.Table, t.stored) })
 		}
 		if count += int64(len(rows)); err == nil && r.gentle {
 			err = r.rest(began)

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/shardway/shardway/internal/blueprint"
 	"github.com/shardway/shardway/internal/layout"
 	"github.com/shardway/shardway/internal/replicate"
@@ -136,13 +138,16 @@ func (cs *connections) allShards() (conns []shard.Conn, err error) {
 	return conns, nil
 }
 
-func execAll(conns []shard.Conn, statements ...string) error {
-	for _, c := range conns {
-		if err := shard.Exec(c, statements...); err != nil {
-			return err
-		}
+func atOnce[T any](all []T, do func(T) error) error {
+	var group errgroup.Group
+	for _, one := range all {
+		group.Go(func() error { return do(one) })
 	}
-	return nil
+	return group.Wait()
+}
+
+func execAll(conns []shard.Conn, statements ...string) error {
+	return atOnce(conns, func(c shard.Conn) error { return shard.Exec(c, statements...) })
 }
 
 // holding calls f while t stays as it is for conns. The locks end with f, so that a schema change

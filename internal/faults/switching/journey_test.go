@@ -16,7 +16,7 @@ var (
 	everyStep = flag.Bool("every-step", false, "kill each command at every step, and freeze a proxy across three switches")
 	figures   = flag.Bool("figures", false, "also go the journey without faults under 32 clients, and print what they saw")
 	filler    = flag.Int("rows", 500_000, "with -figures: how many rows there are to copy")
-	wayBack   = flag.Bool("back", true, "with -figures: also go back, and forward again")
+	only      = flag.String("only", "", "with -figures: measure only cutover, with the first copy and the way back, or only reshard")
 )
 
 // steps is what a switch prints as it begins each, in order.
@@ -208,8 +208,6 @@ func TestTraffic(t *testing.T) {
 		for n := accounts; n < rows; n *= 2 {
 			j.direct.do(fmt.Sprintf("INSERT INTO entry (account_id, token, amount) SELECT account_id, 0, 0 FROM entry LIMIT %d", rows-n))
 		}
-		j.ledger = j.startClients(clients, rest)
-		j.awaitTraffic(j.ledger)
 		phase := func(name string, work func()) {
 			normal, _ := j.measure(func() { time.Sleep(steady) })
 			began := time.Now()
@@ -221,16 +219,24 @@ func TestTraffic(t *testing.T) {
 		command := func(args ...string) func() {
 			return func() { j.timed(args...) }
 		}
-		phase("first copy", func() { j.replicate() })
-		phase("cutover", command("cutover"))
-		if *wayBack {
+		if *only == "reshard" {
+			j.replicate()
+			j.run("cutover")
+		}
+		j.ledger = j.startClients(clients, rest)
+		j.awaitTraffic(j.ledger)
+		if *only != "reshard" {
+			phase("first copy", func() { j.replicate() })
+			phase("cutover", command("cutover"))
 			phase("cutover --back", command("cutover", "--back"))
 			phase("cutover", command("cutover"))
 		}
-		j.addShards("c", "d", "e")
-		j.reload(j.proxies[0])
-		j.reload(j.proxies[1])
-		phase("reshard", command(reshard...))
+		if *only != "cutover" {
+			j.addShards("c", "d", "e")
+			j.reload(j.proxies[0])
+			j.reload(j.proxies[1])
+			phase("reshard", command(reshard...))
+		}
 		found := j.verify(j.ledger)
 		t.Logf("%d writes acknowledged, %d lost, %d doubled; %d client errors", found.acknowledged, found.lost, found.doubled, len(j.failures))
 	})

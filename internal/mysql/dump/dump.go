@@ -57,6 +57,9 @@ func (d Dialect) Active(c shard.Conn, except string) (int64, error) {
 	return shard.Record(rows[0]).Int(0), nil
 }
 
+// Analyze implements refresh.Dialect. InnoDB does that by itself, and looks at the index for a list of keys.
+func (Dialect) Analyze(shard.Conn, *schema.Table) error { return nil }
+
 // Size implements refresh.Dialect.
 func (d Dialect) Size(c shard.Conn, t *schema.Table) (rows, bytes int64, err error) {
 	found, err := shard.Query(c, d.Codec, "SELECT table_rows, data_length FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = "+

@@ -40,9 +40,10 @@ func setup(settings []shard.Setting) (sql string, names []string) {
 }
 
 // ReadSetup implements refresh.Dialect. Without row_security, a policy is an error and not a filter.
+// With a low random_page_cost, a list of keys is looked up in an index.
 func (Dialect) ReadSetup() string {
 	sql, _ := setup(append(valueSettings(), shard.Setting{Name: "row_security", Value: "off"}, shard.Setting{Name: "shardway.pass", Value: "on"},
-		shard.Setting{Name: "jit", Value: "off"}, shard.Setting{Name: "idle_session_timeout", Value: "0"}))
+		shard.Setting{Name: "jit", Value: "off"}, shard.Setting{Name: "random_page_cost", Value: "0.1"}, shard.Setting{Name: "idle_session_timeout", Value: "0"}))
 	return sql
 }
 
@@ -81,6 +82,11 @@ func (d Dialect) Size(c shard.Conn, t *schema.Table) (rows, bytes int64, err err
 		return 0, 0, err
 	}
 	return row.Int(0), row.Int(1), nil
+}
+
+// Analyze implements refresh.Dialect.
+func (Dialect) Analyze(c shard.Conn, t *schema.Table) error {
+	return shard.Exec(c, "ANALYZE (SKIP_LOCKED) "+t.SQL)
 }
 
 // Ranges implements refresh.Dialect. Ranges of pages are even, and need no key.
