@@ -33,7 +33,8 @@ type front struct {
 	guests   sync.Map
 	shapes   shapes
 	spooled  rowstore.Budget
-	source   *shard.Pool // nil unless the file has one
+	source   *shard.Pool    // nil unless the file has one
+	reserve  *shard.Reserve // for the placement after a reshard
 
 	era atomic.Pointer[era]
 	// gate is set while no transaction may begin, and closed when they may again.
@@ -71,7 +72,7 @@ func newFront(o Options) (*front, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &front{options: o, started: time.Now()}
+	f := &front{options: o, started: time.Now(), reserve: &shard.Reserve{Open: o.Dialect.Connect, Database: o.Config.Database}}
 	f.spooled.Limit = func() int64 { return f.file.Load().CursorLimit }
 	f.nudge = make(chan struct{}, 1)
 	f.file.Store(file)
@@ -86,6 +87,7 @@ func newFront(o Options) (*front, error) {
 func (f *front) current() *Server { return f.era.Load().server }
 
 func (f *front) closeAll() {
+	f.reserve.Clear()
 	if f.current().cluster.Close(); f.source != nil {
 		f.source.Close()
 	}
@@ -208,9 +210,18 @@ func (f *front) lacks(m cluster.Move) string {
 		return `has no "source" in its file: add it, and restart that proxy`
 	}
 	for _, name := range m.To {
-		if !slices.ContainsFunc(file.Shards, func(s config.Shard) bool { return s.Name == name }) {
+		if f.urlOf(name) == "" {
 			return fmt.Sprintf("does not know shard %q: add it to that proxy's file, and send SIGHUP", name)
 		}
+	}
+	return ""
+}
+
+// urlOf returns nothing for a shard that the file lacks.
+func (f *front) urlOf(name string) string {
+	shards := f.file.Load().Shards
+	if at := slices.IndexFunc(shards, func(s config.Shard) bool { return s.Name == name }); at >= 0 {
+		return shards[at].URL
 	}
 	return ""
 }

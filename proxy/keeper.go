@@ -20,8 +20,9 @@ const (
 	// atOnce is how many sessions are inspected or moved at a time.
 	atOnce = 32
 	// maxWarm is how many connections of one login are opened ahead of a switch, on each database.
-	maxWarm   = 16
-	warmLimit = 5 * time.Second
+	// ownWarm is that for shardway's own.
+	maxWarm, ownWarm = 16, 8
+	warmLimit        = 5 * time.Second
 )
 
 // keeper brings a proxy to each step of a move. It is one goroutine.
@@ -90,6 +91,8 @@ func (k *keeper) reach(m cluster.Move) cluster.Standing {
 	}
 	obstacle := ""
 	switch m.Step {
+	case "":
+		k.reserve.Clear()
 	case cluster.Preparing:
 		obstacle = k.lacks(m)
 	case cluster.Waiting:
@@ -156,27 +159,17 @@ func (k *keeper) awaitOld(m cluster.Move) string {
 func (k *keeper) warm(m cluster.Move) error {
 	ctx, cancel := context.WithTimeout(k.ctx, warmLimit)
 	defer cancel()
-	pools, most := k.current().cluster.Pools, maxWarm
-	switch m.Kind {
-	case cluster.Back:
+	pools := k.current().cluster.Pools
+	if m.Kind == cluster.Back {
 		pools = []*shard.Pool{k.source}
-	case cluster.Reshard:
-		pools, most = nil, 1
-		for _, entry := range k.file.Load().Shards {
-			if slices.Contains(m.To, entry.Name) {
-				connector, err := k.options.Cluster().Connect(entry)
-				if err != nil {
-					return err
-				}
-				pools = append(pools, shard.NewPool(entry.Name, connector))
-				defer pools[len(pools)-1].Close()
-			}
-		}
 	}
 	wanted := map[shard.Login]int{}
 	for g := range k.guests.Range {
 		login := g.(*guest).greeting.Login
-		wanted[login] = min(wanted[login]+1, most)
+		wanted[login] = min(wanted[login]+1, maxWarm)
+	}
+	if m.Kind == cluster.Reshard {
+		return k.stock(ctx, m, wanted)
 	}
 	var group errgroup.Group
 	for _, pool := range pools {
@@ -185,6 +178,43 @@ func (k *keeper) warm(m cluster.Move) error {
 		}
 	}
 	return group.Wait()
+}
+
+// stock fills the reserve, since all shards are opened anew after a reshard.
+func (k *keeper) stock(ctx context.Context, m cluster.Move, wanted map[shard.Login]int) error {
+	next := k.current().cluster.Layout().Reshard(m.From, m.To).Shards
+	var group errgroup.Group
+	for _, entry := range k.file.Load().Shards {
+		fill := func(login shard.Login, n int, exercise func(shard.Conn)) {
+			group.Go(func() error {
+				if err := k.reserve.Fill(ctx, entry.URL, login, n, exercise); err != nil && slices.Contains(m.To, entry.Name) {
+					return fmt.Errorf("user %q cannot log in to %q: %w", login.User, entry.Name, err)
+				}
+				return nil
+			})
+		}
+		switch at := slices.Index(next, entry.Name); {
+		case at < 0: // it is only asked what it is
+			fill(shard.Login{}, 1, nil)
+			continue
+		case at == 0:
+			fill(shard.Login{}, ownWarm, k.options.Dialect.Exercise)
+		default:
+			fill(shard.Login{}, ownWarm/2, nil)
+		}
+		for login, n := range wanted {
+			fill(login, n, nil)
+		}
+	}
+	return group.Wait()
+}
+
+// Exercise reads the catalog in vain, where each connection has a server process with caches of its own.
+func (d Dialect) Exercise(c shard.Conn) {
+	if numbered, ok := c.(shard.Numbered); ok {
+		_, _ = d.Store.ReadCatalog(c)
+		_, _ = numbered.Objects()
+	}
 }
 
 // fill leaves up to n idle connections in a pool. Only the first must succeed.
@@ -216,7 +246,7 @@ func (k *keeper) changeEra(m cluster.Move) (obstacle string) {
 		}
 	}
 	if err != nil {
-		if err.Error() != k.complaint {
+		if err.Error() != k.complaint && !errors.Is(err, errNotStored) {
 			k.options.Log.Warn("the proxy cannot follow the switch yet, and holds its clients", "error", err)
 		}
 		k.complaint = err.Error()
@@ -236,20 +266,43 @@ func (k *keeper) serverFor(m cluster.Move) (*Server, error) {
 	if !old.server.cluster.Outdated() {
 		return old.server, nil
 	}
+	if err := k.checkStored(m); err != nil {
+		return nil, err
+	}
 	s, err := k.open(k.ctx)
 	if err != nil {
 		return nil, err
 	}
 	if s.cluster.Outdated() {
 		s.cluster.Close()
-		return nil, fmt.Errorf("%q has yet to store the placement", m.Command())
+		return nil, errNotStored
 	}
 	s.cluster.Serve()
 	k.stopCluster()
-	old.server.cluster.Close()
+	old.server.cluster.Linger(time.Second) // the servers have more urgent work than to end its connections
 	k.era.Store(&era{server: s, direct: old.direct, switches: old.switches})
 	k.runCluster()
 	return s, nil
+}
+
+var errNotStored = errors.New(`"shardway reshard" has yet to store the placement`)
+
+// checkStored spares the reserve a try at opening the shards that would be too early.
+func (k *keeper) checkStored(m cluster.Move) error {
+	if m.Step != cluster.Committed || m.Kind != cluster.Reshard || k.lacks(m) != "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(k.ctx, warmLimit)
+	defer cancel()
+	stored := false
+	err := k.reserve.Lend(ctx, k.urlOf(m.Shards[0]), func(c shard.Conn) (err error) {
+		stored, err = k.current().cluster.HasLayout(c)
+		return err
+	})
+	if err == nil && !stored {
+		return errNotStored
+	}
+	return err
 }
 
 // readTypes reads how an era's master numbers its types.

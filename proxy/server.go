@@ -101,6 +101,7 @@ func (f *front) open(ctx context.Context) (*Server, error) {
 	o := f.options
 	o.Config = f.file.Load().Config
 	d := o.Dialect
+	o.Dialect.Connect = f.reserve.Connect
 	c, err := cluster.Open(ctx, o.Cluster())
 	if err != nil {
 		return nil, err

@@ -7,14 +7,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shardway/shardway/internal/cluster"
-	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/internal/move"
 	mysqlfence "github.com/shardway/shardway/internal/mysql/fence"
 	postgresfence "github.com/shardway/shardway/internal/postgres/fence"
 	"github.com/shardway/shardway/internal/refresh"
 	"github.com/shardway/shardway/internal/replicate"
 	"github.com/shardway/shardway/internal/shard"
-	"github.com/shardway/shardway/proxy"
 )
 
 var fencers = map[string]func(shard.Codec) move.Fencer{
@@ -42,7 +40,7 @@ func cutoverCommand() *cobra.Command {
 		return withReplication(ctx, path, func(r *replicate.Replication) error {
 			mirror := newMirror(r)
 			c := move.Cutover{
-				Switch: newSwitch(cmd, r.Server, r.Config, *patience), Mirror: mirror, Stream: move.NewStream(mirror),
+				Switch: newSwitch(cmd, mirror, *patience), Mirror: mirror, Stream: move.NewStream(mirror),
 				Report: func(v *refresh.Verdict) { printVerdict(cmd.OutOrStdout(), v) },
 			}
 			defer c.Stream.Close()
@@ -80,10 +78,12 @@ func patienceFlag(command *cobra.Command) *time.Duration {
 	return command.Flags().Duration("patience", move.DefaultPatience, "how long to wait for open transactions")
 }
 
-func newSwitch(cmd *cobra.Command, server *proxy.Server, file *config.Config, patience time.Duration) *move.Switch {
-	sql := dialects[file.Dialect]()
+// newSwitch makes a mirror share the switch's reserve of connections.
+func newSwitch(cmd *cobra.Command, m *refresh.Mirror, patience time.Duration) *move.Switch {
+	reserve := &shard.Reserve{Open: m.SQL.Connect, Database: m.Config.Database}
+	m.SQL.Connect = reserve.Connect
 	return &move.Switch{
-		Server: server, Config: file, SQL: sql, Fencer: fencers[file.Dialect](sql.Codec), Patience: patience,
+		Server: m.Server, Config: m.Config, SQL: m.SQL, Fencer: fencers[m.Config.Dialect](m.SQL.Codec), Reserve: reserve, Patience: patience,
 		Say: func(format string, args ...any) { say(cmd.OutOrStdout(), format, args...) },
 	}
 }

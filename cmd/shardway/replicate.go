@@ -61,7 +61,7 @@ func replicateCommand() *cobra.Command {
 				s := move.NewStream(newMirror(r))
 				defer s.Close()
 				if *remove {
-					return s.Remove(ctx, newSwitch(cmd, r.Server, r.Config, 0).Unfence)
+					return s.Remove(ctx, newSwitch(cmd, newMirror(r), 0).Unfence)
 				} else if _, err := s.Reversed(ctx); err != nil {
 					return err
 				}

@@ -43,7 +43,8 @@ func reshardCommand() *cobra.Command {
 			return err
 		}
 		return withShards(cmd.Context(), file, func(r *replicate.Replication) error {
-			reshard := &move.Reshard{Switch: newSwitch(cmd, r.Server, file, *patience), Mirror: newMirror(r), From: *from, To: *to}
+			mirror := newMirror(r)
+			reshard := &move.Reshard{Switch: newSwitch(cmd, mirror, *patience), Mirror: mirror, From: *from, To: *to}
 			switch {
 			case *dryRun:
 				return reshard.Show(cmd.Context())

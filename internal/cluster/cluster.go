@@ -118,7 +118,10 @@ func (c *Cluster) Reload(ctx context.Context, file *config.Config) error {
 func (c *Cluster) Catalog() *schema.Catalog { return c.current.Load().catalog }
 
 // Close gives back unused ids, and gives up all connections.
-func (c *Cluster) Close() {
+func (c *Cluster) Close() { c.Linger(0) }
+
+// Linger is Close, but idle connections stay open for a while.
+func (c *Cluster) Linger(d time.Duration) {
 	if c.life.Err() != nil {
 		return
 	}
@@ -128,8 +131,12 @@ func (c *Cluster) Close() {
 	if err := c.discardAll(); err != nil {
 		c.options.Log.Warn("unused ids were not given back", "error", err)
 	}
-	c.peers.leave()
-	c.hangUp()
+	if c.peers.leave(); d > 0 {
+		c.end()
+		time.AfterFunc(d, c.hangUp)
+	} else {
+		c.hangUp()
+	}
 	c.running.Wait()
 }
 

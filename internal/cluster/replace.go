@@ -41,7 +41,7 @@ func (c *Cluster) CommitLayout(ctx context.Context, m *Move, l *layout.Layout) e
 // placement. From then on a process that starts goes there. It may run twice.
 func (c *Cluster) HandOver(first shard.Conn, m Move, l *layout.Layout) error {
 	s := c.store
-	if st, err := s.state(first); err != nil || st != nil {
+	if has, err := c.HasLayout(first); err != nil || has {
 		return err
 	}
 	if err := s.installMove(first); err != nil {
@@ -53,6 +53,12 @@ func (c *Cluster) HandOver(first shard.Conn, m Move, l *layout.Layout) error {
 		s.InsertNew(s.Table("secret"), "(1, "+s.syntax.QuoteString(c.secret)+")"),
 		fmt.Sprintf("INSERT INTO %s VALUES (1, %d, %d, %s, NULL, NULL, 0)", s.Table("layout"), c.version()+1, newID(), s.bytes(l.Encode())),
 		"COMMIT")...)
+}
+
+// HasLayout reports whether a shard stores a placement, as the first does.
+func (c *Cluster) HasLayout(conn shard.Conn) (bool, error) {
+	st, err := c.store.state(conn)
+	return st != nil, err
 }
 
 // Retire takes the placement from a shard that is no longer the first. Its record stays, and tells

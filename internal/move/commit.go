@@ -54,13 +54,13 @@ func (r *run) conclude(ctx context.Context) error {
 }
 
 func (r *run) release(ctx context.Context) error {
+	if err := r.Finish.do(ctx); err != nil {
+		return err
+	}
 	if r.Kind == cluster.Reshard && r.record.Former != r.record.Shards[0] {
 		if err := r.changeFirst(ctx); err != nil {
 			return err
 		}
-	}
-	if err := r.Finish.do(ctx); err != nil {
-		return err
 	}
 	for _, f := range r.lifted {
 		if err := f.open(ctx); err != nil {

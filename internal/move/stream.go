@@ -187,7 +187,7 @@ func (s *Stream) Run(ctx context.Context, o replicate.Options) error {
 		case ctx.Err() != nil:
 			return err
 		case s.cluster.Outdated():
-			return ErrOutdated
+			return cmp.Or(replicate.Pause(ctx, time.Second), ErrOutdated) // the proxies open the new shards first
 		case m.Final:
 			return replicate.ErrFinal
 		case errors.Is(err, errTurned) || errors.Is(err, replicate.ErrReversed) || err != nil && m.Master != master:

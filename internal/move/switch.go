@@ -14,10 +14,13 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/shardway/shardway/internal/cluster"
 	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/internal/layout"
 	"github.com/shardway/shardway/internal/replicate"
+	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/proxy"
 )
 
@@ -28,6 +31,8 @@ const (
 	firstHold = 250 * time.Millisecond
 	// drainLimit bounds the work between the fence and the commit.
 	drainLimit = time.Minute
+	// firstConnections is about how many a command opens to the first heir while the clients wait.
+	firstConnections = 6
 	// handover is how long the servers get to notice that a command was killed.
 	handover = 3 * time.Second
 )
@@ -75,6 +80,8 @@ type Switch struct {
 	Config *config.Config
 	SQL    proxy.Dialect
 	Fencer Fencer
+	// Reserve is where SQL, and a plan's work, get their connections from.
+	Reserve *shard.Reserve
 	// Patience bounds the wait for open transactions. Zero means DefaultPatience.
 	Patience time.Duration
 	// Say reports progress.
@@ -162,6 +169,7 @@ func (r *run) end(ctx context.Context) error {
 }
 
 func (r *run) close() {
+	r.Reserve.Clear()
 	for _, f := range slices.Concat(r.fences, r.lifted) {
 		f.close()
 	}
@@ -265,7 +273,7 @@ func (r *run) try(ctx context.Context, patience, limit time.Duration) error {
 		return err
 	}
 	drained := seal{databases: r.fences}
-	if err := inTurn(r.catchUp(r.Round), drained.set)(ctx); err != nil {
+	if err := inTurn(r.stock, r.catchUp(r.Round), drained.set)(ctx); err != nil {
 		return err
 	}
 	r.Say("holding new transactions")
@@ -296,6 +304,19 @@ func (r *run) try(ctx context.Context, patience, limit time.Duration) error {
 		return busy{what + " during the switch"}
 	}
 	return r.commit(ctx)
+}
+
+// stock opens the connections that the pause will need.
+func (r *run) stock(ctx context.Context) error {
+	var group errgroup.Group
+	for _, s := range slices.Concat(r.Fence, r.Heirs) {
+		n := 2
+		if s == r.Heirs[0] {
+			n = firstConnections
+		}
+		group.Go(func() error { return r.Reserve.Fill(ctx, s.URL, shard.Login{}, n, r.SQL.Exercise) })
+	}
+	return group.Wait()
 }
 
 func (r *run) await(ctx context.Context, limit time.Duration) error {
