@@ -232,6 +232,8 @@ func (r *rowwise) moveThenUpdate(f *found) error {
 			return sqlerr.Refuse(moveRemedy, "a row of table %q cannot change parent, because foreign key %q refers to that column", t.Label, fk.Name)
 		}
 	}
+	edits := slices.Clone(r.stmt().Edits) // those of keepOldKeys hold for this row alone
+	defer func() { r.stmt().Edits = edits }()
 	if err := r.keepOldKeys(f, overrides); err != nil {
 		return err
 	}

@@ -7,6 +7,8 @@
 -- table shifted: {strategy: hash, key: id}
 -- table town: {strategy: hash, key: id}
 -- table street: {strategy: key_affinity, parent: town}
+-- table shelf: {strategy: round_robin}
+-- table jar: {strategy: key_affinity, parent: shelf}
 CREATE TABLE item (id int PRIMARY KEY, n int);
 INSERT INTO item VALUES (1, 1), (2, 2), (3, 3), (4, 4), (5, 5), (6, 6), (7, 7), (8, 8), (9, 9);
 CREATE TABLE choice (id int PRIMARY KEY, n int);
@@ -114,3 +116,11 @@ UPDATE item SET _rowid = _rowid + 50;
 INSERT INTO item VALUES (1, 1), (2, 2), (3, 3) ON DUPLICATE KEY UPDATE _rowid = _rowid + 70;
 -- fails
 UPDATE item SET missing = 1;
+
+-- case: each row reads its own old key, whether it moves or stays
+CREATE TABLE shelf (id int PRIMARY KEY);
+CREATE TABLE jar (id int PRIMARY KEY, shelf_id int, was int, FOREIGN KEY (shelf_id) REFERENCES shelf (id));
+INSERT INTO shelf VALUES (1), (2), (3), (4), (5);
+INSERT INTO jar VALUES (1, 1, 0), (2, 2, 0), (3, 3, 0), (4, 4, 0), (5, 5, 0), (6, 2, 0);
+UPDATE jar SET was = shelf_id, shelf_id = 2;
+SELECT * FROM jar;
