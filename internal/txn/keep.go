@@ -56,3 +56,12 @@ func (l *link) sendWithin(r *shard.Request) error {
 	}
 	return err
 }
+
+// Result implements shard.Conn. A query within a kept snapshot ends as a query, however its rows were fetched.
+func (l *link) Result() shard.Result {
+	result := l.Conn.Result()
+	if l.within {
+		result.Command = "SELECT"
+	}
+	return result
+}

@@ -89,3 +89,10 @@ UPDATE note SET job = 2 WHERE job = 2;
 -- refused
 FETCH 1 FROM c;
 ROLLBACK;
+
+-- case: a query that shares the snapshot of a write in WITH ends as a query
+BEGIN;
+UPDATE job SET n = 1;
+WITH changed AS (UPDATE job SET n = 2 WHERE id = 1) SELECT job FROM note WHERE job = 1;
+WITH changed AS (UPDATE job SET n = 3 WHERE id = 1) SELECT id, n FROM job WHERE id = 1;
+ROLLBACK;
