@@ -9,10 +9,13 @@ import (
 	"github.com/shardway/shardway/router"
 )
 
+// ambiguousName is the warning about a name in GROUP BY or HAVING that has two meanings.
+const ambiguousName = 1052
+
 var comparisons = []string{"<", "<=", ">", ">=", "<>", "!="}
 
-// warningOnce runs a MySQL query that spans shards. A server converts a string that it compares
-// once for each request, so of the warnings about such a string only one request's count.
+// warningOnce runs a MySQL query that spans shards. A server converts a string that it compares,
+// and resolves a name, once for each request, so of the warnings about those only one request's count.
 func (f *frame) warningOnce(route *router.Route, out shard.Sink) (shard.Result, error) {
 	var requests [][]shard.Record
 	warned := f.tx.Warned
@@ -46,8 +49,8 @@ func (f *frame) comparedStrings() (found []string) {
 	return found
 }
 
-// withoutRepeats returns the warnings of all requests, but each about one of some strings only as
-// often as any one request has it.
+// withoutRepeats returns the warnings of all requests, but each about a name or one of some strings
+// only as often as any one request has it.
 func withoutRepeats(requests [][]shard.Record, texts []string) (kept []shard.Record) {
 	most := map[string]int{}
 	for _, warnings := range requests {
@@ -55,7 +58,7 @@ func withoutRepeats(requests [][]shard.Record, texts []string) (kept []shard.Rec
 		for _, warning := range warnings {
 			message := warning.Text(2)
 			isAbout := func(text string) bool { return strings.Contains(message, "value: '"+text+"'") }
-			if own[message]++; own[message] > most[message] || !slices.ContainsFunc(texts, isAbout) {
+			if own[message]++; own[message] > most[message] || warning.Int(1) != ambiguousName && !slices.ContainsFunc(texts, isAbout) {
 				most[message], kept = own[message], append(kept, warning)
 			}
 		}

@@ -141,10 +141,13 @@ func forClient(b *rewrite.Builder) *shard.Request {
 	return request
 }
 
+// ambiguousColumn is an error that MySQL files under constraints.
+const ambiguousColumn = 1052
+
 // faultsText reports whether a server found fault with a statement whatever its rows.
 func faultsText(err error) bool {
 	e := sqlerr.From(err)
-	return !sqlerr.Is(e, sqlerr.Unsupported) && strings.HasPrefix(e.Code+e.State, "42")
+	return !sqlerr.Is(e, sqlerr.Unsupported) && (strings.HasPrefix(e.Code+e.State, "42") || e.Number == ambiguousColumn)
 }
 
 // deniesAccess reports whether the client's user lacks a right to a table, a column or a routine.

@@ -12,7 +12,9 @@ func (Keys) LiteralSQL(t *value.Type) value.Template {
 	case t.Name == "bit":
 		// A column's zero is not seen to be a hybrid, and as bytes it would turn a CASE of constants into strings.
 		isZero := "NOT " + isScalar + " AND TRIM(LEADING '0' FROM HEX(" + cast(hole, "BINARY") + ")) = ''"
-		return template(choose(isTemporal, quoted(hole), isZero, "'0'", numberLiteral(hole+" + 0")))
+		// MariaDB gives a subquery's bits as digits to all that reads a string, but for HEX.
+		isDigits := "NOT " + isScalar + " AND HEX(" + hole + ") <> HEX(" + cast(hole, "BINARY") + ")"
+		return template(choose(isTemporal, quoted(hole), isZero, "'0'", isDigits, bare(hole+" + 0"), numberLiteral(hole+" + 0")))
 	case t.Name == "decimal":
 		return template(numberLiteral(decimal(hole, t.Scale)))
 	case t.Bits > 0:

@@ -88,7 +88,12 @@ func (Dialect) Inspect(ask exec.Ask, r exec.Relation) (*exec.Layout, error) {
 
 // writeAnchor appends a FROM clause that gives one row of NULLs, of a relation's types, as d.
 func writeAnchor(b *rewrite.Builder, r exec.Relation) *rewrite.Builder {
-	r.Empty(b.SQL(" FROM (SELECT 1) AS one LEFT JOIN ("))
+	if b.SQL(" FROM (SELECT 1) AS one LEFT JOIN ("); !b.Original().Syntax.MariaDB {
+		r.Empty(b)
+	} else { // right under an outer join, the enums and sets of a view or a subquery would become strings
+		r.Empty(b.SQL("SELECT * FROM ("))
+		b.SQL(") AS shardway_empty LIMIT 0")
+	}
 	return b.SQL(") AS d ON FALSE")
 }
 

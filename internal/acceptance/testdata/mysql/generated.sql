@@ -43,3 +43,25 @@ SELECT sum(DISTINCT up), count(DISTINCT id) FROM ant GROUP BY n;
 -- case: GROUP BY in an arm of a set operation
 SELECT count(*) FROM ant GROUP BY up, id UNION SELECT n FROM bee;
 SELECT n FROM bee EXCEPT ALL SELECT count(*) FROM ant GROUP BY up, id;
+
+-- case: a subquery gives a joined write its bits
+UPDATE ant a JOIN bee b ON b.id = a.id SET a.mask = (SELECT o.mask FROM ant o ORDER BY o.id DESC LIMIT 1 OFFSET 1) WHERE b.id = 2;
+SELECT id, mask + 0 FROM ant;
+
+-- case: the enum and the set of a subquery or a view sort by their numbers
+ALTER TABLE ant ADD mood enum('sad', 'ok', 'happy'), ADD perks set('x', 'b', 'm');
+INSERT INTO ant (id, up, mood, perks) VALUES (11, 1, 'sad', 'b,m'), (12, 2, 'happy', 'x'), (13, 3, 'ok', 'b'), (14, 200, 'happy', 'm'), (15, 100, 'sad', 'x');
+CREATE VIEW moods AS SELECT id, mood, perks FROM ant;
+SELECT id FROM (SELECT id, perks FROM ant) t ORDER BY perks, id;
+SELECT id FROM moods ORDER BY mood, id;
+SELECT m.id, m.mood + 0 FROM moods m LEFT JOIN bee ON bee.id = m.id - 10 WHERE m.id > 10 ORDER BY m.id;
+
+-- case: a warning about an ambiguous name comes once
+-- only: mariadb
+SELECT id FROM ant a WHERE id IN (SELECT a.n FROM bee WHERE id IS NULL GROUP BY n);
+
+-- case: a statement that the server finds ambiguous only over data is refused
+-- only: mariadb
+-- or refused
+-- binary
+SELECT max(id) OVER (PARTITION BY id) FROM (SELECT id FROM bee GROUP BY 1) t ORDER BY t.id;
