@@ -27,11 +27,22 @@ func (b *bench) dependsOnPlan(s Step, want, got Outcome) bool {
 		return false
 	}
 	if want.Shape != got.Shape {
-		if want.Shape = got.Shape; b.oracle.run(withoutRows(s)).Shape != got.Shape {
+		if want.Shape = got.Shape; !b.givesShape(s, got) {
 			return false
 		}
 	}
 	return differ(s, want, got) == nil || b.givesBoth(s, got) || b.agreeWithoutPlans(s, want)
+}
+
+// givesShape reports whether the plain database gives got's types for no rows, with or without its optimizations.
+func (b *bench) givesShape(s Step, got Outcome) bool {
+	if s = withoutRows(s); b.oracle.run(s).Shape == got.Shape {
+		return true
+	}
+	b.oracle.run(Step{SQL: plainPlans, Connection: s.Connection})
+	defer b.oracle.run(Step{SQL: usualPlans, Connection: s.Connection})
+	s.SQL += " "
+	return b.oracle.run(s).Shape == got.Shape
 }
 
 // withoutRows returns a query with LIMIT 0, which spares the server its temporary tables.

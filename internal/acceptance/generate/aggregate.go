@@ -134,8 +134,9 @@ func (by grouping) sql(g *generator, outputs []output) string {
 	}
 	for i, key := range keys {
 		if at := slices.IndexFunc(outputs, func(o output) bool { return o.sql == key }); at >= 0 {
-			keys[i] = g.reference(outputs, at)
+			key = g.reference(outputs, at)
 		}
+		keys[i] = g.unmistakable(key, by.scope)
 	}
 	return clause(" GROUP BY ", keys, ", ")
 }
@@ -151,7 +152,9 @@ func (g *generator) having(by grouping, outputs []output) string {
 				}
 			}
 		}
-		s.columns = g.uncorrelated(s.columns)
+		if s.columns = g.uncorrelated(s.columns); g.mysql && len(by.keys) == 0 {
+			s.outer = nil // after a row for which HAVING fails, a DISTINCT aggregate keeps its values
+		}
 		return " HAVING " + g.predicate(&s, 1)
 	})
 }

@@ -164,7 +164,7 @@ func (g *generator) fill(form string, s *scope, k *kind, depth int) string {
 		case "=num":
 			return g.typedConstant(g.integer())
 		case "order":
-			return strings.Join(append(g.sortKeys(s, 0, 1), g.direction(first.exact())), ", ")
+			return strings.Join(append(g.listOrder(s), g.direction(first.exact())), ", ")
 		case "num":
 			filler = g.integer()
 		case "flag":

@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -63,6 +64,46 @@ func (g *generator) trustsNullif(s *scope) bool { return !g.mysql || s.rows == n
 
 // trustsChoice is false for a BIT, which CASE and its kin give as digits or as bytes.
 func (g *generator) trustsChoice(k *kind) bool { return !g.mysql || k.name != "mask" }
+
+// trustsDistinct is false for an expression over aggregates, which the server takes for the same in all groups.
+func (g *generator) trustsDistinct(s *scope, outputs []output) bool {
+	return !g.mysql || s.rows == nil || !slices.ContainsFunc(outputs, func(o output) bool {
+		at := aggregateCall.FindStringIndex(o.sql)
+		return at != nil && (at[0] > 0 || operand(o.sql) != o.sql)
+	})
+}
+
+var aggregateCall = regexp.MustCompile(`\b(count|sum|avg|min|max|bit_\w+|group_concat|json_arrayagg)\(`)
+
+// trustsOffset is false for DISTINCT outputs that may all be constant, of which it then keeps several rows.
+func (g *generator) trustsOffset(outputs []output) bool {
+	return !g.mysql || slices.ContainsFunc(outputs, func(o output) bool { return o.source.origin != nil })
+}
+
+// sortable returns the scope of an ORDER BY. A window function there spoils those inside the outputs.
+func (g *generator) sortable(s *scope) *scope {
+	plain := *s
+	plain.windows = s.windows && !g.mysql
+	return &plain
+}
+
+// listOrder returns the first keys of an aggregate's own ORDER BY. A NULL there sorts as the value before it.
+func (g *generator) listOrder(s *scope) []string {
+	if !g.mysql {
+		return g.sortKeys(s, 0, 1)
+	}
+	return several(g.dice, "sort key", 0, 1, func() string { return g.direction("coalesce(" + g.expr(s, g.integer(), 1) + ", 0)") })
+}
+
+// unmistakable qualifies a subquery's group key. Its bare name may be that of an outer column in
+// the select list too, and the warning about that comes each time the statement is parsed.
+func (g *generator) unmistakable(key string, s *scope) string {
+	at := slices.IndexFunc(s.rows.columns, func(c column) bool { return c.sql == key && c.qualified != "" })
+	if !g.mysql || len(s.outer) == 0 || at < 0 {
+		return key
+	}
+	return s.rows.columns[at].qualified
+}
 
 // keepFromSorting bars a write's table from its ORDER BY, or one row can get the values of another.
 func (g *generator) keepFromSorting(t *table) {

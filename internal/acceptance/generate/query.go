@@ -17,6 +17,7 @@ type request struct {
 	unlimited bool    // it has no LIMIT
 	unordered bool    // it has no ORDER BY either
 	ordered   bool
+	whole     bool // it has no OFFSET
 	repeats   bool // it has no DISTINCT
 	locking   bool // each row of it is made of rows of tables
 }
@@ -159,11 +160,12 @@ func (g *generator) project(r request, s *scope, body func([]output) string) rel
 	how := g.weighted(85, when(canMerge, 12), when(!g.mysql && !r.locking && !r.unordered, 4))
 	r.plain = r.plain || how == 1
 	outputs := g.outputs(r, s)
-	order := func() []string { return g.order(s, outputs) }
-	switch how {
-	case 1:
+	order := func() []string { return g.order(g.sortable(s), outputs) }
+	switch {
+	case how == 1 && g.trustsDistinct(s, outputs):
+		r.whole = !g.trustsOffset(outputs)
 		return result("SELECT DISTINCT ", outputs, body(outputs)+g.tail(r, func() []string { return g.byOutputs(outputs) }), nil)
-	case 2:
+	case how == 2:
 		on := g.groupKey(s).sql
 		r.ordered = true
 		return result("SELECT DISTINCT ON ("+on+") ", outputs, body(outputs)+g.tail(r, func() []string { return append([]string{g.direction(on)}, order()...) }), s.key)
@@ -287,7 +289,7 @@ func (g *generator) tail(r request, order func() []string) string {
 
 func (g *generator) limit(r request) string {
 	count, skip := g.constant(pick(g.dice, "1", "2", "3", "3", "4", "5", "5", "7", "9", "20", "20", "0")), g.constant(pick(g.dice, "1", "1", "2", "3", "0"))
-	switch g.weighted(10, 5, 1, when(!r.locking && (r.top || !g.mysql), 1), 2) {
+	switch g.weighted(10, when(!r.whole, 5), when(!r.whole, 1), when(!r.locking && (r.top || !g.mysql), 1), when(!r.whole, 2)) {
 	case 1:
 		return " LIMIT " + count + " OFFSET " + skip
 	case 2:
