@@ -29,7 +29,7 @@ type program struct {
 
 func TestCommands(t *testing.T) {
 	t.Parallel()
-	path := orFail(testdb.Build(t.Context(), t.TempDir()))(t)
+	path := testdb.Program(t)
 	for name, test := range map[string]func(program){
 		"usage": testUsage, "mistakes": testMistakes, "cannot prepare": testCannotPrepare, "pod": testPod, "manual": testManual,
 	} {

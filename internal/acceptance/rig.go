@@ -51,12 +51,7 @@ type Proxy struct {
 // EachDialect runs a test on both dialects, in parallel.
 func EachDialect(t *testing.T, test func(t *testing.T, dialect string)) {
 	t.Parallel()
-	for _, dialect := range testdb.Dialects {
-		t.Run(dialect, func(t *testing.T) {
-			t.Parallel()
-			test(t, dialect)
-		})
-	}
+	testdb.OnBoth(t, test)
 }
 
 // Start returns a rig with empty databases. settings is the end of the configuration file: "tables",

@@ -8,11 +8,12 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 func check(t *testing.T, err error) {
@@ -48,10 +49,7 @@ func checkNothingIsLeft(t *testing.T, dir, printed string) {
 }
 
 func TestDemo(t *testing.T) {
-	binary := filepath.Join(t.TempDir(), "shardway")
-	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/shardway").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	binary := testdb.Program(t)
 	for dialect := range dialects {
 		t.Run(dialect, func(t *testing.T) {
 			t.Parallel()

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 var (
@@ -22,8 +24,8 @@ var (
 
 func TestFaults(t *testing.T) {
 	t.Parallel()
-	onBoth(t, func(t *testing.T, dialect string) {
-		r := newRig(t, ownServers(t, dialect), bankTables, product)
+	testdb.OnBoth(t, func(t *testing.T, dialect string) {
+		r := newRig(t, ownServers(t, dialect), bankTables, testdb.Program(t))
 		started, c := time.Now(), newChaos(r)
 		c.run(c.rounds)
 		r.Logf("seed %d, %v\n%s", *seedFlag, time.Since(started).Round(time.Second), c.figures())

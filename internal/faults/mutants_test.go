@@ -6,11 +6,13 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
+
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 var mutantsFlag = flag.Bool("mutants", false, "let TestMutants build and run the mutants")
@@ -43,7 +45,11 @@ func (m mutant) build() (string, error) {
 	if err := errors.Join(errPatch, errPath, errJSON, os.WriteFile(patched, source, 0o600), os.WriteFile(overlay, mapping, 0o600)); err != nil {
 		return "", err
 	}
-	return build("without-"+m.name, "-overlay", overlay)
+	path := filepath.Join(scratch, "without-"+m.name)
+	if out, err := exec.Command("go", "build", "-o", path, "-overlay", overlay, "../../cmd/shardway").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building %s: %w\n%s", path, err, out)
+	}
+	return path, nil
 }
 
 // TestMutants always checks that the mutants can still be made. With -mutants it runs them.
@@ -61,8 +67,11 @@ func TestMutants(t *testing.T) {
 }
 
 func (m mutant) hunt(t *testing.T) {
-	binary := sync.OnceValues(m.build)
-	onBoth(t, func(t *testing.T, dialect string) {
+	binary, err := m.build()
+	if err != nil {
+		t.Fatal(err)
+	}
+	testdb.OnBoth(t, func(t *testing.T, dialect string) {
 		c := newChaos(newRig(t, ownServers(t, dialect), bankTables, binary))
 		c.run(slices.Values(slices.Repeat([]fault{m.fault}, 20)))
 		at := slices.IndexFunc(c.problems, func(problem string) bool { return strings.Contains(problem, m.symptom) })

@@ -5,11 +5,9 @@ import (
 	"database/sql"
 	"flag"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,7 +15,6 @@ import (
 	"time"
 
 	"github.com/shardway/shardway/internal/localdb"
-	"github.com/shardway/shardway/internal/testdb"
 )
 
 const (
@@ -29,8 +26,6 @@ const (
 )
 
 var (
-	binaryFlag = flag.String("binary", "", "the shardway to test, instead of a fresh build")
-
 	shardNames = [shardCount]string{"a", "b", "c"}
 	scratch    string // a folder that lasts as long as the tests
 	// common starts, by dialect, the servers that tests share. A test that harms them is not parallel.
@@ -79,28 +74,6 @@ func ownServers(t *testing.T, dialect string) []*localdb.Server {
 	return servers
 }
 
-func build(name string, flags ...string) (string, error) {
-	path := filepath.Join(scratch, name)
-	out, err := exec.Command("go", slices.Concat([]string{"build", "-o", path}, flags, []string{"../../cmd/shardway"})...).CombinedOutput()
-	if err != nil {
-		return "", fmt.Errorf("building %s: %w\n%s", name, err, out)
-	}
-	return path, nil
-}
-
-var product = sync.OnceValues(func() (string, error) {
-	if *binaryFlag != "" {
-		return *binaryFlag, nil
-	}
-	// Listing the source folders makes go test drop its cached result when a file in them changes.
-	for _, folder := range []string{"cmd", "internal", "partition", "proxy", "rewrite", "router"} {
-		if err := filepath.WalkDir(filepath.Join("../..", folder), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
-			return "", err
-		}
-	}
-	return build("shardway")
-})
-
 // rig is an empty cluster with its proxies. Its methods are for the test's own goroutine.
 type rig struct {
 	*testing.T
@@ -118,21 +91,9 @@ type rig struct {
 	log     strings.Builder // of the proxies that have ended
 }
 
-// onBoth runs a test on each dialect.
-func onBoth(t *testing.T, test func(t *testing.T, dialect string)) {
-	for _, dialect := range testdb.Dialects {
-		t.Run(dialect, func(t *testing.T) {
-			t.Parallel()
-			test(t, dialect)
-		})
-	}
-}
-
-func newRig(t *testing.T, servers []*localdb.Server, tables string, binary func() (string, error)) *rig {
-	r := &rig{T: t, servers: servers, dialect: servers[0].Dialect, tables: tables, name: fmt.Sprint("bank", rigs.Add(1))}
+func newRig(t *testing.T, servers []*localdb.Server, tables, binary string) *rig {
+	r := &rig{T: t, servers: servers, dialect: servers[0].Dialect, tables: tables, binary: binary, name: fmt.Sprint("bank", rigs.Add(1))}
 	var err error
-	r.binary, err = binary()
-	r.must(err)
 	t.Cleanup(r.close)
 	for i, server := range r.servers {
 		r.must(server.CreateUser(t.Context(), r.name, password, r.name))

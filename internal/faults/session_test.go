@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 // session is a client that ends the test at an answer that it does not expect.
@@ -79,7 +80,7 @@ type pots struct {
 const amounts = "SELECT n FROM pot ORDER BY place"
 
 func newPots(t *testing.T, dialect string) *pots {
-	r := newRig(t, commonServers(t, dialect), potTables, product)
+	r := newRig(t, commonServers(t, dialect), potTables, testdb.Program(t))
 	p, s := &pots{rig: r}, r.session(0)
 	defer s.close()
 	s.do("CREATE TABLE pot (id int PRIMARY KEY, place int, n int NOT NULL DEFAULT 0 CHECK (n < 1000))",
@@ -94,7 +95,7 @@ func newPots(t *testing.T, dialect string) *pots {
 
 // onPots runs a test on each dialect.
 func onPots(t *testing.T, test func(*pots)) {
-	onBoth(t, func(t *testing.T, dialect string) { test(newPots(t, dialect)) })
+	testdb.OnBoth(t, func(t *testing.T, dialect string) { test(newPots(t, dialect)) })
 }
 
 // add and get return statements for one shard's pot.

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/shardway/shardway/internal/localdb"
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 var (
@@ -77,8 +78,8 @@ func TestSoak(t *testing.T) {
 	if *soakFlag == 0 {
 		t.Skip("make soak runs it")
 	}
-	onBoth(t, func(t *testing.T, dialect string) {
-		r := newRig(t, ownServers(t, dialect), bankTables+ticketTable, product)
+	testdb.OnBoth(t, func(t *testing.T, dialect string) {
+		r := newRig(t, ownServers(t, dialect), bankTables+ticketTable, testdb.Program(t))
 		var err error
 		r.admins[0], err = localdb.FreeHost()
 		r.must(err)

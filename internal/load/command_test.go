@@ -12,14 +12,12 @@ import (
 	"time"
 
 	"github.com/shardway/shardway/internal/acceptance"
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 func TestCommand(t *testing.T) {
 	t.Parallel()
-	binary := filepath.Join(t.TempDir(), "shardway")
-	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/shardway").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	binary := testdb.Program(t)
 	for name, test := range map[string]func(program){"flags": testFlags, "kill": testKill} {
 		t.Run(name, func(t *testing.T) {
 			eachDialect(t, "  pet: {strategy: round_robin}\n", func(r rig) {

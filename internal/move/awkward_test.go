@@ -27,7 +27,7 @@ func TestAwkwardSchema(t *testing.T) {
 				"CREATE TABLE loose AS SELECT s.*, 1 AS n FROM sample s, country"
 			_, err := r.front.Open(t).ExecContext(t.Context(), script)
 			r.must(err)
-		}).kill()
+		}).Kill()
 		r.oracle = *r.source
 		var queries []string
 		for _, table := range []string{"country", "customer", r.pick(`"Odd ""schema"""."order; --"`, "`order; ``--`"), "sample", "event", "hit", "audit", "setting", "first", "loose"} {

@@ -91,7 +91,7 @@ func TestReshardIsKilledAtEveryStep(t *testing.T) {
 		const line = "reshard --from a --to c,d"
 		killAt := func(words string) {
 			t.Helper()
-			if p := r.startUntil(words, strings.Fields(line)...); p.wait() > 0 {
+			if p := r.startUntil(words, strings.Fields(line)...); p.Wait() > 0 {
 				t.Fatalf("it failed before %q", words)
 			}
 		}

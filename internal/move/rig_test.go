@@ -1,17 +1,12 @@
 package move_test
 
 import (
-	"bufio"
-	"context"
 	"fmt"
-	"io"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -23,20 +18,6 @@ import (
 // limit ends a wait that is in vain.
 const limit = 3 * time.Minute
 
-var binary string
-
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "shardway")
-	if err != nil {
-		panic(err)
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	if binary, err = testdb.Build(context.Background(), dir); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
-
 // rig is a file, its databases, a proxy in a process of its own, and a plain database that gets the same statements.
 type rig struct {
 	*testing.T
@@ -45,7 +26,7 @@ type rig struct {
 	names                []string // of the shards in the file
 	shards               map[string]testdb.Database
 	oracle, front        testdb.Database
-	proxy                *process
+	proxy                *testdb.Process
 }
 
 func newRig(t *testing.T, dialect, tables string, shards ...string) *rig {
@@ -75,16 +56,7 @@ func (r *rig) pick(postgres, mysql string) string {
 
 func (r *rig) create(server int) testdb.Database {
 	database := testdb.Create(r.T, r.dialect, server)
-	if admin := database.Open(r.T); r.dialect == "postgres" { // a slot that a failed test leaves would keep it from being dropped
-		r.Cleanup(func() {
-			for range 50 {
-				if _, err := admin.ExecContext(context.Background(), "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE database = current_database()"); err == nil {
-					return
-				}
-				time.Sleep(100 * time.Millisecond)
-			}
-		})
-	}
+	database.DropSlots(r.T)
 	return database
 }
 
@@ -95,7 +67,7 @@ func (r *rig) add(names ...string) {
 	}
 	r.configure()
 	if r.proxy != nil { // so that it ends before its databases do
-		r.Cleanup(r.proxy.kill)
+		r.Cleanup(r.proxy.Kill)
 	}
 }
 
@@ -114,13 +86,13 @@ func (r *rig) configure() {
 	}
 	r.must(os.WriteFile(filepath.Join(r.dir, "shardway.yaml"), []byte(text+r.tables), 0o600))
 	if r.proxy != nil {
-		r.must(r.proxy.cmd.Process.Signal(syscall.SIGHUP))
+		r.proxy.Signal(syscall.SIGHUP)
 	}
 }
 
 func (r *rig) serve() {
 	if r.proxy != nil {
-		r.proxy.kill()
+		r.proxy.Kill()
 	}
 	r.proxy = r.start("serve")
 	front := r.front.Open(r.T)
@@ -137,77 +109,39 @@ func (r *rig) await(what string, done func() bool) {
 	}
 }
 
-// process is a command that is running.
-type process struct {
-	cmd   *exec.Cmd
-	ended chan struct{}
-	mu    sync.Mutex
-	lines []string
-}
-
-func (r *rig) start(args ...string) *process { return r.startUntil("", args...) }
+func (r *rig) start(args ...string) *testdb.Process { return r.startUntil("", args...) }
 
 // startUntil kills the command as soon as it prints a line with some words, unless those are empty.
-func (r *rig) startUntil(words string, args ...string) *process {
+func (r *rig) startUntil(words string, args ...string) *testdb.Process {
 	if (args[0] == "cutover" || args[0] == "reshard") && !slices.Contains(args, "--patience") {
 		args = append(args, "--patience", limit.String())
 	}
-	p := &process{cmd: exec.CommandContext(context.Background(), binary, args...), ended: make(chan struct{})}
-	out, in := io.Pipe()
-	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = r.dir, in, in
-	r.must(p.cmd.Start())
-	go func() { _ = p.cmd.Wait(); _ = in.Close() }()
-	go func() {
-		defer close(p.ended)
-		lines := bufio.NewScanner(out)
-		for lines.Buffer(nil, 1<<24); lines.Scan(); {
-			if words != "" && strings.Contains(lines.Text(), words) {
-				_ = p.cmd.Process.Kill()
-			}
-			p.mu.Lock()
-			p.lines = append(p.lines, lines.Text())
-			p.mu.Unlock()
+	p := testdb.Start(r.T, r.dir, func(p *testdb.Process, line string) {
+		if words != "" && strings.Contains(line, words) {
+			p.Signal(syscall.SIGKILL)
 		}
-	}()
+	}, args...)
 	r.Cleanup(func() {
-		if p.kill(); r.Failed() || testing.Verbose() {
-			r.Logf("shardway %s:\n%s", strings.Join(args, " "), p.output())
+		if p.Kill(); r.Failed() || testing.Verbose() {
+			r.Logf("shardway %s:\n%s", strings.Join(args, " "), p.Output())
 		}
 	})
 	return p
-}
-
-func (p *process) kill() {
-	_ = p.cmd.Process.Kill()
-	<-p.ended
-}
-
-func (p *process) output() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return strings.Join(p.lines, "\n")
-}
-
-// wait returns the exit code, which is -1 after a kill.
-func (p *process) wait() int {
-	defer time.AfterFunc(limit, func() { _ = p.cmd.Process.Signal(syscall.SIGQUIT) }).Stop()
-	<-p.ended
-	return p.cmd.ProcessState.ExitCode()
 }
 
 // expect runs a command line, which must exit with a code and print some texts.
 func (r *rig) expect(code int, line string, texts ...string) string {
 	r.Helper()
 	p := r.start(strings.Fields(line)...)
-	if got := p.wait(); got != code {
+	if got := p.Wait(); got != code {
 		r.Fatalf("%s exited with %d, want %d", line, got, code)
 	}
 	for _, text := range texts {
-		if !strings.Contains(p.output(), text) {
+		if !strings.Contains(p.Output(), text) {
 			r.Fatalf("%s did not print %q", line, text)
 		}
 	}
-	return p.output()
+	return p.Output()
 }
 
 // on runs statements on a database, and returns the rows of the last.

@@ -8,10 +8,11 @@ import (
 	"testing"
 
 	"github.com/shardway/shardway/internal/acceptance"
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 // migrate gives the rig a source, which fill is to make through the proxy's address, and cuts over.
-func (r *rig) migrate(fill func()) (replicate *process) {
+func (r *rig) migrate(fill func()) (replicate *testdb.Process) {
 	source, front := r.create(0), r.front
 	r.source, r.front = &source, source
 	fill()
@@ -24,7 +25,7 @@ func (r *rig) migrate(fill func()) (replicate *process) {
 	return replicate
 }
 
-func (r *rig) migrateShop() *process {
+func (r *rig) migrateShop() *testdb.Process {
 	return r.migrate(func() {
 		r.both(r.shopSchema("sku int PRIMARY KEY, n int")...)
 		r.fillShop()
@@ -50,7 +51,7 @@ func TestWayBackUnderWrites(t *testing.T) {
 		r.expect(0, "compare", "orders:")
 		r.expect(0, "status", "back to the source", "integrate: running")
 		r.expect(1, "refresh", "the shards are the master")
-		replicate.kill()
+		replicate.Kill()
 		w.goOn()
 		replicate = r.start("replicate")
 		w.goOn()
@@ -80,7 +81,7 @@ func TestWayBackUnderWrites(t *testing.T) {
 		r.sound()
 
 		r.expect(0, "replicate --remove")
-		if replicate.wait() != 0 {
+		if replicate.Wait() != 0 {
 			t.Error("replicate failed")
 		}
 		r.released("a", "b", "c", "d")
@@ -99,7 +100,7 @@ func TestWayBackAfterSchemaChangesAndLosses(t *testing.T) {
 		changes := []string{"ALTER TABLE customer ADD COLUMN more int DEFAULT 7", "CREATE TABLE extra (id int PRIMARY KEY)"}
 		r.both(changes...)
 		r.both("INSERT INTO extra VALUES (1), (2)", "UPDATE customer SET more = id WHERE id < 9", "TRUNCATE visit", "INSERT INTO visit VALUES ('x', 1, '')")
-		if replicate.wait() != 1 {
+		if replicate.Wait() != 1 {
 			t.Fatal("replicate went on")
 		}
 		r.expect(0, "status", "Make the same change on the source")
@@ -136,7 +137,7 @@ func TestWayBackThenAStalledReplicate(t *testing.T) {
 		r.expect(0, "cutover --back")
 		r.expect(0, "replicate --until-caught-up")
 		r.await("replicate", func() bool { return strings.Contains(r.expect(0, "status"), "integrate: running") })
-		r.must(replicate.cmd.Process.Signal(syscall.SIGSTOP))
+		replicate.Signal(syscall.SIGSTOP)
 		r.both("UPDATE account SET region = region + 1")
 		r.expect(1, "cutover --patience 20s", "has not caught up", "Nothing was switched")
 	})

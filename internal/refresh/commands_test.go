@@ -12,13 +12,11 @@ import (
 	"time"
 
 	"github.com/shardway/shardway/internal/acceptance"
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 func TestCommands(t *testing.T) {
-	program := filepath.Join(t.TempDir(), "shardway")
-	if out, err := exec.Command("go", "build", "-o", program, "../../cmd/shardway").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	program := testdb.Program(t)
 	acceptance.EachDialect(t, func(t *testing.T, kind string) {
 		expect := func(code int, pattern string, args ...string) {
 			t.Helper()

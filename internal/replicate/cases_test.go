@@ -28,7 +28,7 @@ import (
 //	spool          prints whether the spool holds a word, or with "delete" or "damage" does that to it
 func TestCases(t *testing.T) {
 	t.Parallel()
-	onBoth(t, func(t *testing.T, dialect string) {
+	testdb.OnBoth(t, func(t *testing.T, dialect string) {
 		shared, _ := filepath.Glob("testdata/both/*")
 		own, _ := filepath.Glob("testdata/" + dialect + "/*")
 		for _, path := range append(shared, own...) {
@@ -83,8 +83,8 @@ func (s *script) line(d *datadriven.TestData, conn, line string) (out []string) 
 	switch query := strings.HasPrefix(line, "SELECT"); {
 	case d.Cmd == "run":
 		p := s.start(strings.Fields(strings.ReplaceAll(line, "$TIME", s.remembered.Format(time.RFC3339)))...)
-		if code := p.wait(); code != 0 {
-			_, failure, _ := strings.Cut(p.output(), "shardway: ")
+		if code := p.Wait(); code != 0 {
+			_, failure, _ := strings.Cut(p.Output(), "shardway: ")
 			failure, _, _ = strings.Cut(failure, "\nRun 'shardway")
 			return []string{fmt.Sprintf("exit %d: %s", code, unsteady.ReplaceAllString(strings.TrimSpace(failure), "_"))}
 		}

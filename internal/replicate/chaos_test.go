@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 var (
@@ -115,7 +117,7 @@ func (r *rig) keepWriting() (stop func() int64) {
 type chaos struct {
 	*rig
 	random *rand.Rand
-	jobs   []*process
+	jobs   []*testdb.Process
 	kills  int
 }
 
@@ -134,10 +136,10 @@ func (c *chaos) linger(most time.Duration) { time.Sleep(time.Duration(c.random.I
 // killJobs fails the test if one has ended by itself.
 func (c *chaos) killJobs() {
 	for _, p := range c.jobs {
-		if !p.running() {
-			c.Fatalf("%v ended:\n%s", p.Args[1:], p.output())
+		if !p.Running() {
+			c.Fatalf("%v ended:\n%s", p.Args, p.Output())
 		}
-		p.kill()
+		p.Kill()
 		c.kills++
 	}
 	c.jobs = nil
@@ -147,7 +149,7 @@ func (c *chaos) restart() {
 	c.killJobs()
 	ways := [][]string{{""}, {""}, {"capture", "integrate"}, {"capture"}, {"integrate"}, {}}
 	for _, only := range ways[c.random.IntN(len(ways))] {
-		c.jobs = append(c.jobs, c.background("replicate", "--only="+only))
+		c.jobs = append(c.jobs, c.start("replicate", "--only="+only))
 	}
 }
 
@@ -164,25 +166,25 @@ func (c *chaos) refresh(mode string, killed bool) {
 		c.run(args...)
 		return
 	}
-	p := c.background(args...)
+	p := c.start(args...)
 	c.linger(600 * time.Millisecond)
-	if !p.running() && p.wait() != 0 {
-		c.Fatalf("%v failed:\n%s", args, p.output())
+	if !p.Running() && p.Wait() != 0 {
+		c.Fatalf("%v failed:\n%s", args, p.Output())
 	}
-	p.kill()
+	p.Kill()
 	c.kills++
 }
 
 // TestChaos writes to a source without pause, while refreshes of each mode run and processes are killed.
 func TestChaos(t *testing.T) {
 	t.Parallel()
-	onBoth(t, func(t *testing.T, dialect string) {
+	testdb.OnBoth(t, func(t *testing.T, dialect string) {
 		c := newChaos(t, dialect)
 		var commits int64
 		for round := range *roundsFlag {
 			stop := c.keepWriting()
 			if round == 0 {
-				c.jobs = append(c.jobs, c.background("replicate"))
+				c.jobs = append(c.jobs, c.start("replicate"))
 			}
 			for _, turn := range c.random.Perm(8) {
 				c.linger(500 * time.Millisecond)
@@ -203,21 +205,21 @@ func TestChaos(t *testing.T) {
 // transaction, and no refresh can hide a change that was lost or doubled.
 func TestWholeTransactions(t *testing.T) {
 	t.Parallel()
-	onBoth(t, func(t *testing.T, dialect string) {
+	testdb.OnBoth(t, func(t *testing.T, dialect string) {
 		c := newChaos(t, dialect)
 		c.catchUp()
 		stop := c.keepWriting()
 		for range 5 * *roundsFlag {
-			c.jobs = append(c.jobs, c.background("replicate"))
+			c.jobs = append(c.jobs, c.start("replicate"))
 			c.linger(time.Second)
 			c.killJobs()
-			recovery := c.background("replicate", "--only", "capture") // finishes the commits in doubt
+			recovery := c.start("replicate", "--only", "capture") // finishes the commits in doubt
 			c.await("the transfers are whole", func() bool {
 				const sum = "SELECT sum(balance) FROM wallet"
 				a, b := c.rows(c.shards[0], sum)[0], c.rows(c.shards[1], sum)[0]
 				return a == "-"+b || b == "-"+a || a+b == "00"
 			})
-			recovery.kill()
+			recovery.Kill()
 		}
 		stop()
 		c.catchUp()

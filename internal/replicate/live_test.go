@@ -24,31 +24,31 @@ func (r *rig) awaitRows(want int) {
 
 func (r *rig) fails(want string, args ...string) {
 	r.Helper()
-	if p := r.start(args...); p.wait() != 1 || !strings.Contains(p.output(), want) {
-		r.Errorf("shardway %v: exit %d, want 1 and %q:\n%s", args, p.wait(), want, p.output())
+	if p := r.start(args...); p.Wait() != 1 || !strings.Contains(p.Output(), want) {
+		r.Errorf("shardway %v: exit %d, want 1 and %q:\n%s", args, p.Wait(), want, p.Output())
 	}
 }
 
 func TestRunning(t *testing.T) {
 	t.Parallel()
-	onBoth(t, func(t *testing.T, dialect string) {
+	testdb.OnBoth(t, func(t *testing.T, dialect string) {
 		r := newRig(t, dialect)
 		r.configure("t: {strategy: hash}")
 		r.exec(oneTable, "INSERT INTO t VALUES (0, 'secret')")
 		if s := r.status(); s.Started {
 			t.Errorf("before the start, status is %+v", s)
 		}
-		first := r.background("replicate")
+		first := r.start("replicate")
 		r.awaitRows(1)
-		second, removal := r.background("replicate"), r.background("replicate", "--remove")
+		second, removal := r.start("replicate"), r.start("replicate", "--remove")
 
 		// This transaction is larger than a burst, and than a segment of the spool.
 		r.exec("INSERT INTO t SELECT seq, repeat('secret', 5000) FROM SERIES(1, 700)")
 		r.catchUp()
 		r.equal()
-		for _, p := range []*process{second, removal} {
-			if p.wait() != 1 || !strings.Contains(p.output(), "is already running in another process") {
-				t.Errorf("%v beside a running replicate: exit %d\n%s", p.Args[1:], p.wait(), p.output())
+		for _, p := range []*testdb.Process{second, removal} {
+			if p.Wait() != 1 || !strings.Contains(p.Output(), "is already running in another process") {
+				t.Errorf("%v beside a running replicate: exit %d\n%s", p.Args, p.Wait(), p.Output())
 			}
 		}
 		r.await("the spool is trimmed", func() bool { return r.status().SpoolBytes == 0 })
@@ -61,9 +61,9 @@ func TestRunning(t *testing.T) {
 		if s := r.status(); !s.Capture.Running || !s.Integrate.Running {
 			t.Errorf("while it runs, status is %+v", s)
 		}
-		r.must(first.Process.Signal(syscall.SIGTERM))
-		if first.wait() != 0 || strings.Contains(first.output(), "secret") {
-			t.Errorf("after SIGTERM: exit %d\n%s", first.wait(), first.output())
+		first.Signal(syscall.SIGTERM)
+		if first.Wait() != 0 || strings.Contains(first.Output(), "secret") {
+			t.Errorf("after SIGTERM: exit %d\n%s", first.Wait(), first.Output())
 		}
 		r.exec("INSERT INTO later VALUES (2)")
 		if s := r.status(); s.Capture.Running || s.Integrate.Running || s.Lag == 0 {
@@ -91,13 +91,13 @@ func TestLongTransaction(t *testing.T) {
 	defer func() { _ = long.Rollback() }()
 	_, err = long.ExecContext(t.Context(), "INSERT INTO t VALUES (2)")
 	r.must(err)
-	p := r.background("replicate", "--until-caught-up")
+	p := r.start("replicate", "--until-caught-up")
 	r.await("it waits for the table", func() bool {
 		r.exec("UPDATE t SET id = id + 2") // would hang behind a lock that waits
-		return strings.Contains(p.output(), "waiting for the transactions that use a table")
+		return strings.Contains(p.Output(), "waiting for the transactions that use a table")
 	})
-	if r.must(long.Commit()); p.wait() != 0 {
-		t.Fatal(p.output())
+	if r.must(long.Commit()); p.Wait() != 0 {
+		t.Fatal(p.Output())
 	}
 	r.equal()
 }
@@ -105,7 +105,7 @@ func TestLongTransaction(t *testing.T) {
 // TestOutages has a server of its own, for the source and the shards.
 func TestOutages(t *testing.T) {
 	t.Parallel()
-	onBoth(t, func(t *testing.T, dialect string) {
+	testdb.OnBoth(t, func(t *testing.T, dialect string) {
 		server, err := localdb.Start(t.Context(), dialect, localdb.Options{Quick: true})
 		if err != nil {
 			t.Fatal(err)
@@ -121,7 +121,7 @@ func TestOutages(t *testing.T) {
 		r := rigOf(t, databases...)
 		r.configure("t: {strategy: hash}")
 		r.exec(oneTable, "INSERT INTO t VALUES (1, 'a')")
-		p := r.background("replicate")
+		p := r.start("replicate")
 		r.awaitRows(1)
 		r.exec("INSERT INTO t VALUES (2, 'b'), (3, 'c')")
 		r.must(server.Restart(t.Context()))
@@ -129,11 +129,11 @@ func TestOutages(t *testing.T) {
 			db.SetMaxIdleConns(0)
 		}
 		r.exec("INSERT INTO t VALUES (4, 'd')")
-		r.await("it has caught up", func() bool { return !p.running() || len(r.differences()) == 0 })
-		if !p.running() || strings.Contains(p.output(), server.Password) {
-			t.Fatal(p.output())
+		r.await("it has caught up", func() bool { return !p.Running() || len(r.differences()) == 0 })
+		if !p.Running() || strings.Contains(p.Output(), server.Password) {
+			t.Fatal(p.Output())
 		}
-		p.kill()
+		p.Kill()
 		if dialect == "mysql" {
 			r.checkMySQLSource()
 		} else {

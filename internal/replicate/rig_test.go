@@ -1,20 +1,15 @@
 package replicate_test
 
 import (
-	"bytes"
-	"context"
 	"database/sql"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -24,29 +19,6 @@ import (
 
 // limit ends a test that hangs.
 const limit = 3 * time.Minute
-
-var binary string
-
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "shardway")
-	if err != nil {
-		panic(err)
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	if binary, err = testdb.Build(context.Background(), dir); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
-
-func onBoth(t *testing.T, test func(t *testing.T, dialect string)) {
-	for _, dialect := range testdb.Dialects {
-		t.Run(dialect, func(t *testing.T) {
-			t.Parallel()
-			test(t, dialect)
-		})
-	}
-}
 
 // rig is a source, two shards and their file.
 type rig struct {
@@ -70,8 +42,8 @@ func rigOf(t *testing.T, databases ...testdb.Database) *rig {
 	}
 	r.configure("")
 	t.Cleanup(func() { // a slot would keep its database from being dropped
-		if p := r.start("replicate", "--remove"); p.wait() != 0 {
-			t.Errorf("--remove failed: %s", p.output())
+		if p := r.start("replicate", "--remove"); p.Wait() != 0 {
+			t.Errorf("--remove failed: %s", p.Output())
 		}
 	})
 	return r
@@ -133,73 +105,16 @@ func (r *rig) exec(statements ...string) {
 	}
 }
 
-// process is a run of the real binary.
-type process struct {
-	*exec.Cmd
-	ended chan struct{}
-	mu    sync.Mutex
-	text  bytes.Buffer
-}
-
-func (p *process) Write(b []byte) (int, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.text.Write(b)
-}
-
-func (p *process) output() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.text.String()
-}
-
-func (r *rig) start(args ...string) *process {
-	p := &process{Cmd: exec.CommandContext(context.Background(), binary, args...), ended: make(chan struct{})}
-	p.Dir, p.Stdout, p.Stderr = r.dir, p, p
-	r.must(p.Start())
-	hung := time.AfterFunc(limit, func() { _ = p.Process.Signal(syscall.SIGQUIT) })
-	go func() {
-		_ = p.Wait()
-		hung.Stop()
-		close(p.ended)
-	}()
-	return p
-}
-
-// background starts a process that ends with the test.
-func (r *rig) background(args ...string) *process {
-	p := r.start(args...)
-	r.Cleanup(p.kill)
-	return p
-}
-
-func (p *process) wait() int {
-	<-p.ended
-	return p.ProcessState.ExitCode()
-}
-
-func (p *process) running() bool {
-	select {
-	case <-p.ended:
-		return false
-	default:
-		return true
-	}
-}
-
-func (p *process) kill() {
-	_ = p.Process.Kill()
-	p.wait()
-}
+func (r *rig) start(args ...string) *testdb.Process { return testdb.Start(r.T, r.dir, nil, args...) }
 
 // run fails the test unless a command succeeds.
 func (r *rig) run(args ...string) string {
 	r.Helper()
 	p := r.start(args...)
-	if code := p.wait(); code != 0 {
-		r.Fatalf("shardway %s: exit %d\n%s", strings.Join(args, " "), code, p.output())
+	if code := p.Wait(); code != 0 {
+		r.Fatalf("shardway %s: exit %d\n%s", strings.Join(args, " "), code, p.Output())
 	}
-	return p.output()
+	return p.Output()
 }
 
 func (r *rig) catchUp() { r.Helper(); r.run("replicate", "--until-caught-up") }

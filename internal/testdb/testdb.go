@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	_ "github.com/go-sql-driver/mysql" // registers "mysql"
 	_ "github.com/jackc/pgx/v5/stdlib" // registers "pgx"
@@ -71,4 +72,34 @@ func Create(t testing.TB, dialect string, server int) Database {
 		}
 	})
 	return d
+}
+
+// DropSlots has the test end by dropping the database's replication slots, which would keep it from
+// being dropped itself.
+func (d Database) DropSlots(t testing.TB) {
+	if d.Dialect != "postgres" {
+		return
+	}
+	const slots = " FROM pg_replication_slots WHERE database = current_database();"
+	db := d.Open(t)
+	t.Cleanup(func() {
+		for began := time.Now(); ; time.Sleep(30 * time.Millisecond) {
+			_, err := db.Exec("SELECT pg_terminate_backend(active_pid)" + slots + "SELECT pg_drop_replication_slot(slot_name)" + slots)
+			if err == nil {
+				return
+			} else if time.Since(began) > hung {
+				t.Fatal(err)
+			}
+		}
+	})
+}
+
+// OnBoth runs a test on each dialect, at once.
+func OnBoth(t *testing.T, test func(t *testing.T, dialect string)) {
+	for _, dialect := range Dialects {
+		t.Run(dialect, func(t *testing.T) {
+			t.Parallel()
+			test(t, dialect)
+		})
+	}
 }

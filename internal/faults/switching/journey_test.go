@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 var (
@@ -56,7 +58,7 @@ func TestJourney(t *testing.T) {
 
 		j.move(kills[0], "shards", "cutover")
 		j.frozen(freezes[1], func() { j.move(kills[1], "source", "cutover", "--back") })
-		replicate.kill()
+		replicate.Kill()
 		j.replicate()
 		j.frozen(freezes[0], func() { j.move(kills[2], "shards", "cutover") })
 
@@ -97,19 +99,17 @@ func (j *journey) move(kills []string, master string, args ...string) {
 	for _, step := range kills {
 		var once sync.Once
 		delay := time.Duration(j.random.IntN(4000)) * time.Microsecond
-		p := j.start(func(p *process, line string) {
+		p := j.start(func(p *testdb.Process, line string) {
 			if strings.HasPrefix(line, step) {
 				once.Do(func() {
 					time.Sleep(delay)
-					p.signal(syscall.SIGKILL)
+					p.Signal(syscall.SIGKILL)
 				})
 			}
 		}, append(args, "--patience", "2m")...)
-		out, err := j.wait(p)
-		if err == nil {
+		if p.Wait() >= 0 { // it was too quick for the kill
+			j.succeeds(p)
 			break
-		} else if !strings.Contains(err.Error(), "killed") {
-			j.Fatalf("%s: %v\n%s", args, err, out)
 		}
 		s := j.status()
 		j.Logf("%s: killed at %q, with %s as the master and %+v stored", args, step, s.Master, s.Switch)
@@ -160,9 +160,9 @@ func (j *journey) frozen(freeze bool, move func()) {
 		return
 	}
 	j.excused[1].Store(true)
-	j.proxies[1].signal(syscall.SIGSTOP)
+	j.proxies[1].Signal(syscall.SIGSTOP)
 	move()
-	j.proxies[1].signal(syscall.SIGCONT)
+	j.proxies[1].Signal(syscall.SIGCONT)
 	j.awaitTraffic(j.ledger)
 }
 
@@ -186,12 +186,11 @@ func (j *journey) measure(work func()) (rate float64, slowest time.Duration) {
 func (j *journey) timed(args ...string) {
 	j.Logf("$ shardway %s", strings.Join(args, " "))
 	began, before := time.Now(), j.writesSoFar()
-	_, err := j.wait(j.start(func(_ *process, line string) {
+	j.succeeds(j.start(func(_ *testdb.Process, line string) {
 		if !risks.MatchString(line + "\n") {
 			j.Logf("%7.3f s %7d  %s", time.Since(began).Seconds(), j.writesSoFar()-before, line)
 		}
 	}, args...))
-	j.must(err)
 }
 
 // TestTraffic goes the journey without faults. With -figures it is the measure of the targets.

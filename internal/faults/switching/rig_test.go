@@ -1,20 +1,16 @@
 package switching
 
 import (
-	"bufio"
 	"context"
 	"database/sql"
 	"encoding/json"
 	"flag"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -26,54 +22,32 @@ import (
 // patience bounds every wait. No test asserts a time.
 const patience = 3 * time.Minute
 
-var (
-	binaryFlag = flag.String("binary", "", "the shardway to test, instead of a fresh build")
-	scratch    string
-	// risks finds the warnings about servers that are not durable.
-	risks = regexp.MustCompile(".*if its machine crashes.*\n")
-)
+// risks finds the warnings about servers that are not durable.
+var risks = regexp.MustCompile(".*if its machine crashes.*\n")
 
 func TestMain(m *testing.M) {
-	var err error
-	if scratch, err = os.MkdirTemp("", "shardway-switching-"); err != nil {
-		panic(err)
-	}
-	defer func() { _ = os.RemoveAll(scratch) }()
 	if err := flag.Set("test.parallel", "4"); err != nil { // the tests wait more than they work
 		panic(err)
 	}
 	m.Run()
 }
 
-var product = sync.OnceValues(func() (string, error) {
-	if *binaryFlag != "" {
-		return *binaryFlag, nil
-	}
-	// Listing the source folders makes go test drop its cached result when a file in them changes.
-	for _, folder := range []string{"cmd", "internal", "partition", "proxy", "rewrite", "router"} {
-		if err := filepath.WalkDir(filepath.Join("../../..", folder), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
-			return "", err
-		}
-	}
-	return testdb.Build(context.Background(), scratch)
-})
-
 // rig is a source, its shards, and the processes around them. Its methods are for the test's own goroutine.
 type rig struct {
 	*testing.T
-	dialect, binary, folder string
-	tables                  string // as in the file
-	source                  testdb.Database
-	withSource              bool
-	names                   []string
-	shards                  map[string]testdb.Database
-	proxies                 []*server
-	processes               []*process
+	dialect, folder string
+	tables          string // as in the file
+	source          testdb.Database
+	withSource      bool
+	names           []string
+	shards          map[string]testdb.Database
+	proxies         []*server
+	processes       []*testdb.Process
 }
 
 // server is a running proxy.
 type server struct {
-	*process
+	*testdb.Process
 	testdb.Database
 	file string
 }
@@ -91,9 +65,6 @@ func onBoth(t *testing.T, test func(t *testing.T, dialect string)) {
 
 func newRig(t *testing.T, dialect, tables string) *rig {
 	r := &rig{T: t, dialect: dialect, folder: t.TempDir(), tables: tables, withSource: true, shards: map[string]testdb.Database{}}
-	var err error
-	r.binary, err = product()
-	r.must(err)
 	r.source = r.database(0)
 	r.addShards("a", "b")
 	return r
@@ -102,16 +73,11 @@ func newRig(t *testing.T, dialect, tables string) *rig {
 // database returns an empty one, which takes the processes and its replication slots with it.
 func (r *rig) database(server int) testdb.Database {
 	d := testdb.Create(r.T, r.dialect, server)
-	db := d.Open(r.T)
+	d.DropSlots(r.T)
 	r.Cleanup(func() {
 		for _, p := range r.processes {
-			p.kill()
+			p.Kill()
 		}
-		r.await("the slots to be free", func() bool {
-			_, err := db.Exec(r.pick("SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE database = current_database();"+
-				"SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE database = current_database()", "DO 0"))
-			return err == nil
-		})
 	})
 	return d
 }
@@ -153,90 +119,43 @@ func (r *rig) write(name, listen string) string {
 	return path
 }
 
-// process is a running command.
-type process struct {
-	cmd  *exec.Cmd
-	done chan struct{}
-	err  error
-
-	mu     sync.Mutex
-	output strings.Builder
-}
-
-func (p *process) printed() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.output.String()
-}
-
-func (p *process) signal(s syscall.Signal) { _ = p.cmd.Process.Signal(s) } // it may have ended
-
-func (p *process) kill() {
-	p.signal(syscall.SIGKILL)
-	<-p.done
-}
-
 // launch starts shardway. onLine, if set, is given each line that it prints.
-func (r *rig) launch(file string, onLine func(*process, string), args ...string) *process {
-	p := &process{cmd: exec.Command(r.binary, append(args, "--config", file)...), done: make(chan struct{})}
-	lines, err := p.cmd.StdoutPipe()
-	r.must(err)
-	p.cmd.Stderr = p.cmd.Stdout
-	r.must(p.cmd.Start())
+func (r *rig) launch(file string, onLine func(*testdb.Process, string), args ...string) *testdb.Process {
+	p := testdb.Start(r.T, r.folder, onLine, append(args, "--config", file)...)
 	r.processes = append(r.processes, p)
-	go func() {
-		defer close(p.done)
-		for scanner := bufio.NewScanner(lines); scanner.Scan(); {
-			p.mu.Lock()
-			fmt.Fprintln(&p.output, scanner.Text())
-			if p.mu.Unlock(); onLine != nil {
-				onLine(p, scanner.Text())
-			}
-		}
-		p.err = p.cmd.Wait()
-	}()
 	r.Cleanup(func() {
-		p.kill()
-		if out := p.printed(); strings.Contains(out, "goroutine ") || strings.Contains(out, "DATA RACE") {
-			r.Errorf("shardway %s had a fault:\n%s", args, out)
-		} else if lasts := args[0] == "serve" || len(args) == 1 && args[0] == "replicate"; r.Failed() && lasts {
-			out = risks.ReplaceAllString(out, "")
+		if lasts := args[0] == "serve" || len(args) == 1 && args[0] == "replicate"; r.Failed() && lasts {
+			out := risks.ReplaceAllString(p.Output(), "")
 			r.Logf("shardway %s printed:\n%s", args, out[max(0, len(out)-3000):])
 		}
 	})
 	return p
 }
 
-func (r *rig) start(onLine func(*process, string), args ...string) *process {
+func (r *rig) start(onLine func(*testdb.Process, string), args ...string) *testdb.Process {
 	return r.launch(r.write("commands", "127.0.0.1:6432"), onLine, args...)
 }
 
-func (r *rig) wait(p *process) (string, error) {
+// succeeds waits for a command that must.
+func (r *rig) succeeds(p *testdb.Process) string {
 	r.Helper()
-	select {
-	case <-p.done:
-	case <-time.After(patience):
-		r.Fatalf("%s has not ended:\n%s", p.cmd.Args, p.printed())
+	if code := p.Wait(); code != 0 {
+		r.Fatalf("shardway %s: exit %d\n%s", p.Args, code, p.Output())
 	}
-	return p.printed(), p.err
+	return p.Output()
 }
 
-// run runs a command that must succeed.
 func (r *rig) run(args ...string) string {
 	r.Helper()
-	out, err := r.wait(r.start(nil, args...))
-	if err != nil {
-		r.Fatalf("shardway %s: %v\n%s", args, err, out)
-	}
-	return out
+	return r.succeeds(r.start(nil, args...))
 }
 
 // refuses runs a command that must fail, and say some things.
 func (r *rig) refuses(args string, says ...string) {
 	r.Helper()
-	out, err := r.wait(r.start(nil, strings.Fields(args)...))
-	if err == nil || slices.ContainsFunc(says, func(s string) bool { return !strings.Contains(out, s) }) {
-		r.Fatalf("shardway %s gave %v, and should fail with %q:\n%s", args, err, says, out)
+	p := r.start(nil, strings.Fields(args)...)
+	if code := p.Wait(); code == 0 || slices.ContainsFunc(says, func(s string) bool { return !strings.Contains(p.Output(), s) }) {
+		r.Fatalf("shardway %s exited with %d, and should fail with %q:\n%s", args, code, says, p.Output())
 	}
 }
 
@@ -247,29 +166,27 @@ func (r *rig) serve() *server {
 	s.Host, err = localdb.FreeHost()
 	r.must(err)
 	s.Name, s.file = "bank", fmt.Sprint("proxy", len(r.proxies))
-	s.process = r.launch(r.write(s.file, s.Host), nil, "serve")
-	r.awaitLine(s.process, "serving", 1)
+	s.Process = r.launch(r.write(s.file, s.Host), nil, "serve")
+	r.awaitLine(s.Process, "serving", 1)
 	r.proxies = append(r.proxies, s)
 	return s
 }
 
 func (r *rig) reload(s *server) {
 	r.Helper()
-	before := strings.Count(s.printed(), "msg=reloaded")
+	before := strings.Count(s.Output(), "msg=reloaded")
 	r.write(s.file, s.Host)
-	s.signal(syscall.SIGHUP)
-	r.awaitLine(s.process, "msg=reloaded", before+1)
+	s.Signal(syscall.SIGHUP)
+	r.awaitLine(s.Process, "msg=reloaded", before+1)
 }
 
-func (r *rig) awaitLine(p *process, text string, times int) {
+func (r *rig) awaitLine(p *testdb.Process, text string, times int) {
 	r.Helper()
 	r.await(text, func() bool {
-		select {
-		case <-p.done:
-			r.Fatalf("%s has ended:\n%s", p.cmd.Args, p.printed())
-		default:
+		if !p.Running() {
+			r.Fatalf("%s has ended:\n%s", p.Args, p.Output())
 		}
-		return strings.Count(p.printed(), text) >= times
+		return strings.Count(p.Output(), text) >= times
 	})
 }
 
@@ -283,7 +200,7 @@ func (r *rig) await(what string, done func() bool) {
 }
 
 // replicate starts the command, and waits for its first copy.
-func (r *rig) replicate() *process {
+func (r *rig) replicate() *testdb.Process {
 	p := r.start(nil, "replicate")
 	r.await("replicate", func() bool { s := r.status().Replication; return s.Capture.Running && s.Integrate.Running })
 	r.run("replicate", "--until-caught-up")
@@ -298,7 +215,9 @@ type status struct {
 
 func (r *rig) status() (s status) {
 	r.Helper()
-	out, _ := r.wait(r.start(nil, "status", "--json"))
+	p := r.start(nil, "status", "--json")
+	p.Wait()
+	out := p.Output()
 	if err := json.NewDecoder(strings.NewReader(out[max(0, strings.Index(out, `{"`)):])).Decode(&s); err != nil {
 		r.Fatalf("%v:\n%s", err, out)
 	}

@@ -198,7 +198,7 @@ func TestObstacles(t *testing.T) {
 		r.run("cutover")
 		late := r.connect(r.serve().Database)
 		late.do("INSERT INTO memo (token) VALUES (3)")
-		replicate.kill()
+		replicate.Kill()
 		r.run("replicate", "--remove")
 		r.refuses("cutover --back", "no way back")
 		for _, sql := range []string{"INSERT INTO memo (token) VALUES (4)", "UPDATE account SET balance = 1", "DELETE FROM currency",
@@ -220,8 +220,8 @@ func (r *rig) meddles(command string, client, direct session, sql string) {
 	r.awaitLine(p, "waiting for open", 1)
 	direct.do(sql)
 	client.do("COMMIT")
-	if out, err := r.wait(p); err == nil || !strings.Contains(out, "memo") || !strings.Contains(out, "since the comparison") {
-		r.Fatalf("after %q, %s gave %v:\n%s", sql, command, err, out)
+	if code, out := p.Wait(), p.Output(); code == 0 || !strings.Contains(out, "memo") || !strings.Contains(out, "since the comparison") {
+		r.Fatalf("after %q, %s exited with %d:\n%s", sql, command, code, out)
 	}
 }
 
@@ -252,7 +252,7 @@ func TestOnlyTheMasterChanges(t *testing.T) {
 		first.expect("SELECT sum(token), (SELECT max(more) FROM account) FROM memo", "7 1")
 		first.fails("UPDATE account SET more = 2", "fenced")
 
-		replicate.kill()
+		replicate.Kill()
 		r.run("replicate", "--remove")
 		first.do("DELETE FROM memo")
 		first.expect("SELECT count(*) FROM information_schema.triggers WHERE "+r.pick("true", "trigger_schema = DATABASE()"), "0")
