@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/shardway/shardway/internal/directory"
 	"github.com/shardway/shardway/internal/layout"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -20,7 +20,7 @@ import (
 const maxFaults = 100
 
 // Check returns what is wrong with the servers and their schemas; with rows, also every row and
-// directory entry that is not where it belongs.
+// directory entry that is not where it belongs. Clients may write meanwhile.
 func (c *Cluster) Check(ctx context.Context, rows bool) ([]string, error) {
 	ch := &checker{Cluster: c, shards: outside{c, ctx}, catalog: c.current.Load().catalog}
 	if err := c.Manager.Check(ctx); err != nil {
@@ -39,7 +39,7 @@ func (c *Cluster) Check(ctx context.Context, rows bool) ([]string, error) {
 	for _, t := range layout.Sorted(ch.catalog) {
 		for _, fk := range t.KeptKeys {
 			if rows && !fk.NotValid {
-				if err := ch.checkOrphans(fk); err != nil {
+				if err := c.atOneMoment(ctx, func(now directory.Shards) error { return ch.checkOrphans(now, fk) }); err != nil {
 					return ch.faults, fmt.Errorf("checking foreign key %q of %q: %w", fk.Name, t.Label, err)
 				}
 			}
@@ -48,7 +48,7 @@ func (c *Cluster) Check(ctx context.Context, rows bool) ([]string, error) {
 			continue
 		}
 		if alike := ch.checkSchema(t, catalogs); alike && rows && !t.Absent {
-			if err := ch.checkRows(t); err != nil {
+			if err := c.atOneMoment(ctx, func(now directory.Shards) error { return ch.checkRows(now, t) }); err != nil {
 				return ch.faults, fmt.Errorf("checking the rows of %q: %w", t.Label, err)
 			}
 		}
@@ -101,9 +101,9 @@ func (ch *checker) checkParts(t, one, other *schema.Table, here, there string) {
 	}
 }
 
-func (ch *checker) checkRows(t *schema.Table) error {
+func (ch *checker) checkRows(now directory.Shards, t *schema.Table) error {
 	if t.Replicated() {
-		return ch.checkCopies(t)
+		return ch.checkCopies(now, t)
 	}
 	if t.Placement.Unresolved != "" {
 		has, err := ch.shards.hasRows(t, false)
@@ -113,7 +113,7 @@ func (ch *checker) checkRows(t *schema.Table) error {
 		return err
 	}
 	count := 0
-	err := ch.worker(ch.catalog, ch.shards).Verify(t, ch.wait, func(fault string) {
+	err := ch.worker(ch.catalog, now).Verify(t, func(fault string) {
 		if count++; count <= maxFaults {
 			ch.report("%s", fault)
 		}
@@ -124,16 +124,19 @@ func (ch *checker) checkRows(t *schema.Table) error {
 	return err
 }
 
-// wait lets the commits that are under way finish. Settling them could change a shard.
-func (ch *checker) wait() error {
-	if ch.options.ReadOnly {
-		return pause(ch.shards.ctx, 20*time.Millisecond)
-	}
-	return ch.settle(ch.shards.ctx)
+func (ch *checker) checkOrphans(now directory.Shards, fk *schema.ForeignKey) error {
+	count := 0
+	return ch.worker(ch.catalog, now).Orphans(fk, func(values []string) error {
+		if count++; count <= maxFaults {
+			ch.report("table %q has a row with (%s) = %q, which has no parent in %q under foreign key %q",
+				fk.Child.Label, columnNames(fk.Columns), values, fk.Parent.Label, fk.Name)
+		}
+		return nil
+	})
 }
 
 // checkCopies compares the copies of a reference table by a sum that no order of rows changes.
-func (ch *checker) checkCopies(t *schema.Table) error {
+func (ch *checker) checkCopies(now directory.Shards, t *schema.Table) error {
 	type tally struct{ rows, sum uint64 }
 	items := make([]string, len(t.Columns))
 	for i, c := range t.Columns {
@@ -144,7 +147,7 @@ func (ch *checker) checkCopies(t *schema.Table) error {
 	tallies := make([]tally, len(ch.Pools))
 	for at, pool := range ch.Pools {
 		var flat []byte
-		err := ch.shards.Scan(at, "SELECT "+strings.Join(items, ", ")+" FROM "+t.SQL, func(rows [][][]byte) error {
+		err := now.Scan(at, "SELECT "+strings.Join(items, ", ")+" FROM "+t.SQL, func(rows [][][]byte) error {
 			for _, row := range rows {
 				flat = flat[:0]
 				for _, v := range row {

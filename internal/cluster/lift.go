@@ -1,9 +1,7 @@
 package cluster
 
 import (
-	"cmp"
 	"encoding/json"
-	"slices"
 
 	"github.com/shardway/shardway/internal/directory"
 	"github.com/shardway/shardway/internal/schema"
@@ -52,29 +50,4 @@ func (d *definition) verifyKeys(w *directory.Worker, keys []*schema.ForeignKey, 
 		}
 	}
 	return nil
-}
-
-// checkOrphans reports the rows that have no parent under a kept key. Since rows may be changing,
-// it reports only those that it finds twice.
-func (ch *checker) checkOrphans(fk *schema.ForeignKey) error {
-	var first, second [][]string
-	find := func(found *[][]string) error {
-		return ch.worker(ch.catalog, ch.shards).Orphans(fk, func(values []string) error {
-			if len(*found) < maxFaults {
-				*found = append(*found, values)
-			}
-			return nil
-		})
-	}
-	if err := find(&first); err != nil || len(first) == 0 {
-		return err
-	}
-	err := cmp.Or(ch.wait(), find(&second))
-	for _, values := range second {
-		if slices.ContainsFunc(first, func(earlier []string) bool { return slices.Equal(earlier, values) }) {
-			ch.report("table %q has a row with (%s) = %q, which has no parent in %q under foreign key %q",
-				fk.Child.Label, columnNames(fk.Columns), values, fk.Parent.Label, fk.Name)
-		}
-	}
-	return err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/shardway/shardway/internal/directory"
+	"github.com/shardway/shardway/internal/rowstore"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
@@ -120,6 +121,60 @@ func (c *Cluster) hasRowsOn(shards directory.Shards, at int, t *schema.Table) (h
 		return err
 	})
 	return has, err
+}
+
+// snapshots reaches the shards as they all were at one moment.
+type snapshots struct {
+	tx    *txn.Session
+	codec shard.Codec
+}
+
+func (c *Cluster) atOneMoment(ctx context.Context, read func(directory.Shards) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	tx := c.Manager.Open(shard.Login{}, c.defaults)
+	defer tx.Close()
+	defer context.AfterFunc(ctx, tx.Cancel)()
+	return tx.AtOneMoment(func(m *txn.Moment) error {
+		return m.Read(func() error { return read(snapshots{tx, c.options.Codec}) })
+	})
+}
+
+func (s snapshots) With(at int, f func(shard.Conn) error) error { return s.tx.With(at, txn.Read, f) }
+
+// Scan reads the whole result first, since each needs the same connection.
+func (s snapshots) Scan(at int, sql string, each func([][][]byte) error) error {
+	result := storedRows{Rows: shard.Rows{Codec: s.codec}}
+	defer result.store.Close()
+	err := s.With(at, func(conn shard.Conn) (err error) {
+		if err = conn.Send(shard.Text(sql)); err == nil {
+			_, err = shard.Relay(conn, &result)
+		}
+		return err
+	})
+	for n := int64(1); err == nil && n <= result.store.Len(); n++ {
+		if err = result.decode(n - 1); err == nil && (n%directory.Batch == 0 || n == result.store.Len()) {
+			err, result.Values = each(result.Values), nil
+		}
+	}
+	return err
+}
+
+// storedRows is a sink that keeps rows in bounded memory, until they are decoded.
+type storedRows struct {
+	shard.Rows
+	store rowstore.Store
+}
+
+func (r *storedRows) Row(row []byte) error { return r.store.Add(row) }
+
+func (r *storedRows) decode(n int64) error {
+	row, err := r.store.Row(n)
+	if err != nil {
+		return err
+	}
+	return r.Rows.Row(row)
 }
 
 // inside reaches the shards in a session's transaction.

@@ -285,7 +285,7 @@ func (tr *trial) remap(altered *schema.Table, columns []*schema.Column) []*schem
 func (tr *trial) verify(catalog *schema.Catalog, altered *schema.Table) error {
 	var first string
 	c := tr.cluster
-	err := c.worker(catalog, c.outside()).Verify(altered, func() error { return nil }, func(fault string) {
+	err := c.worker(catalog, c.outside()).Verify(altered, func(fault string) {
 		if first == "" {
 			first = fault
 		}

@@ -11,19 +11,14 @@ import (
 
 // Verify reports each row of a sharded table that is not on its partition's shard, or that lacks
 // a directory entry pointing there. Two rows that share a unique value on different shards cannot
-// both pass. settle waits for the commits that are under way, before a fault is believed.
-func (w *Worker) Verify(t *schema.Table, settle func() error, report func(fault string)) error {
+// both pass. Its Shards must show one moment, or rows that do not change.
+func (w *Worker) Verify(t *schema.Table, report func(fault string)) error {
 	columns := locating(t)
 	if len(columns) == 0 {
 		return nil
 	}
 	return w.scan(t, columns, func(b batch) error {
 		faults, err := b.faults()
-		if len(faults) > 0 && err == nil {
-			if err = settle(); err == nil {
-				faults, err = b.faults()
-			}
-		}
 		for _, fault := range faults {
 			report(fault)
 		}

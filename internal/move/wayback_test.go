@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/shardway/shardway/internal/acceptance"
@@ -130,14 +129,17 @@ func TestWayBackAfterSchemaChangesAndLosses(t *testing.T) {
 	})
 }
 
-func TestWayBackThenAStalledReplicate(t *testing.T) {
+func TestWayBackThenABlockedReplicate(t *testing.T) {
 	acceptance.EachDialect(t, func(t *testing.T, dialect string) {
 		r := newRig(t, dialect, shopTables, "a", "b")
-		replicate := r.migrateShop()
+		r.migrateShop()
 		r.expect(0, "cutover --back")
 		r.expect(0, "replicate --until-caught-up")
 		r.await("replicate", func() bool { return strings.Contains(r.expect(0, "status"), "integrate: running") })
-		replicate.Signal(syscall.SIGSTOP)
+		blocker := acceptance.Connect(t, r.shards["b"])
+		defer blocker.Close()
+		blocker.Must("BEGIN")
+		blocker.Must("SELECT id FROM account FOR UPDATE")
 		r.both("UPDATE account SET region = region + 1")
 		r.expect(1, "cutover --patience 20s", "has not caught up", "Nothing was switched")
 	})

@@ -80,7 +80,7 @@ func (r *round) compareTable(t *flowTable) (*Verdict, error) {
 			conns[i] = r.shards[slices.Index(r.plan.catalog.Shards, name)]
 		}
 	}
-	return v, r.worker(&next, conns).Verify(t.Table, func() error { return nil }, func(fault string) {
+	return v, r.worker(&next, conns).Verify(t.Table, func(fault string) {
 		if v.Fault = "some rows would not be found under the new placement"; len(v.Named) < MaxNamed {
 			v.Named = append(v.Named, fault)
 		}
