@@ -100,9 +100,12 @@ func (w *worker) gather() (outcome, error) {
 // newShape sends a long statement that no client has sent before, and then again, so that it is cached.
 func (w *worker) newShape() (outcome, error) {
 	id := w.random.Int64N(accounts)
-	query := fmt.Sprintf("SELECT id AS alias_%d FROM account WHERE id = ?%s", w.tokens.Add(1), strings.Repeat(" AND balance IS NOT NULL", 30))
-	ask := w.expect(id, "account", query, id)
+	ask := w.expect(id, "account", longShape(w.tokens.Add(1)), id)
 	return read(cmp.Or(ask(), ask()))
+}
+
+func longShape(n int64) string {
+	return fmt.Sprintf("SELECT id AS alias_%d FROM account WHERE id = ?%s", n, strings.Repeat(" AND balance IS NOT NULL", 30))
 }
 
 // visit does something on a connection of its own, and hangs up.

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -102,14 +103,15 @@ func TestSoak(t *testing.T) {
 }
 
 // fillCaches sends more shapes than the caches of plans and descriptions hold, so that their filling
-// is not taken for growth.
+// is not taken for growth. They keep only what comes twice, and a driver may prepare once for each connection.
 func (s *soak) fillCaches() {
-	w := &worker{client: s.session(0).client, bank: s.bank, random: s.random}
-	defer w.close()
-	w.binds = true
-	for range 5000 {
-		_, err := w.newShape()
-		s.must(err)
+	one, other := s.session(0).client, s.session(0).client
+	defer one.close()
+	defer other.close()
+	one.binds, other.binds = true, true
+	for range 2500 {
+		query := longShape(s.tokens.Add(1))
+		s.must(cmp.Or(one.run(query, 1), other.run(query, 1)))
 	}
 }
 
