@@ -149,13 +149,13 @@ func (f *frame) write(out shard.Sink) (result shard.Result, err error) {
 	}
 	switch {
 	case p.Composite:
-		result, err = f.writer.Compose(p.Plan, out)
+		result, err = f.uncached(func() (shard.Result, error) { return f.writer.Compose(p.Plan, out) })
 	case p.Target == nil:
 		return f.passThrough(out)
 	case p.Tree.Kind == query.Insert:
 		result, err = f.writer.Insert(p.Plan, out)
 	case p.Rekeys || p.Guarded || p.Target.Replicated():
-		result, err = f.writer.Change(p.Plan, nil, out)
+		result, err = f.uncached(func() (shard.Result, error) { return f.writer.Change(p.Plan, nil, out) })
 	default:
 		result, err = f.routed(out, (*frame).changeOn)
 	}
@@ -168,6 +168,8 @@ func (f *frame) write(out shard.Sink) (result shard.Result, err error) {
 func (f *frame) changeOn(route *router.Route, out shard.Sink) (shard.Result, error) {
 	names := f.plan.Assigns()
 	switch {
+	case len(names) == 0 && (route.Reach == router.Apart || route.Reach == router.Union && !f.plan.Tree.Change.Limit.Span.Empty()):
+		return f.uncached(func() (shard.Result, error) { return f.writer.Change(f.plan.Plan, route, out) })
 	case len(names) == 0:
 		return f.writer.Change(f.plan.Plan, route, out)
 	case route.Reach == router.Single:

@@ -52,3 +52,18 @@ func (f *frame) underSettings(more bool, out endpoint.Output) (result shard.Resu
 	})
 	return result, err
 }
+
+// uncached runs a write whose rows a query finds. Unlike a write, MariaDB's query keeps the results of
+// subqueries, and gives a row that of an earlier one whose strings are equal only by their collation.
+func (f *frame) uncached(write func() (shard.Result, error)) (result shard.Result, err error) {
+	if !f.plan.Uncached {
+		return write()
+	}
+	err = f.tx.Under(func() error {
+		if _, err = f.Run(shard.Text("SET optimizer_switch = 'subquery_cache=off'"), nil); err == nil {
+			result, err = write()
+		}
+		return err
+	})
+	return result, err
+}

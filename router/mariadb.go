@@ -59,3 +59,8 @@ func (b *builder) spoilsItself() bool {
 	}
 	return derives && asks
 }
+
+// changesBySubquery reports whether it is MariaDB's UPDATE or DELETE with a subquery.
+func (b *builder) changesBySubquery() bool {
+	return b.text.Syntax.MariaDB && b.Tree.Change != nil && slices.ContainsFunc(query.PartsOf(b.Tree).Exprs, func(e *query.Expr) bool { return e.Query != nil })
+}

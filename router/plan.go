@@ -64,6 +64,8 @@ type Plan struct {
 	Sets bool
 	// Once says that a shard must prepare it anew for each execution.
 	Once bool
+	// Uncached says that a query for a write's rows must run without MariaDB's subquery cache.
+	Uncached bool
 	// Varies says that two runs on equal data can differ.
 	Varies bool
 	// ReadsClock says that a query, or a view in it, reads the time.
@@ -148,7 +150,7 @@ func Build(ctx Context, text *query.Text, tree *query.Statement) *Plan {
 	b.checkHints()
 	b.checkValuesStatement()
 	b.findEffects()
-	p.Once = b.spoilsItself()
+	p.Once, p.Uncached = b.spoilsItself(), b.changesBySubquery()
 	return p
 }
 

@@ -39,6 +39,8 @@ type Code struct {
 	Inserts, Always bool
 	// SeesAll is set for a trigger that is given all the rows of its statement.
 	SeesAll bool
+	// PerStatement is set for a trigger that fires for a statement, not for each row.
+	PerStatement bool
 	// The lexical modes in which Text was written.
 	ANSIQuotes, BackslashEscapes bool
 }

@@ -74,6 +74,9 @@ func (g *graph) judge(t *Table, code []*node) (unsafe bool) {
 		cause := cmp.Or(n.anywhere(), t.assignsKey(n.assigns))
 		if g.promised(t, n) {
 			cause = cmp.Or(n.withinPartition(), t.assignsKey(n.assigns))
+			if cause == "" && n.code.PerStatement && n.elsewhere() != "" {
+				cause = n.elsewhere() + ", and as a statement trigger has no partition to keep to"
+			}
 		} else if t.Placement != nil && !t.defersDefault(n) {
 			cause = cmp.Or(n.elsewhere(), t.assignsKey(n.assigns), g.diverges(t, n))
 		}

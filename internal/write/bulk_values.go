@@ -263,8 +263,12 @@ func (b *Bulk) checkZeroIDs(t *bulkBatch) error {
 
 // drawIDs gives ids to the rows that need one, in their order.
 func (b *Bulk) drawIDs(t *bulkBatch) error {
+	return drawInTurns(b.Table, len(t.rows), func(from, to int) error { return b.drawIDsIn(t, from, to) })
+}
+
+func (b *Bulk) drawIDsIn(t *bulkBatch, from, to int) error {
 	for at, s := range b.sources {
-		if s.column.Sequence == nil || len(t.rows) == 0 {
+		if s.column.Sequence == nil {
 			continue
 		}
 		if b.View.DrawsInside(s.column.Sequence) {
@@ -279,9 +283,9 @@ func (b *Bulk) drawIDs(t *bulkBatch) error {
 		case b.Dialect.AutoIncrement:
 			err = t.autoIncrement(at)
 		case s.field < 0:
-			t.open = resize(t.open, len(t.rows))
+			t.open = resize(t.open, to-from)
 			for i := range t.open {
-				t.open[i] = i
+				t.open[i] = from + i
 			}
 			err = t.generate(at, t.open)
 		}

@@ -15,13 +15,33 @@ import (
 // generateOmitted draws ids for the sequence columns that PostgreSQL would fill.
 func (in *insertion) generateOmitted() error {
 	in.overrides = in.Overriding == "SYSTEM"
+	return drawInTurns(in.table, len(in.rows), in.generateOmittedIn)
+}
+
+// drawInTurns has draw give ids to all rows at once, or to one at a time if two columns share a sequence.
+func drawInTurns(t *schema.Table, rows int, draw func(from, to int) error) error {
+	step := rows
+	for i, c := range t.Columns {
+		if c.Sequence != nil && slices.ContainsFunc(t.Columns[:i], func(o *schema.Column) bool { return o.Sequence != nil && o.Sequence.ID == c.Sequence.ID }) {
+			step = 1
+		}
+	}
+	for from := 0; from < rows; from += step {
+		if err := draw(from, from+step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *insertion) generateOmittedIn(from, to int) error {
 	for at, column := range in.columns {
 		if column.Sequence == nil {
 			continue
 		}
 		ignoresGiven := in.Overriding == "USER" && column.Default == ""
 		in.open = in.open[:0]
-		for r := range in.rows {
+		for r := from; r < to; r++ {
 			switch c := &in.rows[r].cells[at]; {
 			case c.form == omitted || ignoresGiven:
 				in.open = append(in.open, r)

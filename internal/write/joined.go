@@ -89,7 +89,7 @@ func (c *composite) checkJoinable() error {
 	if c.plan.SetsID {
 		return sqlerr.Refuse(splitRemedy, "LAST_INSERT_ID(n) cannot be called in a write that needs rows from other shards")
 	}
-	return nil
+	return c.checkCrossReads()
 }
 
 // appendChanged appends the clauses by which an UPDATE or DELETE chooses its rows.
@@ -214,19 +214,10 @@ func (j *joined) newValue(t *target, i int) (fragment, error) {
 		return nil, nil
 	case a.Value.Kind == query.Default:
 		return (&cell{column: column}).appendTo, nil
-	case j.Dialect.InOrder && isSingleTable(j.tree.Change) && !j.readsTarget(t):
+	case j.Dialect.InOrder && isSingleTable(j.tree.Change) && j.rowSeen(t) != oldRow:
 		return j.copied(a.Value.Span), j.inlineEarlier(t, i)
 	}
 	return j.copied(a.Value.Span), nil
-}
-
-// readsTarget reports whether a subquery has the target's table outside any derived table. MariaDB
-// then works out all new values from the old row.
-func (j *joined) readsTarget(t *target) bool {
-	return j.text.Syntax.MariaDB && slices.ContainsFunc(j.tree.Tables, func(mention *query.Source) bool {
-		derived := slices.ContainsFunc(j.Sources, func(s *query.Source) bool { return s.Query != nil && s.Span.Contains(mention.Span) })
-		return mention != t.mention && j.plan.Tables[mention] == t.table && !derived
-	})
 }
 
 // rowValue returns one column of the subquery of SET (a, b) = (SELECT ...).
@@ -253,7 +244,7 @@ func (j *joined) inlineEarlier(t *target, i int) (err error) {
 		}
 		earlier, column := t.set[at].Value, t.table.Column(e.Name)
 		inSubquery := slices.ContainsFunc(j.Queries, func(q *query.Query) bool { return q.Span.Contains(e.Span) })
-		if !actsAsConstant(column.Type) || earlier.Kind == query.Default || j.isVolatile(earlier.Span) || inSubquery && !j.qualify(t, earlier.Span.To) {
+		if j.rowSeen(t) == eitherRow || !actsAsConstant(column.Type) || earlier.Kind == query.Default || j.isVolatile(earlier.Span) || inSubquery && !j.qualify(t, earlier.Span.To) {
 			return sqlerr.Refuse("Repeat the value instead.", "the new value of column %q of table %q cannot be read by a later assignment", column.Name, t.table.Label)
 		}
 		held, _ := j.Dialect.Stored(column.Type)

@@ -157,6 +157,7 @@ func (g *generator) usable(f forms, s *scope, k *kind) []string {
 
 // fill puts expressions into the holes of a form of kind k.
 func (g *generator) fill(form string, s *scope, k *kind, depth int) string {
+	form = withoutXor(form, s)
 	var first output
 	return hole.ReplaceAllStringFunc(form, func(name string) string {
 		filler := k

@@ -80,6 +80,24 @@ func (g *generator) trustsOffset(outputs []output) bool {
 	return !g.mysql || slices.ContainsFunc(outputs, func(o output) bool { return o.source.origin != nil })
 }
 
+// quantified returns a test of a subquery's values. Where they are dates or times out of an
+// aggregate, it only asks for rows: the server takes such a NULL for a value.
+func (g *generator) quantified(k *kind, test, subquery string) string {
+	if g.mysql && (strings.Contains(k.cast, "date") || strings.Contains(k.cast, "time")) && aggregateCall.MatchString(subquery) {
+		return "EXISTS" + subquery
+	}
+	return test + subquery
+}
+
+// withoutXor keeps XOR from computed columns. Where the server pushes it into their query, it reads
+// the strings of a constant LIKE as numbers.
+func withoutXor(form string, s *scope) string {
+	if slices.ContainsFunc(s.columns, func(c column) bool { return c.origin == nil }) {
+		return strings.Replace(form, " XOR ", " <> ", 1)
+	}
+	return form
+}
+
 // sortable returns the scope of an ORDER BY. A window function there spoils those inside the outputs.
 func (g *generator) sortable(s *scope) *scope {
 	plain := *s

@@ -87,9 +87,9 @@ func (g *generator) subqueryTest(s *scope) string {
 	case 0:
 		return pick(g.dice, "", "NOT ") + "EXISTS" + sub()
 	case 1:
-		return operand(g.expr(s, k, 0)) + pick(g.dice, " IN", " IN", " NOT IN") + sub(k)
+		return g.quantified(k, operand(g.expr(s, k, 0))+pick(g.dice, " IN", " IN", " NOT IN"), sub(k))
 	case 2:
-		return operand(g.expr(s, k, 0)) + pick(g.dice, comparisons...) + pick(g.dice, "ANY", "ALL") + sub(k)
+		return g.quantified(k, operand(g.expr(s, k, 0))+pick(g.dice, comparisons...)+pick(g.dice, "ANY", "ALL"), sub(k))
 	}
 	return "(" + g.expr(s, g.integer(), 0) + ", " + g.expr(s, k, 0) + ")" + pick(g.dice, " IN", " NOT IN") + sub(g.integer(), k)
 }

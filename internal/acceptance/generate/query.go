@@ -17,7 +17,7 @@ type request struct {
 	unlimited bool    // it has no LIMIT
 	unordered bool    // it has no ORDER BY either
 	ordered   bool
-	whole     bool // it has no OFFSET
+	whole     bool // it has no OFFSET or WITH TIES
 	repeats   bool // it has no DISTINCT
 	locking   bool // each row of it is made of rows of tables
 }
@@ -295,7 +295,9 @@ func (g *generator) limit(r request) string {
 	case 2:
 		return g.either(" OFFSET "+skip, " LIMIT "+skip+", "+count)
 	case 3:
-		return " FETCH FIRST " + count + " ROWS WITH TIES"
+		if !r.whole {
+			return " FETCH FIRST " + count + " ROWS WITH TIES"
+		}
 	case 4:
 		return " OFFSET " + skip + " ROWS FETCH NEXT " + count + " ROWS ONLY"
 	}

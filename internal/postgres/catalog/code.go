@@ -55,6 +55,7 @@ func (b *builder) addTrigger(row shard.Record) {
 		return
 	}
 	code := schema.Code{Kind: schema.TriggerCode, Name: row.Text(1), Before: row.Bool(2), SeesAll: row.Bool(11), Inserts: row.Bool(12), Always: row.Bool(13)}
+	code.PerStatement = row.Bool(14)
 	if row.Bool(4) {
 		setSource(&code, row.Text(3), row.Text(5))
 	} else {

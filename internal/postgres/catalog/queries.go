@@ -138,7 +138,7 @@ const hasSource = `l.lanname NOT IN ('c', 'internal') AND NOT EXISTS (
 var triggersSQL = `SELECT t.tgrelid, t.tgname, t.tgtype & 3 = 3 AND t.tgtype & 20 <> 0, l.lanname, ` + hasSource + `,
 	p.prosrc, p.proname, encode(t.tgargs, 'hex'), ` + callsOf("pg_trigger", "t.oid") + `,
 	t.tgtype & 12 <> 0, t.tgqual IS NOT NULL OR t.tgoldtable IS NOT NULL, coalesce(t.tgoldtable, t.tgnewtable) IS NOT NULL,
-	t.tgtype & 4 <> 0, t.tgenabled <> 'O'
+	t.tgtype & 4 <> 0, t.tgenabled <> 'O', t.tgtype & 1 = 0
 	FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid JOIN pg_language l ON l.oid = p.prolang
 	JOIN pg_namespace n ON n.oid = p.pronamespace
 	WHERE NOT t.tgisinternal AND t.tgenabled <> 'D' AND n.nspname <> 'shardway' ORDER BY t.tgrelid, t.tgname`

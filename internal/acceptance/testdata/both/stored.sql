@@ -200,3 +200,11 @@ ROLLBACK;
 CREATE FUNCTION dotted() RETURNS int READS SQL DATA RETURN (SELECT count(*) FROM .account);
 -- refused
 SELECT dotted();
+
+-- case: a statement trigger has no partition, so listing it does not help
+-- case only: postgres
+CREATE FUNCTION count_out() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN UPDATE account SET balance = balance - 1; RETURN NULL; END $$;
+CREATE TRIGGER recruit AFTER DELETE ON member EXECUTE FUNCTION count_out();
+-- refused
+DELETE FROM member;
+DROP TRIGGER recruit ON member;

@@ -20,3 +20,12 @@ UPDATE thing SET n = (SELECT max(t.id) FROM thing t), m = n + 1;
 SELECT * FROM thing;
 UPDATE thing SET n = 7, m = n WHERE id < (SELECT top FROM (SELECT max(id) AS top FROM thing) t);
 SELECT * FROM thing;
+
+-- case: that holds through a derived table or a CTE, unless the server stores it first
+UPDATE thing SET n = 8, m = n WHERE id IN (SELECT id + 1 FROM (SELECT id FROM thing) t);
+SELECT * FROM thing;
+UPDATE thing SET n = 9, m = n + (WITH w AS (SELECT DISTINCT id FROM thing) SELECT min(id) FROM w);
+SELECT * FROM thing;
+-- only: mariadb
+-- refused
+UPDATE thing SET n = 10, m = n WHERE id IN (SELECT next FROM (SELECT id + 1 AS next FROM thing) t);

@@ -194,3 +194,12 @@ COMMIT;
 -- on: b
 COMMIT;
 SELECT COUNT(*) FROM job j JOIN account a ON a.id = j.account_id FOR UPDATE;
+
+-- case: an UPDATE of two tables is refused if the server's plan would decide what one reads of the other
+-- refused
+UPDATE account a LEFT JOIN bonus b ON b.account_id = a.id SET balance = 1, amount = balance;
+-- only: mariadb
+-- refused
+UPDATE account a LEFT JOIN bonus b ON b.amount < a.balance SET a.balance = 0, b.note = 'paid';
+UPDATE account a JOIN bonus b ON b.account_id = a.id SET a.balance = 0, b.note = 'paid' WHERE a.balance > 0;
+SELECT * FROM bonus;

@@ -3,6 +3,7 @@
 -- table tag: {strategy: hash, key: name}
 -- table flake: {strategy: round_robin}
 -- table colour: {strategy: reference}
+-- table twin: {strategy: hash, key: code}
 
 -- case: setval sets currval, unless the value is still to be used
 CREATE TABLE node (id serial PRIMARY KEY, parent bigint);
@@ -101,3 +102,13 @@ INSERT INTO node (parent) VALUES (0);
 CREATE TABLE root (id serial PRIMARY KEY, top bigint DEFAULT currval('root_id_seq'), code text DEFAULT 'R-' || nextval('numbers'));
 INSERT INTO root DEFAULT VALUES RETURNING *;
 SELECT currval('root_id_seq'), currval('numbers');
+
+-- case: columns that share a sequence draw row by row
+CREATE SEQUENCE both_ids;
+CREATE TABLE twin (code int PRIMARY KEY, a bigint DEFAULT nextval('both_ids'), b bigint DEFAULT nextval('both_ids'));
+INSERT INTO twin (code) VALUES (1), (2), (3);
+INSERT INTO twin (b, code) VALUES (DEFAULT, 4), (0, 5), (DEFAULT, 6);
+INSERT INTO twin (code) SELECT generate_series(7, 9);
+-- input: "10\n11\n12\n"
+COPY twin (code) FROM STDIN;
+SELECT *, currval('both_ids') FROM twin;

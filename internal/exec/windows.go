@@ -1,0 +1,69 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/rewrite"
+)
+
+// separateWindows gives each window a first partition key of its own, which is the same for all rows.
+//
+// MariaDB shares one sort among windows. Of three, where the keys of one begin those of both others,
+// it can sort only for one. Rows that came in the other's order on one database need not once they are moved.
+func (g *gathering) separateWindows(placed *rewrite.Statement) {
+	if !g.text.Syntax.MariaDB {
+		return
+	}
+	parts, calls := query.PartsOf(g.Tree), 0
+	var keys []*query.Expr
+	for _, e := range parts.Exprs {
+		if isWindow(e) {
+			keys, calls = append(keys, e.Call.Extra...), calls+1
+		}
+	}
+	if calls < 3 {
+		return
+	}
+	for _, q := range parts.Queries {
+		if q.Block != nil {
+			keys = append(keys, q.Block.Windows...)
+		}
+	}
+	var done []int32
+	for _, key := range keys {
+		key.Walk(func(e *query.Expr) bool {
+			if e.Kind != query.Column && !g.isAggregate(e) {
+				return true
+			}
+			if start, ok := g.windowStart(key); ok && !slices.Contains(done, start) {
+				done = append(done, start)
+				placed.Substitute(query.Span{From: start, To: start + 2}, func(b *rewrite.Builder) {
+					b.SQL("PARTITION BY (").Copy(e.Span).SQL(" <=> NULL) < 2")
+					if g.text.Is(start, "ORDER") {
+						b.SQL(" ORDER BY")
+					} else {
+						b.SQL(",")
+					}
+				})
+			}
+			return false
+		})
+	}
+}
+
+// windowStart returns the PARTITION or ORDER with which the window of a key starts, if it does.
+func (g *gathering) windowStart(key *query.Expr) (int32, bool) {
+	for i, depth := key.Span.From-1, 0; i > 0; i-- {
+		switch {
+		case g.text.Is(i, ")"):
+			depth++
+		case !g.text.Is(i, "("):
+		case depth > 0:
+			depth--
+		case g.text.Is(i-1, "OVER"), g.text.Is(i-1, "AS"):
+			return i + 1, g.text.Is(i+1, "PARTITION") || g.text.Is(i+1, "ORDER")
+		}
+	}
+	return 0, false
+}
