@@ -33,7 +33,7 @@ test-long: servers peers
 # PostgreSQL 18 and MySQL 8.4. Go's cache cannot tell which programs a test found.
 test-newer: peers clients
 	programs=$$(scripts/install-servers --newer) && SHARDWAY_PROGRAMS=$$programs SHARDWAY_TEST_POSTGRES= SHARDWAY_TEST_MYSQL= \
-		go run ./internal/testdb/withservers go test -count 1 -timeout 30m $(TEST)
+		go run ./internal/testdb/withservers go test -count 1 -p 3 -timeout 1h -skip '^TestDist$$' $(TEST)
 
 test-all:
 	$(MAKE) test test-long

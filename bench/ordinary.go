@@ -46,7 +46,7 @@ var ordinaryWorks = []*work{
 		statements: []string{"INSERT INTO bench_refund (customer_id, note) VALUES (:key, " + note + ")"},
 	},
 	{
-		name: "insert-returning", clients: 64, table: posts, tallies: oneMoreRow,
+		name: "insert-returning", clients: 64, table: posts, tallies: oneMoreRow, notMySQL8: true,
 		statements: []string{"INSERT INTO bench_post (amount, note) VALUES (:key, " + note + ") RETURNING id, created"},
 	},
 	{

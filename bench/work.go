@@ -3,6 +3,8 @@ package main
 import (
 	"slices"
 	"strings"
+
+	"github.com/shardway/shardway/internal/localdb"
 )
 
 // work is one transaction, which each client repeats.
@@ -17,6 +19,7 @@ type work struct {
 	statements []string
 	onMySQL    []string // the statements, where MySQL spells them otherwise
 	only       string   // the one dialect that can do the work
+	notMySQL8  bool     // of that dialect, only MariaDB can
 	mostRows   int      // how many of the table's rows are chosen from; 0 for all
 	textOnly   bool
 	manyRows   bool // whether a SELECT may return more than one row
@@ -116,7 +119,9 @@ func (w *work) String() string { return w.name }
 
 func (w *work) stock() bool { return len(w.statements) == 0 }
 
-func (w *work) runsOn(d *dialect) bool { return w.only == "" || w.only == d.name }
+func (w *work) runsOn(d *dialect) bool {
+	return (w.only == "" || w.only == d.name) && (!w.notMySQL8 || !localdb.StartsMySQL(d.name))
+}
 
 // transaction returns the statements in a dialect.
 func (w *work) transaction(dialect string) []string {

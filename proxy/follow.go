@@ -30,8 +30,6 @@ var (
 	settingPart   = regexp.MustCompile(`^[\w.]{1,63}$`)
 	releaseAll    = regexp.MustCompile(`(?i)(pg_advisory_unlock_all|release_all_locks)`)
 	userVariable  = regexp.MustCompile(`(?:^|[^@\w])(@[\w$.]+)`)
-	// systemVariable finds where MySQL code sets a variable that is sure not to be a local one.
-	systemVariable = regexp.MustCompile(`(?i)(?:\bSET|,)\s*(?:SESSION\s+|@@(?:SESSION\.)?)(\w+)\s*:?=`)
 )
 
 // OnNotes sets what is done, once the statement has succeeded, with the texts that it passed between
@@ -111,6 +109,9 @@ func (f *frame) followFirst(run func() error) error {
 		if err != nil {
 			return err
 		}
+		if f.state.asked != nil {
+			f.tx.HoldUnseen()
+		}
 		if err := run(); err != nil {
 			return err
 		}
@@ -169,6 +170,7 @@ func (f *frame) plainSettings() (names []string) {
 func (f *frame) settingsChanged() (names []string, computed bool) {
 	p := f.plan
 	if p.Sets {
+		f.noteComputedNames()
 		names = f.settingsInCode()
 	}
 	for _, call := range p.Tree.Calls {
@@ -193,6 +195,9 @@ func (f *frame) settingsChanged() (names []string, computed bool) {
 // runRoutine runs PostgreSQL's CALL or DO on the first shard, and lets what it sets follow the client.
 func (f *frame) runRoutine(out shard.Sink) (shard.Result, error) {
 	result, err := f.set(nil, out)
+	if f.noteComputedNames(); f.state.asked != nil {
+		f.tx.HoldUnseen()
+	}
 	if names := f.settingsInCode(); len(names) > 0 && (err == nil || f.tx.Status() == shard.Idle) {
 		_, failed := f.tx.Set(shard.Text("SELECT 1"), names, nil)
 		err = cmp.Or(err, failed)
@@ -241,19 +246,31 @@ func (f *frame) shortConstants() (found []string) {
 
 // followCode lets what MySQL's stored code has set on the pinned connection follow the client.
 func (f *frame) followCode() {
-	system := slices.DeleteFunc(f.namesInCode(systemVariable), func(name string) bool { return name == "autocommit" })
-	f.captureVariables(slices.Concat(f.namesInCode(userVariable), system, schema.RoutineSettings))
+	names := f.namesInCode(userVariable)
+	for _, code := range f.codeInReach() {
+		names = append(names, code.SystemVariables(f.stmt.Text.Syntax)...)
+	}
+	if names = slices.DeleteFunc(names, func(name string) bool { return name == "autocommit" }); len(names) > 0 {
+		f.captureVariables(names)
+	}
+}
+
+// codeInReach returns the statement, and the stored code that may set something or read what was set unseen.
+func (f *frame) codeInReach() []schema.Code {
+	text := f.stmt.Text
+	own := schema.Code{Text: string(text.Bytes(text.All())), ANSIQuotes: text.Syntax.ANSIQuotes, BackslashEscapes: text.Syntax.BackslashEscapes}
+	all := append([]schema.Code{own}, f.plan.Catalog.Routines...)
+	for _, t := range f.plan.Catalog.Tables {
+		if t.ReadPins || t.WritePins || t.RowSecurity || f.state.asked != nil {
+			all = append(all, t.Code...)
+		}
+	}
+	return all
 }
 
 // namesInCode returns what a pattern's group finds in the statement and in the stored code.
 func (f *frame) namesInCode(pattern *regexp.Regexp) (names []string) {
-	all := append([]schema.Code{{Text: string(f.stmt.Text.SQL)}}, f.plan.Catalog.Routines...)
-	for _, t := range f.plan.Catalog.Tables {
-		if t.ReadPins || t.WritePins || t.RowSecurity {
-			all = append(all, t.Code...)
-		}
-	}
-	for _, code := range all {
+	for _, code := range f.codeInReach() {
 		for _, match := range pattern.FindAllStringSubmatch(code.Text, -1) {
 			names = append(names, strings.ToLower(match[1]))
 		}

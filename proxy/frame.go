@@ -140,6 +140,9 @@ func (f *frame) run(out shard.Sink) (shard.Result, error) {
 	if err := f.supplyState(); err != nil {
 		return shard.Result{}, err
 	}
+	if err := f.fetchUnseen(); err != nil {
+		return shard.Result{}, err
+	}
 	if p.Pins {
 		f.tx.Pin()
 		f.noteLocks(p.Tree)

@@ -15,7 +15,9 @@ func (f *frame) show(out shard.Sink) (shard.Result, error) {
 	facade, ok := f.server.dialect.Facade.(ShowFacade)
 	if !ok {
 		at := f.anyShard()
-		return f.tx.Run(at, txn.Read, f.request(at), out)
+		result, err := f.tx.Run(at, txn.Read, f.request(at), out)
+		result.Command, result.Counted = "SHOW", false // also where it became a query
+		return result, err
 	}
 	if len(f.plan.Assigns()) > 0 {
 		return shard.Result{}, sqlerr.Refuse("Select from information_schema.", "SHOW cannot assign a variable")

@@ -22,6 +22,8 @@ type state struct {
 	calculated uint64 // by SQL_CALC_FOUND_ROWS
 	// uncounted says that an OFFSET skipped all rows, so that foundRows is not known.
 	uncounted bool
+	// asked is set once code may have computed the name of a setting. It has those that were fetched since.
+	asked map[string]bool
 
 	warnings, raised []shard.Record // of the last statement that had a say, and of the running one
 	warningCount     int
@@ -116,6 +118,7 @@ func (f *frame) supplyState() error {
 	if len(p.Stateful) > 0 {
 		f.keepNames()
 	}
+	f.supplyIdleLimit()
 	return f.showOneDatabase()
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -11,7 +12,7 @@ import (
 )
 
 const userTypes = `CREATE EXTENSION citext; CREATE TYPE mood AS ENUM ('calm', 'keen'); CREATE DOMAIN moods AS mood[]; CREATE DOMAIN score AS int;
-	CREATE TYPE spot AS (x score, feel mood, past moods);
+	CREATE TYPE spot AS (x score, feel mood, past moods); CREATE TYPE route AS RANGE (subtype = spot, multirange_type_name = routes);
 	CREATE TABLE thing (id int PRIMARY KEY, feel mood, feels mood[], past moods, home spot, trips spot[], scores score[], name citext, names citext[]);
 	INSERT INTO thing SELECT n, 'keen', '{{calm},{NULL}}', '{keen}', '(1,calm,{keen})', '{"(2,keen,)",NULL}', '{3}', 'Oak', '{Elm}' FROM generate_series(1, 12) n`
 
@@ -35,7 +36,7 @@ func TestUserTypes(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	const items = "SELECT feel, feels, past, home, trips, scores, name, names, ROW(feel, home), ARRAY[ROW(feel)] FROM thing "
+	const items = "SELECT feel, feels, past, home, trips, scores, name, names, ROW(feel, home), ARRAY[ROW(feel)], route(home, NULL), routes(route(home, trips[1])) FROM thing "
 	read := func(c *pgconn.PgConn, sql string, format int16) *pgconn.Result {
 		t.Helper()
 		result := c.ExecParams(t.Context(), sql, nil, nil, nil, []int16{format}).Read()
@@ -65,7 +66,7 @@ func TestUserTypes(t *testing.T) {
 
 	c := connect(r.Proxy.URL())
 	for range 2 { // the second time, all have new OIDs
-		run(c, "BEGIN; DROP TABLE IF EXISTS thing; DROP TYPE IF EXISTS spot, moods, score, mood; DROP EXTENSION IF EXISTS citext;"+userTypes)
+		run(c, "BEGIN; DROP TABLE IF EXISTS thing; DROP TYPE IF EXISTS route, spot, moods, score, mood; DROP EXTENSION IF EXISTS citext;"+userTypes)
 		uncommitted := readAll(c, clauses...)
 		run(c, "COMMIT")
 		want := readAll(connect(r.Shards[0].URL()), "")
@@ -73,6 +74,20 @@ func TestUserTypes(t *testing.T) {
 			if !slices.Equal(got, want) {
 				t.Fatalf("got  %q\nwant %q", got, want)
 			}
+		}
+	}
+
+	copied := func(c *pgconn.PgConn, id string) string {
+		var data strings.Builder
+		if _, err := c.CopyTo(t.Context(), &data, "COPY ("+items+"WHERE id = "+id+") TO STDOUT (FORMAT binary)"); err != nil {
+			t.Fatal(err)
+		}
+		return data.String()
+	}
+	want := copied(connect(r.Shards[0].URL()), "(SELECT min(id) FROM thing)")
+	for id := range 12 {
+		if got := copied(c, fmt.Sprint(id+1)); got != want {
+			t.Fatalf("row %d is copied as %q\nwant %q", id+1, got, want)
 		}
 	}
 

@@ -49,3 +49,9 @@ func version(folder string) int {
 	n, _ := strconv.Atoi(filepath.Base(filepath.Dir(folder)))
 	return n
 }
+
+// StartsMySQL reports whether the servers of a dialect are MySQL's own, in MariaDB's place.
+func StartsMySQL(dialect string) bool {
+	_, found := chosen("mysqld")
+	return found && dialect == "mysql"
+}

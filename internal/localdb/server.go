@@ -52,7 +52,7 @@ type engine struct {
 
 // engineOf returns the kind of server for a dialect, or nil.
 func engineOf(dialect string) *engine {
-	if _, found := chosen("mysqld"); found && dialect == "mysql" {
+	if StartsMySQL(dialect) {
 		return &mySQL
 	}
 	return map[string]*engine{"postgres": &postgres, "mysql": &mariaDB}[dialect]

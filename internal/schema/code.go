@@ -33,6 +33,8 @@ type Code struct {
 	Text string
 	// Opaque, if set, is why there is no Text, as in "is written in plperl".
 	Opaque string
+	// Parameters is the names of a MySQL routine's, in lower case.
+	Parameters []string
 	// Before is set for a trigger that can change the row that is being written.
 	Before bool
 	// Inserts is set for a PostgreSQL trigger that an INSERT fires, and Always for one that a replica fires too.

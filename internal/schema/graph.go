@@ -17,6 +17,7 @@ type effects struct {
 	dynamic   string // it may use any table
 	places    string // it writes what decides where a row is, or how it is found
 	session   string // it uses the state of the connection or the server
+	pooled    string // it asks for the connection's id, which is not the client's
 
 	clock, volatile, pins, reads, changes, ends, notifies bool
 }
@@ -60,6 +61,7 @@ func (n *node) absorb(from *node) bool {
 	inherit(&n.dynamic, from.dynamic)
 	inherit(&n.places, from.places)
 	inherit(&n.session, from.session)
+	inherit(&n.pooled, from.pooled)
 	n.clock, n.volatile, n.pins = n.clock || from.clock, n.volatile || from.volatile, n.pins || from.pins
 	n.reads, n.changes, n.ends = n.reads || from.reads, n.changes || from.changes, n.ends || from.ends
 	n.notifies = n.notifies || from.notifies

@@ -86,6 +86,9 @@ func (g *graph) judge(t *Table, code []*node) (unsafe bool) {
 		if cause == "" && n.code.SeesAll && t.Sharded() {
 			cause = "has a transition table, which would hold only one shard's rows"
 		}
+		if cause == "" && (n.code.Kind == ViewCode || n.code.Kind == PolicyCode) { // it could choose another client's rows
+			cause = n.pooled
+		}
 		if cause == "" {
 			continue
 		}

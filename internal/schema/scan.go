@@ -106,7 +106,7 @@ func (s *scanner) noteState(i int) {
 	case w.kind == query.VariableToken && (s.ws.at(i-1).is("set", "into") || next.is(":=") || s.ws.at(i-1).is(",") && next.is("=")):
 		n.pin("sets a variable of the session")
 	case s.syntax.MySQL:
-		if w.is("set", ",") && (next.is(RoutineSettings...) && s.ws.at(i+2).is("=", ":=") || w.is("set") && next.is("session", "names")) {
+		if w.is("set") && next.is("session", "names") || len(s.ws.systemVariables(i, n.code)) > 0 {
 			n.pin("changes the session")
 		}
 	case w.is("set", "reset") && s.ws.starts(i):
@@ -150,12 +150,6 @@ func (c *Catalog) EndsTransaction(sql string, syntax query.Syntax) bool {
 	return err != nil
 }
 
-// RoutineSettings is the variables of MySQL that stored code is seen to set without @@ or SESSION.
-var RoutineSettings = []string{
-	"time_zone", "foreign_key_checks", "unique_checks", "sql_safe_updates", "group_concat_max_len", "lc_time_names",
-	"div_precision_increment", "sql_select_limit", "innodb_lock_wait_timeout", "lock_wait_timeout", "default_week_format", "sql_notes",
-}
-
 var clockWords = map[string]bool{"now": true, "today": true, "tomorrow": true, "yesterday": true}
 
 // noteCall notes the function that the name from start to end calls, if any.
@@ -183,6 +177,9 @@ func (s *scanner) noteCall(parts []string, start, end int) {
 	n.pins = n.pins || f.Pins || name == "set_config"
 	if f.Session && !f.Notifies {
 		n.session = "calls " + name + "()"
+	}
+	if name == "connection_id" || name == "pg_backend_pid" {
+		n.pooled = "calls " + name + "(), which there would give the id of a pooled connection"
 	}
 	if f.Unsafe != "" && s.routines[name] == nil {
 		n.dynamic = "calls " + name + "(), which may read any table"

@@ -102,6 +102,8 @@ func wordAt(text *query.Text, i int32) word {
 	}
 	if w.isName() {
 		w.name = text.Name(i)
+	} else if w.kind == query.VariableToken {
+		w.name = string(text.SQL[token.Start:token.End])
 	} else if w.kind == query.StringToken {
 		w.name, _ = stringAt(text, i)
 	}

@@ -196,6 +196,13 @@ type Conn interface {
 	Close()
 }
 
+const (
+	// IdleSetting is PostgreSQL's limit on a pause in a transaction.
+	IdleSetting = "idle_in_transaction_session_timeout"
+	// IdleLifted is its value on a branch that waits for others, and is never taken for the client's.
+	IdleLifted = "2147483646ms"
+)
+
 // Settings is a session's settings. It never changes, so sessions and connections share it.
 type Settings struct {
 	// Key is equal exactly when Values, Defined and what matters of Baseline are.

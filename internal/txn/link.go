@@ -19,6 +19,7 @@ type link struct {
 	session *Session
 	script  Script
 	running atomic.Bool // a request is outstanding
+	unseen  bool        // see Session.HoldUnseen
 }
 
 type linkState struct {

@@ -202,3 +202,22 @@ func (s *Session) keepSettings() {
 	}
 	s.settings, changed.kept = settings, err == nil
 }
+
+// HoldUnseen says that the pinned connection may have settings whose names are not known.
+func (s *Session) HoldUnseen() {
+	if s.pin != nil {
+		s.pin.unseen = true
+	}
+}
+
+// keepUnseen reads the settings back from such a connection after a rollback, since giving it those
+// of before would reset the unknown ones.
+func (s *Session) keepUnseen() {
+	changed, l := &s.tx.changed, s.branches[0]
+	if !changed.any || l == nil || !l.unseen || l.spoiled || l.lost != nil {
+		return
+	}
+	if settings, err := l.Capture(s.tx.base, nil); err == nil {
+		s.tx.base, changed.home, changed.kept = settings, 0, true
+	}
+}

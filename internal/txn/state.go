@@ -103,13 +103,10 @@ func (s *Session) Ensured(sql string) bool {
 // WroteOn reports whether the open transaction has written on a shard.
 func (s *Session) WroteOn(i int) bool { return s.writes(s.branches[i]) }
 
-// idleSetting is PostgreSQL's limit on a pause in a transaction.
-const idleSetting = "idle_in_transaction_session_timeout"
-
 // spareIdleBranches keeps a PostgreSQL server from ending a branch that only waits for a request to
 // other shards. The client's own pauses are timed by the caller.
 func (s *Session) spareIdleBranches(shards []int) error {
-	const lift = "SET LOCAL " + idleSetting + " = 0"
+	const lift = "SET LOCAL " + shard.IdleSetting + " = '" + shard.IdleLifted + "'"
 	if !s.m.traits.Blocks || s.settings == nil || s.settings.IdleInTransaction == 0 ||
 		len(shards) == 1 && !slices.ContainsFunc(s.branches, func(l *link) bool { return l != nil && l.shard != shards[0] }) {
 		return nil
@@ -117,7 +114,7 @@ func (s *Session) spareIdleBranches(shards []int) error {
 	for _, p := range slices.Backward(s.tx.log) {
 		if p.sql == lift {
 			return nil
-		} else if strings.Contains(strings.ToLower(p.sql), idleSetting) {
+		} else if strings.Contains(strings.ToLower(p.sql), shard.IdleSetting) {
 			break
 		}
 	}

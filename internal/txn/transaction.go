@@ -236,6 +236,7 @@ func (s *Session) dropBranches() {
 			s.m.dialect.Rollback(&l.script, &l.Branch)
 		}
 	}, spoil)
+	s.keepUnseen()
 	s.releaseBranches()
 }
 

@@ -168,6 +168,7 @@ func (b *builder) steps() []step {
 			"event_object_table", "trigger_name", "action_statement", "sql_mode", "action_timing", "event_manipulation"), b.addTrigger},
 		{selectSQL(is+"routines WHERE routine_schema = DATABASE() ORDER BY routine_name",
 			"routine_name", "routine_definition", "sql_mode", "is_deterministic", "routine_type"), b.addRoutine},
+		{selectSQL(is+"parameters WHERE specific_schema = DATABASE() AND ordinal_position > 0", "specific_name", "parameter_name"), b.addParameter},
 	}
 	if b.syntax.MariaDB {
 		steps = append(steps, step{selectSQL(is+"check_constraints WHERE constraint_schema = DATABASE()", "table_name", "check_clause"), b.addPeriod})

@@ -232,6 +232,15 @@ func (b *builder) addRoutine(row shard.Record) {
 	}
 }
 
+func (b *builder) addParameter(row shard.Record) {
+	name := row.Text(0)
+	for i := range b.catalog.Routines {
+		if r := &b.catalog.Routines[i]; r.Name == name {
+			r.Parameters = append(r.Parameters, strings.ToLower(row.Text(1)))
+		}
+	}
+}
+
 func newCode(kind schema.CodeKind, name, text, sqlMode string) schema.Code {
 	// The server shows the strings of routines and triggers with their escapes already decoded.
 	code := schema.Code{

@@ -41,9 +41,11 @@ func (c *conn) Capture(base *shard.Settings, names []string) (*shard.Settings, e
 		} else if isCustom(name) && !always {
 			defined = append(defined, name)
 		}
-		if defaults.carries(name, setting, slices.Contains(names, name)) {
+		switch {
+		case name == shard.IdleSetting && string(setting) == shard.IdleLifted:
+		case defaults.carries(name, setting, slices.Contains(names, name)):
 			values[name] = string(setting)
-		} else {
+		default:
 			delete(values, name)
 		}
 		delete(c.dirty, name)
@@ -161,7 +163,7 @@ func (c *conn) newSettings(defaults *baseline, values map[string]string) *shard.
 
 		StatementLimit:    duration(get("statement_timeout")),
 		IdleSession:       duration(get("idle_session_timeout")),
-		IdleInTransaction: duration(get("idle_in_transaction_session_timeout")),
+		IdleInTransaction: duration(get(shard.IdleSetting)),
 	}
 	s.Timed = s.Timed || s.IdlesBriefly()
 	var key writer

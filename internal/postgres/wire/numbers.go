@@ -11,7 +11,8 @@ import (
 // objectsSQL lists the application's types, with the tables that they are the rows of. The names
 // come out alike under any settings.
 var objectsSQL = `SELECT t.oid, ` + hexSQL("n.nspname") + ` || '.' || ` + hexSQL("t.typname") + `, t.typrelid, t.typbasetype,
-	t.typinput = 'pg_catalog.array_in'::pg_catalog.regproc
+	t.typinput = 'pg_catalog.array_in'::pg_catalog.regproc, t.typtype = 'm',
+	(SELECT r.rngsubtype FROM pg_catalog.pg_range r WHERE t.typtype IN ('r', 'm') AND t.oid IN (r.rngtypid, r.rngmultitypid))
 	FROM pg_catalog.pg_type t JOIN pg_catalog.pg_namespace n ON n.oid = t.typnamespace WHERE t.oid >= 16384 AND n.nspname !~ '^pg_'`
 
 // numbering is how one shard's OIDs correspond to the first shard's, which are the only ones that a
@@ -26,7 +27,9 @@ type numbering struct {
 type userType struct {
 	first            uint32
 	base             uint32 // of a domain
+	bound            uint32 // the subtype of a range or a multirange
 	array, composite bool
+	multirange       bool
 }
 
 // Objects implements shard.Numbered.
@@ -49,7 +52,10 @@ func (c *conn) Renumber(first, own [][][]byte, uncommitted bool) {
 			ours := shard.Record(row)
 			if theirs := byName[ours.Text(1)]; theirs != nil {
 				oid, table := uint32(ours.Int(0)), uint32(ours.Int(2))
-				n.types[oid] = userType{first: uint32(theirs.Int(0)), base: uint32(ours.Int(3)), array: ours.Bool(4), composite: table != 0}
+				n.types[oid] = userType{
+					first: uint32(theirs.Int(0)), base: uint32(ours.Int(3)), bound: uint32(ours.Int(6)),
+					array: ours.Bool(4), composite: table != 0, multirange: ours.Bool(5),
+				}
 				n.tables[table], newest = uint32(theirs.Int(2)), max(newest, oid)
 			}
 		}
@@ -132,7 +138,7 @@ func (n *numbering) showHeader(header []byte) (nested []uint32) {
 			binary.BigEndian.PutUint32(column, n.tables[table])
 		}
 		oid := n.showType(column[6:])
-		if t := n.structure(oid); column[len(column)-1] == 1 && (t.array || t.composite) {
+		if t := n.structure(oid); column[len(column)-1] == 1 && (t.array || t.composite || t.bound != 0) {
 			if nested == nil {
 				nested = make([]uint32, count)
 			}
@@ -176,5 +182,18 @@ func (n *numbering) showValue(data []byte, oid uint32) {
 			field := n.showType(f.bytes(4))
 			n.showValue(f.value(), field)
 		}
+	case t.multirange && len(data) >= 4:
+		for f := (fields{rest: data[4:]}); len(f.rest) >= 4; {
+			n.showRange(f.value(), t.bound)
+		}
+	case t.bound != 0:
+		n.showRange(data, t.bound)
+	}
+}
+
+// showRange translates the bounds that follow a range's flags.
+func (n *numbering) showRange(data []byte, bound uint32) {
+	for f := (fields{rest: data[min(1, len(data)):]}); len(f.rest) >= 4; {
+		n.showValue(f.value(), bound)
 	}
 }

@@ -181,3 +181,19 @@ SELECT count(*) FROM item;
 CREATE DATABASE IF NOT EXISTS {{db}};
 -- fails
 CREATE DATABASE {{db}};
+
+-- case: stored code sets variables by their bare names, for its own client only
+CREATE FUNCTION tune(port int) RETURNS int NO SQL BEGIN DECLARE a, version int; SET version = 1, max_sort_length = 2000, port = 2; SET @@local.max_sp_recursion_depth = 7; RETURN version + port; END;
+CREATE PROCEDURE recover() BEGIN DECLARE CONTINUE HANDLER FOR SQLSTATE '45000' SET max_error_count = 9; SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'x'; END;
+SELECT tune(1);
+SELECT id, @@max_sort_length, @@max_sp_recursion_depth FROM item;
+-- on: b
+SELECT id, @@max_sort_length, @@max_sp_recursion_depth FROM item;
+CALL recover();
+SELECT id, @@max_error_count FROM item;
+
+-- case: a view would choose rows by the id of a pooled connection
+CREATE TABLE scratch (owner bigint);
+CREATE VIEW mine AS SELECT * FROM scratch WHERE owner = CONNECTION_ID();
+-- refused
+SELECT * FROM mine;

@@ -28,6 +28,55 @@ SELECT id, current_setting('x.z', true) FROM item;
 SELECT set_pre('q', 'a');
 SELECT id, current_setting('app.q', true) FROM item;
 
+-- case: code computes the name
+CREATE FUNCTION set_all(j json) RETURNS void LANGUAGE sql AS $$ SELECT set_config('c.' || key, value, false) FROM json_each_text(j) $$;
+CREATE FUNCTION get_one(k text) RETURNS text LANGUAGE sql STABLE AS $$ SELECT current_setting('c.' || k, true) $$;
+CREATE VIEW chosen AS SELECT id FROM item WHERE n > current_setting('c.least', true)::int;
+SELECT id, current_setting('c.a', true) FROM item;
+SELECT set_all('{"a": "1", "b": "2", "least": "4", "d": "5"}');
+SELECT id, current_setting('c.a', true), current_setting('c.e', true) FROM item;
+BEGIN;
+SELECT id, current_setting('c.d') FROM item;
+ROLLBACK;
+BEGIN;
+SELECT set_all('{"d": "6"}');
+-- fails
+SELECT 1 / 0;
+ROLLBACK;
+SELECT id, current_setting('c.d') FROM item;
+SELECT id, get_one('b') FROM item;
+SELECT * FROM chosen;
+SELECT set_all('{"a": "6", "e": "7"}');
+SELECT id, current_setting('c.a', true), current_setting('c.e', true) FROM item;
+-- refused
+SELECT current_setting('c.' || id, true) FROM item;
+-- on: b
+SELECT id, current_setting('c.a', true) FROM item;
+-- on: b
+DO $$ BEGIN PERFORM set_config('d.' || chr(97), '8', false); END $$;
+-- on: b
+SELECT id, current_setting('d.a', true) FROM item;
+
+-- case: the limit on pauses shows in a transaction on several shards
+SET idle_in_transaction_session_timeout = '120s';
+BEGIN;
+UPDATE item SET n = n;
+SHOW idle_in_transaction_session_timeout;
+SELECT id, current_setting('idle_in_transaction_session_timeout') FROM item;
+SELECT current_setting('idle_in_transaction_session_timeout');
+SET LOCAL idle_in_transaction_session_timeout = 90500;
+SELECT count(*) FROM item;
+SHOW idle_in_transaction_session_timeout;
+SELECT set_tenant('a');
+SHOW idle_in_transaction_session_timeout;
+COMMIT;
+SHOW idle_in_transaction_session_timeout;
+
+-- case: a view would choose rows by the id of a pooled connection
+CREATE VIEW mine AS SELECT * FROM plain WHERE id = pg_backend_pid();
+-- refused
+SELECT * FROM mine;
+
 -- case: a custom setting does not exist for another client
 SET my.fresh = 'a';
 SELECT id, current_setting('my.fresh', true) FROM item;
