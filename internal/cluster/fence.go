@@ -168,6 +168,14 @@ func (p *peers) fence(other peer) error {
 	})
 }
 
+// epoch returns this proxy's id. If that was just found fenced, the tables are closed first.
+func (p *peers) epoch() int64 {
+	if p.ousted.Load() == p.id.Load() {
+		_, _ = p.exchange() // they are closed also if it fails
+	}
+	return p.id.Load()
+}
+
 // rejoin closes every table of a proxy that was fenced, and reports whether it has a new id yet.
 // It takes one when the statements that were planned before have ended, or have had time to fail
 // for want of a connection. Transactions that are still open then fail at their next Hold.

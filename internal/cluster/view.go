@@ -66,7 +66,7 @@ func (v *View) Hold(planned *schema.Catalog, tables []*schema.Table) (bool, erro
 	}
 	for since := (time.Time{}); ; {
 		if had == 0 {
-			v.epoch = v.cluster.peers.id.Load()
+			v.epoch = v.cluster.peers.epoch()
 		}
 		barred, opened := v.take(tables)
 		if barred == nil {
