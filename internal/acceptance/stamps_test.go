@@ -91,7 +91,7 @@ func TestMySQLStampsAllCopiesAlike(t *testing.T) {
 	write(manyCountries())
 	write("UPDATE country SET n = 1")
 	write("UPDATE country JOIN region ON region.id = region_id SET country.n = region.n")
-	write("UPDATE country k JOIN orders o ON o.id = k.id SET k.n = o.n, o.n = 0")
+	write("UPDATE country k JOIN orders o ON o.id = k.id SET k.n = o.id + 1, o.n = 0")
 	write("INSERT INTO country (id, code) VALUES (1, 'de'), (4, 'it') ON DUPLICATE KEY UPDATE n = n + 1")
 	write("REPLACE INTO country (id, code) VALUES (2, 'fr')")
 	write("INSERT INTO country (id, code) SELECT id + 10, 'x' FROM orders")

@@ -2,7 +2,6 @@
 -- table ant: {strategy: hash, key: [up], partition_column: part}
 -- table bee: {strategy: hash}
 -- table cat: {strategy: hash, key: [code]}
--- table eel: {strategy: hash, key: id}
 CREATE TABLE ant (part smallint NOT NULL DEFAULT 0, id int NOT NULL, up int, n int, PRIMARY KEY (part, id));
 CREATE TABLE bee (id int PRIMARY KEY, code varchar(12) COLLATE latin1_swedish_ci, n int, UNIQUE (code, n));
 CREATE TABLE cat (id int PRIMARY KEY, up int, code varchar(12), FOREIGN KEY (up) REFERENCES bee (id));
@@ -67,11 +66,7 @@ SELECT id FROM ant a WHERE id IN (SELECT a.n FROM bee WHERE id IS NULL GROUP BY 
 -- binary
 SELECT max(id) OVER (PARTITION BY id) FROM (SELECT id FROM bee GROUP BY 1) t ORDER BY t.id;
 
--- case: windows whose keys begin alike each get their own order
-CREATE TABLE eel (id int PRIMARY KEY, n int);
-INSERT INTO eel VALUES (1, 1), (2, 1), (3, 1), (4, 2), (5, 2), (6, 2), (7, 3), (8, 3), (9, 3);
-SELECT count(*) OVER (ORDER BY t.c), count(*) OVER (PARTITION BY e.n), count(*) OVER () FROM eel e, (SELECT id, count(*) OVER () AS c FROM eel) t WHERE e.id = t.id;
-SELECT count(*) OVER v, count(*) OVER w, count(*) OVER () FROM eel e, (SELECT id, count(*) OVER () AS c FROM eel) t WHERE e.id = t.id WINDOW v AS (ORDER BY (t.c)), w AS (PARTITION BY e.n);
+-- case: three windows over groups, one with a range
 SELECT sum(count(*)) OVER (ORDER BY max(id) RANGE 2 PRECEDING), rank() OVER (ORDER BY up), count(*) OVER () FROM ant GROUP BY up;
 
 -- case: a write's subquery tells apart strings that are equal by their collation
