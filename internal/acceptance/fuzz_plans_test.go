@@ -17,9 +17,6 @@ const plainPlans = "SET optimizer_switch = 'derived_merge=off,derived_with_keys=
 
 var indexHintOrDatabase = regexp.MustCompile(`(?i) IGNORE INDEX \(PRIMARY\)|\{\{db\}\}\.`)
 
-// ownSorts keeps windows from sharing a sort, by a key that is the same for all rows.
-var ownSorts = strings.NewReplacer("OVER (PARTITION BY ", "OVER (PARTITION BY rand() < 2, ", "OVER (ORDER BY ", "OVER (PARTITION BY rand() < 2 ORDER BY ")
-
 const usualPlans = "SET optimizer_switch = DEFAULT, join_cache_level = DEFAULT"
 
 var lastLimit = regexp.MustCompile(`(?i) (LIMIT|OFFSET|FETCH) [^()]*$| FOR UPDATE[^()]*$| LOCK IN SHARE MODE[^()]*$|$`)
@@ -55,17 +52,14 @@ func withoutRows(s Step) Step {
 	return s
 }
 
-// givesBoth reports whether the plain database gives got too, without its optimizations, its indexes or shared sorts.
+// givesBoth reports whether the plain database gives got too, without its optimizations or its indexes.
 func (b *bench) givesBoth(s Step, got Outcome) bool {
 	run := func(sql string) { b.oracle.run(Step{SQL: sql, Connection: s.Connection}) }
 	defer run("USE " + b.rig.Oracle.Name + "; " + usualPlans)
-	for attempt, setting := range []string{plainPlans, "USE " + b.unindexed(), usualPlans, "USE " + b.rig.Oracle.Name} {
+	for attempt, setting := range []string{plainPlans, "USE " + b.unindexed(), usualPlans} {
 		run(setting)
 		again := s
 		again.SQL = indexHintOrDatabase.ReplaceAllString(s.SQL, "") + strings.Repeat(" ", 1+attempt) // which is prepared anew
-		if attempt == 3 {
-			again.SQL = ownSorts.Replace(again.SQL)
-		}
 		other := b.oracle.run(again)
 		if other.Shape = got.Shape; other.Err == nil && differ(s, other, got) == nil {
 			return true

@@ -14,15 +14,16 @@ func TestWindowsWhoseKeysBeginAlikeGetTheirOwnOrder(t *testing.T) {
 	c.Must("CREATE TABLE eel (id int PRIMARY KEY, n int)")
 	c.Must("INSERT INTO eel VALUES (1, 1), (2, 1), (3, 1), (4, 2), (5, 2), (6, 2), (7, 3), (8, 3), (9, 3)")
 	const from = " FROM eel e, (SELECT id, count(*) OVER () AS c FROM eel) t WHERE e.id = t.id"
-	for _, sql := range []string{
-		"SELECT count(*) OVER (ORDER BY t.c), count(*) OVER (PARTITION BY e.n), count(*) OVER ()" + from,
-		"SELECT count(*) OVER v, count(*) OVER w, count(*) OVER ()" + from + " WINDOW v AS (ORDER BY (t.c)), w AS (PARTITION BY e.n)",
+	for sql, want := range map[string]string{
+		"SELECT count(*) OVER (ORDER BY t.c), count(*) OVER (PARTITION BY e.n), count(*) OVER ()" + from:                                                   strings.Repeat("939 ", 9),
+		"SELECT count(*) OVER v, count(*) OVER w, count(*) OVER ()" + from + " WINDOW v AS (ORDER BY (t.c)), w AS (PARTITION BY e.n)":                      strings.Repeat("939 ", 9),
+		"SELECT max(n) OVER (PARTITION BY 0 + 1), count(*) OVER (ORDER BY id), rank() OVER (PARTITION BY 0 + 0 ORDER BY id + 1 DESC) FROM eel ORDER BY id": "319 328 337 346 355 364 373 382 391 ",
 	} {
 		var got string
 		for _, row := range c.Must(sql).Rows {
 			got += strings.Join(row, "") + " "
 		}
-		if want := strings.Repeat("939 ", 9); got != want {
+		if got != want {
 			t.Errorf("%s: want %s, got %s", sql, want, got)
 		}
 	}

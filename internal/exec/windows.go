@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/shardway/shardway/internal/query"
@@ -30,26 +31,49 @@ func (g *gathering) separateWindows(placed *rewrite.Statement) {
 			keys = append(keys, q.Block.Windows...)
 		}
 	}
-	var done []int32
+	lent := map[*query.Query]*query.Expr{} // to windows whose keys are constant
 	for _, key := range keys {
-		key.Walk(func(e *query.Expr) bool {
-			if e.Kind != query.Column && !g.isAggregate(e) {
-				return true
+		q := innermost(parts.Queries, key.Span)
+		lent[q] = cmp.Or(lent[q], g.varying(key))
+	}
+	done := map[int32]bool{}
+	for _, key := range keys {
+		start, ok := g.windowStart(key)
+		e := cmp.Or(g.varying(key), lent[innermost(parts.Queries, key.Span)])
+		if !ok || e == nil || done[start] {
+			continue
+		}
+		done[start] = true
+		placed.Substitute(query.Span{From: start, To: start + 2}, func(b *rewrite.Builder) {
+			b.SQL("PARTITION BY (").Copy(e.Span).SQL(" <=> NULL) < 2")
+			if g.text.Is(start, "ORDER") {
+				b.SQL(" ORDER BY")
+			} else {
+				b.SQL(",")
 			}
-			if start, ok := g.windowStart(key); ok && !slices.Contains(done, start) {
-				done = append(done, start)
-				placed.Substitute(query.Span{From: start, To: start + 2}, func(b *rewrite.Builder) {
-					b.SQL("PARTITION BY (").Copy(e.Span).SQL(" <=> NULL) < 2")
-					if g.text.Is(start, "ORDER") {
-						b.SQL(" ORDER BY")
-					} else {
-						b.SQL(",")
-					}
-				})
-			}
-			return false
 		})
 	}
+}
+
+// varying returns the first column or aggregate in a key, or nil.
+func (g *gathering) varying(key *query.Expr) (found *query.Expr) {
+	key.Any(func(e *query.Expr) bool {
+		if e.Kind == query.Column || g.isAggregate(e) {
+			found = e
+		}
+		return found != nil
+	})
+	return found
+}
+
+// innermost returns the query that a span is directly in, of a list in which each is before what it holds.
+func innermost(queries []*query.Query, span query.Span) *query.Query {
+	for _, q := range slices.Backward(queries) {
+		if q.Span.Contains(span) {
+			return q
+		}
+	}
+	return nil
 }
 
 // windowStart returns the PARTITION or ORDER with which the window of a key starts, if it does.

@@ -30,6 +30,7 @@ func (g *generator) aggregateFilter(rows *scope) string {
 
 // window returns a call of a window function. Only rows with a key get one that tells peers apart.
 func (g *generator) window(outer *scope, k *kind) string {
+	outer.called++
 	s := &scope{columns: outer.columns, rows: outer.rows, closed: true}
 	aggregates, ranks, positions := g.aggregates(s, k), rankForms.of(k, g.mysql), positionForms.of(k, g.mysql)
 	keyed := len(outer.key) > 0
@@ -92,7 +93,7 @@ func (g *generator) group(from *scope, rolls bool) grouping {
 			by.scope.columns = append(by.scope.columns, c)
 		}
 	}
-	by.sets = maybe(g.dice, "sets", when(len(by.keys) > 0 && rolls, 12), func() string {
+	by.sets = maybe(g.dice, "sets", when(len(by.keys) > 0 && rolls && g.allVary(by.keys, rows), 12), func() string {
 		return g.either(pick(g.dice, "ROLLUP (%s)", "CUBE (%s)", "GROUPING SETS ((%s), ())", "GROUPING SETS (%s)"), "%s WITH ROLLUP")
 	})
 	if by.sets == "" {
@@ -101,6 +102,15 @@ func (g *generator) group(from *scope, rolls bool) grouping {
 		by.scope.columns = append(by.scope.columns, column{sql: "GROUPING(" + by.keys[0] + ")", kind: g.integer()})
 	}
 	return by
+}
+
+// allVary is false if a key has no column. PostgreSQL before 18 forgets that a grouping set makes
+// such a key NULL, and leaves it out of DISTINCT and ORDER BY.
+func (g *generator) allVary(keys []string, rows *scope) bool {
+	return g.mysql || !slices.ContainsFunc(keys, func(key string) bool {
+		words := strings.FieldsFunc(key, func(r rune) bool { return strings.ContainsRune(" (),[]:", r) })
+		return !slices.ContainsFunc(rows.columns, func(c column) bool { return slices.Contains(words, c.sql) })
+	})
 }
 
 // dependents returns the other columns of the tables whose primary keys are among keys.

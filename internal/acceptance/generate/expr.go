@@ -24,6 +24,7 @@ type scope struct {
 	key     []string // expressions that tell all rows apart; nil if none are known
 	rows    *scope   // what aggregates see; nil where they are not allowed
 	windows bool
+	called  int  // how many window functions it has so far
 	closed  bool // subqueries are not allowed
 }
 
@@ -88,7 +89,7 @@ func (g *generator) expr(s *scope, k *kind, depth int) string {
 		aggregates := s.rows != nil && g.canAggregate(s.rows, k)
 		switch g.weighted(when(len(own) > 0, 120), when(aggregates, 150), when(!typed || deep && len(scalars) > 0, 40),
 			when(k == g.boolean(), 20), when(typed, 1), when(len(outer) > 0, 10), when(deep && typed, 16),
-			when(deep && typed && g.canNest(s), 10), when(s.windows, 100)) {
+			when(deep && typed && g.canNest(s), 10), when(s.windows && g.trustsAnotherWindow(s), 100)) {
 		case 0:
 			return g.column(own).sql
 		case 1:

@@ -11,6 +11,9 @@ import (
 // trustsWindows is false in a subquery, whose window functions keep values of an earlier evaluation.
 func (g *generator) trustsWindows(r request) bool { return !g.mysql || len(r.outer) == 0 }
 
+// trustsAnotherWindow is false for a third, which can get the order of another.
+func (g *generator) trustsAnotherWindow(s *scope) bool { return !g.mysql || g.schema.mysql8 || s.called < 2 }
+
 // trustsWith is false in a write, where a recursive CTE can crash the server.
 func (g *generator) trustsWith() bool { return !g.mysql || g.role != Write }
 
