@@ -59,13 +59,8 @@ func (e *effects) note(t *schema.Table, rows []*found, deleted bool) error {
 // leaving returns the values under a key that parents give up, and those that they take.
 func leaving(fk *schema.ForeignKey, rows []*found, deleted bool) (tuples, successors []tuple) {
 	for _, f := range rows {
-		// Children follow even a change that the collation ignores.
-		respelled := func(c *schema.Column) bool {
-			assigned := cellOf(f.new, c)
-			return fk.OnUpdate == schema.Cascade && c.Type.Collation != nil && assigned != nil && assigned.sql != cellOf(f.old, c).sql
-		}
 		old := pick(f.old, fk.Refers)
-		if old.nulls() == 0 && (deleted || slices.ContainsFunc(fk.Refers, f.changes) || slices.ContainsFunc(fk.Refers, respelled)) {
+		if old.nulls() == 0 && (deleted || slices.ContainsFunc(fk.Refers, f.changes) || slices.ContainsFunc(fk.Refers, f.respells)) {
 			tuples, successors = append(tuples, old), append(successors, pick(f.after(), fk.Refers))
 		}
 	}

@@ -96,12 +96,15 @@ func (r *rowwise) act(rows []*found) error {
 	if len(rows) == 0 { // the shard still checks the statement, and describes its result
 		return r.apply(r.holderOf(r.table), nil, slices.Repeat([]cell{{sql: "NULL"}}, len(r.watched)))
 	}
-	switch err := r.findNewKeys(rows); {
-	case err != nil:
+	if err := r.findNewKeys(rows); err != nil {
 		return err
-	case !r.enforces():
+	} else if !r.enforces() {
 		return r.perform(rows)
-	case r.goesInOrder():
+	}
+	if err := r.keepSpellings(rows); err != nil {
+		return err
+	}
+	if r.goesInOrder() {
 		return chunks(rows, 1, r.guard)
 	}
 	return r.guard(rows)

@@ -22,9 +22,12 @@ func (in *insertion) isStepwise() bool {
 		return in.Replace && in.enforces() && t.GuardsDelete
 	}
 	watched := func(c *schema.Column) bool { return router.IsTracked(t, c) || in.enforces() && t.Guards(c) }
+	leavesChildren := func(c *schema.Column) bool {
+		return in.enforces() && t.IsReferred(c) && (!in.alwaysCollides(c) || hasTwins(c))
+	}
 	for _, a := range in.Conflict.Set {
 		c := t.Column(a.Column)
-		if c != nil && watched(c) && in.assigns(c) && (!isExcluded(a, in.Target.Label()) || in.clearsChildren(c) || in.enforces() && t.IsReferred(c) && !in.alwaysCollides(c)) {
+		if c != nil && watched(c) && in.assigns(c) && (!isExcluded(a, in.Target.Label()) || in.clearsChildren(c) || leavesChildren(c)) {
 			return true
 		}
 	}
