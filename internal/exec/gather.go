@@ -138,7 +138,7 @@ func (g *gathering) withData(loads []*load) *rewrite.Statement {
 	for _, edit := range g.repeats {
 		placed.Replace(edit.Span, edit.SQL)
 	}
-	g.separateWindows(&placed)
+	g.avoidFaults(&placed)
 	moved := map[*query.Query][]string{}
 	for _, l := range loads {
 		if l.query != nil {

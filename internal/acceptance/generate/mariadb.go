@@ -8,11 +8,21 @@ import (
 
 // MariaDB answers some statements wrongly under some plans, so it cannot judge them.
 
-// trustsWindows is false in a subquery, whose window functions keep values of an earlier evaluation.
-func (g *generator) trustsWindows(r request) bool { return !g.mysql || len(r.outer) == 0 }
+// trustsWindows is false in a subquery, whose window functions keep values of an earlier evaluation,
+// and where an ORDER BY is needed, which may repeat them.
+func (g *generator) trustsWindows(r request) bool {
+	return !g.mysql || len(r.outer) == 0 && !r.single && !r.ordered
+}
+
+// trustsOrder is false if an ORDER BY would repeat a window function, which spoils those in the outputs.
+func (g *generator) trustsOrder(outputs []output) bool {
+	return !g.mysql || !slices.ContainsFunc(outputs, func(o output) bool { return !o.kind.plain() && strings.Contains(o.sql, " OVER (") })
+}
 
 // trustsAnotherWindow is false for a third, which can get the order of another.
-func (g *generator) trustsAnotherWindow(s *scope) bool { return !g.mysql || g.schema.mysql8 || s.called < 2 }
+func (g *generator) trustsAnotherWindow(s *scope) bool {
+	return !g.mysql || g.schema.mysql8 || s.called < 2
+}
 
 // trustsWith is false in a write, where a recursive CTE can crash the server.
 func (g *generator) trustsWith() bool { return !g.mysql || g.role != Write }

@@ -160,6 +160,7 @@ func (g *generator) project(r request, s *scope, body func([]output) string) rel
 	how := g.weighted(85, when(canMerge, 12), when(!g.mysql && !r.locking && !r.unordered, 4))
 	r.plain = r.plain || how == 1
 	outputs := g.outputs(r, s)
+	r.unordered = r.unordered || !g.trustsOrder(outputs)
 	order := func() []string { return g.order(g.sortable(s), outputs) }
 	switch {
 	case how == 1 && g.trustsDistinct(s, outputs):

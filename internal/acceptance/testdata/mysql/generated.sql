@@ -74,3 +74,8 @@ ALTER TABLE ant ADD word varchar(8), ADD copied varchar(8);
 UPDATE ant SET word = elt(1 + id % 3, 'oak', 'Oak', 'oak ');
 UPDATE ant SET copied = (SELECT concat(ant.word, '.') FROM bee ORDER BY bee.id LIMIT 1);
 SELECT id, copied, @@optimizer_switch LIKE '%subquery_cache=on%' FROM ant;
+
+-- case: HAVING seeks an aggregate in a subquery
+SELECT id FROM bee GROUP BY 1 HAVING min(id + 1) IN (SELECT up FROM ant);
+SELECT id FROM bee GROUP BY 1 HAVING max(code) = ANY (SELECT code FROM bee WHERE id < 10);
+SELECT id FROM bee GROUP BY 1 HAVING bit_or(id + 1) NOT IN (SELECT up FROM ant) AND max(id + 0) <> ALL (SELECT id + 10 FROM ant WHERE id = 1);

@@ -5,8 +5,8 @@ import (
 	"testing"
 )
 
-// MariaDB itself answers these wrongly for some orders of the rows, so it is no oracle here.
-func TestWindowsWhoseKeysBeginAlikeGetTheirOwnOrder(t *testing.T) {
+// MariaDB itself answers these wrongly under some plans, so it is no oracle here.
+func TestGatheredRowsMeetNoFaultOfMariaDB(t *testing.T) {
 	t.Parallel()
 	r := Prepare(t, "mysql", "tables:\n  eel: {strategy: hash, key: id}\n")
 	r.Proxy = r.StartProxy()
@@ -18,6 +18,8 @@ func TestWindowsWhoseKeysBeginAlikeGetTheirOwnOrder(t *testing.T) {
 		"SELECT count(*) OVER (ORDER BY t.c), count(*) OVER (PARTITION BY e.n), count(*) OVER ()" + from:                                                   strings.Repeat("939 ", 9),
 		"SELECT count(*) OVER v, count(*) OVER w, count(*) OVER ()" + from + " WINDOW v AS (ORDER BY (t.c)), w AS (PARTITION BY e.n)":                      strings.Repeat("939 ", 9),
 		"SELECT max(n) OVER (PARTITION BY 0 + 1), count(*) OVER (ORDER BY id), rank() OVER (PARTITION BY 0 + 0 ORDER BY id + 1 DESC) FROM eel ORDER BY id": "319 328 337 346 355 364 373 382 391 ",
+		"SELECT n FROM eel GROUP BY 1 ORDER BY min(id) IN (SELECT id + 3 FROM eel WHERE n = 1), 1":                                                         "1 3 2 ",
+		"SELECT n, max(id) IN (SELECT id + 3 FROM eel WHERE n = 1) FROM eel GROUP BY 1 ORDER BY 2, 1":                                                      "10 30 21 ",
 	} {
 		var got string
 		for _, row := range c.Must(sql).Rows {

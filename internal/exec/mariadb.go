@@ -8,15 +8,49 @@ import (
 	"github.com/shardway/shardway/rewrite"
 )
 
+// avoidFaults rewords what MariaDB answers rightly over indexed tables, but not over moved rows.
+func (g *gathering) avoidFaults(placed *rewrite.Statement) {
+	if g.text.Syntax.MariaDB {
+		parts := query.PartsOf(g.Tree)
+		g.separateWindows(placed, parts)
+		g.wrapSought(placed, parts)
+	}
+}
+
+// wrapSought puts a function around an aggregate that is sought in a subquery, unless that renames a column.
+// Where the groups are in a temporary table, the server seeks a bare min, max or bit_or with no value.
+func (g *gathering) wrapSought(placed *rewrite.Statement, parts *query.Parts) {
+	wrap := func(e *query.Expr) bool {
+		if len(e.Args) == 2 && isSubquery(e.Args[1]) && e.Args[1].Name == "rows" && g.isAggregate(e.Args[0]) {
+			call := e.Args[0].Span
+			name := query.Span{From: call.From, To: call.From + 2}
+			placed.Replace(name, "COALESCE("+string(g.text.Bytes(name)))
+			placed.Replace(query.Span{From: call.To - 1, To: call.To}, "))")
+		}
+		return true
+	}
+	for _, q := range parts.Queries {
+		if q.Block == nil {
+			continue
+		}
+		for _, item := range q.Block.Items {
+			if item.Alias != "" || q == g.Tree.Query {
+				item.Expr.Walk(wrap)
+			}
+		}
+		q.Block.Having.Walk(wrap)
+		for _, o := range q.OrderBy {
+			o.Expr.Walk(wrap)
+		}
+	}
+}
+
 // separateWindows gives each window a first partition key of its own, which is the same for all rows.
 //
 // MariaDB shares one sort among windows. Of three, where the keys of one begin those of both others,
 // it can sort only for one. Rows that came in the other's order on one database need not once they are moved.
-func (g *gathering) separateWindows(placed *rewrite.Statement) {
-	if !g.text.Syntax.MariaDB {
-		return
-	}
-	parts, calls := query.PartsOf(g.Tree), 0
+func (g *gathering) separateWindows(placed *rewrite.Statement, parts *query.Parts) {
+	calls := 0
 	var keys []*query.Expr
 	for _, e := range parts.Exprs {
 		if isWindow(e) {
