@@ -60,6 +60,11 @@ func (g *gathering) separateWindows(placed *rewrite.Statement, parts *query.Part
 	if calls < 3 {
 		return
 	}
+	for _, e := range parts.Exprs { // CONCAT loses a first string that an earlier sort has left
+		if e.Kind == query.Function && e.Name == "concat" && len(e.Args) > 1 && e.Args[0].Any(isWindow) {
+			placed.Replace(query.Span{From: e.Span.From, To: e.Span.From + 2}, "CONCAT('',")
+		}
+	}
 	for _, q := range parts.Queries {
 		if q.Block != nil {
 			keys = append(keys, q.Block.Windows...)

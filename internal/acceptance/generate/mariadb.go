@@ -14,9 +14,18 @@ func (g *generator) trustsWindows(r request) bool {
 	return !g.mysql || len(r.outer) == 0 && !r.single && !r.ordered
 }
 
-// trustsOrder is false if an ORDER BY would repeat a window function, which spoils those in the outputs.
+// trustsOrder is false if an ORDER BY would repeat a window function, which spoils those in the outputs,
+// and for an aggregate of an enum, which one plan sorts by label and another by position.
 func (g *generator) trustsOrder(outputs []output) bool {
-	return !g.mysql || !slices.ContainsFunc(outputs, func(o output) bool { return !o.kind.plain() && strings.Contains(o.sql, " OVER (") })
+	return !g.mysql || !slices.ContainsFunc(outputs, func(o output) bool {
+		return !o.kind.plain() && strings.Contains(o.sql, " OVER (") || o.kind.name == "mood" && aggregateCall.MatchString(o.sql)
+	})
+}
+
+// trustsHaving is false in a subquery with a DISTINCT aggregate, which keeps its values after a row
+// for which HAVING fails.
+func (g *generator) trustsHaving(r request, outputs []output) bool {
+	return !g.mysql || len(r.outer) == 0 || !slices.ContainsFunc(outputs, func(o output) bool { return strings.Contains(o.sql, "DISTINCT") })
 }
 
 // trustsAnotherWindow is false for a third, which can get the order of another.

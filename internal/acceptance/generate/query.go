@@ -151,7 +151,10 @@ func (g *generator) total(r request, from *scope, body string) relation {
 		outputs[0].kind = g.integer()
 	}
 	outputs[0].sql = part(g.dice, "total", func() string { return g.aggregate(by.scope.rows, outputs[0].kind) })
-	return result("SELECT ", outputs, body+g.having(by, outputs), nil)
+	if g.trustsHaving(r, outputs) {
+		body += g.having(by, outputs)
+	}
+	return result("SELECT ", outputs, body, nil)
 }
 
 // project adds the select list and the clauses that depend on it. body returns those from FROM to HAVING.
