@@ -52,8 +52,8 @@ var sessionSettings = map[string]string{
 	"mysql":    "SET /*M! max_statement_time = 10, tmp_disk_table_size = 100000000 */ /*!80000 max_execution_time = 10000 */", // it goes on with a runaway query when its client has left
 }
 
-// lostServer is the class of a statement that a server did not survive.
-const lostServer = "lost"
+// The classes of a statement that a shard did not survive, and that the plain database did not.
+const lostShard, lostOracle = "lost shard", "lost oracle"
 
 // difference is a script whose last episode does not do what it does on the plain database.
 type difference struct {
@@ -103,7 +103,7 @@ func (b *bench) run(script generate.Script, counts *tally) (found []difference) 
 			upTo := script
 			upTo.Episodes = script.Episodes[:i+1]
 			found = append(found, difference{upTo, slices.Concat(history, steps), class, err})
-			if class == lostServer {
+			if class == lostShard || class == lostOracle {
 				return found
 			} else if b.abandon(e); e.Writes() {
 				return found
@@ -196,8 +196,10 @@ func (b *bench) play(e generate.Episode, counts *tally) (steps []Step, class str
 		if want.Err != nil {
 			s.Expect = Fails
 		}
-		if steps = append(steps, s); want.Err != nil && want.Code == "" || got.Code == "1429" {
-			return steps, lostServer, err
+		if steps = append(steps, s); want.Err != nil && want.Code == "" {
+			return steps, lostOracle, err
+		} else if got.Code == "1429" {
+			return steps, lostShard, err
 		} else if err != nil {
 			return steps, fmt.Sprint(want.Code, "/", got.Code, want.Shape == got.Shape || len(want.Rows) != len(got.Rows)), err
 		}

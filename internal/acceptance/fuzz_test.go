@@ -28,6 +28,7 @@ const (
 	episodesPerScript = 50
 	maxIdleSchemas    = 30
 	shrinkTries       = 400
+	restartTime       = 10 * time.Second
 )
 
 // TestGenerated compares generated statements with the plain database. "make fuzz" is the long run.
@@ -48,6 +49,9 @@ func TestGenerated(t *testing.T) {
 			}
 		}
 		fmt.Printf("%s, %s: %s", dialect, time.Since(start).Round(time.Second), total)
+		if len(total.crashes)*5000 > total.accepted+5000 {
+			t.Error("the plain database was lost more often than its own faults explain")
+		}
 		if total.refused*200 > total.accepted || total.rejected*20 > total.accepted {
 			t.Error("more than 0.5% of the statements were refused, or more than 5% rejected")
 		}
@@ -64,9 +68,14 @@ func runSchema(t *testing.T, dialect string, seed uint64, total *tally) {
 	for number := range *scriptCount {
 		script := schema.Script(number, episodesPerScript)
 		for _, d := range b.run(script, total) {
+			if d.class == lostOracle { // so there is no answer to compare with
+				total.crashes = append(total.crashes, d.steps[len(d.steps)-1].SQL)
+				time.Sleep(restartTime)
+				return
+			}
 			total.differences++
 			t.Errorf("script %d: %s", number, d)
-			if d.class == lostServer {
+			if d.class == lostShard {
 				return
 			} else if total.differences <= *shrinkCount {
 				path := filepath.Join(*foundDir, dialect, fmt.Sprintf("seed%d_%d_%d.sql", seed, number, len(d.script.Episodes)))
@@ -111,6 +120,7 @@ type tally struct {
 	rejected    int
 	differences int
 	unsettled   []string            // of those accepted: the plain database's own answer depends on its plan
+	crashes     []string            // that the plain database did not survive
 	refusals    map[string][]string // the statements, by cause
 	rejections  map[string][]string
 }
@@ -148,7 +158,8 @@ func (c *tally) String() string {
 	return fmt.Sprintf("%d statements that the plain database accepted (%d writes; %d that met no row), %d differences\n", c.accepted, c.writes, c.empty, c.differences) +
 		fmt.Sprintf("  %d of them with another answer, which the plain database also gives under another plan\n%s", len(c.unsettled), examples(c.unsettled)) +
 		fmt.Sprintf("  %d of them refused (%.2f%%)\n", c.refused, 100*float64(c.refused)/float64(c.accepted)) + byCause(c.refusals) +
-		fmt.Sprintf("  %d more that it rejected\n", c.rejected) + byCause(c.rejections)
+		fmt.Sprintf("  %d more that it rejected\n", c.rejected) + byCause(c.rejections) +
+		fmt.Sprintf("  %d that crashed it\n%s", len(c.crashes), examples(c.crashes))
 }
 
 // byCause lists the causes, the commonest first.
