@@ -196,10 +196,10 @@ func (b *bench) play(e generate.Episode, counts *tally) (steps []Step, class str
 		if want.Err != nil {
 			s.Expect = Fails
 		}
-		if steps = append(steps, s); want.Err != nil && want.Code == "" {
-			return steps, lostOracle, err
-		} else if got.Code == "1429" {
+		if steps = append(steps, s); got.Code == "1429" {
 			return steps, lostShard, err
+		} else if want.Err != nil && want.Code == "" {
+			return steps, lostOracle, err
 		} else if err != nil {
 			return steps, fmt.Sprint(want.Code, "/", got.Code, want.Shape == got.Shape || len(want.Rows) != len(got.Rows)), err
 		}
