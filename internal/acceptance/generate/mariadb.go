@@ -81,6 +81,10 @@ func (g *generator) trustsRollup(r request, body string) bool {
 	return !g.mysql || len(r.outer) == 0 && !r.single && !r.ordered && !strings.Contains(body, "SELECT") && !strings.Contains(body, "view")
 }
 
+// trustsNesting is false for the groups of a correlated IN. The server drops their GROUP BY, and can
+// crash at a subquery that names one of its keys.
+func (g *generator) trustsNesting(r request) bool { return !g.mysql || len(r.outer) == 0 || r.single }
+
 // trustsNullif is false for aggregates, of which it can compare those of another group.
 func (g *generator) trustsNullif(s *scope) bool { return !g.mysql || s.rows == nil }
 

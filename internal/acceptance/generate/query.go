@@ -139,6 +139,7 @@ func (g *generator) grouped(r request, from *scope, body string) relation {
 	if g.mysql && by.sets != "" { // which allows no ORDER BY
 		r.unordered, r.repeats, by.scope.closed = true, true, true
 	}
+	by.scope.closed = by.scope.closed || !g.trustsNesting(r)
 	by.scope.windows = g.oneIn(10) && by.sets == "" && !g.mysql
 	return g.project(r, by.scope, func(outputs []output) string { return body + by.sql(g, outputs) + g.having(by, outputs) })
 }
