@@ -144,7 +144,7 @@ func (g *grouper) replace(root *query.Expr, in clause) (err error) {
 		case g.isAggregate(e):
 			err = g.replaceAggregate(e, in)
 		case key >= 0 && (!g.rules.LooseGroups || (e == root && in == inItems)):
-			g.edit(e.Span, ColumnName(key))
+			g.editColumn(e.Span, key, in)
 		case isSubquery(e) || e.Kind == query.Star || e.Kind == query.Default || e.Name == "default":
 			err = ErrGather
 		default:
@@ -172,6 +172,15 @@ func (g *grouper) edit(span query.Span, sql string) {
 	g.edits = append(g.edits, rewrite.Edit{Span: span, SQL: "(" + sql + ")"})
 }
 
+// editColumn puts a term's column in a span. ORDER BY would take its bare name for a cast of it in the result.
+func (g *grouper) editColumn(span query.Span, term int, in clause) {
+	name := ColumnName(term)
+	if in == inOrder {
+		name = "shardway_all." + name
+	}
+	g.edit(span, name)
+}
+
 func (g *grouper) replaceColumn(e *query.Expr, key int, in clause) error {
 	if g.rules.LooseNames && in != inItems {
 		switch alias, err := g.alias(g.list, e); {
@@ -185,7 +194,7 @@ func (g *grouper) replaceColumn(e *query.Expr, key int, in clause) error {
 		}
 	}
 	if key >= 0 {
-		g.edit(e.Span, ColumnName(key))
+		g.editColumn(e.Span, key, in)
 		return nil
 	}
 	// The column is not grouped: it depends on the keys, or any row's value will do.
@@ -201,7 +210,7 @@ func (g *grouper) replaceColumn(e *query.Expr, key int, in clause) error {
 	if !slices.ContainsFunc(g.keys, func(key ordering) bool { return key.term == i }) {
 		g.keys = append(g.keys, ordering{term: i})
 	}
-	g.edit(e.Span, ColumnName(i))
+	g.editColumn(e.Span, i, in)
 	return nil
 }
 

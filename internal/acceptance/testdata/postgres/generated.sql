@@ -22,3 +22,11 @@ SELECT DISTINCT (SELECT max(id) FROM cat c WHERE c.n = f.id) FROM fox f ORDER BY
 
 -- case: a locking read of text in two collations
 SELECT code FROM fox WHERE tag <> '' ORDER BY 1 LIMIT 2 FOR UPDATE SKIP LOCKED;
+
+-- case: groups are sorted by their key, not by a cast of it in the result
+INSERT INTO cat VALUES (71, 9, 0), (72, 10, 0), (73, 11, 0), (74, 9, 0);
+SELECT CAST(c.n AS text) FROM cat c GROUP BY c.n ORDER BY c.n;
+SELECT c.n::text, count(*) FROM cat c GROUP BY c.n ORDER BY count(*), c.n DESC LIMIT 3;
+SELECT (n + 0)::text COLLATE "C" FROM cat GROUP BY n + 0 ORDER BY n + 0;
+SELECT DISTINCT ON (c.n) c.n::text, c.odd FROM cat c GROUP BY c.n, c.odd ORDER BY c.n, c.odd;
+SELECT c.n::text FROM cat c GROUP BY c.id ORDER BY c.n, c.id;
