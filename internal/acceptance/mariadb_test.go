@@ -31,4 +31,11 @@ func TestGatheredRowsMeetNoFaultOfMariaDB(t *testing.T) {
 			t.Errorf("%s: want %s, got %s", sql, want, got)
 		}
 	}
+
+	// Prepared with LIMIT 0, this crashes the server.
+	got := c.Must(`SELECT count(*) FROM eel e WHERE id > ? AND s IN (SELECT substring((SELECT b.s FROM eel b WHERE b.n = a.n ORDER BY b.id LIMIT 1), 1, 2)
+		FROM eel a WHERE a.id = e.n GROUP BY CAST(greatest(a.n IS NULL, a.id IS NULL) AS signed), a.n)`, 0)
+	if got.First() != "9" {
+		t.Errorf("want 9, got %v", got)
+	}
 }

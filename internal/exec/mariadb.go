@@ -8,6 +8,23 @@ import (
 	"github.com/shardway/shardway/rewrite"
 )
 
+// withGroupsKept returns the statement for a prepared LIMIT 0. MariaDB drops a subquery's GROUP BY
+// that has no HAVING, and then crashes at a subquery in it that names one of the keys.
+func (r *run) withGroupsKept() *rewrite.Statement {
+	if !r.text.Syntax.MariaDB {
+		return r.stmt
+	}
+	kept := *r.stmt
+	kept.Edits = slices.Clone(kept.Edits)
+	eachQuery(r.top, func(q *query.Query) {
+		if b := q.Block; q != r.top && b != nil && len(b.GroupBy) > 0 && b.Having == nil &&
+			slices.ContainsFunc(b.Items, func(item query.Item) bool { return item.Expr.Any(isSubquery) }) {
+			kept.Replace(query.Span{From: b.GroupSpan.To, To: b.GroupSpan.To}, "HAVING TRUE")
+		}
+	})
+	return &kept
+}
+
 // avoidFaults rewords what MariaDB answers rightly over indexed tables, but not over moved rows.
 func (g *gathering) avoidFaults(placed *rewrite.Statement) {
 	if g.text.Syntax.MariaDB {

@@ -157,7 +157,7 @@ func cancelPending(conns []shard.Conn) {
 // judge runs the query for no rows, and returns its header or its error. If one that is nested
 // cannot stand alone, the transaction is left as it was and the error is ErrGather.
 func (r *run) judge() (shard.Header, error) {
-	b := r.build(r.stmt, r.shards[0], func(b *rewrite.Builder) { writeEmpty(b, r.top, r.span()) })
+	b := r.build(r.withGroupsKept(), r.shards[0], func(b *rewrite.Builder) { writeEmpty(b, r.top, r.span()) })
 	var sink headerSink
 	err := r.probe(b.Request(), &sink, r.isNested() && r.rules.ErrorsAbort)
 	if r.isNested() && rejected(err) {
