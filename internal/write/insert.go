@@ -143,7 +143,7 @@ func (in *insertion) attempt(sink shard.Sink) (result shard.Result, err error) {
 // needsSteps reports whether the INSERT may write or lock more than its own shards' rows.
 func (in *insertion) needsSteps() bool {
 	t := in.table
-	if in.enforces() || in.isStepwise() || in.insertLocks(!in.alone) {
+	if in.chasing || in.enforces() || in.isStepwise() || in.insertLocks(!in.alone) {
 		return true
 	}
 	if !t.Sharded() {

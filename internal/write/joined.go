@@ -101,7 +101,7 @@ func (c *composite) appendChanged(b *rewrite.Builder) {
 		b.SQL(noLimit)
 	}
 	if c.Dialect.AwaitsInserts {
-		b.SQL(" ", c.Dialect.UpdateLock)
+		b.SQL(" ", c.lockOf(change.From, c.Dialect.UpdateLock))
 	}
 }
 

@@ -2,6 +2,7 @@ package write
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/shardway/shardway/internal/query"
 )
@@ -21,6 +22,7 @@ func (w *Writer) lockSources(before int32) {
 		if w.readsInserted(q.Span) { // two that shared their locks would deadlock, which across shards is slow to find
 			lock = w.Dialect.UpdateLock
 		}
+		lock = w.lockOf(q.Block.From, lock)
 		if slices.ContainsFunc(queries, func(outer *query.Query) bool { return slices.Contains(outer.Operands, q) }) {
 			first := query.Span{From: q.Span.From, To: q.Span.From + 1}
 			stmt.Replace(first, "("+string(stmt.Text.Bytes(first)))
@@ -28,6 +30,33 @@ func (w *Writer) lockSources(before int32) {
 		}
 		stmt.Replace(q.Locking, lock)
 	}
+}
+
+// lockOf returns a locking clause for sources. MySQL rejects one that covers a JSON_TABLE.
+func (w *Writer) lockOf(from []*query.Source, lock string) string {
+	syntax, hasFunction := w.stmt().Text.Syntax, false
+	var tables []string
+	for len(from) > 0 {
+		s := from[0]
+		switch from = from[1:]; s.Kind {
+		case query.JoinSource:
+			from = append(slices.Clip(from), s.Left, s.Right)
+		case query.TableSource:
+			tables = append(tables, syntax.QuoteName(s.Label()))
+		case query.FunctionSource:
+			hasFunction = true
+		case query.CTESource, query.QuerySource:
+		}
+	}
+	switch {
+	case !hasFunction || syntax.MariaDB:
+		return lock
+	case tables == nil:
+		return ""
+	case lock == w.Dialect.ShareLock:
+		lock = "FOR SHARE"
+	}
+	return lock + " OF " + strings.Join(tables, ", ")
 }
 
 func (w *Writer) locksSources() bool { return w.Dialect.AwaitsInserts && !w.isReadCommitted() }
