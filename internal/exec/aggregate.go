@@ -30,7 +30,7 @@ type aggregateUse struct {
 var splittable = []string{"count", "sum", "avg", "min", "max", "bool_and", "bool_or", "every", "bit_and", "bit_or", "bit_xor"}
 
 func (g *grouper) replaceAggregate(call *query.Expr, in clause) error {
-	if in != inItems && g.rules.LooseNames && call.Any(g.mayBeAlias) {
+	if in != inItems && g.rules.LooseNames && call.Any(g.mayBeAlias) || g.maySortByLabel(call) {
 		return ErrGather
 	}
 	i := slices.IndexFunc(g.aggregates, func(a *aggregate) bool { return g.same(a.call, call) })
@@ -43,6 +43,15 @@ func (g *grouper) replaceAggregate(call *query.Expr, in clause) error {
 	}
 	g.uses = append(g.uses, aggregateUse{call.Span, g.aggregates[i]})
 	return nil
+}
+
+// maySortByLabel reports whether MySQL would return an enum's extreme as text, though it sorts it as an enum.
+func (g *grouper) maySortByLabel(call *query.Expr) bool {
+	if !g.rules.LooseGroups || g.text.Syntax.MariaDB || len(g.top.OrderBy) == 0 || len(call.Args) != 1 || call.Name != "min" && call.Name != "max" {
+		return false
+	}
+	_, column := g.outline.scope.find(call.Args[0])
+	return column != nil && len(column.Type.Labels) > 0
 }
 
 func (g *grouper) mayBeAlias(e *query.Expr) bool {
@@ -130,7 +139,8 @@ func (g *grouper) findTypes() (err error) {
 }
 
 func (g *grouper) combineAll() error {
-	if g.layout.obstacle() >= 0 {
+	isFragile := func(term int) bool { return g.layout.Types[term].Fragile }
+	if g.layout.obstacle() >= 0 || g.rules.AnyValue != value.Hole && slices.ContainsFunc(g.ungrouped, isFragile) {
 		return ErrGather
 	}
 	dividesRows := g.divides(g.top.Block.FromSpan) || (g.top.With != nil && g.divides(g.top.With.Span))

@@ -105,6 +105,8 @@ type Type struct {
 	SortKey value.Template
 	// ColumnOnly says that SortKey is right only for a plain column.
 	ColumnOnly bool
+	// Fragile says that a function which returns its argument gives such a value another type.
+	Fragile bool
 	// Inexact says that the server may sort values by their beginnings.
 	Inexact bool
 	// Cluster, if set, is equal exactly for equal values, and sorts as the bytes that it is sent as.

@@ -206,12 +206,44 @@ func (b *builder) addForeignKeyPart(row shard.Record) {
 
 func (b *builder) addView(row shard.Record) {
 	if t := b.table(row); t != nil {
-		t.Code = append(t.Code, newCode(schema.ViewCode, t.Label, row.Text(1), ""))
+		body := withoutRollupCalls(row.Text(1), b.syntax)
+		t.Code = append(t.Code, newCode(schema.ViewCode, t.Label, body, ""))
 		d := &schema.Definition{Owner: row.Text(2), Invoker: row.Text(3) == "INVOKER", Checked: row.Text(4) != "NONE"}
-		if b.catalog.Define(d, row.Text(1), b.syntax, parse.Parse) {
+		if b.catalog.Define(d, body, b.syntax, parse.Parse) {
 			t.Definition = d
 		}
 	}
+}
+
+// withoutRollupCalls takes out the inner functions that MySQL shows in a view WITH ROLLUP, and cannot read back.
+func withoutRollupCalls(body string, syntax query.Syntax) string {
+	text, err := query.Lex(body, syntax)
+	if err != nil {
+		return body
+	}
+	sql := []byte(body)
+	blank := func(from, to int32) {
+		for at := text.Tokens[from].Start; at < text.Tokens[to].End; at++ {
+			sql[at] = ' '
+		}
+	}
+	var open []int32
+	for i := range text.All().To {
+		if text.Is(i, "(") {
+			open = append(open, i)
+		} else if last := len(open) - 1; text.Is(i, ")") && last >= 0 {
+			switch name := open[last] - 1; {
+			case name < 0:
+			case text.Is(name, "rollup_group_item"): // whose last argument is its level
+				blank(i-2, i-1)
+				blank(name, name)
+			case text.Is(name, "rollup_sum_switcher"):
+				blank(name, name)
+			}
+			open = open[:last]
+		}
+	}
+	return string(sql)
 }
 
 func (b *builder) addTrigger(row shard.Record) {

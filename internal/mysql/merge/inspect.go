@@ -127,7 +127,7 @@ func describe(c shard.Column) exec.Type {
 		t.Send = "CAST(CAST(" + hole + " AS DOUBLE) AS BINARY)"
 		t.Compare, t.SortKey = exec.CompareFloat, t.Send
 	case kind == mysql.MYSQL_TYPE_BIT:
-		t.Send, t.Receive = asNumber, "CAST("+hole+" AS UNSIGNED)"
+		t.Send, t.Receive, t.Fragile = asNumber, "CAST("+hole+" AS UNSIGNED)", true
 		t.Compare, t.SortKey, t.ColumnOnly = exec.CompareDecimal, asNumber, true
 	case kind == mysql.MYSQL_TYPE_TIME:
 		t.Compare, t.SortKey = exec.CompareDecimal, asNumber
@@ -142,7 +142,7 @@ func describe(c shard.Column) exec.Type {
 	case kind == mysql.MYSQL_TYPE_JSON:
 		t.Send, t.Subquery, t.Receive, t.Inexact = keys.JSONOrConstant(), true, fromJSONText, true
 	case c.Flags&(mysql.ENUM_FLAG|mysql.SET_FLAG) != 0:
-		t.Receive = fromBase64
+		t.Receive, t.Fragile = fromBase64, true
 		t.Compare, t.SortKey, t.ColumnOnly = exec.CompareDecimal, "CAST(CAST("+hole+" AS UNSIGNED) AS BINARY)", true
 	default:
 		t.Receive, t.Inexact = fromBase64, kind == mysql.MYSQL_TYPE_GEOMETRY
