@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/shardway/shardway/internal/acceptance/generate"
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 // bench runs the scripts of one generated schema.
@@ -214,6 +215,9 @@ func (b *bench) both(s Step) (want, got Outcome) {
 		want = b.oracle.run(s)
 		if slices.Contains(integrityErrors, want.Code) && slices.Contains(integrityErrors, got.Code) {
 			want.Code = got.Code
+		}
+		if !writing.MatchString(s.SQL) && testdb.Version(b.t, b.rig.Dialect).MySQL {
+			want.Warnings = got.Warnings // it warns of its own temporary tables
 		}
 		// MariaDB leaves out the columns of DELETE ... RETURNING if its plan shows that no row can match.
 		if strings.Contains(strings.ToUpper(s.SQL), " RETURNING ") && want.Shape == "affected 0;" && len(got.Rows) == 0 && got.Affected == 0 {

@@ -25,7 +25,7 @@ func testLogs(p program, dialect string) {
 	r.OnShards(spoil)
 	origin.Must("INSERT INTO pet VALUES (918273645, 'Confidential')")
 	const result = `shardway: .*row \(id\)=\(918273645\) of table "pet"`
-	out := p.expect(1, result+`.*(22P02|1292)`, "replicate", "--until-caught-up", "--config", r.Path)
+	out := p.expect(1, result+`.*(22P02|1292|pet_chk_1)`, "replicate", "--until-caught-up", "--config", r.Path)
 	out = regexp.MustCompile(result).ReplaceAllString(out, "")
 	for _, command := range []string{"status", "refresh", "check"} {
 		said, _ := exec.CommandContext(p.t.Context(), p.path, command, "--config", r.Path).CombinedOutput()

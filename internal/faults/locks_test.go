@@ -31,7 +31,7 @@ func lockRestores(p *pots) {
 	s.do("LOCK TABLES `member` WRITE", "/*!40000 ALTER TABLE `member` DISABLE KEYS */", "INSERT INTO member VALUES (1, 10), (2, 20), (3, 30)")
 	s.fails("INSERT INTO member VALUES (4, 40), (5, 50), (6, 10)", sqlerr.Duplicate, "")
 	s.do("/*!40000 ALTER TABLE `member` ENABLE KEYS */", "UNLOCK TABLES")
-	s.do("SET autocommit = 0", "LOCK TABLES member LOW_PRIORITY WRITE, plain WRITE", "INSERT INTO member VALUES (7, 70), (8, 80)", "ROLLBACK",
+	s.do("SET autocommit = 0", "LOCK TABLES member /*M! LOW_PRIORITY */ WRITE, plain WRITE", "INSERT INTO member VALUES (7, 70), (8, 80)", "ROLLBACK",
 		"INSERT INTO member VALUES (10, 11), (11, 12)", "INSERT INTO plain VALUES (1)", "UNLOCK TABLES", "ROLLBACK", "SET autocommit = 1")
 	p.session(1).sees("SELECT id FROM member ORDER BY id", "1,2,3,10,11")
 	s.do("LOCK TABLES member WRITE", "ALTER TABLE member ADD COLUMN note int", "TRUNCATE member", "INSERT INTO member (badge) VALUES (10)", "UNLOCK TABLES")

@@ -133,7 +133,7 @@ func TestClientsThatStopOrVanish(t *testing.T) {
 			reader := p.session(0)
 			reader.do(p.begin(level)...)
 			rows, err := reader.conn.QueryContext(p.Context(), "SELECT id, repeat('x', 1000) FROM pot, "+
-				"(SELECT 1 FROM (VALUES (1)"+strings.Repeat(", (1)", 30000)+") AS v) AS many")
+				pick(p.rig, "generate_series(0, 30000)", "JSON_TABLE('[0"+strings.Repeat(",0", 30000)+"]', '$[*]' COLUMNS (n FOR ORDINALITY))")+" AS many")
 			p.must(err)
 			other.do("BEGIN", p.add(0), p.add(1), p.add(2), "COMMIT", amounts, p.add(1))
 			n := 0

@@ -131,6 +131,7 @@ func TestBranchesThatCannotPrepare(t *testing.T) {
 		for _, use := range uses {
 			for _, steps := range [][]string{{use, p.add(1), p.add(2)}, {p.add(1), use, p.add(2)}, {p.add(2), p.add(1), use}} {
 				s := p.session(0)
+				s.do(pick(p.rig, nil, []string{"/*!80000 CREATE TEMPORARY TABLE earlier (id int) */"})...) // MySQL's first is refused
 				s.do("BEGIN")
 				s.do(steps...)
 				s.do("COMMIT")

@@ -146,6 +146,9 @@ func holeTest(name string) func(*kind) bool {
 // usable returns the forms of a kind for whose holes a scope has columns.
 func (g *generator) usable(f forms, s *scope, k *kind) []string {
 	return filter(f.of(k, g.mysql), func(form string) bool {
+		if g.schema.mysql8 && strings.HasPrefix(form, "json_arrayagg(") { // which takes no ORDER BY there
+			return false
+		}
 		for _, rest := range strings.Split(form, "{")[1:] {
 			name, _, _ := strings.Cut(rest, "}")
 			if test := holeTest(name); test != nil && name[0] >= 'a' && len(s.kinds(test)) == 0 {

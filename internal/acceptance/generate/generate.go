@@ -125,7 +125,7 @@ func (g *generator) statement(role Role, build func() string) Statement {
 		g.role, g.room = role, pick(g.dice, 6, 1, 2, 2, 3, 3, 4)
 		s := Statement{Role: role, Prepared: g.prepared}
 		var marks []string
-		s.SQL = mark.ReplaceAllStringFunc(g.respell(build()), func(m string) string {
+		s.SQL = mark.ReplaceAllStringFunc(g.respell(g.schema.spell(build())), func(m string) string {
 			if g.mysql || !slices.Contains(marks, m) {
 				n, _ := strconv.Atoi(m[1 : len(m)-1])
 				marks, s.Args = append(marks, m), append(s.Args, g.args[n])

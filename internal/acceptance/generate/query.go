@@ -189,7 +189,8 @@ func (g *generator) outputs(r request, s *scope) (outputs []output) {
 		if g.oneIn(8) && r.top && s.rows == nil && s.qualifies() && !slices.Contains(names, "n") && k == g.integer() {
 			alias, names = "n", append(names, "n") // which hides a column
 		}
-		if wanted := g.oneIn(3); wanted || r.named && !clear {
+		long := g.schema.mysql8 && len(o.sql) > 150 // its plan decides where it cuts such a name
+		if wanted := g.oneIn(3); wanted || long || r.named && !clear {
 			o.alias = alias
 		} else {
 			names = append(names, o.source.name)
@@ -294,7 +295,8 @@ func (g *generator) tail(r request, order func() []string) string {
 
 func (g *generator) limit(r request) string {
 	count, skip := g.constant(pick(g.dice, "1", "2", "3", "3", "4", "5", "5", "7", "9", "20", "20", "0")), g.constant(pick(g.dice, "1", "1", "2", "3", "0"))
-	switch g.weighted(10, when(!r.whole, 5), when(!r.whole, 1), when(!r.locking && (r.top || !g.mysql), 1), when(!r.whole, 2)) {
+	fetches := !g.schema.mysql8
+	switch g.weighted(10, when(!r.whole, 5), when(!r.whole, 1), when(fetches && !r.locking && (r.top || !g.mysql), 1), when(fetches && !r.whole, 2)) {
 	case 1:
 		return " LIMIT " + count + " OFFSET " + skip
 	case 2:

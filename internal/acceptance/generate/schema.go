@@ -3,6 +3,7 @@ package generate
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -47,6 +48,9 @@ type field struct {
 	locates  bool // a condition on it can narrow the shards
 }
 
+// isLarge matches the types that take no constant default on MySQL 8.
+var isLarge = regexp.MustCompile(`^(text|blob|json)`)
+
 // MySQL8 is the dialect "mysql" without what only MariaDB has.
 const MySQL8 = "mysql8"
 
@@ -67,10 +71,19 @@ func NewSchema(dialect string, seed uint64) *Schema {
 	for i := range 3 {
 		g.room = 3
 		view := g.query(request{named: true})
+		view.sql = s.spell(view.sql)
 		s.bodies, view.sql = append(s.bodies, view.sql), fmt.Sprint("view", i)
 		s.views = append(s.views, view)
 	}
 	return s
+}
+
+// spell gives a type the name that the server knows.
+func (s *Schema) spell(sql string) string {
+	if s.mysql8 {
+		return strings.ReplaceAll(sql, " AS integer)", " AS signed)")
+	}
+	return sql
 }
 
 func (g *generator) newTable(i int, code *kind, kinds []*kind) *table {
@@ -98,7 +111,7 @@ func (g *generator) newTable(i int, code *kind, kinds []*kind) *table {
 	g.constrain(t)
 	for _, f := range t.fields {
 		f.table, f.locates = t, slices.Contains(t.key, f.name) || slices.Contains([]string{"id", "up", "code"}, f.name)
-		if g.oneIn(3) && !f.constrained() {
+		if g.oneIn(3) && !f.constrained() && !(g.schema.mysql8 && isLarge.MatchString(f.sqlType)) {
 			f.fallback = f.values[1]
 		}
 	}

@@ -10,7 +10,7 @@ import (
 func (g *generator) write(t *table) string {
 	return part(g.dice, "write", func() string {
 		if g.mysql { // whose subqueries see what the statement's cascades have done so far
-			g.barred = filter(g.schema.tables, func(other *table) bool { return other.descends(t) })
+			g.barred = filter(g.schema.tables, func(other *table) bool { return other.descends(t) || other == t && g.schema.mysql8 })
 		}
 		kinds := []func(*table) string{g.update, g.delete, g.insert, g.insertQuery, g.joinedWrite, g.limitedWrite, g.merge, g.writingCTE, g.readingCTE, g.twoTargets}
 		return kinds[g.weighted(22, 8, 22, 14, 16, 7, when(!g.mysql, 8), when(!g.mysql, 7), when(!g.mysql, 4), when(g.mysql, 4))](t)

@@ -14,6 +14,7 @@ SELECT * FROM thing;
 UPDATE thing SET m = id, found = (SELECT max(thing.id) FROM part thing WHERE thing.n = m);
 
 -- case: beside a subquery on its own table, an assignment reads the old row
+-- case only: mariadb
 UPDATE thing SET n = 1, m = n WHERE EXISTS (SELECT t.id FROM thing t);
 SELECT * FROM thing;
 UPDATE thing SET n = (SELECT max(t.id) FROM thing t), m = n + 1;

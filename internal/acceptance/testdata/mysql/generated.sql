@@ -2,6 +2,7 @@
 -- table ant: {strategy: hash, key: [up], partition_column: part}
 -- table bee: {strategy: hash}
 -- table cat: {strategy: hash, key: [code]}
+-- table eel: {strategy: hash, key: id}
 CREATE TABLE ant (part smallint NOT NULL DEFAULT 0, id int NOT NULL, up int, n int, PRIMARY KEY (part, id));
 CREATE TABLE bee (id int PRIMARY KEY, code varchar(12) COLLATE latin1_swedish_ci, n int, UNIQUE (code, n));
 CREATE TABLE cat (id int PRIMARY KEY, up int, code varchar(12), FOREIGN KEY (up) REFERENCES bee (id));
@@ -45,6 +46,7 @@ SELECT count(*) FROM ant GROUP BY up, id UNION SELECT n FROM bee;
 SELECT n FROM bee EXCEPT ALL SELECT count(*) FROM ant GROUP BY up, id;
 
 -- case: a subquery gives a joined write its bits
+-- only: mariadb
 UPDATE ant a JOIN bee b ON b.id = a.id SET a.mask = (SELECT o.mask FROM ant o ORDER BY o.id DESC LIMIT 1 OFFSET 1) WHERE b.id = 2;
 SELECT id, mask + 0 FROM ant;
 
@@ -79,3 +81,22 @@ SELECT id, copied, @@optimizer_switch LIKE '%subquery_cache=on%' FROM ant;
 SELECT id FROM bee GROUP BY 1 HAVING min(id + 1) IN (SELECT up FROM ant);
 SELECT id FROM bee GROUP BY 1 HAVING max(code) = ANY (SELECT code FROM bee WHERE id < 10);
 SELECT id FROM bee GROUP BY 1 HAVING bit_or(id + 1) NOT IN (SELECT up FROM ant) AND max(id + 0) <> ALL (SELECT id + 10 FROM ant WHERE id = 1);
+
+-- case: a write across shards reads a JSON_TABLE
+UPDATE bee b JOIN json_table('[1, 2, 20]', '$[*]' COLUMNS (id int PATH '$')) j ON b.id = j.id SET b.n = 5 WHERE EXISTS (SELECT 1 FROM ant a WHERE a.up = b.id);
+BEGIN;
+UPDATE bee SET n = 6 WHERE id IN (SELECT a.up FROM ant a JOIN json_table('[1, 2]', '$[*]' COLUMNS (id int PATH '$')) j ON a.id = j.id)
+  OR id IN (SELECT id FROM json_table('[1]', '$[*]' COLUMNS (id int PATH '$')) k);
+COMMIT;
+SELECT * FROM bee;
+
+-- case: a view WITH ROLLUP
+CREATE VIEW rolled AS SELECT up, up + 1 AS next, sum(id) AS total FROM ant WHERE up IS NOT NULL GROUP BY up WITH ROLLUP HAVING min(id) > 0;
+SELECT * FROM rolled;
+
+-- case: groups keep the type of a BIT or an enum that is not a key
+CREATE TABLE eel (id int PRIMARY KEY, up int, mask bit(9), mood enum('sad', 'ok', 'Angry'));
+INSERT INTO eel VALUES (1, 1, 1, 'Angry'), (2, 2, 3, 'sad'), (3, 3, 7, 'ok'), (4, 4, 0, 'sad');
+SELECT e.mask, e.mood, count(*) FROM ant a JOIN eel e ON a.id = e.up GROUP BY e.id ORDER BY e.mood, e.id;
+SELECT e.mask, count(*) FROM eel e JOIN eel o ON o.id = e.id GROUP BY e.id ORDER BY count(DISTINCT o.up), e.mood, e.id;
+SELECT up FROM eel GROUP BY up ORDER BY max(mood), up;

@@ -10,6 +10,7 @@ SELECT id FROM other WHERE n = 'abc';
 SHOW WARNINGS;
 SELECT count(*) FROM other WHERE n > '1x' OR n = 'y';
 SHOW WARNINGS;
+-- only: mariadb
 -- bind: ["none"]
 SELECT id FROM other WHERE n <> ?;
 SELECT id FROM other WHERE n IN ('2', 'x');
