@@ -146,7 +146,7 @@ func (r *rig) checkMySQLSource() {
 	r.exec("SET GLOBAL binlog_row_image = MINIMAL, GLOBAL binlog_row_metadata = MINIMAL")
 	r.fails("binlog_row_image is MINIMAL. Run SET GLOBAL binlog_row_image = 'FULL'", "replicate")
 	r.fails("binlog_row_metadata is MINIMAL", "check")
-	r.exec("SET GLOBAL binlog_row_image = FULL, GLOBAL binlog_row_metadata = FULL, GLOBAL log_bin_compress = ON, GLOBAL binlog_checksum = NONE")
+	r.exec("SET GLOBAL binlog_row_image = FULL, GLOBAL binlog_row_metadata = FULL, /*M! GLOBAL log_bin_compress = ON, */ GLOBAL binlog_checksum = NONE")
 	r.exec("INSERT INTO t VALUES (5, repeat('compressed', 100))")
 	r.catchUp()
 	r.equal()

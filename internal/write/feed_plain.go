@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -35,7 +36,7 @@ func (l *Loader) Flush(t *schema.Table, stored []*schema.Column) error {
 	for i, c := range stored {
 		columns[i] = c.SQL
 	}
-	if rows.count > 0 && !l.disabled && !l.hasZeroID(stored) {
+	if rows.count > 0 && !l.disabled && !l.hasZeroID(stored) && !l.hasBareBytes() {
 		err := l.stream(table, columns, rows)
 		if l.disabled = d.Disabled != nil && d.Disabled(err); !l.disabled {
 			return err
@@ -50,6 +51,12 @@ func (l *Loader) Flush(t *schema.Table, stored []*schema.Column) error {
 		}
 	}
 	return nil
+}
+
+// hasBareBytes finds bytes that are not UTF-8, which MySQL does not load even into a binary column.
+func (l *Loader) hasBareBytes() bool {
+	syntax := l.Conn.Settings().Syntax
+	return syntax.MySQL && !syntax.MariaDB && !utf8.Valid(l.set.data)
 }
 
 // hasZeroID finds an id that MariaDB would replace under any sql_mode, if it loads a table with a trigger.

@@ -6,6 +6,7 @@ package fence
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -106,18 +107,30 @@ func (f Fencer) Undecided(c shard.Conn) (names []string, err error) {
 	return names, err
 }
 
-// Stamps implements move.Fencer. InnoDB gives a table or a partition a new id when it empties or
-// rebuilds it. It has a spelling of its own for the unusual characters of a name.
+// idsSQL lists a database's files or tables with their ids, from one of InnoDB's dictionaries. Those
+// may have a spelling of their own for the unusual characters of a name.
+func idsSQL(id, dictionary string) string {
+	return "SELECT SUBSTRING_INDEX(name, '/', -1), " + id + " FROM information_schema." + dictionary + `
+		WHERE CAST(LOWER(name) AS BINARY) LIKE CAST(CONCAT(REPLACE(REGEXP_REPLACE(LOWER(DATABASE()), '[^a-z0-9_]', '%'), '_', '!_'), '/%') AS BINARY) ESCAPE '!'
+		ORDER BY 2`
+}
+
+// Stamps implements move.Fencer. InnoDB gives a table or a partition, and its file, a new id when it
+// empties or rebuilds it. MySQL's list of tables locks each table of the server in turn, so it is
+// read only if one has no file of its own.
 func (f Fencer) Stamps(c shard.Conn) (map[string]string, error) {
-	dictionary := "innodb_tables"
-	if c.Settings().Syntax.MariaDB {
-		dictionary = "innodb_sys_tables"
+	mariaDB, ids := c.Settings().Syntax.MariaDB, idsSQL("space", "innodb_tablespaces_brief")
+	if mariaDB {
+		ids = idsSQL("table_id", "innodb_sys_tables")
 	}
 	results, err := shard.QueryGroup(c, f.Codec, tablesSQL,
-		"SELECT table_name, ordinal_position, column_name, column_type FROM information_schema.columns WHERE table_schema = DATABASE() ORDER BY 2",
-		`SELECT SUBSTRING_INDEX(name, '/', -1), table_id FROM information_schema.`+dictionary+`
-		WHERE CAST(LOWER(name) AS BINARY) LIKE CAST(CONCAT(REPLACE(REGEXP_REPLACE(LOWER(DATABASE()), '[^a-z0-9_]', '%'), '_', '!_'), '/%') AS BINARY) ESCAPE '!'
-		ORDER BY 2`)
+		"SELECT table_name, ordinal_position, column_name, column_type FROM information_schema.columns WHERE table_schema = DATABASE() ORDER BY 2", ids)
+	if err == nil && !mariaDB && !haveFiles(results[0], results[2]) {
+		var tables [][]shard.Record
+		if tables, err = shard.QueryGroup(c, f.Codec, idsSQL("table_id", "innodb_tables")); err == nil {
+			results[2] = tables[0]
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -136,6 +149,15 @@ func (f Fencer) Stamps(c shard.Conn) (map[string]string, error) {
 		}
 	}
 	return stamps, nil
+}
+
+func haveFiles(tables, files []shard.Record) bool {
+	named := map[string]bool{}
+	for _, file := range files {
+		table, _, _ := strings.Cut(file.Text(0), "#p#")
+		named[table] = true
+	}
+	return !slices.ContainsFunc(tables, func(t shard.Record) bool { return !named[t.Text(0)] })
 }
 
 // Oldest implements move.Fencer.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/shardway/shardway/internal/query"
@@ -106,6 +107,9 @@ func TestDerivedFields(t *testing.T) {
 		"foreign_key_checks = 0":                                  func(s *shard.Settings) { s.NoForeignKey = true },
 		"innodb_lock_wait_timeout = 1":                            func(s *shard.Settings) { s.Timed = true },
 	} {
+		if strings.Contains(sql, "EMPTY_STRING") && testdb.Version(t, "mysql").MySQL {
+			continue
+		}
 		check(t, c.Use(defaults))
 		got, want := set(t, c, "SET "+sql), *defaults
 		want.Key, want.Values, want.Reported = got.Key, got.Values, got.Reported
@@ -140,6 +144,9 @@ func TestRefusedSettingsAreUndone(t *testing.T) {
 		"SET completion_type = CHAIN": {"completion_type"},
 		"SET @é = 1":                  {"@é"},
 	} {
+		if names[0] == "sql_mode" && testdb.Version(t, "mysql").MySQL { // which has no such modes
+			continue
+		}
 		check(t, shard.Exec(c, sql))
 		_, err := c.Capture(defaults, names)
 		equal(t, sql, sqlerr.Is(err, sqlerr.Unsupported) && c.Settings() == nil, true)
