@@ -163,7 +163,7 @@ func (r *rig) checkMySQLSource() {
 	r.catchUp()
 	r.equal()
 
-	r.exec("RESET MASTER")
+	r.exec("RESET /*M! MASTER */ /*!80400 BINARY LOGS AND GTIDS */")
 	r.fails("it was reset or restored", "replicate", "--from", "now")
 }
 

@@ -37,7 +37,7 @@ type Dialect struct{ Codec shard.Codec }
 
 // ReadSetup implements refresh.Dialect. A result may wait unread for as long as another server sorts.
 func (Dialect) ReadSetup() string {
-	return "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '', sql_big_selects = 1, sql_select_limit = 18446744073709551615, @_shardway_pass = 1," +
+	return "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES', sql_big_selects = 1, sql_select_limit = 18446744073709551615, @_shardway_pass = 1," +
 		" net_write_timeout = 31536000, wait_timeout = 2147483 /*M! , max_statement_time = 0 */ /*!80000 , max_execution_time = 0 */"
 }
 
