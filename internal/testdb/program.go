@@ -14,8 +14,8 @@ import (
 	"time"
 )
 
-// hung is how long Wait lets a process run.
-const hung = 3 * time.Minute
+// Hung is how long Wait lets a process run. Only a test that runs alone may change it.
+var Hung = 3 * time.Minute
 
 // Program returns the path of shardway, as it is in this checkout. go.mod lists it as a tool, so Go
 // keeps one build for all packages.
@@ -122,7 +122,7 @@ func (p *Process) Running() bool {
 
 // Wait returns the exit code, which is -1 after a kill. A process that hangs is made to print its stacks.
 func (p *Process) Wait() int {
-	defer time.AfterFunc(hung, func() { p.Signal(syscall.SIGQUIT) }).Stop()
+	defer time.AfterFunc(Hung, func() { p.Signal(syscall.SIGQUIT) }).Stop()
 	<-p.ended
 	return p.cmd.ProcessState.ExitCode()
 }

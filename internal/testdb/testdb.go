@@ -87,7 +87,7 @@ func (d Database) DropSlots(t testing.TB) {
 			_, err := db.Exec("SELECT pg_terminate_backend(active_pid)" + slots + "SELECT pg_drop_replication_slot(slot_name)" + slots)
 			if err == nil {
 				return
-			} else if time.Since(began) > hung {
+			} else if time.Since(began) > Hung {
 				t.Fatal(err)
 			}
 		}

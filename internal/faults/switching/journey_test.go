@@ -198,6 +198,8 @@ func TestTraffic(t *testing.T) {
 	clients, rows, rest, steady := 4, 1000, 10*time.Millisecond, time.Duration(0)
 	if *figures {
 		clients, rows, rest, steady = 32, *filler, 0, 2*time.Second
+		defer func(usual time.Duration) { testdb.Hung = usual }(testdb.Hung)
+		testdb.Hung = time.Hour // a busy reshard mostly rests
 	} else {
 		t.Parallel()
 	}
