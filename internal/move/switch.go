@@ -245,7 +245,7 @@ func (r *run) reachCommit(ctx context.Context) error {
 			return err
 		}
 	}
-	for limit, left := firstHold, r.patience(); ; limit *= 2 {
+	for limit, left := firstHold, r.patience(); ; limit = min(2*limit, drainLimit/2) {
 		began := time.Now()
 		err := r.try(ctx, left, limit)
 		if _, waited := errors.AsType[busy](err); !waited {
