@@ -32,6 +32,9 @@ type userType struct {
 	multirange       bool
 }
 
+// nests reports whether the type's binary values hold values of other types.
+func (t userType) nests() bool { return t.array || t.composite || t.bound != 0 }
+
 // Objects implements shard.Numbered.
 func (c *conn) Objects() ([][][]byte, error) { return shard.Query(c, Codec{}, objectsSQL) }
 
@@ -126,26 +129,36 @@ func (n *numbering) showHeader(header []byte) (nested []uint32) {
 	if !n.translates() {
 		return nil
 	}
-	f := fields{rest: header}
-	count := f.count(columnLength)
-	for i := range count {
-		f.text()
-		column := f.bytes(columnLength - 1)
-		if len(column) < columnLength-1 {
-			return nil
-		}
+	return mapColumns(header, func(column []byte, inBinary bool) uint32 {
 		if table := binary.BigEndian.Uint32(column); table >= firstUserOID {
 			binary.BigEndian.PutUint32(column, n.tables[table])
 		}
-		oid := n.showType(column[6:])
-		if t := n.structure(oid); column[len(column)-1] == 1 && (t.array || t.composite || t.bound != 0) {
-			if nested == nil {
-				nested = make([]uint32, count)
+		if oid := n.showType(column[6:]); inBinary && n.structure(oid).nests() {
+			return oid
+		}
+		return 0
+	})
+}
+
+// mapColumns gives f each column of a header, from its table's OID on, to change in place. It returns
+// f's results, or nil if they are all 0.
+func mapColumns(header []byte, f func(column []byte, inBinary bool) uint32) (results []uint32) {
+	rest := fields{rest: header}
+	count := rest.count(columnLength)
+	for i := range count {
+		rest.text()
+		column := rest.bytes(columnLength - 1)
+		if column == nil {
+			return nil
+		}
+		if result := f(column, column[len(column)-1] == 1); result != 0 {
+			if results == nil {
+				results = make([]uint32, count)
 			}
-			nested[i] = oid
+			results[i] = result
 		}
 	}
-	return nested
+	return results
 }
 
 // structure returns how the binary values of one of the shard's types can hold other types' OIDs.

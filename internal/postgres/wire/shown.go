@@ -106,27 +106,16 @@ func (r *renaming) ShowDescription(d shard.Description) shard.Description {
 const textual = 1 << 31
 
 func (r *renaming) ShowHeader(h shard.Header) (nested []uint32) {
-	f := fields{rest: h}
-	count := f.count(columnLength)
-	for i := range count {
-		f.text()
-		column := f.bytes(columnLength - 1)
-		if len(column) < columnLength-1 {
-			return nil
+	return mapColumns(h, func(column []byte, inBinary bool) uint32 {
+		oid := r.showType(column[6:])
+		switch holdsOIDs := oid == pgtype.OIDOID || oid == pgtype.OIDArrayOID; {
+		case inBinary && (holdsOIDs || r.structure(oid).nests()):
+			return oid
+		case holdsOIDs:
+			return textual | pgtype.OIDOID
 		}
-		oid, inBinary := r.showType(column[6:]), column[len(column)-1] == 1
-		t, holdsOIDs := r.structure(oid), oid == pgtype.OIDOID || oid == pgtype.OIDArrayOID
-		if !holdsOIDs && (!inBinary || !t.array && !t.composite) {
-			continue
-		}
-		if nested == nil {
-			nested = make([]uint32, count)
-		}
-		if nested[i] = oid; !inBinary {
-			nested[i] = textual | pgtype.OIDOID
-		}
-	}
-	return nested
+		return 0
+	})
 }
 
 func (r *renaming) ShowRow(dst, row []byte, nested []uint32) []byte {
