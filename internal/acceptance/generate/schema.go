@@ -111,7 +111,7 @@ func (g *generator) newTable(i int, code *kind, kinds []*kind) *table {
 	g.constrain(t)
 	for _, f := range t.fields {
 		f.table, f.locates = t, slices.Contains(t.key, f.name) || slices.Contains([]string{"id", "up", "code"}, f.name)
-		if g.oneIn(3) && !f.constrained() && !(g.schema.mysql8 && isLarge.MatchString(f.sqlType)) {
+		if g.oneIn(3) && !f.constrained() && (!g.schema.mysql8 || !isLarge.MatchString(f.sqlType)) {
 			f.fallback = f.values[1]
 		}
 	}

@@ -1,4 +1,4 @@
-import datetime, decimal, sys
+import datetime, decimal, logging, sys
 import psycopg
 from psycopg.types.enum import EnumInfo, register_enum
 from psycopg.types.json import Jsonb
@@ -23,6 +23,8 @@ print([c.fetchone() for _ in iter(c.nextset, None)])
 db.commit()
 
 db.autocommit = True
+# Depending on when the replies come, psycopg logs that the DELETE was skipped, or raises that on top of the error.
+logging.getLogger("psycopg").addFilter(lambda record: "pipeline aborted" not in record.getMessage())
 try:
     with db.pipeline():  # one implicit transaction
         db.execute("UPDATE tag SET uses = %s", [7])
@@ -30,6 +32,8 @@ try:
         db.execute("INSERT INTO author (email) VALUES (%s)", ["a@x"])
         db.execute("DELETE FROM book")
 except psycopg.Error as e:
+    while isinstance(e, psycopg.errors.PipelineAborted):
+        e = e.__context__
     print(e.sqlstate, e.diag.message_detail)
 with db.pipeline() as pipeline:
     cursors = [db.execute("UPDATE book SET price = price * 2 WHERE id = %s RETURNING price", [i]) for i in range(1, 9)]
