@@ -18,24 +18,32 @@ const (
 // concurrent use.
 type bounded[V any] struct {
 	mu      sync.RWMutex
-	entries map[string]V
+	entries map[scopedKey]V
 	size    int
 	offered []uint64 // the hashes of keys that came once
 }
 
-func (b *bounded[V]) get(key []byte) V {
-	b.mu.RLock()
-	defer b.mu.RUnlock()
-	return b.entries[string(key)]
+// scope tells apart equal keys that mean different things.
+type scope uint32
+
+type scopedKey struct {
+	scope scope
+	text  string
 }
 
-func (b *bounded[V]) put(key []byte, v V) {
+func (b *bounded[V]) get(in scope, key []byte) V {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	return b.entries[scopedKey{in, string(key)}]
+}
+
+func (b *bounded[V]) put(in scope, key []byte, v V) {
 	if len(key) > maxCachedKey {
 		return
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.size > openBytes && !b.cameBefore(key) {
+	if b.size > openBytes && !b.cameBefore(in, key) {
 		return
 	}
 	for old := range b.entries {
@@ -43,23 +51,24 @@ func (b *bounded[V]) put(key []byte, v V) {
 			break
 		}
 		delete(b.entries, old)
-		b.size -= len(old)
+		b.size -= len(old.text)
 	}
 	if b.entries == nil {
-		b.entries = map[string]V{}
+		b.entries = map[scopedKey]V{}
 	}
-	if _, known := b.entries[string(key)]; !known {
+	scoped := scopedKey{in, string(key)}
+	if _, known := b.entries[scoped]; !known {
 		b.size += len(key)
 	}
-	b.entries[string(key)] = v
+	b.entries[scoped] = v
 }
 
 // cameBefore keeps statements that never repeat from filling the cache.
-func (b *bounded[V]) cameBefore(key []byte) bool {
+func (b *bounded[V]) cameBefore(in scope, key []byte) bool {
 	if b.offered == nil {
 		b.offered = make([]uint64, 1<<13)
 	}
-	hash := xxhash.Sum64(key)
+	hash := xxhash.Sum64(key) + uint64(in)
 	slot := &b.offered[hash%uint64(len(b.offered))]
 	came := *slot == hash
 	*slot = hash

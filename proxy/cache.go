@@ -15,7 +15,7 @@ import (
 	"github.com/shardway/shardway/router"
 )
 
-const maxCaches = 64
+const maxCaches = 4096
 
 // plan is a statement's plan, with what its executions have in common.
 type plan struct {
@@ -32,6 +32,12 @@ type plan struct {
 
 // cache holds the plans and descriptions for one catalog, lexing mode and search path.
 type cache struct {
+	*room
+	scope scope
+}
+
+// room is what a catalog's caches share, so that many search paths take no more memory than one.
+type room struct {
 	plans     bounded[*plan]
 	described bounded[*prepared]
 	// sets is what a SET led to, by the user, the settings before it and its text.
@@ -42,6 +48,7 @@ type cache struct {
 type caches struct {
 	mu      sync.Mutex
 	catalog *schema.Catalog
+	room    *room
 	all     map[cacheKey]*cache
 }
 
@@ -54,11 +61,11 @@ func (c *caches) of(catalog *schema.Catalog, syntax query.Syntax, path []string)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.catalog != catalog || len(c.all) >= maxCaches {
-		c.catalog, c.all = catalog, map[cacheKey]*cache{}
+		c.catalog, c.room, c.all = catalog, new(room), map[cacheKey]*cache{}
 	}
 	key := cacheKey{syntax, strings.Join(path, "\x00")}
 	if c.all[key] == nil {
-		c.all[key] = new(cache)
+		c.all[key] = &cache{c.room, scope(len(c.all))}
 	}
 	return c.all[key]
 }
@@ -83,16 +90,16 @@ func (s *Session) plan(text *query.Text) *plan {
 		return s.build(s.view.Catalog(), text, parse.Parse(text))
 	}
 	key := text.Shape
-	p := c.plans.get(key)
+	p := c.plans.get(c.scope, key)
 	if p != nil && len(p.pinned) > 0 {
 		if pinned := pinnedText(text, p.Tree); !bytes.Equal(pinned, p.pinned) {
 			key = append(pinned, key...)
-			p = c.plans.get(key)
+			p = c.plans.get(c.scope, key)
 		}
 	}
 	if p == nil {
 		if p = s.build(s.cached.catalog, text, parse.Parse(text)); isReusable(p.Tree.Kind) {
-			c.plans.put(key, p)
+			c.plans.put(c.scope, key, p)
 		}
 	}
 	return p

@@ -49,12 +49,12 @@ func (s *Session) prepare(sql []byte, types []uint32) (*prepared, error) {
 		key = binary.LittleEndian.AppendUint32(key, oid)
 	}
 	key = append(key, sql...)
-	if p := c.described.get(key); p != nil {
+	if p := c.described.get(c.scope, key); p != nil {
 		return p, nil
 	}
 	p, err := s.prepareAnew(sql, types, c)
 	if err == nil && p.text != nil && isReusable(p.plan.Tree.Kind) {
-		c.described.put(key, p)
+		c.described.put(c.scope, key, p)
 	}
 	return p, err
 }

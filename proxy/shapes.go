@@ -63,7 +63,7 @@ func (s *shape) count(under *shard.Settings) {
 }
 
 func (f *front) shapeOf(text *query.Text) *shape {
-	if s := f.shapes.known.get(text.Shape); s != nil {
+	if s := f.shapes.known.get(0, text.Shape); s != nil {
 		return s
 	}
 	tree := parse.Parse(text)
@@ -76,7 +76,7 @@ func (f *front) shapeOf(text *query.Text) *shape {
 	if !isControl(tree.Kind) {
 		s.tally = f.shapes.tallyOf(blank(text, tree))
 	}
-	f.shapes.known.put(text.Shape, s)
+	f.shapes.known.put(0, text.Shape, s)
 	return s
 }
 
