@@ -120,7 +120,8 @@ func (s *Session) sacrifice(sent uint64) {
 	}
 }
 
-// survey posts the notices and, with look, returns the graph of the shards that answer.
+// survey posts the notices and, with look, returns the graph of the shards that answer. It looks first, since
+// a backup's lock that waits for the deadlocked statements holds up every new write.
 func (d *detector) survey(ctx context.Context, notices []string, look bool) (*graph, error) {
 	ctx, cancel := context.WithTimeout(ctx, surveyLimit)
 	defer cancel()
@@ -130,12 +131,15 @@ func (d *detector) survey(ctx context.Context, notices []string, look bool) (*gr
 	for i, notice := range notices {
 		group.Go(func() {
 			failures[i] = d.m.on(ctx, i, func(c shard.Conn) error {
-				if err := d.m.dialect.Post(c, d.m.proxy, notice); err != nil || !look {
-					return err
+				if look {
+					waits, posted, err := d.m.dialect.Survey(c)
+					if err != nil {
+						return err
+					}
+					others := slices.DeleteFunc(posted, func(n string) bool { return strings.Contains(n, d.m.proxy) })
+					g.add(i, waits, append(others, notice))
 				}
-				waits, all, err := d.m.dialect.Survey(c)
-				g.add(i, waits, all)
-				return err
+				return d.m.dialect.Post(c, d.m.proxy, notice)
 			})
 		})
 	}

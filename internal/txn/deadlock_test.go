@@ -10,25 +10,40 @@ import (
 
 func TestDeadlocks(t *testing.T) {
 	overDialects(t, []test{
-		{name: "across proxies", run: func(r *rig) { deadlock(r, 0, 1) }},
-		{name: "across three shards", run: func(r *rig) { deadlock(r, 0, 1, 2) }},
+		{name: "across proxies", run: func(r *rig) { deadlock(r, 2, 0, 1) }},
+		{name: "across three shards", run: func(r *rig) { deadlock(r, 2, 0, 1, 2) }},
+		{name: "while no notice can be written", run: unpostedDeadlock},
 		{name: "on one shard", run: localDeadlock},
 		{name: "a wait is no deadlock", run: longWait},
 	})
 }
 
 // deadlock has each session hold a row on one shard and ask for the next session's.
-func deadlock(r *rig, shards ...int) {
-	proxies := []*proxy{r.proxy().running(), r.proxy().running()}
+func deadlock(r *rig, proxyCount int, shards ...int) {
+	var proxies []*proxy
+	for range proxyCount {
+		proxies = append(proxies, r.proxy().running())
+	}
 	r.insert(r.observer, 1, shards...)
 	var sessions []*txn.Session
 	for _, i := range shards {
-		s := proxies[i%2].session()
+		s := proxies[i%proxyCount].session()
 		s.Begin(plain)
 		r.write(s, i, "UPDATE t SET n = n + 1")
 		sessions = append(sessions, s)
 	}
 	r.oneVictim(sessions, func(i int) error { return r.try(sessions[i], (i+1)%len(shards), "UPDATE t SET n = n + 1") })
+}
+
+// unpostedDeadlock holds up the notices, as a backup's read lock does while it waits for the deadlocked statements.
+func unpostedDeadlock(r *rig) {
+	backup := r.proxy().session()
+	backup.Begin(plain)
+	defer backup.Rollback()
+	for i := range 2 {
+		r.write(backup, i, "%s", r.choose("LOCK TABLE shardway.waiting IN SHARE MODE", "DELETE FROM _shardway_waiting"))
+	}
+	deadlock(r, 1, 0, 1)
 }
 
 // oneVictim runs the step in each session at once. All but one must then commit.
