@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/shardway/shardway/internal/mysql/stream"
 	"github.com/shardway/shardway/internal/mysql/wire"
@@ -18,8 +19,10 @@ import (
 const (
 	// snapshotTries is how often MariaDB's connections try to open their snapshots between two commits.
 	snapshotTries = 100
-	// lockTries is how often MySQL's read lock is asked for, each time for a second at most.
-	lockTries = 30
+	// lockTries is how often MySQL's read lock is asked for, each time for a second at most. New writes
+	// wait behind it, so they get lockRest in between.
+	lockTries = 20
+	lockRest  = 3 * time.Second
 )
 
 // BeginSnapshot implements refresh.Dialect.
@@ -28,9 +31,9 @@ func (Dialect) BeginSnapshot() []string {
 }
 
 // Snapshot implements refresh.Dialect.
-func (d Dialect) Snapshot(_ context.Context, _ string, conns []shard.Conn) ([]shard.Conn, change.Position, error) {
+func (d Dialect) Snapshot(ctx context.Context, _ string, conns []shard.Conn) ([]shard.Conn, change.Position, error) {
 	if !conns[0].Settings().Syntax.MariaDB {
-		at, err := d.snapshotLocked(conns)
+		at, err := d.snapshotLocked(ctx, conns)
 		return conns, at, err
 	}
 	// Only a session that does not log gives up a table's lock at a savepoint. Without the privilege,
@@ -87,12 +90,17 @@ func positionOf(row shard.Record) (change.Position, error) {
 }
 
 // snapshotLocked holds back commits while the snapshots open, since MySQL tells no snapshot's position.
-func (d Dialect) snapshotLocked(conns []shard.Conn) (at change.Position, err error) {
+func (d Dialect) snapshotLocked(ctx context.Context, conns []shard.Conn) (at change.Position, err error) {
 	locker := conns[0]
-	for range lockTries {
+	for try := 1; ; try++ {
 		err = shard.Exec(locker, "SET lock_wait_timeout = 1", "FLUSH TABLES WITH READ LOCK")
-		if !sqlerr.Is(err, sqlerr.LockTimeout) && !sqlerr.Is(err, sqlerr.Deadlock) {
+		if try == lockTries || !sqlerr.Is(err, sqlerr.LockTimeout) && !sqlerr.Is(err, sqlerr.Deadlock) {
 			break
+		}
+		select {
+		case <-ctx.Done():
+			return 0, ctx.Err()
+		case <-time.After(lockRest):
 		}
 	}
 	if err != nil {
