@@ -16,6 +16,8 @@ import (
 const (
 	detectEvery = 250 * time.Millisecond
 	surveyLimit = time.Second
+	// maxCycles is at how many looks one request may be in a cycle, whatever its age.
+	maxCycles = 10
 )
 
 // node is a connection to a shard.
@@ -31,6 +33,7 @@ type suspect struct {
 	conns    []node
 	blocked  bool // it was in the same request a round ago
 	deadlock bool // a look has shown it to be a victim
+	cycles   int  // how many looks have shown it in a cycle
 }
 
 // detector breaks the deadlocks that no server can see, because they pass from one of a session's
@@ -38,7 +41,8 @@ type suspect struct {
 //
 // Each proxy posts on the shards which connections belong to each of its blocked sessions, and joins
 // all such notices with the servers' lock waits. The youngest session in a cycle is its victim, and
-// is cancelled by its own proxy after a second look. While nothing is blocked, nothing is sent.
+// is cancelled by its own proxy after a second look. A request that outlives several victims is the next,
+// since those that retry could put new rows in its way for ever. While nothing is blocked, nothing is sent.
 type detector struct {
 	m        *Manager
 	suspects map[*Session]*suspect
@@ -55,7 +59,11 @@ func (d *detector) round(ctx context.Context) error {
 	d.posted = blocked
 	g, err := d.survey(ctx, notices, blocked)
 	for s, x := range d.suspects {
-		found := x.blocked && g.condemns(x)
+		found := x.blocked && g.cycles(x, false)
+		if found {
+			x.cycles++
+			found = x.cycles >= maxCycles || g.cycles(x, true)
+		}
 		if found && x.deadlock {
 			d.m.log.Info("breaking a deadlock across shards", "user", s.login.User)
 			s.sacrifice(x.sent)
@@ -173,9 +181,9 @@ func (g *graph) add(i int, waits []Wait, notices []string) {
 	}
 }
 
-// condemns reports whether one of x's connections waits for another of them. It does not look past
-// a younger session, which is the victim of any cycle through it.
-func (g *graph) condemns(x *suspect) bool {
+// cycles reports whether one of x's connections waits for another of them. With youngest, it does not
+// look past a younger session, which is the victim of any cycle through it.
+func (g *graph) cycles(x *suspect, youngest bool) bool {
 	for _, start := range x.conns {
 		visited := map[node]bool{start: true}
 		for next := slices.Clone(g.holders[start]); len(next) > 0; next = next[1:] {
@@ -187,7 +195,7 @@ func (g *graph) condemns(x *suspect) bool {
 				return true
 			}
 			next = append(next, g.holders[n]...)
-			if tag, ok := g.owner[n]; ok && tag < x.tag {
+			if tag, ok := g.owner[n]; ok && (!youngest || tag < x.tag) {
 				next = append(next, g.conns[tag]...)
 			}
 		}

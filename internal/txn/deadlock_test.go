@@ -13,6 +13,7 @@ func TestDeadlocks(t *testing.T) {
 		{name: "across proxies", run: func(r *rig) { deadlock(r, 2, 0, 1) }},
 		{name: "across three shards", run: func(r *rig) { deadlock(r, 2, 0, 1, 2) }},
 		{name: "while no notice can be written", run: unpostedDeadlock},
+		{name: "one after another", run: successiveDeadlocks},
 		{name: "on one shard", run: localDeadlock},
 		{name: "a wait is no deadlock", run: longWait},
 	})
@@ -44,6 +45,44 @@ func unpostedDeadlock(r *rig) {
 		r.write(backup, i, "%s", r.choose("LOCK TABLE shardway.waiting IN SHARE MODE", "DELETE FROM _shardway_waiting"))
 	}
 	deadlock(r, 1, 0, 1)
+}
+
+// successiveDeadlocks has one statement meet a younger session at each row. If its victims came back with new rows,
+// it would never end, so it must give way.
+func successiveDeadlocks(r *rig) {
+	const rows = 16
+	p := r.proxy().running()
+	oldest := p.session()
+	for id := range rows {
+		r.insert(r.observer, id, 0, 1)
+	}
+	oldest.Begin(plain)
+	r.write(oldest, 0, "UPDATE t SET n = 1")
+	r.insert(oldest, rows, 1) // its age counts from its second shard
+	results := make(chan error, rows)
+	for id := range rows {
+		s := p.session()
+		s.Begin(plain)
+		r.write(s, 1, "UPDATE t SET n = 2 WHERE id = %d", id)
+		go func() {
+			err := r.try(s, 0, "UPDATE t SET n = 2 WHERE id = %d", id)
+			s.Rollback()
+			results <- err
+		}()
+	}
+	err := r.try(oldest, 1, "UPDATE t SET n = 1")
+	oldest.Rollback()
+	victims := 0
+	for range rows {
+		if err := <-results; err != nil {
+			r.fails(err, sqlerr.Deadlock)
+			victims++
+		}
+	}
+	r.fails(err, sqlerr.Deadlock)
+	if victims == 0 || victims == rows {
+		r.Errorf("%d of the %d younger sessions were victims", victims, rows)
+	}
 }
 
 // oneVictim runs the step in each session at once. All but one must then commit.
