@@ -88,6 +88,9 @@ func TestTheManualsCommands(t *testing.T) {
 					r.expect(0, "replicate --until-caught-up")
 					r.start("replicate")
 				default:
+					if command == "cutover" || command == "reshard" { // other tests leave transactions prepared on these servers
+						line += " --patience " + limit.String()
+					}
 					r.shell(strings.Replace(line, "postgres://owner:secret@db/shop", source.URL(), 1))
 				}
 			}
