@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"io/fs"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -38,6 +39,15 @@ var program = sync.OnceValues(func() (string, error) {
 		if err := filepath.WalkDir(filepath.Join(filepath.Dir(module), folder), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
 			return "", err
 		}
+	}
+	// Packages take turns, or one could run the file while another's build writes it again.
+	turn, err := os.Open(filepath.Dir(module))
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = turn.Close() }()
+	if err := syscall.Flock(int(turn.Fd()), syscall.LOCK_EX); err != nil {
+		return "", err
 	}
 	return goOutput("tool", "-n", "shardway")
 })
