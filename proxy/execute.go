@@ -326,8 +326,8 @@ func keepParamNames(stmt *rewrite.Statement, items []query.Item) {
 	text := stmt.Text
 	for _, item := range items {
 		isParam := func(t query.Token) bool { return t.Kind == query.ParamToken }
-		if name := text.Bytes(item.Span); item.Alias == "" && slices.ContainsFunc(text.Tokens[item.Span.From:item.Span.To], isParam) {
-			stmt.Replace(query.Span{From: item.Span.To, To: item.Span.To}, "AS "+text.Syntax.QuoteName(string(name[:min(len(name), 255)])))
+		if item.Alias == "" && slices.ContainsFunc(text.Tokens[item.Span.From:item.Span.To], isParam) {
+			stmt.KeepTitle(item.Span)
 		}
 	}
 }

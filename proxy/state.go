@@ -181,18 +181,16 @@ func (f *frame) stateOf(e *query.Expr) (digits, sql string, err error) {
 
 // keepNames gives result columns the names that they would have had without supplyState.
 func (f *frame) keepNames() {
-	text := f.stmt.Text
 	for _, item := range f.plan.Unnamed {
-		name, e := string(text.Bytes(item.Span)), item.Expr
+		e := item.Expr
 		for e.Kind == query.Cast {
 			e = e.Args[0]
 		}
-		if !text.Syntax.MySQL {
-			if name = e.Name; !slices.Contains(f.plan.Stateful, e) {
-				continue
-			}
+		if f.stmt.Text.Syntax.MySQL {
+			f.stmt.KeepTitle(item.Span)
+		} else if slices.Contains(f.plan.Stateful, e) {
+			f.stmt.Name(item.Span, e.Name)
 		}
-		f.stmt.Replace(query.Span{From: item.Span.To, To: item.Span.To}, "AS "+text.Syntax.QuoteName(name[:min(len(name), 255)]))
 	}
 }
 

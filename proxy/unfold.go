@@ -114,8 +114,7 @@ func (f *frame) unfoldedBy(u *router.Unfolding, use func(*frame) error) error {
 func keepTitles(stmt *rewrite.Statement, plan *router.Plan) {
 	for _, item := range router.Titled(plan.Tree) {
 		if slices.ContainsFunc(plan.Unfolding.Edits, func(e rewrite.Edit) bool { return !e.Span.Empty() && item.Span.Contains(e.Span) }) {
-			end := query.Span{From: item.Span.To, To: item.Span.To}
-			stmt.Replace(end, "AS "+stmt.Text.Syntax.QuoteName(string(stmt.Text.Bytes(item.Span))))
+			stmt.KeepTitle(item.Span)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
@@ -43,6 +44,22 @@ type Statement struct {
 
 // Replace adds an edit, in place of those that lie inside its span.
 func (s *Statement) Replace(span query.Span, sql string) { s.put(Edit{Span: span, SQL: sql}) }
+
+// Name gives a select item an alias.
+func (s *Statement) Name(item query.Span, alias string) {
+	s.Replace(query.Span{From: item.To, To: item.To}, "AS "+s.Text.Syntax.QuoteName(alias))
+}
+
+// KeepTitle lets a MySQL item keep the name that its text gives it, however that is edited.
+func (s *Statement) KeepTitle(item query.Span) {
+	const longest = 255
+	text := s.Text.Bytes(item)
+	end, inUTF8 := min(len(text), longest), utf8.Valid(text)
+	for inUTF8 && end < len(text) && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	s.Name(item, string(text[:end]))
+}
 
 // Substitute is Replace for a replacement that has parameters or copies text.
 func (s *Statement) Substitute(span query.Span, write func(*Builder)) {

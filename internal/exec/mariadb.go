@@ -6,6 +6,7 @@ import (
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/rewrite"
+	"github.com/shardway/shardway/router"
 )
 
 // withGroupsKept returns the statement for a prepared LIMIT 0. MariaDB drops a subquery's GROUP BY
@@ -16,12 +17,19 @@ func (r *run) withGroupsKept() *rewrite.Statement {
 	}
 	kept := *r.stmt
 	kept.Edits = slices.Clone(kept.Edits)
+	var changed []query.Span
 	eachQuery(r.top, func(q *query.Query) {
 		if b := q.Block; q != r.top && b != nil && len(b.GroupBy) > 0 && b.Having == nil &&
 			slices.ContainsFunc(b.Items, func(item query.Item) bool { return item.Expr.Any(isSubquery) }) {
 			kept.Replace(query.Span{From: b.GroupSpan.To, To: b.GroupSpan.To}, "HAVING TRUE")
+			changed = append(changed, q.Span)
 		}
 	})
+	for _, item := range router.Titled(r.Tree) {
+		if r.top.Span.Contains(item.Span) && slices.ContainsFunc(changed, item.Span.Contains) {
+			kept.KeepTitle(item.Span)
+		}
+	}
 	return &kept
 }
 

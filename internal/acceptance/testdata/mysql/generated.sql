@@ -100,3 +100,12 @@ INSERT INTO eel VALUES (1, 1, 1, 'Angry'), (2, 2, 3, 'sad'), (3, 3, 7, 'ok'), (4
 SELECT e.mask, e.mood, count(*) FROM ant a JOIN eel e ON a.id = e.up GROUP BY e.id ORDER BY e.mood, e.id;
 SELECT e.mask, count(*) FROM eel e JOIN eel o ON o.id = e.id GROUP BY e.id ORDER BY count(DISTINCT o.up), e.mood, e.id;
 SELECT up FROM eel GROUP BY up ORDER BY max(mood), up;
+
+-- case: items keep their titles, also past the longest name
+-- binary
+SELECT (SELECT (SELECT b.code FROM bee b ORDER BY b.id LIMIT 1) FROM cat c GROUP BY c.id ORDER BY c.id LIMIT 1), a.id FROM ant a;
+-- binary
+SELECT * FROM (SELECT (SELECT (SELECT b.code FROM bee b ORDER BY b.id LIMIT 1) FROM cat c GROUP BY c.id ORDER BY c.id LIMIT 1), a.id FROM ant a) d;
+-- binary
+SELECT (SELECT (SELECT concat(b.id, 'éééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééé') FROM bee b ORDER BY b.id LIMIT 1) FROM ant c GROUP BY c.id ORDER BY c.id LIMIT 1) FROM ant a;
+SELECT concat(LAST_INSERT_ID() * 0, 'éééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééé'), concat(LAST_INSERT_ID() * 0,  'éééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééééé') FROM ant;
