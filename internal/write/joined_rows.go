@@ -175,15 +175,19 @@ func (t *target) keepLocked() error {
 	return nil
 }
 
-// write changes the targets' rows: where it deletes, children before their parents.
+// write changes the targets' rows, each target before those that could take its rows from where they were found.
 func (j *joined) write() (total shard.Result, err error) {
 	for rest := slices.Clone(j.targets); len(rest) > 0; {
 		at := max(0, slices.IndexFunc(rest, func(t *target) bool {
-			return !t.deletes || !slices.ContainsFunc(rest, func(child *target) bool { return child.table != t.table && refersTo(child.table, t.table) })
+			return !slices.ContainsFunc(rest, t.displaces)
 		}))
 		t := rest[at]
 		if err := t.write(j.returning == nil); err != nil {
 			return total, err
+		}
+		if info := t.writer.total.Info; len(rest) < len(j.targets) && info.Kind == shard.MatchedInfo && info.A < uint64(len(t.rows)) {
+			return total, sqlerr.Refuse("Change one table in each statement.",
+				"this UPDATE across shards changes the keys of rows of table %q that it must then change again", t.table.Label)
 		}
 		if err := t.writer.describeReturning(t.writer.From[0], t.writer.ReturningSpan, t.writer.sink); err != nil {
 			return total, err
@@ -194,6 +198,43 @@ func (j *joined) write() (total shard.Result, err error) {
 		rest = slices.Delete(rest, at, at+1)
 	}
 	return total, nil
+}
+
+// displaces reports whether writing t can delete or move rows of another target.
+func (t *target) displaces(other *target) bool {
+	switch {
+	case other.table == t.table:
+		return t.writer.plan.Rekeys && !other.writer.plan.Rekeys
+	case t.deletes:
+		return refersTo(other.table, t.table) || slices.ContainsFunc(foreignKeys(other.table), func(fk *schema.ForeignKey) bool {
+			return fk.OnDelete == "SET NULL" && descends(fk.Parent, t.table, map[*schema.Table]bool{})
+		})
+	case slices.ContainsFunc(foreignKeys(other.table), func(fk *schema.ForeignKey) bool {
+		return fk.Parent == t.table && t.writer.assigns(fk.Refers...) && other.writer.assigns(fk.Columns...)
+	}):
+		return false // it may need the parent's new key
+	}
+	for child := other.table; t.writer.plan.Rekeys && child.Placement != nil && child.Placement.Parent != nil && child.Placement.Parent != child; {
+		if child = child.Placement.Parent; child == t.table {
+			return true
+		}
+	}
+	return false
+}
+
+// descends reports whether a chain of foreign keys leads from one table to another.
+func descends(child, ancestor *schema.Table, seen map[*schema.Table]bool) bool {
+	if child == nil || seen[child] {
+		return false
+	}
+	seen[child] = true
+	return slices.ContainsFunc(foreignKeys(child), func(fk *schema.ForeignKey) bool {
+		return fk.Parent == ancestor || descends(fk.Parent, ancestor, seen)
+	})
+}
+
+func foreignKeys(t *schema.Table) []*schema.ForeignKey {
+	return slices.Concat(t.ForeignKeys, t.KeptKeys)
 }
 
 func (t *target) isLimited() bool { return t.tree.Change != nil && !t.tree.Change.Limit.Span.Empty() }
@@ -208,5 +249,5 @@ func (t *target) write(together bool) error {
 
 // refersTo reports whether a table has a foreign key to another. Either may be nil.
 func refersTo(child, parent *schema.Table) bool {
-	return child != nil && slices.ContainsFunc(slices.Concat(child.ForeignKeys, child.KeptKeys), func(fk *schema.ForeignKey) bool { return fk.Parent == parent })
+	return child != nil && slices.ContainsFunc(foreignKeys(child), func(fk *schema.ForeignKey) bool { return fk.Parent == parent })
 }
