@@ -128,7 +128,7 @@ func TestStoppingASession(t *testing.T) {
 func TestOnlyItsOwnerStopsASession(t *testing.T) {
 	EachDialect(t, func(t *testing.T, dialect string) {
 		r, d := startGuested(t, dialect), stoppings[dialect]
-		r.owner.Must("CREATE TABLE item (id int)", "INSERT INTO item VALUES (1)")
+		r.owner.Must("CREATE TABLE item (id int)", "INSERT INTO item VALUES (1), (2)")
 		r.grant("SELECT ON item")
 		victim, stranger := Connect(t, r.Proxy.Database), Connect(t, r.as(r.Proxy.Database))
 		id := victim.Must(d.id).First()
@@ -144,9 +144,13 @@ func TestOnlyItsOwnerStopsASession(t *testing.T) {
 			t.Errorf("another user's list is %s", rows)
 		}
 		if driver, ok := victim.driver.(*postgresDriver); ok {
-			done := background(victim, "SELECT pg_sleep(0.2) FROM item WHERE id = 1")
+			holder := Connect(t, r.Proxy.Database)
+			holder.Must("BEGIN")
+			holder.Must("SELECT 1 FROM item WHERE id = 2 FOR UPDATE")
+			done := background(victim, "SELECT 1 FROM item WHERE id = 2 FOR UPDATE")
 			until(Connect(t, r.Proxy.Database), 1, fmt.Sprintf(d.running, id))
 			sendCancel(t, r.Proxy.Database, driver.conn.PID(), []byte("none"))
+			holder.Must("COMMIT")
 			if o := <-done; o.Err != nil {
 				t.Errorf("a cancel request with a wrong key gave %v", o)
 			}

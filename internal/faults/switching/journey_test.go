@@ -106,7 +106,7 @@ func (j *journey) move(kills []string, master string, args ...string) {
 					p.Signal(syscall.SIGKILL)
 				})
 			}
-		}, append(args, "--patience", "2m")...)
+		}, args...)
 		if p.Wait() >= 0 { // it was too quick for the kill
 			j.succeeds(p)
 			break
@@ -118,7 +118,7 @@ func (j *journey) move(kills []string, master string, args ...string) {
 			j.abort(s.Switch.Step, args)
 		}
 	}
-	j.run(append(args, "--patience", "2m")...)
+	j.run(args...)
 	if s := j.status(); s.Master != master || s.Switch != nil {
 		j.Fatalf("after %s: %+v", args, s)
 	}

@@ -133,6 +133,9 @@ func (r *rig) launch(file string, onLine func(*testdb.Process, string), args ...
 }
 
 func (r *rig) start(onLine func(*testdb.Process, string), args ...string) *testdb.Process {
+	if (args[0] == "cutover" || args[0] == "reshard") && !slices.Contains(args, "--patience") {
+		args = append(slices.Clip(args), "--patience", "2m") // other tests have transactions on these servers
+	}
 	return r.launch(r.write("commands", "127.0.0.1:6432"), onLine, args...)
 }
 

@@ -185,6 +185,12 @@ func TestObstacles(t *testing.T) {
 		source.do("BEGIN", "INSERT INTO memo (token) VALUES (2)")
 		r.refuses(hasty, "waits for the open transaction of")
 		source.do("COMMIT")
+		if dialect == "postgres" { // the way back's slot waits for it
+			outsider := r.connect(r.shards["a"])
+			outsider.do("BEGIN", "SELECT txid_current()")
+			r.refuses(hasty, "waits for the open transaction of", "Nothing was switched")
+			outsider.do("COMMIT")
+		}
 		source.expect("SELECT count(*) FROM information_schema.triggers WHERE "+r.pick("true", "trigger_schema = DATABASE()"), "0")
 
 		r.connect(r.shards["a"]).do("UPDATE account SET balance = 5")
@@ -216,7 +222,7 @@ func TestObstacles(t *testing.T) {
 func (r *rig) meddles(command string, client, direct session, sql string) {
 	r.Helper()
 	client.do("BEGIN", "SELECT count(*) FROM currency")
-	p := r.start(nil, strings.Fields(command+" --patience 2m")...)
+	p := r.start(nil, strings.Fields(command)...)
 	r.awaitLine(p, "waiting for open", 1)
 	direct.do(sql)
 	client.do("COMMIT")

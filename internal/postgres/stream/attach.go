@@ -15,6 +15,7 @@ const retryPause = 100 * time.Millisecond
 
 var (
 	inUse       = sqlerr.Condition{Code: "55006"}
+	noSuchSlot  = sqlerr.Condition{Code: "42704"}
 	noFreeSlots = sqlerr.Condition{Code: "53400"}
 )
 
@@ -130,11 +131,13 @@ func (s *source) createSlot(ctx context.Context, name string) error {
 	}
 }
 
-// dropSlot gives the connection of a capture that has just ended some time to go.
+// dropSlot gives the connection of a capture that has just ended some time to go. One that is still
+// creating the slot would not notice that its client has left, so it is ended.
 func (s *source) dropSlot(ctx context.Context, name string) error {
+	slot := " FROM pg_replication_slots WHERE slot_name = " + syntax.QuoteString(name)
 	for try := 0; ; try++ {
-		_, err := s.Query(ctx, "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = "+syntax.QuoteString(name))
-		if !sqlerr.Is(err, inUse) || try == 100 {
+		_, err := s.Query(ctx, "SELECT pg_terminate_backend(active_pid)"+slot+" AND confirmed_flush_lsn IS NULL", "SELECT pg_drop_replication_slot(slot_name)"+slot)
+		if !sqlerr.Is(err, inUse) && !sqlerr.Is(err, noSuchSlot) || try == 100 {
 			return err
 		}
 		if err := replicate.Pause(ctx, retryPause); err != nil {
