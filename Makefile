@@ -5,7 +5,7 @@ LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shardway/golangci-lint-$(LINT_VER
 TEST ?= ./...
 ARGS ?=
 # Tests that take minutes, and so run in test-long.
-LONG := ^Test(Dist|Traffic|ReshardIsKilled.*|SplitMerge.*|WayBack.*|LoadsAreMeasured|QueriesAreTimedOnlyIfTheirRowsAgree)$$
+LONG := ^Test(Dist|Journey|Traffic|RandomQueries|AwkwardSchema|MaterializedViewsAreNotStale.*|WorksRunOnAPlainDatabase|ReshardIsKilled.*|SplitMerge.*|WayBack.*|LoadsAreMeasured|QueriesAreTimedOnlyIfTheirRowsAgree)$$
 
 .PHONY: build dist servers peers clients test test-long test-newer test-all lint demo bench fuzz fuzz-input tpch faults faults-mutants faults-replicate faults-switch soak
 
@@ -28,7 +28,7 @@ test: servers peers clients
 	go run ./internal/testdb/withservers go test -p 3 -timeout 20m -skip '$(LONG)' $(TEST)
 
 test-long: servers peers
-	go run ./internal/testdb/withservers go test -timeout 20m -run '$(LONG)' $(TEST)
+	go run ./internal/testdb/withservers go test -timeout 40m -run '$(LONG)' $(TEST)
 
 # PostgreSQL 18 and MySQL 8.4. Go's cache cannot tell which programs a test found.
 test-newer: peers clients

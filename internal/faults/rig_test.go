@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/shardway/shardway/internal/localdb"
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 const (
@@ -202,7 +203,7 @@ func (r *rig) restartShard(i int) {
 // command runs shardway with a file that leads straight to the shards.
 func (r *rig) command(args ...string) (output string, err error) {
 	path := filepath.Join(scratch, r.name+".yaml")
-	r.must(os.WriteFile(path, []byte(r.config("127.0.0.1:6432", func(i int) string { return r.servers[i].Host })), 0o600))
+	testdb.WriteConfig(r, path, r.config("127.0.0.1:6432", func(i int) string { return r.servers[i].Host }))
 	ctx, cancel := context.WithTimeout(r.Context(), 4*patience)
 	defer cancel()
 	out, err := exec.CommandContext(ctx, r.binary, append(args, "--config", path)...).CombinedOutput()

@@ -3,7 +3,6 @@ package move_test
 import (
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -84,7 +83,7 @@ func (r *rig) configure() {
 	if r.source != nil {
 		text += "source: " + r.source.URL() + "\n"
 	}
-	r.must(os.WriteFile(filepath.Join(r.dir, "shardway.yaml"), []byte(text+r.tables), 0o600))
+	testdb.WriteConfig(r, filepath.Join(r.dir, "shardway.yaml"), text+r.tables)
 	if r.proxy != nil {
 		r.proxy.Signal(syscall.SIGHUP)
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -75,7 +74,7 @@ func (r *rig) configure(tables string) {
 	if r.tables = tables; tables != "" {
 		file += "tables:\n  " + strings.ReplaceAll(tables, "\n", "\n  ")
 	}
-	r.must(os.WriteFile(filepath.Join(r.dir, "shardway.yaml"), []byte(file), 0o600))
+	testdb.WriteConfig(r, filepath.Join(r.dir, "shardway.yaml"), file)
 }
 
 func (r *rig) pick(postgres, mysql string) string {

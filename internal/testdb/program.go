@@ -3,6 +3,8 @@ package testdb
 import (
 	"bufio"
 	"bytes"
+	"cmp"
+	"crypto/rand"
 	"fmt"
 	"io/fs"
 	"os"
@@ -51,6 +53,15 @@ var program = sync.OnceValues(func() (string, error) {
 	}
 	return goOutput("tool", "-n", "shardway")
 })
+
+// WriteConfig replaces a file in one step, since a process that has just started may be reading it.
+func WriteConfig(t testing.TB, path, text string) {
+	t.Helper()
+	next := path + "." + rand.Text()
+	if err := cmp.Or(os.WriteFile(next, []byte(text), 0o600), os.Rename(next, path)); err != nil {
+		t.Fatal(err)
+	}
+}
 
 func goOutput(args ...string) (string, error) {
 	var complaints bytes.Buffer

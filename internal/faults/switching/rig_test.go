@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -115,7 +114,7 @@ func (r *rig) write(name, listen string) string {
 		text += fmt.Sprintf("  %s: %s\n", name, r.shards[name].URL())
 	}
 	path := filepath.Join(r.folder, name+".yaml")
-	r.must(os.WriteFile(path, []byte(text+"tables:"+r.tables), 0o600))
+	testdb.WriteConfig(r, path, text+"tables:"+r.tables)
 	return path
 }
 
