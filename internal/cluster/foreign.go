@@ -151,7 +151,7 @@ func (d *definition) clauseOf(span query.Span) query.Span {
 
 // freeName returns the name that the server would give a key, if it knew the kept ones.
 func (d *definition) freeName(t *schema.Table, key query.ForeignKey, taken map[string]bool) string {
-	for _, fk := range slices.Concat(t.ForeignKeys, t.KeptKeys) {
+	for _, fk := range t.AllForeignKeys() {
 		if !d.dropsKey(fk) || d.cluster.stepwise != nil {
 			taken[fk.Name] = true
 		}
@@ -197,7 +197,7 @@ func (d *definition) keptChange(clause query.Span, fk *schema.ForeignKey) func(*
 	case d.cluster.atomic == nil:
 	case d.text.Is(verb, "RENAME") && clause.To == verb+5 && d.text.Is(verb+3, "TO"):
 		name := d.text.Name(verb + 4)
-		if !slices.ContainsFunc(slices.Concat(fk.Child.ForeignKeys, fk.Child.KeptKeys), func(other *schema.ForeignKey) bool { return other.Name == name }) {
+		if !slices.ContainsFunc(fk.Child.AllForeignKeys(), func(other *schema.ForeignKey) bool { return other.Name == name }) {
 			return func(_ *layout.Layout, k *layout.KeptKey) { k.Name = name }
 		}
 	case d.text.Is(verb, "VALIDATE"):

@@ -290,7 +290,7 @@ func describe(t *schema.Table) (lines []string) {
 		}
 		lines = append(lines, line)
 	}
-	for _, fk := range slices.Concat(t.ForeignKeys, t.KeptKeys) {
+	for _, fk := range t.AllForeignKeys() {
 		lines = append(lines, fmt.Sprintf("foreign key (%s) to %q (%s) ON DELETE %s ON UPDATE %s",
 			columnNames(fk.Columns), fk.Parent.Label, columnNames(fk.Refers), fk.OnDelete, fk.OnUpdate))
 	}

@@ -110,7 +110,7 @@ func (t *Table) defersDefault(n *node) bool {
 		return false
 	}
 	c := t.Columns[at]
-	c.First = !slices.ContainsFunc(slices.Concat(t.ForeignKeys, t.KeptKeys), func(fk *ForeignKey) bool {
+	c.First = !slices.ContainsFunc(t.AllForeignKeys(), func(fk *ForeignKey) bool {
 		return slices.Contains(fk.Columns, c) && (fk.OnDelete == "SET DEFAULT" || fk.OnUpdate == "SET DEFAULT")
 	})
 	return c.First
@@ -213,3 +213,6 @@ func (g *graph) under(view *Table) (tables []*Table) {
 	}
 	return tables
 }
+
+// AllForeignKeys returns the table's foreign keys: those that the shards enforce, and those that shardway keeps.
+func (t *Table) AllForeignKeys() []*ForeignKey { return slices.Concat(t.ForeignKeys, t.KeptKeys) }

@@ -206,10 +206,10 @@ func (t *target) displaces(other *target) bool {
 	case other.table == t.table:
 		return t.writer.plan.Rekeys && !other.writer.plan.Rekeys
 	case t.deletes:
-		return refersTo(other.table, t.table) || slices.ContainsFunc(foreignKeys(other.table), func(fk *schema.ForeignKey) bool {
+		return refersTo(other.table, t.table) || slices.ContainsFunc(other.table.AllForeignKeys(), func(fk *schema.ForeignKey) bool {
 			return fk.OnDelete == "SET NULL" && descends(fk.Parent, t.table, map[*schema.Table]bool{})
 		})
-	case slices.ContainsFunc(foreignKeys(other.table), func(fk *schema.ForeignKey) bool {
+	case slices.ContainsFunc(other.table.AllForeignKeys(), func(fk *schema.ForeignKey) bool {
 		return fk.Parent == t.table && t.writer.assigns(fk.Refers...) && other.writer.assigns(fk.Columns...)
 	}):
 		return false // it may need the parent's new key
@@ -228,13 +228,9 @@ func descends(child, ancestor *schema.Table, seen map[*schema.Table]bool) bool {
 		return false
 	}
 	seen[child] = true
-	return slices.ContainsFunc(foreignKeys(child), func(fk *schema.ForeignKey) bool {
+	return slices.ContainsFunc(child.AllForeignKeys(), func(fk *schema.ForeignKey) bool {
 		return fk.Parent == ancestor || descends(fk.Parent, ancestor, seen)
 	})
-}
-
-func foreignKeys(t *schema.Table) []*schema.ForeignKey {
-	return slices.Concat(t.ForeignKeys, t.KeptKeys)
 }
 
 func (t *target) isLimited() bool { return t.tree.Change != nil && !t.tree.Change.Limit.Span.Empty() }
@@ -249,5 +245,5 @@ func (t *target) write(together bool) error {
 
 // refersTo reports whether a table has a foreign key to another. Either may be nil.
 func refersTo(child, parent *schema.Table) bool {
-	return child != nil && slices.ContainsFunc(foreignKeys(child), func(fk *schema.ForeignKey) bool { return fk.Parent == parent })
+	return child != nil && slices.ContainsFunc(child.AllForeignKeys(), func(fk *schema.ForeignKey) bool { return fk.Parent == parent })
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/shardway/shardway/internal/mysql/stream"
 	"github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/refresh"
+	"github.com/shardway/shardway/internal/replicate"
 	"github.com/shardway/shardway/internal/replicate/change"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -97,10 +98,8 @@ func (d Dialect) snapshotLocked(ctx context.Context, conns []shard.Conn) (at cha
 		if try == lockTries || !sqlerr.Is(err, sqlerr.LockTimeout) && !sqlerr.Is(err, sqlerr.Deadlock) {
 			break
 		}
-		select {
-		case <-ctx.Done():
-			return 0, ctx.Err()
-		case <-time.After(lockRest):
+		if err := replicate.Pause(ctx, lockRest); err != nil {
+			return 0, err
 		}
 	}
 	if err != nil {
