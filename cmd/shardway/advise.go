@@ -56,7 +56,7 @@ func withReader(ctx context.Context, dialect string, urls []string, read func(ad
 		defer conns[i].Close()
 		defer context.AfterFunc(ctx, conns[i].Close)()
 	}
-	return read(advise.Reader{Dialect: dumpers[dialect](d.Codec), Store: d.Store, Codec: d.Codec, Keys: d.Keys}, conns)
+	return read(advise.Reader{Dialect: dumpers[dialect], Store: d.Store, Codec: d.Codec, Keys: d.Keys}, conns)
 }
 
 // warnOfKeys names the keys that would put most rows on one shard. It samples the source if there is one.

@@ -15,9 +15,9 @@ import (
 	"github.com/shardway/shardway/internal/shard"
 )
 
-var fencers = map[string]func(shard.Codec) move.Fencer{
-	"postgres": func(codec shard.Codec) move.Fencer { return postgresfence.Fencer{Codec: codec} },
-	"mysql":    func(codec shard.Codec) move.Fencer { return mysqlfence.Fencer{Codec: codec} },
+var fencers = map[string]move.Fencer{
+	"postgres": postgresfence.Fencer{},
+	"mysql":    mysqlfence.Fencer{},
 }
 
 func cutoverCommand() *cobra.Command {
@@ -83,7 +83,7 @@ func newSwitch(cmd *cobra.Command, m *refresh.Mirror, patience time.Duration) *m
 	reserve := &shard.Reserve{Open: m.SQL.Connect, Database: m.Config.Database}
 	m.SQL.Connect = reserve.Connect
 	return &move.Switch{
-		Server: m.Server, Config: m.Config, SQL: m.SQL, Fencer: fencers[m.Config.Dialect](m.SQL.Codec), Reserve: reserve, Patience: patience,
+		Server: m.Server, Config: m.Config, SQL: m.SQL, Fencer: fencers[m.Config.Dialect], Reserve: reserve, Patience: patience,
 		Say: func(format string, args ...any) { say(cmd.OutOrStdout(), format, args...) },
 	}
 }

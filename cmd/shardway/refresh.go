@@ -14,7 +14,6 @@ import (
 	postgresdump "github.com/shardway/shardway/internal/postgres/dump"
 	"github.com/shardway/shardway/internal/refresh"
 	"github.com/shardway/shardway/internal/replicate"
-	"github.com/shardway/shardway/internal/shard"
 )
 
 // maxParallel keeps a refresh within the connections of a shard's pool.
@@ -26,16 +25,16 @@ type dumper interface {
 	advise.Dialect
 }
 
-var dumpers = map[string]func(shard.Codec) dumper{
-	"postgres": func(codec shard.Codec) dumper { return postgresdump.Dialect{Codec: codec} },
-	"mysql":    func(codec shard.Codec) dumper { return mysqldump.Dialect{Codec: codec} },
+var dumpers = map[string]dumper{
+	"postgres": postgresdump.Dialect{},
+	"mysql":    mysqldump.Dialect{},
 }
 
 func defaultParallel() int { return min(max(runtime.NumCPU(), 2), 4) }
 
 func newMirror(r *replicate.Replication) *refresh.Mirror {
 	sql := dialects[r.Config.Dialect]()
-	return &refresh.Mirror{Replication: r, Dialect: dumpers[r.Config.Dialect](sql.Codec), SQL: sql, Parallel: defaultParallel(), Progress: newRowsBar}
+	return &refresh.Mirror{Replication: r, Dialect: dumpers[r.Config.Dialect], SQL: sql, Parallel: defaultParallel(), Progress: newRowsBar}
 }
 
 func refreshCommand() *cobra.Command {

@@ -94,10 +94,10 @@ func (r *rig) load(text string) *config.Config {
 func (r *rig) options(text string) cluster.Options {
 	o := cluster.Options{Config: r.load(text), Log: slog.New(slog.NewTextHandler(r.Output(), nil))}
 	connect := pgwire.NewConnector
-	o.Codec, o.Keys, o.Commit, o.Dialect = pgwire.Codec{}, pgkeys.Keys{}, pgcommit.Dialect{}, pgstore.New(pgwire.Codec{})
+	o.Codec, o.Keys, o.Commit, o.Dialect = pgwire.Codec{}, pgkeys.Keys{}, pgcommit.Dialect{}, new(pgstore.Store)
 	if r.mysql {
 		connect = mywire.NewConnector
-		o.Codec, o.Keys, o.Commit, o.Dialect = mywire.Codec{}, mykeys.Keys{}, mycommit.Dialect{}, mystore.New(mywire.Codec{})
+		o.Codec, o.Keys, o.Commit, o.Dialect = mywire.Codec{}, mykeys.Keys{}, mycommit.Dialect{}, new(mystore.Store)
 	}
 	o.Connect = func(s config.Shard) (shard.Connector, error) { return connect(s.URL, "shop") }
 	return o

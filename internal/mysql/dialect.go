@@ -17,14 +17,13 @@ import (
 
 // Dialect returns a dialect for one proxy.
 func Dialect() proxy.Dialect {
-	codec := wire.Codec{}
-	own := store.New(codec)
+	own := new(store.Store)
 	return proxy.Dialect{
 		Connect:  wire.NewConnector,
 		Listen:   func(s endpoint.Server) proxy.Protocol { return wire.NewListener(s) },
-		Handover: handover.Handover{Codec: codec},
-		Codec:    codec, Keys: keys.Keys{}, Commit: commit.Dialect{}, Store: own, Merge: merge.Dialect{},
-		Write: sqlgen.Write(own), Lanes: sqlgen.Lanes(codec), Split: loadfmt.Split,
+		Handover: handover.Handover{},
+		Codec:    wire.Codec{}, Keys: keys.Keys{}, Commit: commit.Dialect{}, Store: own, Merge: merge.Dialect{},
+		Write: sqlgen.Write(own), Lanes: sqlgen.Lanes(), Split: loadfmt.Split,
 		Facade: facade.Facade{},
 	}
 }

@@ -18,13 +18,12 @@ import (
 
 // Dialect returns a dialect for one proxy.
 func Dialect() proxy.Dialect {
-	codec := wire.Codec{}
-	own := store.New(codec)
+	own := new(store.Store)
 	return proxy.Dialect{
 		Connect:  wire.NewConnector,
 		Listen:   func(s endpoint.Server) proxy.Protocol { return wire.NewListener(s) },
-		Handover: handover.Handover{Codec: codec}, Rename: wire.Rename,
-		Codec: codec, Keys: keys.Keys{}, Commit: commit.Dialect{}, Store: own, Merge: merge.Dialect{},
+		Handover: handover.Handover{}, Rename: wire.Rename,
+		Codec: wire.Codec{}, Keys: keys.Keys{}, Commit: commit.Dialect{}, Store: own, Merge: merge.Dialect{},
 		Write: sqlgen.Write(own), Lanes: sqlgen.Lanes(), Split: copyfmt.Split, Join: copyfmt.Join, Facade: facade.Facade{},
 		Relay: relay.Relay{}, Blocks: true, Rebinds: true, Elements: sqlgen.Elements, Restore: sqlgen.Restore,
 	}

@@ -21,10 +21,10 @@ import (
 func reader(t *testing.T, databases ...testdb.Database) (advise.Reader, []shard.Conn) {
 	t.Helper()
 	d := postgres.Dialect()
-	var sampler advise.Dialect = postgresdump.Dialect{Codec: d.Codec}
+	var sampler advise.Dialect = postgresdump.Dialect{}
 	if databases[0].Dialect == "mysql" {
 		d = mysql.Dialect()
-		sampler = mysqldump.Dialect{Codec: d.Codec}
+		sampler = mysqldump.Dialect{}
 	}
 	conns := make([]shard.Conn, len(databases))
 	for i, database := range databases {

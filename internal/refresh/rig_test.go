@@ -63,10 +63,10 @@ func startFrom(t *testing.T, source testdb.Database, tables string) *rig {
 	r.Mirror = &refresh.Mirror{Parallel: 3}
 	if r.kind == "postgres" {
 		options.Dialect, log = postgres.Dialect(), postgresstream.Dialect{}
-		r.Mirror.Dialect = postgresdump.Dialect{Codec: options.Dialect.Codec}
+		r.Mirror.Dialect = postgresdump.Dialect{}
 	} else {
 		options.Dialect, log = mysql.Dialect(), mysqlstream.Dialect{}
-		r.Mirror.Dialect = mysqldump.Dialect{Codec: options.Dialect.Codec}
+		r.Mirror.Dialect = mysqldump.Dialect{}
 	}
 	if r.Replication, err = replicate.New(options, log, r.Proxy.Server); err != nil {
 		t.Fatal(err)

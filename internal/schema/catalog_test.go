@@ -69,10 +69,10 @@ func newFixture(t *testing.T, dialect string) *fixture {
 	f := &fixture{db: database.Open(t)}
 	var err error
 	if dialect == "mysql" {
-		f.codec, f.read = mywire.Codec{}, mycatalog.NewReader(mywire.Codec{}).Read
+		f.codec, f.read = mywire.Codec{}, new(mycatalog.Reader).Read
 		f.connector, err = mywire.NewConnector(database.URL(), database.Name)
 	} else {
-		f.codec, f.read = pgwire.Codec{}, pgcatalog.NewReader(pgwire.Codec{}).Read
+		f.codec, f.read = pgwire.Codec{}, new(pgcatalog.Reader).Read
 		f.connector, err = pgwire.NewConnector(database.URL(), database.Name)
 	}
 	check(t, err)

@@ -34,3 +34,12 @@ func Query(c Conn, codec Codec, sql string) ([][][]byte, error) {
 	_, err := Relay(c, &rows)
 	return rows.Values, err
 }
+
+// QueryRow runs one text statement on c and returns its first row, or nil.
+func QueryRow(c Conn, codec Codec, sql string) (Record, error) {
+	rows, err := Query(c, codec, sql)
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	return rows[0], nil
+}

@@ -180,7 +180,7 @@ func (s *server) describe(t *testing.T, table string) *value.Type {
 		return mykeys.NewType(columnType, name, "", nil)
 	}
 	charset, _, _ := strings.Cut(string(row[2]), "_")
-	collation, err := s.collations.Get(s.conn, s.codec, charset, string(row[2]))
+	collation, err := s.collations.Get(s.conn, charset, string(row[2]))
 	if err != nil {
 		t.Fatal(err)
 	}

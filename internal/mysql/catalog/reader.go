@@ -11,20 +11,18 @@ import (
 	"sync/atomic"
 
 	"github.com/shardway/shardway/internal/mysql/keys"
+	"github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 )
 
-// Reader reads catalogs. It is safe for concurrent use.
+// Reader reads the catalogs of servers that are set up alike. The zero value is ready, and it is safe
+// for concurrent use.
 type Reader struct {
-	codec      shard.Codec
 	collations keys.Collations
 	syntax     atomic.Pointer[query.Syntax]
 }
-
-// NewReader returns a reader for the databases of servers that are set up alike.
-func NewReader(codec shard.Codec) *Reader { return &Reader{codec: codec} }
 
 // Read returns a fresh catalog of c's default database, without placement. It takes one round trip,
 // once it knows the server and the collations.
@@ -42,7 +40,7 @@ func (r *Reader) read(c shard.Conn) (*schema.Catalog, error) {
 		return nil, err
 	}
 	b := newBuilder(r, c, syntax)
-	if err := r.run(c, syntax, b.steps()); err != nil {
+	if err := run(c, syntax, b.steps()); err != nil {
 		return nil, err
 	}
 	if b.err != nil {
@@ -62,11 +60,10 @@ func (r *Reader) probe(c shard.Conn) (query.Syntax, error) {
 	if known := r.syntax.Load(); known != nil {
 		return *known, nil
 	}
-	results, err := shard.QueryGroup(c, r.codec, selectSQL("DUAL", "@@version", "@@lower_case_table_names"))
+	row, err := shard.QueryRow(c, wire.Codec{}, selectSQL("DUAL", "@@version", "@@lower_case_table_names"))
 	if err != nil {
 		return query.Syntax{}, err
 	}
-	row := results[0][0]
 	var major, minor, patch int32
 	_, _ = fmt.Sscanf(row.Text(0), "%d.%d.%d", &major, &minor, &patch)
 	syntax := query.Syntax{
@@ -93,7 +90,7 @@ const (
 	mySQLAfter  = "SET information_schema_stats_expiry = @_shardway_expiry, @_shardway_expiry = NULL"
 )
 
-func (r *Reader) run(c shard.Conn, syntax query.Syntax, steps []step) error {
+func run(c shard.Conn, syntax query.Syntax, steps []step) error {
 	prefix, statements := mariaDBPrefix, []string(nil)
 	if !syntax.MariaDB {
 		prefix, statements = mySQLPrefix, []string{mySQLBefore}
@@ -105,7 +102,7 @@ func (r *Reader) run(c shard.Conn, syntax query.Syntax, steps []step) error {
 	if !syntax.MariaDB {
 		statements = append(statements, mySQLAfter)
 	}
-	results, err := shard.QueryGroup(c, r.codec, statements...)
+	results, err := shard.QueryGroup(c, wire.Codec{}, statements...)
 	if err != nil {
 		return err
 	}
@@ -127,7 +124,7 @@ func (b *builder) show(sql string) ([]shard.Record, error) {
 	if err := shard.Exec(b.conn, "SET"+before[1:]); err != nil {
 		return nil, err
 	}
-	results, err := shard.QueryGroup(b.conn, b.reader.codec, sql)
+	results, err := shard.QueryGroup(b.conn, wire.Codec{}, sql)
 	if err = cmp.Or(shard.Exec(b.conn, "SET"+after[1:]), err); err != nil {
 		return nil, err
 	}

@@ -114,7 +114,7 @@ func (b *builder) collation(charset, name string) (*value.Collation, error) {
 	if name == "" {
 		return nil, nil
 	}
-	return b.reader.collations.Get(b.conn, b.reader.codec, charset, name)
+	return b.reader.collations.Get(b.conn, charset, name)
 }
 
 func (b *builder) addKeyPart(row shard.Record) {

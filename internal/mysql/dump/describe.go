@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/shardway/shardway/internal/blueprint"
+	"github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -19,7 +20,6 @@ const lenientMode = "SET sql_mode = 'NO_ENGINE_SUBSTITUTION,ALLOW_INVALID_DATES,
 
 // describer reads one database's objects.
 type describer struct {
-	codec   shard.Codec
 	conn    shard.Conn
 	syntax  query.Syntax
 	target  blueprint.Target
@@ -30,8 +30,8 @@ type describer struct {
 }
 
 // Describe implements blueprint.Dialect.
-func (d Dialect) Describe(c shard.Conn, target blueprint.Target) ([]*blueprint.Object, error) {
-	results, err := shard.QueryGroup(c, d.Codec, "SET sql_mode = '', sql_quote_show_create = 1", "SELECT DATABASE()",
+func (Dialect) Describe(c shard.Conn, target blueprint.Target) ([]*blueprint.Object, error) {
+	results, err := shard.QueryGroup(c, wire.Codec{}, "SET sql_mode = '', sql_quote_show_create = 1", "SELECT DATABASE()",
 		"SELECT table_name, table_type FROM information_schema.tables WHERE table_schema = DATABASE() ORDER BY table_type <> 'SEQUENCE', table_name",
 		"SELECT routine_name, routine_type FROM information_schema.routines WHERE routine_schema = DATABASE() ORDER BY routine_type, routine_name",
 		"SELECT trigger_name, event_object_table FROM information_schema.triggers WHERE trigger_schema = DATABASE() ORDER BY event_object_table, action_order, trigger_name",
@@ -41,7 +41,7 @@ func (d Dialect) Describe(c shard.Conn, target blueprint.Target) ([]*blueprint.O
 	}
 	s := c.Settings().Syntax
 	r := &describer{
-		codec: d.Codec, conn: c, target: target, own: results[1][0].Text(0), tables: map[string]bool{}, known: map[string]bool{},
+		conn: c, target: target, own: results[1][0].Text(0), tables: map[string]bool{}, known: map[string]bool{},
 		syntax: query.Syntax{MySQL: true, MariaDB: s.MariaDB, Version: s.Version, FoldTables: s.FoldTables, BackslashEscapes: true},
 	}
 	for _, row := range results[2] {
@@ -74,14 +74,11 @@ func (r *describer) name(table string) schema.Name {
 }
 
 func (r *describer) show(kind, name string) (shard.Record, error) {
-	rows, err := shard.Query(r.conn, r.codec, "SHOW CREATE "+kind+" "+r.syntax.QuoteName(name))
-	if err == nil && len(rows) == 0 {
+	row, err := shard.QueryRow(r.conn, wire.Codec{}, "SHOW CREATE "+kind+" "+r.syntax.QuoteName(name))
+	if err == nil && row == nil {
 		err = fmt.Errorf("the server shows no such %s", strings.ToLower(kind))
 	}
-	if err != nil {
-		return nil, err
-	}
-	return rows[0], nil
+	return row, err
 }
 
 func (r *describer) addRelation(row shard.Record) error {

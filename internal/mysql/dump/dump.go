@@ -10,6 +10,7 @@ import (
 
 	"github.com/shardway/shardway/internal/blueprint"
 	"github.com/shardway/shardway/internal/mysql/stream"
+	"github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -33,7 +34,7 @@ func hasNumber(err error, number uint16) bool {
 }
 
 // Dialect has no state.
-type Dialect struct{ Codec shard.Codec }
+type Dialect struct{}
 
 // ReadSetup implements refresh.Dialect. A result may wait unread for as long as another server sorts.
 func (Dialect) ReadSetup() string {
@@ -48,27 +49,27 @@ func (Dialect) PassSQL() string { return "SET @_shardway_pass = 1" }
 func (Dialect) Recompute(shard.Conn) error { return nil }
 
 // Active implements refresh.Dialect. Without PROCESS, a user sees only its own sessions.
-func (d Dialect) Active(c shard.Conn, except string) (int64, error) {
-	rows, err := shard.Query(c, d.Codec, "SELECT count(*) FROM information_schema.processlist WHERE db = DATABASE() AND command IN ('Query', 'Execute')"+
+func (Dialect) Active(c shard.Conn, except string) (int64, error) {
+	row, err := shard.QueryRow(c, wire.Codec{}, "SELECT count(*) FROM information_schema.processlist WHERE db = DATABASE() AND command IN ('Query', 'Execute')"+
 		" AND id NOT IN ("+except+")")
 	if err != nil {
 		return 0, err
 	}
-	return shard.Record(rows[0]).Int(0), nil
+	return row.Int(0), nil
 }
 
 // Analyze implements refresh.Dialect. InnoDB does that by itself, and looks at the index for a list of keys.
 func (Dialect) Analyze(shard.Conn, *schema.Table) error { return nil }
 
 // Size implements refresh.Dialect.
-func (d Dialect) Size(c shard.Conn, t *schema.Table) (rows, bytes int64, err error) {
-	found, err := shard.Query(c, d.Codec, "SELECT table_rows, data_length FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = "+
+func (Dialect) Size(c shard.Conn, t *schema.Table) (rows, bytes int64, err error) {
+	found, err := shard.QueryRow(c, wire.Codec{}, "SELECT table_rows, data_length FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = "+
 		syntax.QuoteString(t.Label))
-	if len(found) == 0 {
+	if found == nil {
 		return 0, 0, err
 	}
-	rows = shard.Record(found[0]).Int(0)
-	return rows, max(shard.Record(found[0]).Int(1), rows*32), nil // the length lags behind a table that grows
+	rows = found.Int(0)
+	return rows, max(found.Int(1), rows*32), nil // the length lags behind a table that grows
 }
 
 // Value implements refresh.Dialect.
@@ -141,31 +142,31 @@ func (Dialect) DropSQL(o *blueprint.Object) []string {
 }
 
 // PassCounters implements refresh.Dialect.
-func (d Dialect) PassCounters(source, first shard.Conn, from, to *schema.Catalog) error {
+func (Dialect) PassCounters(source, first shard.Conn, from, to *schema.Catalog) error {
 	var statements []string
 	for name, s := range from.Sequences {
 		if t, ours := to.Tables[name], to.Sequences[name]; ours != nil && t.Placement == nil && s.Next > 1 {
-			next, err := shard.Query(first, d.Codec, "SELECT auto_increment FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = "+
+			next, err := shard.QueryRow(first, wire.Codec{}, "SELECT auto_increment FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = "+
 				syntax.QuoteString(t.Label))
 			if err != nil {
 				return err
 			}
-			if len(next) > 0 && shard.Record(next[0]).Int(0) < s.Next {
+			if next != nil && next.Int(0) < s.Next {
 				statements = append(statements, fmt.Sprintf("ALTER TABLE %s AUTO_INCREMENT = %d", t.SQL, s.Next))
 			}
 		}
 	}
-	sequences, err := shard.Query(source, d.Codec, "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type = 'SEQUENCE'")
+	sequences, err := shard.Query(source, wire.Codec{}, "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type = 'SEQUENCE'")
 	if err != nil {
 		return err
 	}
 	for _, row := range sequences {
 		name := syntax.QuoteName(string(row[0]))
-		next, err := shard.Query(source, d.Codec, "SELECT next_not_cached_value, cycle_count FROM "+name)
+		next, err := shard.QueryRow(source, wire.Codec{}, "SELECT next_not_cached_value, cycle_count FROM "+name)
 		if err != nil {
 			return err
 		}
-		statements = append(statements, fmt.Sprintf("DO SETVAL(%s, %s, 0, %s)", name, next[0][0], next[0][1])) // it never goes back
+		statements = append(statements, fmt.Sprintf("DO SETVAL(%s, %s, 0, %s)", name, next[0], next[1])) // it never goes back
 	}
 	for _, sql := range statements {
 		if err := shard.Exec(first, sql); err != nil && !hasNumber(err, noSuchTable) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/shardway/shardway/internal/blueprint"
+	"github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/shard"
 )
 
@@ -22,11 +23,11 @@ const (
 
 // addGrants adds one object for what each account may do with the database, a table or a routine.
 func (r *describer) addGrants() error {
-	rows, err := shard.Query(r.conn, r.codec, tableGrantsSQL)
+	rows, err := shard.Query(r.conn, wire.Codec{}, tableGrantsSQL)
 	if err != nil {
 		return err
 	}
-	more, err := shard.Query(r.conn, r.codec, routineGrantsSQL)
+	more, err := shard.Query(r.conn, wire.Codec{}, routineGrantsSQL)
 	if hasNumber(err, tableDenied) {
 		r.add(&blueprint.Object{Kind: "grants", Name: "of other users", Stage: blueprint.AfterRows,
 			Why: "the source shows them only to a user with SELECT on mysql.*. Grant that to the user in its URL"})
@@ -96,7 +97,7 @@ var wideGrant = regexp.MustCompile("^GRANT (.+) ON (?:\\*|`(.+)`)\\.\\* TO ")
 
 // addHidden names the kinds of code that the server would not list for the connection's user.
 func (r *describer) addHidden() error {
-	rows, err := shard.Query(r.conn, r.codec, "SHOW GRANTS")
+	rows, err := shard.Query(r.conn, wire.Codec{}, "SHOW GRANTS")
 	var held []string
 	for _, row := range rows {
 		match := wideGrant.FindStringSubmatch(string(row[0]))

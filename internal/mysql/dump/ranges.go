@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/shardway/shardway/internal/mysql/stream"
+	"github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/value"
@@ -23,7 +24,7 @@ func (d Dialect) Ranges(c shard.Conn, t *schema.Table, n int) ([]string, error) 
 			break // its order is not that of its constants
 		}
 		from := fmt.Sprintf("SELECT %s FROM %s WHERE %s", column.SQL, t.SQL, constant)
-		ends, err := shard.QueryGroup(c, d.Codec, from+" ORDER BY 1 LIMIT 1", from+" ORDER BY 1 DESC LIMIT 1")
+		ends, err := shard.QueryGroup(c, wire.Codec{}, from+" ORDER BY 1 LIMIT 1", from+" ORDER BY 1 DESC LIMIT 1")
 		if err != nil || len(ends[0]) == 0 {
 			return whole, err
 		}
@@ -57,7 +58,7 @@ func (d Dialect) bounds(c shard.Conn, t *schema.Table, column *schema.Column, fr
 		}
 	}
 	for last := low; len(bounds) < n-1; bounds = append(bounds, last) {
-		found, err := shard.Query(c, d.Codec, fmt.Sprintf("%s AND %s > %s ORDER BY 1 LIMIT 1 OFFSET %d", from, column.SQL, last, rows/int64(n)))
+		found, err := shard.Query(c, wire.Codec{}, fmt.Sprintf("%s AND %s > %s ORDER BY 1 LIMIT 1 OFFSET %d", from, column.SQL, last, rows/int64(n)))
 		if len(found) == 0 {
 			return bounds, err
 		}

@@ -65,7 +65,7 @@ func (d Dialect) snapshotAtOnce(conns []shard.Conn) (alike []shard.Conn, at chan
 		if err := shard.Drain(c); err != nil {
 			return nil, 0, err
 		}
-		rows, err := shard.Query(c, d.Codec, "SHOW STATUS LIKE 'binlog_snapshot_%'")
+		rows, err := shard.Query(c, wire.Codec{}, "SHOW STATUS LIKE 'binlog_snapshot_%'")
 		if err != nil {
 			return nil, 0, err
 		}
@@ -111,7 +111,7 @@ func (d Dialect) snapshotLocked(ctx context.Context, conns []shard.Conn) (at cha
 			return 0, err
 		}
 	}
-	rows, err := shard.Query(locker, d.Codec, wire.LogEndSQL(locker.Settings().Syntax))
+	rows, err := shard.Query(locker, wire.Codec{}, wire.LogEndSQL(locker.Settings().Syntax))
 	if len(rows) == 0 {
 		return 0, cmp.Or(err, errNoLog)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/shardway/shardway/internal/blueprint"
+	"github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 )
@@ -51,7 +52,7 @@ func (r *describer) addTable(name string) error {
 
 func (r *describer) readTable(name string) (*definition, error) {
 	// A binary default is no text in any character set.
-	results, err := shard.QueryGroup(r.conn, r.codec, "SET character_set_results = binary", "SHOW CREATE TABLE "+r.syntax.QuoteName(name))
+	results, err := shard.QueryGroup(r.conn, wire.Codec{}, "SET character_set_results = binary", "SHOW CREATE TABLE "+r.syntax.QuoteName(name))
 	if err := errors.Join(err, shard.Exec(r.conn, "SET character_set_results = utf8mb4")); err != nil {
 		return nil, err
 	}

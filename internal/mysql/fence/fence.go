@@ -10,12 +10,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 )
 
 // Fencer has no state.
-type Fencer struct{ Codec shard.Codec }
+type Fencer struct{}
 
 var syntax = query.Syntax{MySQL: true}
 
@@ -45,8 +46,8 @@ func (Fencer) Install(c shard.Conn, _ bool) error {
 }
 
 // Additions implements move.Fencer.
-func (f Fencer) Additions(c shard.Conn) (steps [][]string, err error) {
-	results, err := shard.QueryGroup(c, f.Codec, triggersSQL, tablesSQL)
+func (Fencer) Additions(c shard.Conn) (steps [][]string, err error) {
+	results, err := shard.QueryGroup(c, wire.Codec{}, triggersSQL, tablesSQL)
 	if err != nil {
 		return nil, err
 	}
@@ -74,8 +75,8 @@ func triggerName(seed string) string {
 }
 
 // Removals implements move.Fencer.
-func (f Fencer) Removals(c shard.Conn) (steps [][]string, err error) {
-	results, err := shard.QueryGroup(c, f.Codec, triggersSQL, "SHOW TABLES LIKE '_shardway_fence'")
+func (Fencer) Removals(c shard.Conn) (steps [][]string, err error) {
+	results, err := shard.QueryGroup(c, wire.Codec{}, triggersSQL, "SHOW TABLES LIKE '_shardway_fence'")
 	if err != nil {
 		return nil, err
 	}
@@ -99,8 +100,8 @@ func (Fencer) SetSQL(shut bool) []string {
 
 // Undecided implements move.Fencer. A prepared branch may have dropped its shared locks, and the
 // server does not say which database it has written.
-func (f Fencer) Undecided(c shard.Conn) (names []string, err error) {
-	rows, err := shard.Query(c, f.Codec, "XA RECOVER")
+func (Fencer) Undecided(c shard.Conn) (names []string, err error) {
+	rows, err := shard.Query(c, wire.Codec{}, "XA RECOVER")
 	for _, row := range rows {
 		names = append(names, string(row[3]))
 	}
@@ -118,16 +119,16 @@ func idsSQL(id, dictionary string) string {
 // Stamps implements move.Fencer. InnoDB gives a table or a partition, and its file, a new id when it
 // empties or rebuilds it. MySQL's list of tables locks each table of the server in turn, so it is
 // read only if one has no file of its own.
-func (f Fencer) Stamps(c shard.Conn) (map[string]string, error) {
+func (Fencer) Stamps(c shard.Conn) (map[string]string, error) {
 	mariaDB, ids := c.Settings().Syntax.MariaDB, idsSQL("space", "innodb_tablespaces_brief")
 	if mariaDB {
 		ids = idsSQL("table_id", "innodb_sys_tables")
 	}
-	results, err := shard.QueryGroup(c, f.Codec, tablesSQL,
+	results, err := shard.QueryGroup(c, wire.Codec{}, tablesSQL,
 		"SELECT table_name, ordinal_position, column_name, column_type FROM information_schema.columns WHERE table_schema = DATABASE() ORDER BY 2", ids)
 	if err == nil && !mariaDB && !haveFiles(results[0], results[2]) {
 		var tables [][]shard.Record
-		if tables, err = shard.QueryGroup(c, f.Codec, idsSQL("table_id", "innodb_tables")); err == nil {
+		if tables, err = shard.QueryGroup(c, wire.Codec{}, idsSQL("table_id", "innodb_tables")); err == nil {
 			results[2] = tables[0]
 		}
 	}
@@ -161,8 +162,8 @@ func haveFiles(tables, files []shard.Record) bool {
 }
 
 // Oldest implements move.Fencer.
-func (f Fencer) Oldest(c shard.Conn) (string, error) {
-	rows, err := shard.Query(c, f.Codec, `SELECT CONCAT('the open transaction of connection ', p.id, ' (user ', p.user, ', from ', p.host, '), begun ',
+func (Fencer) Oldest(c shard.Conn) (string, error) {
+	rows, err := shard.Query(c, wire.Codec{}, `SELECT CONCAT('the open transaction of connection ', p.id, ' (user ', p.user, ', from ', p.host, '), begun ',
 		TIMESTAMPDIFF(SECOND, t.trx_started, NOW()), ' s ago')
 		FROM information_schema.innodb_trx t JOIN information_schema.processlist p ON p.id = t.trx_mysql_thread_id
 		WHERE p.id <> CONNECTION_ID() ORDER BY p.db <=> DATABASE() DESC, t.trx_started LIMIT 1`)

@@ -10,6 +10,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/value"
 )
@@ -21,17 +22,11 @@ type Collations struct {
 }
 
 // Get returns a collation, asking c about it the first time.
-func (all *Collations) Get(c shard.Conn, codec shard.Codec, charset, name string) (*value.Collation, error) {
+func (all *Collations) Get(c shard.Conn, charset, name string) (*value.Collation, error) {
 	if known, ok := all.known.Load(name); ok {
 		return known.(*value.Collation), nil
 	}
-	collation, err := learn(charset, name, func(sql string) ([][]byte, error) {
-		rows, err := shard.Query(c, codec, sql)
-		if err != nil || len(rows) == 0 {
-			return nil, err
-		}
-		return rows[0], nil
-	})
+	collation, err := probe{c, charset, name}.learn()
 	if err != nil {
 		return nil, fmt.Errorf("reading collation %s: %w", name, err)
 	}
@@ -54,18 +49,16 @@ const levels = 3
 
 // probe asks a server about one collation.
 type probe struct {
+	conn          shard.Conn
 	charset, name string
-	// row runs a query and returns its one row.
-	row func(sql string) ([][]byte, error)
 }
 
-func learn(charset, name string, row func(sql string) ([][]byte, error)) (*value.Collation, error) {
-	c := &value.Collation{Name: name}
-	if !plainName.MatchString(charset) || !plainName.MatchString(name) || erratic.MatchString(name) {
+func (p probe) learn() (*value.Collation, error) {
+	c := &value.Collation{Name: p.name}
+	if !plainName.MatchString(p.charset) || !plainName.MatchString(p.name) || erratic.MatchString(p.name) {
 		c.Opaque = true
 		return c, nil
 	}
-	p := probe{charset, name, row}
 	flavour, err := p.ask("/*M! NULL + */ 1")
 	if err != nil {
 		return c, err
@@ -74,7 +67,7 @@ func learn(charset, name string, row func(sql string) ([][]byte, error)) (*value
 	if err := p.padding(c); err != nil || len(c.Spaces) > 1 {
 		return c, err
 	}
-	if err := p.ascii(c); err != nil || c.Ends == nil || !uncontracted.MatchString(name) {
+	if err := p.ascii(c); err != nil || c.Ends == nil || !uncontracted.MatchString(p.name) {
 		return c, err
 	}
 	return c, p.basicPlane(c)
@@ -86,7 +79,7 @@ func (p probe) weight(s string) string { return "WEIGHT_STRING(" + p.text(s) + "
 
 // ask returns the values of expressions, which are binary strings.
 func (p probe) ask(expressions ...string) ([][]byte, error) {
-	values, err := p.row("SELECT " + strings.Join(expressions, " AS w, ") + " AS w LIMIT 1")
+	values, err := shard.QueryRow(p.conn, wire.Codec{}, "SELECT "+strings.Join(expressions, " AS w, ")+" AS w LIMIT 1")
 	if err == nil && len(values) != len(expressions) {
 		err = fmt.Errorf("asked for %d weights and got %d", len(expressions), len(values))
 	}

@@ -2,13 +2,14 @@ package sqlgen
 
 import (
 	"github.com/shardway/shardway/internal/lane"
+	"github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/rewrite"
 )
 
 // Lanes returns the lanes' dialect.
-func Lanes(codec shard.Codec) lane.Dialect {
+func Lanes() lane.Dialect {
 	return lane.Dialect{
 		NoWait:      "SET innodb_lock_wait_timeout = 0, lock_wait_timeout = 0",
 		NoWaitNames: []string{"innodb_lock_wait_timeout", "lock_wait_timeout"},
@@ -18,7 +19,7 @@ func Lanes(codec shard.Codec) lane.Dialect {
 		// MySQL waits a second at least, in which a batch could make another transaction a deadlock victim.
 		Admits: func(s *shard.Settings, write bool) bool { return !write || s.Syntax.MariaDB },
 		Warned: func(c shard.Conn) []shard.Record {
-			results, err := shard.QueryGroup(c, codec, "SHOW WARNINGS")
+			results, err := shard.QueryGroup(c, wire.Codec{}, "SHOW WARNINGS")
 			if err != nil {
 				return nil // the count still reaches the client
 			}

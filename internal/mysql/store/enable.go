@@ -3,6 +3,7 @@ package store
 import (
 	"encoding/hex"
 
+	"github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/shard"
 )
 
@@ -38,8 +39,8 @@ func (*Store) WritableSQL() string {
 		" AND (LOCATE('insert', privileges) OR LOCATE('update', privileges)) LIMIT 1"
 }
 
-func (s *Store) grant(client, own shard.Conn, rights map[string]string) error {
-	rows, err := shard.Query(client, s.codec, accountSQL)
+func (*Store) grant(client, own shard.Conn, rights map[string]string) error {
+	rows, err := shard.Query(client, wire.Codec{}, accountSQL)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/shardway/shardway/internal/mysql/catalog"
+	"github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -19,14 +20,8 @@ import (
 
 const prefix = "_shardway_"
 
-// Store is safe for concurrent use.
-type Store struct {
-	codec  shard.Codec
-	reader *catalog.Reader
-}
-
-// New returns the store for the shards of one cluster.
-func New(codec shard.Codec) *Store { return &Store{codec, catalog.NewReader(codec)} }
+// Store serves the shards of one cluster. The zero value is ready, and it is safe for concurrent use.
+type Store struct{ reader catalog.Reader }
 
 var tables = []string{
 	"directory (key_id int, digest varbinary(16), part smallint NOT NULL, stamp bigint NOT NULL, PRIMARY KEY (key_id, digest))",
@@ -92,7 +87,7 @@ func (*Store) Casually(sql string) []string { return []string{sql} }
 func (s *Store) Purge(c shard.Conn, key int32) error {
 	const portion = 50_000
 	for {
-		row, err := s.row(c, "SELECT COUNT(*) FROM (SELECT 1 FROM _shardway_directory WHERE key_id = %d LIMIT %d) entries", key, portion)
+		row, err := shard.QueryRow(c, wire.Codec{}, fmt.Sprintf("SELECT COUNT(*) FROM (SELECT 1 FROM _shardway_directory WHERE key_id = %d LIMIT %d) entries", key, portion))
 		if err != nil || row.Int(0) == 0 {
 			return err
 		}
@@ -101,15 +96,6 @@ func (s *Store) Purge(c shard.Conn, key int32) error {
 			return err
 		}
 	}
-}
-
-// row returns the first row of a query, or nil.
-func (s *Store) row(c shard.Conn, sql string, args ...any) (shard.Record, error) {
-	rows, err := shard.Query(c, s.codec, fmt.Sprintf(sql, args...))
-	if len(rows) == 0 || err != nil {
-		return nil, err
-	}
-	return rows[0], nil
 }
 
 // Duplicate implements cluster.Dialect.
@@ -160,8 +146,8 @@ func (*Store) MarkSQL(proxy int64) string {
 }
 
 // Evict implements cluster.Dialect.
-func (s *Store) Evict(c shard.Conn, proxy int64) (int, error) {
-	rows, err := shard.Query(c, s.codec, fmt.Sprintf(
+func (*Store) Evict(c shard.Conn, proxy int64) (int, error) {
+	rows, err := shard.Query(c, wire.Codec{}, fmt.Sprintf(
 		"SELECT id FROM information_schema.processlist WHERE IS_USED_LOCK(CONCAT('shardway %d ', id)) IS NOT NULL", proxy))
 	if err != nil {
 		return 0, err
@@ -189,8 +175,8 @@ func (*Store) AliveSQL(column string) string {
 const layoutLock = "CONCAT('shardway layout ', CRC32(DATABASE()))"
 
 // Lock implements cluster.StepwiseDDL.
-func (s *Store) Lock(c shard.Conn, wait time.Duration) (bool, error) {
-	row, err := s.row(c, "SELECT GET_LOCK(%s, %g)", layoutLock, wait.Seconds())
+func (*Store) Lock(c shard.Conn, wait time.Duration) (bool, error) {
+	row, err := shard.QueryRow(c, wire.Codec{}, fmt.Sprintf("SELECT GET_LOCK(%s, %g)", layoutLock, wait.Seconds()))
 	return err == nil && row.Bool(0), err
 }
 
@@ -201,7 +187,7 @@ func (*Store) Unlock(c shard.Conn) error { return shard.Exec(c, "DO RELEASE_LOCK
 var counterOption = regexp.MustCompile(`(\n\) ENGINE=\w+) AUTO_INCREMENT=(\d+)`)
 
 func (s *Store) showCreate(c shard.Conn, table string) (string, error) {
-	row, err := s.row(c, "SHOW CREATE TABLE %s", table)
+	row, err := shard.QueryRow(c, wire.Codec{}, "SHOW CREATE TABLE "+table)
 	if row == nil {
 		if s.Lacks(err) {
 			err = nil
@@ -218,14 +204,14 @@ func (s *Store) Definition(c shard.Conn, table string) (string, error) {
 }
 
 // Defining implements cluster.StepwiseDDL.
-func (s *Store) Defining(c shard.Conn) (bool, error) {
-	row, err := s.row(c, `SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND id <> CONNECTION_ID()
+func (*Store) Defining(c shard.Conn) (bool, error) {
+	row, err := shard.QueryRow(c, wire.Codec{}, `SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND id <> CONNECTION_ID()
 		AND info RLIKE '(?is)^([[:space:]]|/[*].*?[*]/)*(CREATE|ALTER|DROP|RENAME|TRUNCATE)[[:space:]]' LIMIT 1`)
 	return row != nil, err
 }
 
 // StartTrial implements cluster.StepwiseDDL. It closes c if it leaves that with other settings.
-func (s *Store) StartTrial(c shard.Conn, t *schema.Table, rows bool) error {
+func (*Store) StartTrial(c shard.Conn, t *schema.Table, rows bool) error {
 	statements := []string{
 		"SET @_shardway_mode = @@sql_mode, sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES', lock_wait_timeout = 30",
 		"DROP TABLE IF EXISTS " + catalog.TrialTable,

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"sync/atomic"
 
+	"github.com/shardway/shardway/internal/postgres/wire"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -17,15 +18,11 @@ import (
 // syntax is how the server spells SQL under plainSettings.
 var syntax query.Syntax
 
-// Reader reads catalogs. It is safe for concurrent use.
+// Reader reads the catalogs of one version of PostgreSQL. The zero value is ready, and it is safe for concurrent use.
 type Reader struct {
-	codec    shard.Codec
 	builtins atomic.Pointer[map[string]schema.Function]
 	version  atomic.Int64
 }
-
-// NewReader returns a reader for the databases of one version of PostgreSQL.
-func NewReader(codec shard.Codec) *Reader { return &Reader{codec: codec} }
 
 // Read returns a fresh catalog, without placement, in one round trip.
 func (r *Reader) Read(c shard.Conn) (*schema.Catalog, error) {
@@ -42,7 +39,7 @@ func (r *Reader) Read(c shard.Conn) (*schema.Catalog, error) {
 		steps = append([]step{{builtinsSQL, func(row shard.Record) { addBuiltin(*builtins, row) }}}, steps...)
 		steps = append(steps, step{"SELECT current_setting('server_version_num')", func(row shard.Record) { r.version.Store(row.Int(0)) }})
 	}
-	if err := r.run(c, steps); err != nil {
+	if err := run(c, steps); err != nil {
 		return nil, fmt.Errorf("reading the catalog: %w", err)
 	}
 	r.builtins.Store(builtins)
@@ -65,7 +62,7 @@ type step struct {
 }
 
 // run runs the steps under plainSettings, which end with the group's own transaction or savepoint.
-func (r *Reader) run(c shard.Conn, steps []step) error {
+func run(c shard.Conn, steps []step) error {
 	before, after := []string{plainSettings}, []string(nil)
 	if c.Status() != shard.Idle {
 		before = []string{"SAVEPOINT shardway_catalog", plainSettings}
@@ -75,7 +72,7 @@ func (r *Reader) run(c shard.Conn, steps []step) error {
 	for _, s := range steps {
 		statements = append(statements, s.sql)
 	}
-	results, err := shard.QueryGroup(c, r.codec, append(statements, after...)...)
+	results, err := shard.QueryGroup(c, wire.Codec{}, append(statements, after...)...)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/shardway/shardway/internal/blueprint"
+	"github.com/shardway/shardway/internal/postgres/wire"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 )
@@ -21,7 +22,7 @@ var (
 const describeSettings = "SELECT pg_catalog.set_config('search_path', '', true), pg_catalog.set_config('quote_all_identifiers', 'off', true)"
 
 // Describe implements blueprint.Dialect.
-func (d Dialect) Describe(c shard.Conn, target blueprint.Target) ([]*blueprint.Object, error) {
+func (Dialect) Describe(c shard.Conn, target blueprint.Target) ([]*blueprint.Object, error) {
 	var headings, parts []string
 	for i, section := range strings.Split(objectsSQL, "\n-- query: ")[1:] {
 		heading, sql, _ := strings.Cut(section, "\n")
@@ -33,7 +34,7 @@ func (d Dialect) Describe(c shard.Conn, target blueprint.Target) ([]*blueprint.O
 	sql := "WITH " + wantedSQL(target) + ",\n" + commonSQL + "SELECT kind, name, section, short, made, changed, dropped, nspname, relname FROM (" +
 		strings.Join(parts, " UNION ALL ") + `) o LEFT JOIN pg_class c ON c.oid = coalesce(pg_partition_root(o.owner), o.owner)
 		LEFT JOIN pg_namespace n ON n.oid = relnamespace ORDER BY section, place`
-	results, err := shard.QueryGroup(c, d.Codec, describeSettings, sql)
+	results, err := shard.QueryGroup(c, wire.Codec{}, describeSettings, sql)
 	if err != nil {
 		return nil, err
 	}

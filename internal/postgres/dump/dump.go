@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/shardway/shardway/internal/blueprint"
+	"github.com/shardway/shardway/internal/postgres/wire"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -18,7 +19,7 @@ import (
 var syntax query.Syntax
 
 // Dialect has no state.
-type Dialect struct{ Codec shard.Codec }
+type Dialect struct{}
 
 // valueSettings decide how values are spelled and read, and keep a role's limits from ending long work.
 func valueSettings() []shard.Setting {
@@ -55,17 +56,9 @@ func treeSQL(t *schema.Table) string {
 	return fmt.Sprintf("SELECT %s::regclass::oid UNION SELECT relid FROM pg_partition_tree(%[1]s)", syntax.QuoteString(t.SQL))
 }
 
-func (d Dialect) row(c shard.Conn, sql string) (shard.Record, error) {
-	rows, err := shard.Query(c, d.Codec, sql)
-	if err != nil {
-		return nil, err
-	}
-	return rows[0], nil
-}
-
 // Active implements refresh.Dialect. A user who may not see another's state still sees its transaction.
-func (d Dialect) Active(c shard.Conn, except string) (int64, error) {
-	row, err := d.row(c, `SELECT count(*) FROM pg_catalog.pg_stat_activity WHERE datname = current_database() AND usesysid IS NOT NULL
+func (Dialect) Active(c shard.Conn, except string) (int64, error) {
+	row, err := shard.QueryRow(c, wire.Codec{}, `SELECT count(*) FROM pg_catalog.pg_stat_activity WHERE datname = current_database() AND usesysid IS NOT NULL
 		AND (backend_xid IS NOT NULL OR backend_xmin IS NOT NULL) AND (state = 'active' OR state_change > now() - interval '1 s') IS NOT FALSE
 		AND coalesce(leader_pid, pid) NOT IN (`+except+")")
 	if err != nil {
@@ -75,8 +68,8 @@ func (d Dialect) Active(c shard.Conn, except string) (int64, error) {
 }
 
 // Size implements refresh.Dialect. A table that was never analyzed is taken to have rows of 100 bytes.
-func (d Dialect) Size(c shard.Conn, t *schema.Table) (rows, bytes int64, err error) {
-	row, err := d.row(c, `SELECT sum(size * CASE WHEN relpages > 0 AND reltuples > 0 THEN reltuples / relpages / 8192 ELSE 0.01 END)::bigint, sum(size)
+func (Dialect) Size(c shard.Conn, t *schema.Table) (rows, bytes int64, err error) {
+	row, err := shard.QueryRow(c, wire.Codec{}, `SELECT sum(size * CASE WHEN relpages > 0 AND reltuples > 0 THEN reltuples / relpages / 8192 ELSE 0.01 END)::bigint, sum(size)
 		FROM pg_class, pg_relation_size(oid) size WHERE oid IN (`+treeSQL(t)+`)`)
 	if err != nil {
 		return 0, 0, err
@@ -90,8 +83,8 @@ func (Dialect) Analyze(c shard.Conn, t *schema.Table) error {
 }
 
 // Ranges implements refresh.Dialect. Ranges of pages are even, and need no key.
-func (d Dialect) Ranges(c shard.Conn, t *schema.Table, n int) ([]string, error) {
-	row, err := d.row(c, "SELECT max(pg_relation_size(oid)) / current_setting('block_size')::int FROM ("+treeSQL(t)+") t (oid)")
+func (Dialect) Ranges(c shard.Conn, t *schema.Table, n int) ([]string, error) {
+	row, err := shard.QueryRow(c, wire.Codec{}, "SELECT max(pg_relation_size(oid)) / current_setting('block_size')::int FROM ("+treeSQL(t)+") t (oid)")
 	if err != nil {
 		return nil, err
 	}
@@ -143,12 +136,12 @@ func (Dialect) DropSQL(o *blueprint.Object) []string {
 }
 
 // PassCounters implements refresh.Dialect.
-func (d Dialect) PassCounters(source, first shard.Conn, from, to *schema.Catalog) error {
+func (Dialect) PassCounters(source, first shard.Conn, from, to *schema.Catalog) error {
 	for name, s := range from.Sequences {
 		if to.Sequences[name] == nil {
 			continue
 		}
-		row, err := d.row(source, "SELECT last_value, is_called FROM "+s.SQL)
+		row, err := shard.QueryRow(source, wire.Codec{}, "SELECT last_value, is_called FROM "+s.SQL)
 		if err != nil {
 			return err
 		}
@@ -166,8 +159,8 @@ func (d Dialect) PassCounters(source, first shard.Conn, from, to *schema.Catalog
 }
 
 // Recompute implements refresh.Dialect. A view is younger than those that it reads.
-func (d Dialect) Recompute(c shard.Conn) error {
-	rows, err := shard.Query(c, d.Codec, "SELECT oid::pg_catalog.regclass FROM pg_catalog.pg_class WHERE relkind = 'm' AND relispopulated ORDER BY pg_class.oid")
+func (Dialect) Recompute(c shard.Conn) error {
+	rows, err := shard.Query(c, wire.Codec{}, "SELECT oid::pg_catalog.regclass FROM pg_catalog.pg_class WHERE relkind = 'm' AND relispopulated ORDER BY pg_class.oid")
 	for _, row := range rows {
 		if err := shard.Exec(c, "REFRESH MATERIALIZED VIEW "+string(row[0])); err != nil {
 			return fmt.Errorf("refreshing materialized view %s: %w", row[0], err)

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/shardway/shardway/internal/postgres/stream"
+	"github.com/shardway/shardway/internal/postgres/wire"
 	"github.com/shardway/shardway/internal/refresh"
 	"github.com/shardway/shardway/internal/replicate/change"
 	"github.com/shardway/shardway/internal/schema"
@@ -52,8 +53,8 @@ func (Dialect) Snapshot(ctx context.Context, url string, conns []shard.Conn) ([]
 }
 
 // Hold implements refresh.Dialect. pg_class is read as the snapshot has it, and the rest as it is now.
-func (d Dialect) Hold(c shard.Conn, t *schema.Table) error {
-	results, err := shard.QueryGroup(c, d.Codec, "LOCK TABLE "+t.SQL+" IN ACCESS SHARE MODE",
+func (Dialect) Hold(c shard.Conn, t *schema.Table) error {
+	results, err := shard.QueryGroup(c, wire.Codec{}, "LOCK TABLE "+t.SQL+" IN ACCESS SHARE MODE",
 		"SELECT 1 FROM ("+treeSQL(t)+`) t (oid) LEFT JOIN pg_class c USING (oid)
 		WHERE c.relfilenode IS DISTINCT FROM coalesce(pg_relation_filenode(oid), 0)`)
 	if err == nil && len(results[1]) > 0 {

@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/shardway/shardway/internal/postgres/wire"
 	"github.com/shardway/shardway/internal/shard"
 )
 
 // Fencer has no state.
-type Fencer struct{ Codec shard.Codec }
+type Fencer struct{}
 
 const (
 	lock       = 0x737766656e636521 // "swfence!"
@@ -58,8 +59,8 @@ func (Fencer) Install(c shard.Conn, alterable bool) error {
 }
 
 // Additions implements move.Fencer. A statement trigger is not inherited, so each partition gets its own.
-func (f Fencer) Additions(c shard.Conn) (steps [][]string, err error) {
-	rows, err := shard.Query(c, f.Codec, `SELECT c.oid::regclass FROM `+tables+`
+func (Fencer) Additions(c shard.Conn) (steps [][]string, err error) {
+	rows, err := shard.Query(c, wire.Codec{}, `SELECT c.oid::regclass FROM `+tables+`
 		AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgname = '_shardway_fence' AND tgenabled = 'A')`)
 	for _, row := range rows {
 		table := string(row[0])
@@ -72,8 +73,8 @@ func (f Fencer) Additions(c shard.Conn) (steps [][]string, err error) {
 }
 
 // Removals implements move.Fencer. The schema stays if it holds anything else.
-func (f Fencer) Removals(c shard.Conn) (steps [][]string, err error) {
-	rows, err := shard.Query(c, f.Codec, "SELECT tgrelid::regclass FROM pg_trigger WHERE tgname = '_shardway_fence'")
+func (Fencer) Removals(c shard.Conn) (steps [][]string, err error) {
+	rows, err := shard.Query(c, wire.Codec{}, "SELECT tgrelid::regclass FROM pg_trigger WHERE tgname = '_shardway_fence'")
 	for _, row := range rows {
 		steps = append(steps, []string{"DROP TRIGGER IF EXISTS _shardway_fence ON " + string(row[0])})
 	}
@@ -98,8 +99,8 @@ func (Fencer) SetSQL(shuts bool) []string {
 func (Fencer) Undecided(shard.Conn) ([]string, error) { return nil, nil }
 
 // Stamps implements move.Fencer.
-func (f Fencer) Stamps(c shard.Conn) (map[string]string, error) {
-	rows, err := shard.Query(c, f.Codec, `SELECT c.oid::regclass, concat(c.relfilenode,
+func (Fencer) Stamps(c shard.Conn) (map[string]string, error) {
+	rows, err := shard.Query(c, wire.Codec{}, `SELECT c.oid::regclass, concat(c.relfilenode,
 		ARRAY(SELECT (attnum, attname, atttypid, atttypmod)::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum)) FROM `+tables)
 	stamps := map[string]string{}
 	for _, row := range rows {
@@ -114,8 +115,9 @@ const transactions = `(SELECT format('the open transaction of server process %s 
 		xact_start, datname, pid, backend_xid FROM pg_stat_activity
 	UNION ALL SELECT format('the prepared transaction %L', gid), prepared, database, NULL, transaction FROM pg_prepared_xacts) t (what, since, db, pid, id)`
 
-func (f Fencer) first(c shard.Conn, condition string) (string, error) {
-	rows, err := shard.Query(c, f.Codec, "SELECT what FROM "+transactions+" WHERE "+condition+" ORDER BY since LIMIT 1")
+// oldest describes the oldest transaction that meets a condition, if there is one.
+func oldest(c shard.Conn, condition string) (string, error) {
+	rows, err := shard.Query(c, wire.Codec{}, "SELECT what FROM "+transactions+" WHERE "+condition+" ORDER BY since LIMIT 1")
 	if len(rows) == 0 {
 		return "", err
 	}
@@ -123,13 +125,13 @@ func (f Fencer) first(c shard.Conn, condition string) (string, error) {
 }
 
 // Oldest implements move.Fencer.
-func (f Fencer) Oldest(c shard.Conn) (string, error) {
-	return f.first(c, "db = current_database() AND (pid IS NULL OR pid IN (SELECT pid FROM pg_locks WHERE locktype = 'relation' AND mode <> 'AccessShareLock'))")
+func (Fencer) Oldest(c shard.Conn) (string, error) {
+	return oldest(c, "db = current_database() AND (pid IS NULL OR pid IN (SELECT pid FROM pg_locks WHERE locktype = 'relation' AND mode <> 'AccessShareLock'))")
 }
 
 // Delaying implements move.Fencer. A new replication slot waits for the writers of all databases.
-func (f Fencer) Delaying(c shard.Conn, limit time.Duration) (string, error) {
-	return f.first(c, fmt.Sprintf(`id IN (SELECT transactionid FROM pg_locks JOIN pg_stat_activity USING (pid)
+func (Fencer) Delaying(c shard.Conn, limit time.Duration) (string, error) {
+	return oldest(c, fmt.Sprintf(`id IN (SELECT transactionid FROM pg_locks JOIN pg_stat_activity USING (pid)
 		WHERE NOT granted AND datname = current_database() AND usename = current_user AND query ~* 'create_(logical_)?replication_slot'
 		AND waitstart < now() - interval '%d ms')`, limit.Milliseconds()))
 }

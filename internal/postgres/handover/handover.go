@@ -6,23 +6,24 @@ import (
 	"encoding/hex"
 	"fmt"
 
+	"github.com/shardway/shardway/internal/postgres/wire"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/proxy"
 )
 
 // Handover has no state.
-type Handover struct{ Codec shard.Codec }
+type Handover struct{}
 
 const setup = "SELECT pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true)"
 
 // Residue implements proxy.Handover.
-func (h Handover) Residue(c shard.Conn, suspects proxy.Suspects) (string, error) {
+func (Handover) Residue(c shard.Conn, suspects proxy.Suspects) (string, error) {
 	marks := "0"
 	for _, mark := range suspects.Marks {
 		marks += fmt.Sprint(", ", mark)
 	}
-	results, err := shard.QueryGroup(c, h.Codec, setup, `SELECT CASE
+	results, err := shard.QueryGroup(c, wire.Codec{}, setup, `SELECT CASE
 		WHEN pg_my_temp_schema() <> 0 AND EXISTS (SELECT FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = pg_my_temp_schema())
 			THEN 'a temporary table or other object'
 		WHEN EXISTS (SELECT FROM pg_cursors WHERE is_holdable) THEN 'a cursor WITH HOLD'
@@ -53,9 +54,9 @@ EXCEPTION WHEN object_not_in_prerequisite_state OR insufficient_privilege THEN
 END $$`
 
 // Memory implements proxy.Handover.
-func (h Handover) Memory(c shard.Conn) (m proxy.Memory, err error) {
+func (Handover) Memory(c shard.Conn) (m proxy.Memory, err error) {
 	const inHex = "encode(convert_to(%s, 'UTF8'), 'hex')"
-	results, err := shard.QueryGroup(c, h.Codec, setup, drawnSQL,
+	results, err := shard.QueryGroup(c, wire.Codec{}, setup, drawnSQL,
 		fmt.Sprintf("SELECT "+inHex+", "+inHex+`, split_part(pair, ':', 2) FROM unnest(string_to_array(current_setting('shardway.drawn', true), ','))
 			WITH ORDINALITY p (pair, place) LEFT JOIN pg_class c ON c.oid = split_part(pair, ':', 1)::oid
 			LEFT JOIN pg_namespace n ON n.oid = relnamespace ORDER BY place`, "nspname", "relname"),

@@ -56,14 +56,13 @@ func (Relay) Queueing() string { return "SET LOCAL shardway.queueing = 'on'" }
 // Take implements proxy.Relay.
 func (Relay) Take(c shard.Conn, after int64) (send *shard.Request, last int64, more bool, err error) {
 	const own = "xact = pg_catalog.pg_current_xact_id()"
-	rows, err := shard.Query(c, wire.Codec{}, "WITH taken AS (DELETE FROM shardway.notification WHERE "+own+
+	row, err := shard.QueryRow(c, wire.Codec{}, "WITH taken AS (DELETE FROM shardway.notification WHERE "+own+
 		" AND place = ANY (ARRAY(SELECT place FROM shardway.notification WHERE "+own+" AND place > "+strconv.FormatInt(after, 10)+
 		" ORDER BY place LIMIT "+strconv.Itoa(batch)+")) RETURNING *)"+
 		" SELECT pg_catalog.count(*), pg_catalog.max(place), "+asArray("channel")+", "+asArray("payload")+" FROM taken")
-	if err != nil || rows[0][1] == nil {
+	if err != nil || row[1] == nil {
 		return nil, after, false, err
 	}
-	row := shard.Record(rows[0])
 	send = shard.Text("SELECT pg_catalog.count(pg_catalog.pg_notify(c, p)) FROM ROWS FROM (" + fromArray("$1") + ", " + fromArray("$2") + ") n (c, p)")
 	send.Prepared, send.Params = true, []shard.Param{{Data: row[2]}, {Data: row[3]}}
 	return send, row.Int(1), row.Int(0) == batch, nil

@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/shardway/shardway/internal/postgres/wire"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 )
 
 // NextValues implements cluster.AtomicDDL.
-func (s *Store) NextValues(c shard.Conn, sequence *schema.Sequence, need, want int64) ([]int64, error) {
+func (*Store) NextValues(c shard.Conn, sequence *schema.Sequence, need, want int64) ([]int64, error) {
 	count := strconv.FormatInt(need, 10)
 	if want > need { // a block that ran into the end would fail, and waste what was left
 		count = fmt.Sprintf(`(SELECT greatest(%d, least(%d, (CASE WHEN seqincrement > 0 THEN least(seqmax, %d) ELSE seqmin END
@@ -24,7 +25,7 @@ func (s *Store) NextValues(c shard.Conn, sequence *schema.Sequence, need, want i
 		// this commit wait for the disk. Values that the connection has cached would come out of order.
 		statements = append(statements, "SELECT set_config('synchronous_commit', 'on', true) FROM shardway.shard FOR KEY SHARE", "DISCARD SEQUENCES")
 	}
-	results, err := shard.QueryGroup(c, s.codec, statements...)
+	results, err := shard.QueryGroup(c, wire.Codec{}, statements...)
 	if err != nil {
 		return nil, err
 	}
@@ -40,8 +41,8 @@ func (s *Store) NextValues(c shard.Conn, sequence *schema.Sequence, need, want i
 }
 
 // Reserve implements cluster.AtomicDDL. Giving a sequence to its own owner is the only way to lock it.
-func (s *Store) Reserve(c shard.Conn, sequence *schema.Sequence, n int64) (int64, error) {
-	results, err := shard.QueryGroup(c, s.codec,
+func (*Store) Reserve(c shard.Conn, sequence *schema.Sequence, n int64) (int64, error) {
+	results, err := shard.QueryGroup(c, wire.Codec{},
 		"SELECT set_config('synchronous_commit', 'on', true), set_config('lock_timeout', '1ms', true) FROM shardway.shard FOR KEY SHARE",
 		fmt.Sprintf(`DO $$ BEGIN EXECUTE (SELECT format('ALTER SEQUENCE %%s OWNER TO %%s', oid::regclass, relowner::regrole)
 			FROM pg_class WHERE oid = %d); END $$`, sequence.ID),

@@ -14,20 +14,15 @@ import (
 	"strings"
 
 	"github.com/shardway/shardway/internal/postgres/catalog"
+	"github.com/shardway/shardway/internal/postgres/wire"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 )
 
-// Store is safe for concurrent use.
-type Store struct {
-	codec  shard.Codec
-	reader *catalog.Reader
-}
-
-// New returns the store for the shards of one cluster.
-func New(codec shard.Codec) *Store { return &Store{codec, catalog.NewReader(codec)} }
+// Store serves the shards of one cluster. The zero value is ready, and it is safe for concurrent use.
+type Store struct{ reader catalog.Reader }
 
 var syntax query.Syntax
 
@@ -88,7 +83,7 @@ func (s *Store) Install(c shard.Conn) error {
 	if err := shard.Exec(c, append(s.Begin(), fmt.Sprintf("SELECT pg_advisory_xact_lock(%d)", installLock))...); err != nil {
 		return err
 	}
-	rows, err := shard.Query(c, s.codec, "SELECT FROM pg_tables WHERE schemaname = 'shardway' AND tablename = 'shard'")
+	rows, err := shard.Query(c, wire.Codec{}, "SELECT FROM pg_tables WHERE schemaname = 'shardway' AND tablename = 'shard'")
 	if err == nil && len(rows) == 0 {
 		err = shard.Exec(c, objects...)
 	}
@@ -144,8 +139,8 @@ func (*Store) Lacks(err error) bool {
 }
 
 // Exists implements cluster.Dialect.
-func (s *Store) Exists(c shard.Conn, table string) (bool, error) {
-	rows, err := shard.Query(c, s.codec, "SELECT 1 WHERE pg_catalog.to_regclass("+syntax.QuoteString(table)+") IS NOT NULL")
+func (*Store) Exists(c shard.Conn, table string) (bool, error) {
+	rows, err := shard.Query(c, wire.Codec{}, "SELECT 1 WHERE pg_catalog.to_regclass("+syntax.QuoteString(table)+") IS NOT NULL")
 	return len(rows) > 0, err
 }
 
@@ -175,8 +170,8 @@ func (*Store) MarkSQL(proxy int64) string {
 }
 
 // Evict implements cluster.Dialect.
-func (s *Store) Evict(c shard.Conn, proxy int64) (int, error) {
-	rows, err := shard.Query(c, s.codec, fmt.Sprintf(`SELECT pg_terminate_backend(pid) FROM pg_locks
+func (*Store) Evict(c shard.Conn, proxy int64) (int, error) {
+	rows, err := shard.Query(c, wire.Codec{}, fmt.Sprintf(`SELECT pg_terminate_backend(pid) FROM pg_locks
 		WHERE locktype = 'advisory' AND classid = %d AND objid = %d AND objsubid = 1 AND pid IS NOT NULL`, proxy>>32, uint32(proxy)))
 	return len(rows), err
 }
@@ -205,8 +200,8 @@ func (*Store) Save(c shard.Conn, secret string, version, stamp int64, document [
 }
 
 // Sees implements cluster.AtomicDDL.
-func (s *Store) Sees(c shard.Conn, t *schema.Table, old bool) error {
-	rows, err := shard.Query(c, s.codec, "SELECT pg_catalog.current_setting('transaction_isolation'), pg_catalog.row_security_active("+
+func (*Store) Sees(c shard.Conn, t *schema.Table, old bool) error {
+	rows, err := shard.Query(c, wire.Codec{}, "SELECT pg_catalog.current_setting('transaction_isolation'), pg_catalog.row_security_active("+
 		syntax.QuoteString(t.SQL)+"::pg_catalog.text)")
 	switch {
 	case err != nil:
@@ -221,8 +216,8 @@ func (s *Store) Sees(c shard.Conn, t *schema.Table, old bool) error {
 }
 
 // Temporary implements cluster.AtomicDDL.
-func (s *Store) Temporary(c shard.Conn) (names []string, err error) {
-	rows, err := shard.Query(c, s.codec, "SELECT relname FROM pg_catalog.pg_class WHERE relnamespace = pg_catalog.pg_my_temp_schema()")
+func (*Store) Temporary(c shard.Conn) (names []string, err error) {
+	rows, err := shard.Query(c, wire.Codec{}, "SELECT relname FROM pg_catalog.pg_class WHERE relnamespace = pg_catalog.pg_my_temp_schema()")
 	for _, row := range rows {
 		names = append(names, string(row[0]))
 	}
