@@ -25,6 +25,6 @@ func Dialect() proxy.Dialect {
 		Handover: handover.Handover{}, Rename: wire.Rename,
 		Codec: wire.Codec{}, Keys: keys.Keys{}, Commit: commit.Dialect{}, Store: own, Merge: merge.Dialect{},
 		Write: sqlgen.Write(own), Lanes: sqlgen.Lanes(), Split: copyfmt.Split, Join: copyfmt.Join, Facade: facade.Facade{},
-		Relay: relay.Relay{}, Blocks: true, Rebinds: true, Elements: sqlgen.Elements, Restore: sqlgen.Restore,
+		Relay: relay.Relay{}, Blocks: true, Rebinds: true, Elements: sqlgen.Elements, Restore: wire.SetSQL,
 	}
 }

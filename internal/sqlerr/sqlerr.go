@@ -4,6 +4,7 @@ package sqlerr
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Condition is one error as each database reports it.
@@ -111,6 +112,12 @@ func Is(err error, c Condition) bool {
 
 // mySQLCheckFailed is MySQL's number where MariaDB has that of CheckFailed.
 const mySQLCheckFailed = 3819
+
+// HasNumber reports whether err is an Error with one of MySQL's numbers.
+func HasNumber(err error, numbers ...uint16) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && slices.Contains(numbers, e.Number)
+}
 
 // From returns err as a client is to see it.
 func From(err error) *Error {

@@ -64,12 +64,7 @@ func (r *Reader) probe(c shard.Conn) (query.Syntax, error) {
 	if err != nil {
 		return query.Syntax{}, err
 	}
-	var major, minor, patch int32
-	_, _ = fmt.Sscanf(row.Text(0), "%d.%d.%d", &major, &minor, &patch)
-	syntax := query.Syntax{
-		MySQL: true, MariaDB: strings.Contains(row.Text(0), "MariaDB"), Version: major*10000 + minor*100 + patch,
-		BackslashEscapes: true, FoldTables: row.Int(1) != 0,
-	}
+	syntax := wire.ServerSyntax(row.Text(0), row.Text(1))
 	r.syntax.Store(&syntax)
 	return syntax, nil
 }

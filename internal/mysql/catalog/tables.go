@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/shardway/shardway/internal/mysql/keys"
@@ -147,61 +146,6 @@ func (b *builder) addPeriod(row shard.Record) {
 			delete(b.parts, k)
 		}
 	}
-}
-
-func (b *builder) addForeignKey(row shard.Record) {
-	child, parent := b.table(row), b.catalog.Tables[b.name(row.Text(3))]
-	switch {
-	case child == nil || b.name(row.Text(2)) != b.name(b.catalog.Database):
-	case parent != nil:
-		child.ForeignKeys = append(child.ForeignKeys, &schema.ForeignKey{
-			Name: row.Text(1), Child: child, Parent: parent, OnDelete: row.Text(4), OnUpdate: row.Text(5),
-		})
-	default:
-		b.awaited[keyName{child, row.Text(1)}] = b.name(row.Text(3))
-	}
-}
-
-// keyName is a foreign key of a table.
-type keyName struct {
-	table *schema.Table
-	name  string
-}
-
-// addAwaited notes a column of a key, if that is its table's only one to a parent that does not exist.
-func (b *builder) addAwaited(key keyName, c *schema.Column) {
-	parent, awaits := b.awaited[key]
-	if !awaits || c == nil {
-		return
-	}
-	for other, name := range b.awaited {
-		if other != key && other.table == key.table && name == parent {
-			return
-		}
-	}
-	if key.table.Awaits == nil {
-		key.table.Awaits = map[schema.Name][]*schema.Column{}
-	}
-	key.table.Awaits[parent] = append(key.table.Awaits[parent], c)
-}
-
-func (b *builder) addForeignKeyPart(row shard.Record) {
-	t := b.table(row)
-	if t == nil {
-		return
-	}
-	at := slices.IndexFunc(t.ForeignKeys, func(fk *schema.ForeignKey) bool { return fk.Name == row.Text(1) })
-	if at < 0 {
-		b.addAwaited(keyName{t, row.Text(1)}, t.Column(strings.ToLower(row.Text(2))))
-		return
-	}
-	fk := t.ForeignKeys[at]
-	column, refers := t.Column(strings.ToLower(row.Text(2))), fk.Parent.Column(strings.ToLower(row.Text(3)))
-	if column == nil || refers == nil { // made under foreign_key_checks=0
-		t.ForeignKeys = slices.Delete(t.ForeignKeys, at, at+1)
-		return
-	}
-	fk.Columns, fk.Refers = append(fk.Columns, column), append(fk.Refers, refers)
 }
 
 func (b *builder) addView(row shard.Record) {

@@ -32,12 +32,6 @@ func (Dialect) Traits() txn.Traits {
 
 func column(c shard.Conn, sql string) ([]string, error) { return txn.Strings(c, wire.Codec{}, sql) }
 
-// isOneOf reports whether err has one of the error numbers.
-func isOneOf(err error, numbers ...uint16) bool {
-	e, ok := errors.AsType[*sqlerr.Error](err)
-	return ok && slices.Contains(numbers, e.Number)
-}
-
 // Check implements txn.Dialect.
 func (d Dialect) Check(c shard.Conn) error {
 	if _, err := d.Prepared(c); shard.IsServerError(err) {
@@ -185,7 +179,7 @@ func (Dialect) Aborted(c shard.Conn, err error) bool {
 		return err != nil || !slices.Contains(whole, "0")
 	}
 	// A changed row under snapshot isolation, a full lock table, a deadlock, and XA's words for these.
-	return isOneOf(err, 1020, 1206, 1213, 1402, 1613, 1614)
+	return sqlerr.HasNumber(err, 1020, 1206, 1213, 1402, 1613, 1614)
 }
 
 // Enter implements txn.Dialect. MySQL's COUNT(*) would stop at a locked row without an error.
@@ -202,7 +196,7 @@ func (Dialect) Enter(s *txn.Script, wait bool) {
 
 // Busy implements txn.Dialect. It knows a time-out, a deadlock, and MySQL's numbers for a statement's
 // time limit and for NOWAIT.
-func (Dialect) Busy(err error) bool { return isOneOf(err, 1205, 1213, 3024, 3572) }
+func (Dialect) Busy(err error) bool { return sqlerr.HasNumber(err, 1205, 1213, 3024, 3572) }
 
 // Leave implements txn.Dialect.
 func (Dialect) Leave(s *txn.Script) {

@@ -60,7 +60,7 @@ func (Dialect) Evict(c shard.Conn, name string) error {
 	if id == "" {
 		return err
 	}
-	if err := shard.Exec(c, "KILL CONNECTION "+id); !isOneOf(err, noSuchConnection) {
+	if err := shard.Exec(c, "KILL CONNECTION "+id); !sqlerr.HasNumber(err, noSuchConnection) {
 		return err
 	}
 	return nil
@@ -68,7 +68,7 @@ func (Dialect) Evict(c shard.Conn, name string) error {
 
 // Resolve implements txn.Dialect.
 func (Dialect) Resolve(c shard.Conn, name string, commit bool) error {
-	if err := shard.Exec(c, verb(commit)+name+"'"); !isOneOf(err, noSuchBranch) {
+	if err := shard.Exec(c, verb(commit)+name+"'"); !sqlerr.HasNumber(err, noSuchBranch) {
 		return err
 	}
 	return nil

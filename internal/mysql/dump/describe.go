@@ -10,6 +10,7 @@ import (
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
 )
 
 // ownPrefix starts the names of shardway's own objects.
@@ -55,7 +56,7 @@ func (Dialect) Describe(c shard.Conn, target blueprint.Target) ([]*blueprint.Obj
 			if strings.HasPrefix(row.Text(0), ownPrefix) {
 				continue
 			}
-			if err := add(row); err != nil && !hasNumber(err, noSuchTable) { // dropped since
+			if err := add(row); err != nil && !sqlerr.HasNumber(err, noSuchTable) { // dropped since
 				return nil, fmt.Errorf("reading the definition of %q: %w", row.Text(0), err)
 			}
 		}

@@ -3,7 +3,6 @@
 package dump
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,11 +26,6 @@ const (
 	privilegeNeeded   = 1227
 	definitionChanged = 1412
 )
-
-func hasNumber(err error, number uint16) bool {
-	e, ok := errors.AsType[*sqlerr.Error](err)
-	return ok && e.Number == number
-}
 
 // Dialect has no state.
 type Dialect struct{}
@@ -169,7 +163,7 @@ func (Dialect) PassCounters(source, first shard.Conn, from, to *schema.Catalog) 
 		statements = append(statements, fmt.Sprintf("DO SETVAL(%s, %s, 0, %s)", name, next[0], next[1])) // it never goes back
 	}
 	for _, sql := range statements {
-		if err := shard.Exec(first, sql); err != nil && !hasNumber(err, noSuchTable) {
+		if err := shard.Exec(first, sql); err != nil && !sqlerr.HasNumber(err, noSuchTable) {
 			return err
 		}
 	}

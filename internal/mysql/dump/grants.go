@@ -8,6 +8,7 @@ import (
 	"github.com/shardway/shardway/internal/blueprint"
 	"github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
 )
 
 // Each query gives the account, the kind and the name of the object, the privilege, its column, and
@@ -28,7 +29,7 @@ func (r *describer) addGrants() error {
 		return err
 	}
 	more, err := shard.Query(r.conn, wire.Codec{}, routineGrantsSQL)
-	if hasNumber(err, tableDenied) {
+	if sqlerr.HasNumber(err, tableDenied) {
 		r.add(&blueprint.Object{Kind: "grants", Name: "of other users", Stage: blueprint.AfterRows,
 			Why: "the source shows them only to a user with SELECT on mysql.*. Grant that to the user in its URL"})
 	} else if err != nil {

@@ -40,7 +40,7 @@ func (d Dialect) Snapshot(ctx context.Context, _ string, conns []shard.Conn) ([]
 	// Only a session that does not log gives up a table's lock at a savepoint. Without the privilege,
 	// a schema change waits for the whole snapshot.
 	for _, c := range conns {
-		if err := shard.Exec(c, "SET sql_log_bin = 0"); err != nil && !hasNumber(err, privilegeNeeded) {
+		if err := shard.Exec(c, "SET sql_log_bin = 0"); err != nil && !sqlerr.HasNumber(err, privilegeNeeded) {
 			return nil, 0, err
 		}
 	}
@@ -121,7 +121,7 @@ func (d Dialect) snapshotLocked(ctx context.Context, conns []shard.Conn) (at cha
 // Hold implements refresh.Dialect.
 func (Dialect) Hold(c shard.Conn, t *schema.Table) error {
 	err := shard.Exec(c, "SELECT 1 FROM "+t.SQL+" LIMIT 1")
-	if hasNumber(err, definitionChanged) {
+	if sqlerr.HasNumber(err, definitionChanged) {
 		return refresh.ErrRewritten
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shardway/shardway/internal/mysql/catalog"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/proxy"
@@ -70,32 +71,7 @@ func (e editor) withKeptKeys(definition string, t *schema.Table) string {
 		if at < 0 {
 			at = len(lines)
 		}
-		lines = slices.Insert(lines, at, e.keyLine(fk))
+		lines = slices.Insert(lines, at, "  "+catalog.Constraint(fk, e.Syntax))
 	}
 	return strings.Join(lines, ",\n") + definition[end:]
-}
-
-func (e editor) keyLine(fk *schema.ForeignKey) string {
-	quoting := e.Syntax
-	quoting.MySQL = !e.ANSIQuotes
-	list := func(columns []*schema.Column) string {
-		names := make([]string, len(columns))
-		for i, c := range columns {
-			names[i] = quoting.QuoteName(c.Name)
-		}
-		return strings.Join(names, ", ")
-	}
-	line := fmt.Sprintf("  CONSTRAINT %s FOREIGN KEY (%s) REFERENCES %s (%s)",
-		quoting.QuoteName(fk.Name), list(fk.Columns), quoting.QuoteName(fk.Parent.Label), list(fk.Refers))
-	usual := "NO ACTION"
-	if e.MariaDB {
-		usual = schema.Restrict
-	}
-	if fk.OnDelete != usual {
-		line += " ON DELETE " + fk.OnDelete
-	}
-	if fk.OnUpdate != usual {
-		line += " ON UPDATE " + fk.OnUpdate
-	}
-	return line
 }

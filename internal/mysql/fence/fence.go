@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shardway/shardway/internal/mysql/commit"
 	"github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
@@ -100,13 +101,7 @@ func (Fencer) SetSQL(shut bool) []string {
 
 // Undecided implements move.Fencer. A prepared branch may have dropped its shared locks, and the
 // server does not say which database it has written.
-func (Fencer) Undecided(c shard.Conn) (names []string, err error) {
-	rows, err := shard.Query(c, wire.Codec{}, "XA RECOVER")
-	for _, row := range rows {
-		names = append(names, string(row[3]))
-	}
-	return names, err
-}
+func (Fencer) Undecided(c shard.Conn) ([]string, error) { return commit.Dialect{}.Prepared(c) }
 
 // idsSQL lists a database's files or tables with their ids, from one of InnoDB's dictionaries. Those
 // may have a spelling of their own for the unusual characters of a name.

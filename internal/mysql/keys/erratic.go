@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/shardway/shardway/internal/value"
 )
 
@@ -36,7 +38,7 @@ func (c *constant) isErratic(t *value.Type) bool {
 	case value.Text, value.Enum:
 		return c.Kind == value.Wire && c.isBytes() && !c.isText(t) && (!isASCII(c.Data) || slices.Contains(wideCharsets, t.Charset))
 	case value.Date, value.Timestamp, value.Instant:
-		return c.Kind == value.Wire && byte(c.Type) == typeTime
+		return c.Kind == value.Wire && byte(c.Type) == mysql.MYSQL_TYPE_TIME
 	}
 	return false
 }

@@ -9,6 +9,8 @@ import (
 	"bytes"
 	"strings"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/shardway/shardway/internal/value"
 )
 
@@ -16,16 +18,6 @@ import (
 type Keys struct{}
 
 var _ value.Keys = Keys{}
-
-// The protocol's types that arrive as value.Wire.
-const (
-	typeTimestamp = 7
-	typeDate      = 10
-	typeTime      = 11
-	typeDatetime  = 12
-	typeTinyBlob  = 249
-	typeBlob      = 252
-)
 
 // constant is a Datum, and what it is wanted for.
 type constant struct {
@@ -124,5 +116,5 @@ func (c *constant) isNumber() bool { return c.isExact() || c.Kind == value.Appro
 
 // isBytes reports whether c is a binary string.
 func (c *constant) isBytes() bool {
-	return c.Kind == value.Bytes || c.Kind == value.Wire && typeTinyBlob <= byte(c.Type) && byte(c.Type) <= typeBlob
+	return c.Kind == value.Bytes || c.Kind == value.Wire && mysql.MYSQL_TYPE_TINY_BLOB <= byte(c.Type) && byte(c.Type) <= mysql.MYSQL_TYPE_BLOB
 }

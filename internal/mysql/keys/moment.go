@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/shardway/shardway/internal/value"
 )
 
@@ -36,7 +38,7 @@ func (c *constant) civil() (civil value.Civil, ok bool) {
 		return civil, ok && len(rest) == 0
 	}
 	data, kind := c.Data, byte(c.Type)
-	if c.Kind != value.Wire || len(data) < 4 || kind != typeDatetime && kind != typeTimestamp && (kind != typeDate || len(data) > 4) {
+	if c.Kind != value.Wire || len(data) < 4 || kind != mysql.MYSQL_TYPE_DATETIME && kind != mysql.MYSQL_TYPE_TIMESTAMP && (kind != mysql.MYSQL_TYPE_DATE || len(data) > 4) {
 		return civil, false
 	}
 	civil = value.Civil{Year: int(binary.LittleEndian.Uint16(data)), Month: int(data[2]), Day: int(data[3])}
@@ -64,7 +66,7 @@ func (c *constant) appendTime(dst value.Key, t *value.Type) (value.Key, value.Ve
 	switch {
 	case c.Kind == value.String:
 		n, ok = parseTime(c.Data)
-	case c.Kind == value.Wire && byte(c.Type) == typeTime && bytes.HasPrefix(c.Data, []byte{0, 0, 0, 0, 0}):
+	case c.Kind == value.Wire && byte(c.Type) == mysql.MYSQL_TYPE_TIME && bytes.HasPrefix(c.Data, []byte{0, 0, 0, 0, 0}):
 		n, ok = decodeClock(c.Data[5:]) // it has no sign and no days
 	}
 	if !ok || max(n, -n) > maxTime || n%t.Tick() != 0 {

@@ -6,7 +6,6 @@ package loadfmt
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -46,10 +45,7 @@ func series(n int) string {
 }
 
 // disabled reports whether an error says that local_infile is off.
-func disabled(err error) bool {
-	e, ok := errors.AsType[*sqlerr.Error](err)
-	return ok && slices.Contains([]uint16{1148, 3948, 4166}, e.Number)
-}
+func disabled(err error) bool { return sqlerr.HasNumber(err, 1148, 3948, 4166) }
 
 var (
 	rowNumber  = regexp.MustCompile(`^Row (\d+) | at row (\d+)$`)

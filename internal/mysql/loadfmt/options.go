@@ -58,19 +58,15 @@ func Split(t *write.Transfer) (write.Splitter, error) {
 }
 
 func (s *splitter) set(word string, terminator *string, text string) {
-	first := none
-	if text != "" {
-		first = int(text[0])
-	}
 	switch word {
 	case "TERMINATED":
 		*terminator = text
 	case "STARTING":
 		s.lineStart = text
 	case "ENCLOSED":
-		s.enclosure = first
+		s.enclosure = first(text)
 	case "ESCAPED":
-		s.escape = first
+		s.escape = first(text)
 	}
 }
 
@@ -128,4 +124,12 @@ func (s *splitter) findWidths() error {
 		}
 	}
 	return nil
+}
+
+// first returns the first byte of a separator, or none.
+func first(text string) int {
+	if text == "" {
+		return none
+	}
+	return int(text[0])
 }

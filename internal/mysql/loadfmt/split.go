@@ -64,13 +64,6 @@ func (s *splitter) Split(in *write.Input, to write.RowTaker) error {
 	return in.Failure(r.number)
 }
 
-func first(text string) int {
-	if text == "" {
-		return none
-	}
-	return int(text[0])
-}
-
 func (r *reader) consume() { r.in.Data, r.pos = r.in.Data[r.pos:], 0 }
 
 // plainRow returns the next line of the default format, if that has arrived and is a row as it stands.

@@ -141,7 +141,7 @@ func describe(c shard.Column) exec.Type {
 		t.Compare = bytes.Compare
 	case kind == mysql.MYSQL_TYPE_JSON:
 		t.Send, t.Subquery, t.Receive, t.Inexact = keys.JSONOrConstant(), true, fromJSONText, true
-	case c.Flags&(mysql.ENUM_FLAG|mysql.SET_FLAG) != 0:
+	case isLabelled(c):
 		t.Receive, t.Fragile = fromBase64, true
 		t.Compare, t.SortKey, t.ColumnOnly = exec.CompareDecimal, "CAST(CAST("+hole+" AS UNSIGNED) AS BINARY)", true
 	default:

@@ -12,13 +12,11 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shardway/shardway/internal/exec"
+	"github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/value"
 )
-
-// unsigned marks an unsigned type in a shard.Column.
-const unsigned = 1 << 15
 
 // Dialect implements exec.Dialect.
 type Dialect struct{}
@@ -83,7 +81,7 @@ func recodeInteger(scratch, value []byte, from, to shard.Column) ([]byte, bool) 
 
 // readInteger returns a value of the binary protocol, extended to 64 bits.
 func readInteger(value []byte, c shard.Column) (n uint64, negative bool) {
-	if negative = c.Type&unsigned == 0 && value[len(value)-1] >= 0x80; negative {
+	if negative = c.Type&wire.Unsigned == 0 && value[len(value)-1] >= 0x80; negative {
 		n = math.MaxUint64
 	}
 	for i := len(value) - 1; i >= 0; i-- {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
 )
 
 // The rights on shardway's tables that a client's reads use, and those that its writes use.
@@ -54,7 +55,7 @@ func (*Store) grant(client, own shard.Conn, rights map[string]string) error {
 	return nil
 }
 
-func isDenied(err error) bool { return isError(err, 1142) }
+func isDenied(err error) bool { return sqlerr.HasNumber(err, 1142) }
 
 func unhex(digits []byte) string {
 	text, _ := hex.DecodeString(string(digits)) // the server's digits

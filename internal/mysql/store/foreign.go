@@ -1,11 +1,11 @@
 package store
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/shardway/shardway/internal/layout"
+	"github.com/shardway/shardway/internal/mysql/catalog"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -88,26 +88,7 @@ func (s *Store) TooDeep() error {
 }
 
 func (s *Store) describe(fk *schema.ForeignKey) string {
-	list := func(columns []*schema.Column) string {
-		names := make([]string, len(columns))
-		for i, c := range columns {
-			names[i] = quote(c.Name)
-		}
-		return strings.Join(names, ", ")
-	}
-	text := fmt.Sprintf("%s, CONSTRAINT %s FOREIGN KEY (%s) REFERENCES %s (%s)",
-		quote(fk.Child.Label), quote(fk.Name), list(fk.Columns), quote(fk.Parent.Label), list(fk.Refers))
-	usual := schema.NoAction
-	if s.reader.MariaDB() {
-		usual = schema.Restrict
-	}
-	if fk.OnDelete != usual {
-		text += " ON DELETE " + fk.OnDelete
-	}
-	if fk.OnUpdate != usual {
-		text += " ON UPDATE " + fk.OnUpdate
-	}
-	return text
+	return quote(fk.Child.Label) + ", " + catalog.Constraint(fk, query.Syntax{MariaDB: s.reader.MariaDB()})
 }
 
 // Unchecked implements cluster.StepwiseDDL.
@@ -118,7 +99,7 @@ func (*Store) Unchecked(c shard.Conn, run func() error) error {
 		return err
 	}
 	err := run()
-	if mariaDB && isError(err, 1822, 1825) { // what it says when it does look at them
+	if mariaDB && sqlerr.HasNumber(err, 1822, 1825) { // what it says when it does look at them
 		return general(1005, `Can't create table (errno: 150 "Foreign key constraint is incorrectly formed"): %v`, err)
 	}
 	return err

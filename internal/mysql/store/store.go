@@ -3,7 +3,6 @@
 package store
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -107,20 +106,17 @@ func (s *Store) Duplicate(t *schema.Table, k *schema.Key, values []string) error
 	return sqlerr.New(sqlerr.Duplicate, "Duplicate entry '%s' for key '%s'", strings.Join(values, "-"), name)
 }
 
-func isError(err error, numbers ...uint16) bool {
-	e, ok := errors.AsType[*sqlerr.Error](err)
-	return ok && slices.Contains(numbers, e.Number)
-}
-
 // Lacks implements cluster.Dialect. The errors are those for a table, view, sequence, routine,
 // trigger, column or key, for the parent of a foreign key, and for a grant.
 func (*Store) Lacks(err error) bool {
-	return isError(err, 1146, 1051, 1017, 1356, 4091, 4092, 1305, 1360, 1054, 1091, 1824, 1147, 1403) ||
-		isError(err, 1005) && strings.Contains(err.Error(), "errno: 150")
+	return sqlerr.HasNumber(err, 1146, 1051, 1017, 1356, 4091, 4092, 1305, 1360, 1054, 1091, 1824, 1147, 1403) ||
+		sqlerr.HasNumber(err, 1005) && strings.Contains(err.Error(), "errno: 150")
 }
 
 // Repeated implements cluster.StepwiseDDL.
-func (s *Store) Repeated(err error) bool { return s.Lacks(err) || isError(err, 1050, 1304, 1359) }
+func (s *Store) Repeated(err error) bool {
+	return s.Lacks(err) || sqlerr.HasNumber(err, 1050, 1304, 1359)
+}
 
 // Exists implements cluster.Dialect.
 func (s *Store) Exists(c shard.Conn, table string) (bool, error) {
@@ -154,7 +150,7 @@ func (*Store) Evict(c shard.Conn, proxy int64) (int, error) {
 	}
 	for _, row := range rows {
 		const unknownThread = 1094
-		if err := shard.Exec(c, "KILL "+string(row[0])); err != nil && !isError(err, unknownThread) {
+		if err := shard.Exec(c, "KILL "+string(row[0])); err != nil && !sqlerr.HasNumber(err, unknownThread) {
 			return 0, err
 		}
 	}

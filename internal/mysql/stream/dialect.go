@@ -5,7 +5,6 @@ package stream
 import (
 	"fmt"
 	"log/slog"
-	"math/big"
 	"strconv"
 	"strings"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/shardway/shardway/internal/replicate/change"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
-	"github.com/shardway/shardway/internal/value"
 )
 
 // offsetBits is the part of a position that is an offset in a file. The rest is the file's number.
@@ -83,54 +81,3 @@ func (Dialect) LockedSQL(name string) string {
 
 // EmptySQL implements replicate.Dialect.
 func (Dialect) EmptySQL(t *schema.Table) string { return "DELETE FROM " + t.SQL }
-
-// ChildrenSQL implements replicate.Cascader.
-func (Dialect) ChildrenSQL(t *schema.Table, columns, key []*schema.Column, among [][][]byte, except [][]byte, limit int) string {
-	rows := make([]string, len(among))
-	for i, row := range among {
-		rows[i] = "(" + list(key, func(k int, c *schema.Column) string { return Constant(c.Type, row[k]) }) + ")"
-	}
-	where := "(" + list(key, func(_ int, c *schema.Column) string { return c.SQL }) + ") IN (" + strings.Join(rows, ", ") + ")"
-	if except != nil {
-		same := make([]string, len(key))
-		for k, c := range key {
-			if same[k] = c.SQL + " <=> " + Constant(c.Type, except[k]); c.Type.Charset != "" {
-				same[k] = "CAST(CONVERT(" + c.SQL + " USING utf8mb4) AS BINARY) <=> CAST(" + Constant(c.Type, except[k]) + " AS BINARY)"
-			}
-		}
-		where += " AND NOT (" + strings.Join(same, " AND ") + ")"
-	}
-	values := list(columns, func(_ int, c *schema.Column) string { return Canonical(c) })
-	return fmt.Sprintf("SELECT %s FROM %s WHERE %s LIMIT %d", values, t.SQL, where, limit)
-}
-
-func list(columns []*schema.Column, spell func(int, *schema.Column) string) string {
-	items := make([]string, len(columns))
-	for i, c := range columns {
-		items[i] = spell(i, c)
-	}
-	return strings.Join(items, ", ")
-}
-
-// Canonical returns an expression for a column's canonical value. A FLOAT would be printed with six digits.
-func Canonical(c *schema.Column) string {
-	if c.Type.Name == "float" {
-		return c.SQL + " + 0e0"
-	}
-	return c.SQL
-}
-
-// Constant spells a canonical value so that it compares with its column exactly.
-func Constant(t *value.Type, v []byte) string {
-	switch {
-	case v == nil:
-		return "NULL"
-	case t.Name == "bit":
-		return new(big.Int).SetBytes(v).String()
-	case t.Family == value.Binary:
-		return "_binary " + string(syntax.AppendBytes(nil, v))
-	case t.Family == value.Number && len(v) > 0 && len(strings.Trim(string(v), "0123456789.-")) == 0 && !strings.Contains(string(v), "--"):
-		return string(v)
-	}
-	return syntax.QuoteString(string(v))
-}

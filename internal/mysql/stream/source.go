@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/cespare/xxhash/v2"
-
+	"github.com/shardway/shardway/internal/mysql/wire"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/replicate"
 	"github.com/shardway/shardway/internal/replicate/change"
-	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 )
@@ -146,12 +144,7 @@ func (s *source) Identity(ctx context.Context) (string, error) {
 // syntax returns how the server reads the statements in its log, unless their sql_mode differs.
 func (s *source) syntax(ctx context.Context) (query.Syntax, error) {
 	values, err := s.variables(ctx, "version", "lower_case_table_names")
-	var major, minor, patch int32
-	_, _ = fmt.Sscanf(values["version"], "%d.%d.%d", &major, &minor, &patch) // missing parts count as zero
-	return query.Syntax{
-		MySQL: true, MariaDB: strings.Contains(values["version"], "MariaDB"), Version: major*10000 + minor*100 + patch,
-		BackslashEscapes: true, FoldTables: values["lower_case_table_names"] != "0",
-	}, err
+	return wire.ServerSyntax(values["version"], values["lower_case_table_names"]), err
 }
 
 // Attach implements replicate.Source. The log is kept for as long as the server's settings say.
@@ -171,90 +164,3 @@ func (s *source) Now(ctx context.Context) (change.Position, error) {
 
 // Head implements replicate.Source.
 func (s *source) Head(ctx context.Context) (change.Position, error) { return s.Now(ctx) }
-
-// The queries of Tables. The first column of each is a table's name. They group nothing by it, since
-// the catalog may ignore its case.
-const (
-	tablesSQL = `SELECT table_name FROM information_schema.tables
-		WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE' AND table_name NOT LIKE '!_shardway!_%' ESCAPE '!' ORDER BY CAST(table_name AS BINARY)`
-	columnsSQL = `SELECT table_name, column_name, CONCAT_WS(' ', column_type, collation_name), COALESCE(generation_expression, '') <> '',
-		MD5(CONCAT_WS(' ', is_nullable, column_default, extra, generation_expression))
-		FROM information_schema.columns WHERE table_schema = DATABASE() ORDER BY ordinal_position`
-	indexesSQL = `SELECT table_name, index_name, non_unique, CONCAT_WS(' ', column_name, sub_part), seq_in_index FROM information_schema.statistics
-		WHERE table_schema = DATABASE() ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index`
-	constraintsSQL = `SELECT table_name, constraint_name FROM information_schema.table_constraints WHERE table_schema = DATABASE() ORDER BY constraint_name`
-	cascadesSQL    = `SELECT table_name, constraint_name, delete_rule, update_rule FROM information_schema.referential_constraints
-		WHERE constraint_schema = DATABASE() AND (delete_rule IN ('CASCADE', 'SET NULL') OR update_rule IN ('CASCADE', 'SET NULL')) ORDER BY constraint_name`
-	referencesSQL = `SELECT table_name, constraint_name, referenced_table_name, column_name, referenced_column_name, referenced_table_schema = DATABASE()
-		FROM information_schema.key_column_usage WHERE table_schema = DATABASE() AND referenced_table_name IS NOT NULL ORDER BY ordinal_position`
-)
-
-// Tables implements replicate.Source.
-func (s *source) Tables(ctx context.Context) (tables []change.Table, err error) {
-	results, err := s.Query(ctx, tablesSQL, columnsSQL, indexesSQL, constraintsSQL, cascadesSQL, referencesSQL)
-	if err != nil {
-		return nil, err
-	}
-	about := make([]map[string][]shard.Record, len(results))
-	for i, rows := range results {
-		about[i] = map[string][]shard.Record{}
-		for _, row := range rows {
-			about[i][row.Text(0)] = append(about[i][row.Text(0)], row)
-		}
-	}
-	for _, row := range results[0] {
-		name := row.Text(0)
-		t := describe(name, about[1][name], about[2][name], about[3][name])
-		for _, rules := range about[4][name] {
-			cascade, err := cascadeOf(rules, about[5][name])
-			if err != nil {
-				return nil, err
-			}
-			t.Cascades = append(t.Cascades, cascade)
-		}
-		if len(t.Columns) > 0 { // or it has just been dropped
-			tables = append(tables, t)
-		}
-	}
-	return tables, nil
-}
-
-func describe(name string, columns, indexes, constraints []shard.Record) change.Table {
-	t, rest := change.Table{Name: schema.Name{Name: name}}, xxhash.New()
-	for _, r := range columns {
-		t.Columns = append(t.Columns, change.Column{Name: r.Text(1), Type: r.Text(2), Generated: r.Bool(3)})
-		_, _ = fmt.Fprintf(rest, "%q", r)
-	}
-	for _, r := range indexes {
-		switch _, _ = fmt.Fprintf(rest, "%q", r); {
-		case r.Bool(2):
-		case r.Int(4) == 1:
-			t.Keys = append(t.Keys, r.Text(3))
-		default:
-			t.Keys[len(t.Keys)-1] += "," + r.Text(3)
-		}
-	}
-	_, _ = fmt.Fprintf(rest, "%q", constraints)
-	t.Rest = fmt.Sprintf("%x", rest.Sum64())
-	return t
-}
-
-func cascadeOf(rules shard.Record, references []shard.Record) (change.Cascade, error) {
-	action := func(rule string) string {
-		if rule == "CASCADE" || rule == "SET NULL" {
-			return rule
-		}
-		return ""
-	}
-	c := change.Cascade{OnDelete: action(rules.Text(2)), OnUpdate: action(rules.Text(3))}
-	for _, r := range references {
-		if r.Text(1) != rules.Text(1) {
-			continue
-		}
-		if !r.Bool(5) {
-			return c, cannot("foreign key %q of table %q cascades from another database, which the binary log does not show. Drop its actions", r[1], r[0])
-		}
-		c.Parent, c.Columns, c.Refers = schema.Name{Name: r.Text(2)}, append(c.Columns, r.Text(3)), append(c.Refers, r.Text(4))
-	}
-	return c, nil
-}

@@ -4,11 +4,16 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"math/big"
 	"net/netip"
 	"strconv"
+	"strings"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 	binlog "github.com/go-mysql-org/go-mysql/replication"
+
+	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/value"
 )
 
 // speller appends the canonical form of a value that the parser has read.
@@ -138,4 +143,27 @@ func appendSet(dst []byte, labels [][]byte, n uint64) []byte {
 		dst = append(dst, label...)
 	}
 	return dst
+}
+
+// Canonical returns an expression for a column's canonical value. A FLOAT would be printed with six digits.
+func Canonical(c *schema.Column) string {
+	if c.Type.Name == "float" {
+		return c.SQL + " + 0e0"
+	}
+	return c.SQL
+}
+
+// Constant spells a canonical value so that it compares with its column exactly.
+func Constant(t *value.Type, v []byte) string {
+	switch {
+	case v == nil:
+		return "NULL"
+	case t.Name == "bit":
+		return new(big.Int).SetBytes(v).String()
+	case t.Family == value.Binary:
+		return "_binary " + string(syntax.AppendBytes(nil, v))
+	case t.Family == value.Number && len(v) > 0 && len(strings.Trim(string(v), "0123456789.-")) == 0 && !strings.Contains(string(v), "--"):
+		return string(v)
+	}
+	return syntax.QuoteString(string(v))
 }

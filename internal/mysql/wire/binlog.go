@@ -7,7 +7,6 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
-	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 )
 
@@ -49,12 +48,4 @@ func (b *Binlog) Next() ([]byte, error) {
 		return nil, b.c.connector.names.parseError(packet)
 	}
 	return nil, b.c.fail(errors.New("the server has ended its binary log"))
-}
-
-// LogEndSQL returns a query for the file and the offset at which a server's binary log ends.
-func LogEndSQL(server query.Syntax) string {
-	if server.MariaDB || server.Version < 80200 {
-		return "SHOW MASTER STATUS"
-	}
-	return "SHOW BINARY LOG STATUS"
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/shardway/shardway/internal/value"
 )
 
-// unsigned marks the Type of a shard.Column or a shard.Param.
-const unsigned = 1 << 15
+// Unsigned marks the Type of a shard.Column or a shard.Param.
+const Unsigned = 1 << 15
 
 const (
 	utf8mb4GeneralID = 45
@@ -91,7 +91,7 @@ func (Codec) Columns(h shard.Header) []shard.Column {
 		c.Name, c.Binary = string(d.name), binaryRows
 		c.Charset, c.Length, c.Type = uint16(f.fixed(2)), uint32(f.fixed(4)), uint32(f.fixed(1))
 		if c.Flags = uint16(f.fixed(2)); c.Flags&mysql.UNSIGNED_FLAG != 0 {
-			c.Type |= unsigned
+			c.Type |= Unsigned
 		}
 		if c.Modifier = int32(f.fixed(1)); c.Flags&(mysql.ENUM_FLAG|mysql.SET_FLAG) != 0 {
 			c.Table, c.Origin = string(d.baseTable), string(d.baseName)
@@ -232,7 +232,7 @@ func spellNumber(dst []byte, p shard.Param) (value.Kind, []byte) {
 		number = math.Float64frombits(binary.LittleEndian.Uint64(p.Data))
 	default:
 		bits := (&fields{rest: p.Data}).fixed(len(p.Data))
-		if p.Type&unsigned != 0 {
+		if p.Type&Unsigned != 0 {
 			return value.Integer, strconv.AppendUint(dst, bits, 10)
 		}
 		unused := 64 - 8*len(p.Data)

@@ -33,7 +33,7 @@ func TestSplitJoinAndTrim(t *testing.T) {
 		}
 		all, few := fetch("*"), fetch("id, a, b")
 		columns := codec.Columns(all.header)
-		equal(t, "column", columns[4], shard.Column{Name: "d", Type: 8 | unsigned, Length: 20, Charset: binaryID, Flags: mysql.UNSIGNED_FLAG, Binary: binaryRows})
+		equal(t, "column", columns[4], shard.Column{Name: "d", Type: 8 | Unsigned, Length: 20, Charset: binaryID, Flags: mysql.UNSIGNED_FLAG, Binary: binaryRows})
 		equal(t, "trimmed", codec.Trim(all.header, 3), few.header)
 		for i, row := range all.rows {
 			values := must(codec.Split(nil, columns, row))
@@ -60,10 +60,10 @@ func TestDatum(t *testing.T) {
 		want      string
 	}{
 		{mysql.MYSQL_TYPE_TINY, 0, "\xff", value.Integer, "-1"},
-		{mysql.MYSQL_TYPE_TINY, unsigned, "\xff", value.Integer, "255"},
+		{mysql.MYSQL_TYPE_TINY, Unsigned, "\xff", value.Integer, "255"},
 		{mysql.MYSQL_TYPE_YEAR, 0, "\xe8\x07", value.Integer, "2024"},
 		{mysql.MYSQL_TYPE_INT24, 0, "\xfe\xff\xff\xff", value.Integer, "-2"},
-		{mysql.MYSQL_TYPE_LONGLONG, unsigned, "\xff\xff\xff\xff\xff\xff\xff\xff", value.Integer, "18446744073709551615"},
+		{mysql.MYSQL_TYPE_LONGLONG, Unsigned, "\xff\xff\xff\xff\xff\xff\xff\xff", value.Integer, "18446744073709551615"},
 		{mysql.MYSQL_TYPE_FLOAT, 0, "\xcd\xcc\xcc\x3d", value.Approximate, "0.10000000149011612"},
 		{mysql.MYSQL_TYPE_DOUBLE, 0, "\x00\x00\x00\x00\x00\x00\x1c\x40", value.Approximate, "7"},
 		{mysql.MYSQL_TYPE_DOUBLE, 0, "\x00\x00\x00\x00\x00\x00\xf0\x7f", value.Unknown, ""},

@@ -13,7 +13,7 @@ import (
 
 // greetedID returns the collation that the first shard's greeting names. Some clients answer with it.
 func greetedID(defaults *shard.Settings) byte {
-	id, _ := strconv.ParseUint(reported(defaults, reportedGreeting), 10, 8)
+	id, _ := strconv.ParseUint(defaults.Report(reportedGreeting), 10, 8)
 	return cmp.Or(byte(id), utf8mb4GeneralID)
 }
 
@@ -23,9 +23,9 @@ func (c *conn) resultsCollation(s *shard.Settings, changed []string) []string {
 	if c.version.mariaDB || !slices.Contains(changed, reportedCollation) && !slices.Contains(changed, "character_set_results") {
 		return nil
 	}
-	name := reported(s, reportedCollation)
+	name := s.Report(reportedCollation)
 	known, err := charset.GetCollationByName(strings.Replace(name, "utf8mb3_", "utf8_", 1))
-	if err != nil || !strings.HasPrefix(name, reported(s, "character_set_results")+"_") {
+	if err != nil || !strings.HasPrefix(name, s.Report("character_set_results")+"_") {
 		return nil
 	}
 	return []string{"@@SESSION.character_set_results=" + strconv.Itoa(known.ID)}

@@ -213,22 +213,3 @@ func (c *conn) Cancel(ctx context.Context) error {
 	}
 	return err
 }
-
-// version is a server's release.
-type version struct {
-	text    string // as VERSION() has it
-	number  int32
-	mariaDB bool
-}
-
-// mariaDBPrefix comes before the version in the greeting of MariaDB 10.
-const mariaDBPrefix = "5.5.5-"
-
-func parseVersion(greeted string) version {
-	v := version{text: strings.TrimPrefix(greeted, mariaDBPrefix)}
-	v.mariaDB = v.text != greeted || strings.Contains(greeted, "MariaDB")
-	var major, minor, patch int32
-	_, _ = fmt.Sscanf(v.text, "%d.%d.%d", &major, &minor, &patch) // missing parts count as zero
-	v.number = major*10000 + minor*100 + patch
-	return v
-}

@@ -175,7 +175,7 @@ func (s *clientStatement) bind(f *fields) bool {
 	nulls := f.take((len(s.params) + 7) / 8)
 	if f.fixed(1) != 0 {
 		for i := range s.params {
-			s.params[i].Type = uint32(f.fixed(2)) & (unsigned | 0xff)
+			s.params[i].Type = uint32(f.fixed(2)) & (Unsigned | 0xff)
 		}
 		s.typed = !f.bad
 	}

@@ -83,7 +83,7 @@ func (p *peer) restrict() error {
 // greet sends the first packet, and returns the capabilities that it offers.
 func (p *peer) greet(secure bool) (offered uint32, err error) {
 	defaults := p.listener.server.Defaults()
-	p.id, p.version = p.listener.server.NewID(), parseVersion(reported(defaults, reportedVersion))
+	p.id, p.version = p.listener.server.NewID(), parseVersion(defaults.Report(reportedVersion))
 	p.challenge = make([]byte, challengeSize)
 	_, _ = rand.Read(p.challenge) // it never fails
 	for i, b := range p.challenge {
@@ -193,7 +193,7 @@ func (p *peer) admit(ctx context.Context, c credentials) error {
 		Login:           shard.Login{User: c.user, Password: password, Flags: p.capabilities & resultFlags},
 		MultiStatements: true, // COM_SET_OPTION can change it, so peer.query checks
 	}
-	hello.Setup, hello.Names = p.version.collationSetup(c.collation, reported(server.Defaults(), reportedCollation))
+	hello.Setup, hello.Names = p.version.collationSetup(c.collation, server.Defaults().Report(reportedCollation))
 	session, err := server.Open(ctx, hello)
 	if err != nil {
 		return p.hangUp(err)

@@ -82,7 +82,7 @@ func TestDefaultsAreDropped(t *testing.T) {
 	c := newConn(t)
 	defaults := c.Settings()
 	equal(t, "key", defaults.Key, "")
-	equal(t, "version", reported(defaults, reportedVersion), one(t, c, "SELECT VERSION()"))
+	equal(t, "version", defaults.Report(reportedVersion), one(t, c, "SELECT VERSION()"))
 	names := append([]string{"unique_checks", "timestamp", "@a", "insert_id", "last_insert_id"}, charsetNames...)
 	set(t, c, "SET NAMES latin1, unique_checks = 0, timestamp = 5, @a = 1", names...)
 	s := set(t, c, "SET NAMES utf8mb4, unique_checks = 1, timestamp = DEFAULT, @a = NULL, insert_id = 9, last_insert_id = 3", names...)

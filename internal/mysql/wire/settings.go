@@ -22,15 +22,6 @@ const (
 	reportedCollation = "collation_connection"
 )
 
-func reported(s *shard.Settings, name string) string {
-	for _, setting := range s.Reported {
-		if setting.Name == name {
-			return setting.Value
-		}
-	}
-	return ""
-}
-
 // newSettings returns the settings of a session whose variables differ from a new one's by values.
 func (c *conn) newSettings(values variables, manual bool) (*shard.Settings, error) {
 	all := maps.Clone(c.initial)

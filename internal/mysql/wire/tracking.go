@@ -36,7 +36,7 @@ func (o *output) appendTracked(dst []byte, r shard.Result) ([]byte, uint16) {
 }
 
 func appendChanges(dst []byte, before, now *shard.Settings) []byte {
-	names := strings.Split(reported(now, trackedVariables), ",")
+	names := strings.Split(now.Report(trackedVariables), ",")
 	if names[0] == "*" {
 		names = []string{"character_set_connection"}
 		for _, setting := range now.Reported {
@@ -56,7 +56,7 @@ func trackedValue(s *shard.Settings, name string) string {
 	if alias, ok := aliases[name]; ok {
 		kept = alias
 	}
-	switch value := reported(s, kept); {
+	switch value := s.Report(kept); {
 	case kept != name && strings.HasPrefix(kept, "collation_"):
 		charset, _, _ := strings.Cut(value, "_")
 		return charset

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
+	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 )
 
@@ -86,7 +87,7 @@ func (v version) reference(scope, name string) string {
 	return "@@" + scope + "." + quoteName(name)
 }
 
-func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+func quoteName(name string) string { return query.Syntax{MySQL: true}.QuoteName(name) }
 
 // readVariables returns the values of variables, given as references.
 func (c *conn) readVariables(references []string) ([]string, error) {
@@ -155,7 +156,7 @@ func userValue(column shard.Column, data []byte, charset, collation string) stri
 		}
 	case fixedSize(fieldType) < 0:
 		return fmt.Sprintf("_%s X'%x' COLLATE %s", charset, data, quoteName(collation))
-	case column.Type&unsigned != 0:
+	case column.Type&Unsigned != 0:
 		return "CAST(" + text + " AS UNSIGNED)"
 	}
 	return text

@@ -13,6 +13,11 @@ const plainSettings = `SELECT pg_catalog.set_config(name, value, true) FROM (VAL
 // ours holds for the namespace n of the application's objects. Only the system's start with pg_.
 const ours = `n.nspname !~ '^pg_' AND n.nspname NOT IN ('information_schema', 'shardway')`
 
+// OwnTables is a FROM clause for the application's tables and partitions, as c in namespace n. They
+// are those that are captured, and that a fence covers.
+const OwnTables = `pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace AND c.relkind IN ('r', 'p') AND ` + ours + `
+	AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')`
+
 // firstOID is above the objects that the system has from the start.
 const firstOID = `16384`
 

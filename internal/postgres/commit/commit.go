@@ -6,7 +6,6 @@
 package commit
 
 import (
-	"encoding/hex"
 	"errors"
 	"slices"
 	"strconv"
@@ -142,7 +141,7 @@ func verb(commit bool) string {
 func (Dialect) Assign(from, to *shard.Settings) string {
 	var calls []string
 	assign := func(name, value string) {
-		calls = append(calls, "pg_catalog.set_config("+literal(name)+", "+value+", true)")
+		calls = append(calls, "pg_catalog.set_config("+wire.Literal(name)+", "+value+", true)")
 	}
 	for _, old := range slices.Backward(from.Values) { // the role first, which may lack privileges
 		if !slices.ContainsFunc(to.Values, func(v shard.Setting) bool { return v.Name == old.Name }) {
@@ -151,18 +150,13 @@ func (Dialect) Assign(from, to *shard.Settings) string {
 	}
 	for _, v := range to.Values {
 		if !slices.Contains(from.Values, v) {
-			assign(v.Name, literal(v.Value))
+			assign(v.Name, wire.Literal(v.Value))
 		}
 	}
 	if len(calls) == 0 {
 		return ""
 	}
 	return "SELECT ARRAY[" + strings.Join(calls, ", ") + "] IS NULL"
-}
-
-// literal spells UTF-8 text so that it means the same under any settings.
-func literal(text string) string {
-	return "pg_catalog.convert_from(pg_catalog.decode('" + hex.EncodeToString([]byte(text)) + "', 'hex'), 'UTF8')"
 }
 
 // Aborted implements txn.Dialect. A failed block can always return to a savepoint.

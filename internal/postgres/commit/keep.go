@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgtype"
+
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/txn"
 )
-
-const textOID = 25
 
 // keeper implements txn.Keeper. A cursor keeps its snapshot, and so does what a stable function opens
 // for one of its rows. So each step of an endless cursor opens the next query, whose text it takes
@@ -48,12 +48,12 @@ func (keeper) Within(r *shard.Request, syntax query.Syntax) ([]*shard.Request, e
 		return nil, err
 	}
 	const declare = "DECLARE shardway_text NO SCROLL CURSOR FOR "
-	source := &shard.Request{SQL: []byte(declare + "SELECT $1"), Params: []shard.Param{{Type: textOID, Data: r.SQL}}}
+	source := &shard.Request{SQL: []byte(declare + "SELECT $1"), Params: []shard.Param{{Type: pgtype.TextOID, Data: r.SQL}}}
 	if template, constants := withConstants(text); len(constants) > 0 {
 		// The query itself does not run here. It gives the parameters their types.
 		source.SQL = fmt.Appendf(nil, declare+"WITH shardway_unused AS (%s) SELECT pg_catalog.format($%d, VARIADIC ARRAY[%s])",
 			text.Bytes(text.All()), len(r.Params)+1, strings.Join(constants, ", "))
-		source.Params = append(slices.Clip(r.Params), shard.Param{Type: textOID, Data: template})
+		source.Params = append(slices.Clip(r.Params), shard.Param{Type: pgtype.TextOID, Data: template})
 	}
 	rows := &shard.Request{SQL: []byte("FETCH ALL shardway_rows"), Formats: r.Formats}
 	return []*shard.Request{source, shard.Text("MOVE shardway_snapshot"), rows, shard.Text("CLOSE shardway_rows")}, nil

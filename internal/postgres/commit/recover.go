@@ -108,7 +108,7 @@ func (Dialect) Deadlock() error {
 
 // RestorePoint implements txn.Dialect. The switch lets the point reach the archive at once.
 func (Dialect) RestorePoint(c shard.Conn, name string) (string, error) {
-	at, err := txn.Strings(c, wire.Codec{}, "SELECT pg_catalog.pg_create_restore_point("+literal(name)+"), pg_catalog.pg_switch_wal()")
+	at, err := column(c, "SELECT pg_catalog.pg_create_restore_point("+wire.Literal(name)+"), pg_catalog.pg_switch_wal()")
 	if err != nil {
 		return "", err
 	}

@@ -2,8 +2,6 @@ package copyfmt
 
 import (
 	"bytes"
-	"strconv"
-	"strings"
 
 	"github.com/shardway/shardway/internal/write"
 )
@@ -31,9 +29,7 @@ type lineReader struct {
 }
 
 func (s *splitter) splitLines(in *write.Input, to write.RowTaker) error {
-	version, _, _ := strings.Cut(s.Settings.Report("server_version"), ".")
-	major, _ := strconv.Atoi(strings.TrimRightFunc(version[:min(2, len(version))], func(r rune) bool { return r < '0' || r > '9' }))
-	lines := lineReader{layout: s.options.layout(), in: in, strictMarker: major >= 18}
+	lines := lineReader{layout: s.options.layout(), in: in, strictMarker: s.Settings.Syntax.Version >= 180000}
 	fields := newFieldReader(lines.layout)
 	if s.options["header"].isOn() {
 		line, _, err := lines.next()

@@ -78,7 +78,7 @@ func newObject(heading string, row shard.Record) *blueprint.Object {
 
 // DefineSetup implements blueprint.Dialect.
 func (Dialect) DefineSetup() (string, []string) {
-	return setup(append(valueSettings(), shard.Setting{Name: "check_function_bodies", Value: "off"}))
+	return wire.Setup(append(valueSettings(), shard.Setting{Name: "check_function_bodies", Value: "off"}))
 }
 
 // DocumentTable implements blueprint.Dialect.

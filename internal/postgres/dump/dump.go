@@ -31,19 +31,10 @@ func valueSettings() []shard.Setting {
 	}
 }
 
-func setup(settings []shard.Setting) (sql string, names []string) {
-	calls := make([]string, len(settings))
-	for i, s := range settings {
-		calls[i] = fmt.Sprintf("pg_catalog.set_config('%s', '%s', false)", s.Name, s.Value)
-		names = append(names, strings.ToLower(s.Name))
-	}
-	return "SELECT " + strings.Join(calls, ", "), names
-}
-
 // ReadSetup implements refresh.Dialect. Without row_security, a policy is an error and not a filter.
 // With a low random_page_cost, a list of keys is looked up in an index.
 func (Dialect) ReadSetup() string {
-	sql, _ := setup(append(valueSettings(), shard.Setting{Name: "row_security", Value: "off"}, shard.Setting{Name: "shardway.pass", Value: "on"},
+	sql, _ := wire.Setup(append(valueSettings(), shard.Setting{Name: "row_security", Value: "off"}, shard.Setting{Name: "shardway.pass", Value: "on"},
 		shard.Setting{Name: "jit", Value: "off"}, shard.Setting{Name: "random_page_cost", Value: "0.1"}, shard.Setting{Name: "idle_session_timeout", Value: "0"}))
 	return sql
 }

@@ -1,7 +1,7 @@
 package facade
 
 import (
-	"encoding/hex"
+	"bytes"
 	"encoding/json"
 	"net"
 	"slices"
@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/shardway/shardway/internal/postgres/wire"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
@@ -29,8 +30,7 @@ func (e *editor) sessions() []proxy.Connection {
 // A session shows as the connection that is running its statement, if there is one.
 func (e *editor) activity() (string, error) {
 	backends, err := e.AskBackends(e.sessions(), func(ids string) string {
-		return "SELECT pid, pg_catalog.encode(pg_catalog.convert_to(pg_catalog.to_json(a)::pg_catalog.text, 'UTF8'), 'hex')" +
-			" FROM pg_catalog.pg_stat_activity a WHERE pid IN (" + ids + ")"
+		return "SELECT pid, " + wire.HexSQL("pg_catalog.to_json(a)::pg_catalog.text") + " FROM pg_catalog.pg_stat_activity a WHERE pid IN (" + ids + ")"
 	})
 	if err != nil {
 		return "", err
@@ -58,8 +58,7 @@ var states = map[shard.TxStatus]string{0: "active", shard.Idle: "idle", shard.Ac
 func (e *editor) details(c proxy.Connection, backends map[txn.Backend]shard.Record) map[string]any {
 	row := map[string]any{"query": "", "backend_type": "client backend", "client_port": -1}
 	if len(c.Backends) > 0 && backends[c.Backends[0]] != nil {
-		text, _ := hex.AppendDecode(nil, backends[c.Backends[0]][1])
-		decoder := json.NewDecoder(strings.NewReader(string(text)))
+		decoder := json.NewDecoder(bytes.NewReader(wire.FromHex(backends[c.Backends[0]][1])))
 		decoder.UseNumber()
 		_ = decoder.Decode(&row) // the server's own JSON
 	}
@@ -99,11 +98,10 @@ func (e *editor) preparedStatements() string {
 
 // roles returns the names of the rows of pg_roles that meet a condition for the client.
 func (e *editor) roles(condition string) (map[string]bool, error) {
-	rows, err := e.Ask(0, "SELECT pg_catalog.encode(pg_catalog.convert_to(rolname, 'UTF8'), 'hex') FROM pg_catalog.pg_roles WHERE rolcanlogin AND ("+condition+")")
+	rows, err := e.Ask(0, "SELECT "+wire.HexSQL("rolname")+" FROM pg_catalog.pg_roles WHERE rolcanlogin AND ("+condition+")")
 	names := map[string]bool{}
 	for _, row := range rows {
-		name, _ := hex.AppendDecode(nil, row[0]) // the server's digits
-		names[string(name)] = true
+		names[string(wire.FromHex(row[0]))] = true
 	}
 	return names, err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/shardway/shardway/internal/postgres/catalog"
 	"github.com/shardway/shardway/internal/postgres/wire"
 	"github.com/shardway/shardway/internal/shard"
 )
@@ -28,11 +29,6 @@ var check = fmt.Sprintf(`IF current_setting('shardway.pass', true) IS DISTINCT F
 	END IF;`, lock, shut)
 
 const traits = "LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp"
-
-// tables selects the application's tables and partitions, as c.
-const tables = `pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-	WHERE c.relkind IN ('r', 'p') AND n.nspname !~ '^pg_' AND n.nspname NOT IN ('information_schema', 'shardway')
-	AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')`
 
 // PassSQL implements move.Fencer.
 func (Fencer) PassSQL() string {
@@ -60,8 +56,8 @@ func (Fencer) Install(c shard.Conn, alterable bool) error {
 
 // Additions implements move.Fencer. A statement trigger is not inherited, so each partition gets its own.
 func (Fencer) Additions(c shard.Conn) (steps [][]string, err error) {
-	rows, err := shard.Query(c, wire.Codec{}, `SELECT c.oid::regclass FROM `+tables+`
-		AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgname = '_shardway_fence' AND tgenabled = 'A')`)
+	rows, err := shard.Query(c, wire.Codec{}, `SELECT c.oid::regclass FROM `+catalog.OwnTables+`
+		WHERE NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgname = '_shardway_fence' AND tgenabled = 'A')`)
 	for _, row := range rows {
 		table := string(row[0])
 		steps = append(steps, []string{
@@ -101,7 +97,7 @@ func (Fencer) Undecided(shard.Conn) ([]string, error) { return nil, nil }
 // Stamps implements move.Fencer.
 func (Fencer) Stamps(c shard.Conn) (map[string]string, error) {
 	rows, err := shard.Query(c, wire.Codec{}, `SELECT c.oid::regclass, concat(c.relfilenode,
-		ARRAY(SELECT (attnum, attname, atttypid, atttypmod)::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum)) FROM `+tables)
+		ARRAY(SELECT (attnum, attname, atttypid, atttypmod)::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum)) FROM `+catalog.OwnTables)
 	stamps := map[string]string{}
 	for _, row := range rows {
 		stamps[string(row[0])] = string(row[1])

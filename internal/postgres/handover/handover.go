@@ -3,7 +3,6 @@
 package handover
 
 import (
-	"encoding/hex"
 	"fmt"
 
 	"github.com/shardway/shardway/internal/postgres/wire"
@@ -55,18 +54,17 @@ END $$`
 
 // Memory implements proxy.Handover.
 func (Handover) Memory(c shard.Conn) (m proxy.Memory, err error) {
-	const inHex = "encode(convert_to(%s, 'UTF8'), 'hex')"
 	results, err := shard.QueryGroup(c, wire.Codec{}, setup, drawnSQL,
-		fmt.Sprintf("SELECT "+inHex+", "+inHex+`, split_part(pair, ':', 2) FROM unnest(string_to_array(current_setting('shardway.drawn', true), ','))
+		"SELECT "+wire.HexSQL("nspname")+", "+wire.HexSQL("relname")+`, split_part(pair, ':', 2) FROM unnest(string_to_array(current_setting('shardway.drawn', true), ','))
 			WITH ORDINALITY p (pair, place) LEFT JOIN pg_class c ON c.oid = split_part(pair, ':', 1)::oid
-			LEFT JOIN pg_namespace n ON n.oid = relnamespace ORDER BY place`, "nspname", "relname"),
+			LEFT JOIN pg_namespace n ON n.oid = relnamespace ORDER BY place`,
 		"SELECT pg_listening_channels()")
 	if err != nil {
 		return m, err
 	}
 	m.Current = map[schema.Name]int64{}
 	for _, row := range results[2][min(1, len(results[2])):] {
-		name := schema.Name{Schema: unhex(row[0]), Name: unhex(row[1])}
+		name := schema.Name{Schema: string(wire.FromHex(row[0])), Name: string(wire.FromHex(row[1]))}
 		if m.Current[name] = row.Int(2); row.Int(2) == results[2][0].Int(2) {
 			m.Last = name
 		}
@@ -75,11 +73,6 @@ func (Handover) Memory(c shard.Conn) (m proxy.Memory, err error) {
 		m.Channels = append(m.Channels, row.Text(0))
 	}
 	return m, nil
-}
-
-func unhex(digits []byte) string {
-	text, _ := hex.AppendDecode(nil, digits) // the server spelled it
-	return string(text)
 }
 
 // Farewell implements proxy.Handover. Residue misses nothing, but the round trip brings in the last

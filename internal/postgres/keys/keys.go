@@ -8,6 +8,8 @@ import (
 	"bytes"
 	"encoding/binary"
 
+	"github.com/jackc/pgx/v5/pgtype"
+
 	"github.com/shardway/shardway/internal/value"
 )
 
@@ -16,32 +18,12 @@ type Keys struct{}
 
 var _ value.Keys = Keys{}
 
-// The OIDs of the types whose parameters are read here.
-const (
-	oidBool        = 16
-	oidBytea       = 17
-	oidName        = 19
-	oidInt8        = 20
-	oidInt2        = 21
-	oidInt4        = 23
-	oidText        = 25
-	oidFloat4      = 700
-	oidFloat8      = 701
-	oidUnknown     = 705
-	oidBpchar      = 1042
-	oidVarchar     = 1043
-	oidDate        = 1082
-	oidTime        = 1083
-	oidTimestamp   = 1114
-	oidTimestamptz = 1184
-	oidNumeric     = 1700
-	oidUUID        = 2950
-	firstUserOID   = 16384
-)
+// firstUserOID is above those of the built-in types.
+const firstUserOID = 16384
 
 // constant is a Datum as PostgreSQL types it, and what it is wanted for.
 type constant struct {
-	oid     uint32 // oidUnknown takes the column's type
+	oid     uint32 // pgtype.UnknownOID takes the column's type
 	binary  bool
 	data    []byte
 	mode    value.Mode
@@ -78,13 +60,13 @@ func appendKey(dst value.Key, t *value.Type, d value.Datum, m value.Mode, storin
 		if n, ok := value.ParseInt(d.Data); ok && t.Bits > 0 {
 			return value.AppendInt(dst, n), value.Known
 		}
-		c.oid = oidInt8
+		c.oid = pgtype.Int8OID
 	case value.Decimal:
-		c.oid = oidNumeric
+		c.oid = pgtype.NumericOID
 	case value.String:
-		c.oid = oidUnknown
+		c.oid = pgtype.UnknownOID
 	case value.Bool:
-		c.oid = oidBool
+		c.oid = pgtype.BoolOID
 	case value.Wire:
 		c.oid, c.binary = d.Type, d.Binary
 	default:
@@ -116,7 +98,9 @@ func (c *constant) appendKey(dst value.Key, t *value.Type) (value.Key, value.Ver
 }
 
 // is reports whether c has, or will take, a column's type.
-func (c *constant) is(oid uint32) bool { return c.oid == oid || c.oid == oidUnknown && !c.binary }
+func (c *constant) is(oid uint32) bool {
+	return c.oid == oid || c.oid == pgtype.UnknownOID && !c.binary
+}
 
 // word reads a signed integer of the given size in the binary format.
 func word(data []byte, size int) (int64, bool) {

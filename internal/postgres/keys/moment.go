@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"math"
 
+	"github.com/jackc/pgx/v5/pgtype"
+
 	"github.com/shardway/shardway/internal/value"
 )
 
@@ -11,7 +13,7 @@ import (
 const epochDays = 10957
 
 var momentOIDs = [...]uint32{
-	value.Date: oidDate, value.Time: oidTime, value.Timestamp: oidTimestamp, value.Instant: oidTimestamptz,
+	value.Date: pgtype.DateOID, value.Time: pgtype.TimeOID, value.Timestamp: pgtype.TimestampOID, value.Instant: pgtype.TimestamptzOID,
 }
 
 func (c *constant) appendMoment(dst value.Key, t *value.Type) (value.Key, value.Verdict) {

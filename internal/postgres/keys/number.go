@@ -4,17 +4,19 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/jackc/pgx/v5/pgtype"
+
 	"github.com/shardway/shardway/internal/value"
 )
 
 func (c *constant) appendNumber(dst value.Key, t *value.Type) (value.Key, value.Verdict) {
-	if c.oid == oidFloat4 || c.oid == oidFloat8 {
+	if c.oid == pgtype.Float4OID || c.oid == pgtype.Float8OID {
 		return c.appendFloatAsNumber(dst, t)
 	}
 	var room value.Room
 	x, ok := c.exact(&room)
 	switch {
-	case !ok, c.oid == oidUnknown && t.Bits > 0 && !value.IsInteger(trimSpaces(c.data)):
+	case !ok, c.oid == pgtype.UnknownOID && t.Bits > 0 && !value.IsInteger(trimSpaces(c.data)):
 		return dst, value.Ask
 	case t.Scale < 0 && t.Length >= 0 && c.storing:
 		return dst, value.Ask
@@ -29,10 +31,10 @@ func (c *constant) appendNumber(dst value.Key, t *value.Type) (value.Key, value.
 // exact reads an integer, a numeric, or untyped text that spells one.
 func (c *constant) exact(room *value.Room) (value.Exact, bool) {
 	switch {
-	case c.binary && c.oid == oidNumeric:
+	case c.binary && c.oid == pgtype.NumericOID:
 		return decodeNumeric(room, c.data)
 	case c.binary:
-	case c.oid == oidUnknown, c.oid == oidNumeric, c.oid == oidInt2, c.oid == oidInt4, c.oid == oidInt8:
+	case c.oid == pgtype.UnknownOID, c.oid == pgtype.NumericOID, c.oid == pgtype.Int2OID, c.oid == pgtype.Int4OID, c.oid == pgtype.Int8OID:
 		return value.ParseExact(room, trimSpaces(c.data))
 	}
 	return value.Exact{}, false
@@ -80,11 +82,11 @@ func (c *constant) appendFloatAsNumber(dst value.Key, t *value.Type) (value.Key,
 // float reads c as a float4 or a float8.
 func (c *constant) float(oid uint32) (float64, bool) {
 	switch {
-	case !c.binary && oid == oidFloat4:
+	case !c.binary && oid == pgtype.Float4OID:
 		return value.ParseFloat(c.data, 32)
 	case !c.binary:
 		return value.ParseFloat(c.data, 64)
-	case oid == oidFloat4:
+	case oid == pgtype.Float4OID:
 		bits, ok := word(c.data, 4)
 		return float64(math.Float32frombits(uint32(bits))), ok
 	}
@@ -93,12 +95,12 @@ func (c *constant) float(oid uint32) (float64, bool) {
 }
 
 func (c *constant) appendFloat(dst value.Key, t *value.Type) (value.Key, value.Verdict) {
-	own := uint32(oidFloat8)
+	own := uint32(pgtype.Float8OID)
 	if t.Name == "float4" {
-		own = oidFloat4
+		own = pgtype.Float4OID
 	}
-	exact := !c.binary && (c.oid == oidInt8 || c.oid == oidNumeric)
-	if c.is(own) || exact && own == oidFloat8 {
+	exact := !c.binary && (c.oid == pgtype.Int8OID || c.oid == pgtype.NumericOID)
+	if c.is(own) || exact && own == pgtype.Float8OID {
 		if f, ok := c.float(own); ok {
 			return value.AppendFloat(dst, f), value.Known
 		}

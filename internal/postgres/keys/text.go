@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"unicode/utf8"
 
+	"github.com/jackc/pgx/v5/pgtype"
+
 	"github.com/shardway/shardway/internal/value"
 )
 
@@ -13,11 +15,11 @@ const maxName = 63
 func (c *constant) appendText(dst value.Key, t *value.Type) (value.Key, value.Verdict) {
 	text := c.data
 	switch {
-	case !c.isText(t), !c.mode.Readable(text), len(text) > maxName && (t.Name == "name" || c.oid == oidName):
+	case !c.isText(t), !c.mode.Readable(text), len(text) > maxName && (t.Name == "name" || c.oid == pgtype.NameOID):
 		return dst, value.Ask
-	case c.oid == oidBpchar && !c.storing && t.Name != "text" && !t.Fixed:
+	case c.oid == pgtype.BPCharOID && !c.storing && t.Name != "text" && !t.Fixed:
 		return dst, value.Many // the column's trailing spaces stop counting
-	case c.oid == oidBpchar || t.Fixed:
+	case c.oid == pgtype.BPCharOID || t.Fixed:
 		text = bytes.TrimRight(text, " ")
 	}
 	if c.storing {
@@ -32,9 +34,9 @@ func (c *constant) appendText(dst value.Key, t *value.Type) (value.Key, value.Ve
 // isText reports whether c's bytes are the text that a column of type t takes it for.
 func (c *constant) isText(t *value.Type) bool {
 	switch c.oid {
-	case oidUnknown, oidText, oidVarchar, oidBpchar, oidName:
+	case pgtype.UnknownOID, pgtype.TextOID, pgtype.VarcharOID, pgtype.BPCharOID, pgtype.NameOID:
 		return true
-	case oidInt8:
+	case pgtype.Int8OID:
 		return c.storing && !c.binary && value.IsPlainInteger(c.data)
 	}
 	// Only citext and domains over text compare with citext; one over char(n) would lose its spaces.
@@ -58,14 +60,14 @@ func appendLower(dst value.Key, text []byte) (value.Key, value.Verdict) {
 
 // appendLabel appends the key of an enum, which is its label in either format.
 func (c *constant) appendLabel(dst value.Key) (value.Key, value.Verdict) {
-	if c.oid != oidUnknown && c.oid < firstUserOID || !c.mode.Readable(c.data) {
+	if c.oid != pgtype.UnknownOID && c.oid < firstUserOID || !c.mode.Readable(c.data) {
 		return dst, value.Ask
 	}
 	return value.AppendBytes(dst, c.data), value.Known
 }
 
 func (c *constant) appendBytea(dst value.Key) (value.Key, value.Verdict) {
-	if !c.is(oidBytea) {
+	if !c.is(pgtype.ByteaOID) {
 		return dst, value.Ask
 	}
 	if c.binary || bytes.IndexByte(c.data, '\\') < 0 && (value.Mode{}).Readable(c.data) {
@@ -82,7 +84,7 @@ func (c *constant) appendBytea(dst value.Key) (value.Key, value.Verdict) {
 func (c *constant) appendUUID(dst value.Key) (value.Key, value.Verdict) {
 	text := c.data
 	switch {
-	case !c.is(oidUUID):
+	case !c.is(pgtype.UUIDOID):
 		return dst, value.Ask
 	case c.binary:
 		return value.AppendBytes(dst, text), value.Known
@@ -98,7 +100,7 @@ func (c *constant) appendUUID(dst value.Key) (value.Key, value.Verdict) {
 
 func (c *constant) appendBool(dst value.Key) (value.Key, value.Verdict) {
 	text := c.data
-	if !c.is(oidBool) {
+	if !c.is(pgtype.BoolOID) {
 		return dst, value.Ask
 	}
 	if c.binary {

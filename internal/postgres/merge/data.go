@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/jackc/pgx/v5/pgtype"
+
 	"github.com/shardway/shardway/internal/exec"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/value"
@@ -75,10 +77,10 @@ func (d *data) writeFrom(b *rewrite.Builder) {
 	b.SQL(" FROM (SELECT ")
 	for i, array := range d.arrays {
 		// Dimensions, whether it may hold NULLs, the type of its elements, its length, its first index.
-		for at, field := range [...]uint32{1, 1, textOID, d.rows, 1} {
+		for at, field := range [...]uint32{1, 1, pgtype.TextOID, d.rows, 1} {
 			binary.BigEndian.PutUint32(array[4*at:], field)
 		}
-		b.Comma(i).SQL("pg_catalog.unnest(").Param(shard.Param{Type: textArrayOID, Binary: true, Data: array}).SQL(") AS ", exec.ColumnName(i))
+		b.Comma(i).SQL("pg_catalog.unnest(").Param(shard.Param{Type: pgtype.TextArrayOID, Binary: true, Data: array}).SQL(") AS ", exec.ColumnName(i))
 	}
 	if d.rows > manyRows {
 		// A statement that repeats gets a generic plan, which takes every array for a short one.

@@ -5,6 +5,8 @@
 package merge
 
 import (
+	"github.com/jackc/pgx/v5/pgtype"
+
 	"github.com/shardway/shardway/internal/exec"
 	"github.com/shardway/shardway/internal/postgres/keys"
 	"github.com/shardway/shardway/internal/query"
@@ -12,12 +14,8 @@ import (
 	"github.com/shardway/shardway/internal/value"
 )
 
-const (
-	textOID      = 25
-	textArrayOID = 1009
-	recordOID    = 2249
-	firstUserOID = 16384
-)
+// firstUserOID is above those of the built-in types.
+const firstUserOID = 16384
 
 // Dialect implements exec.Dialect.
 type Dialect struct{}
@@ -41,5 +39,5 @@ func (Dialect) Rules(query.Syntax) *exec.Rules { return &rules }
 // Recode implements exec.Dialect. A type of the application's has another OID on each shard, and a
 // whole row of data is a record.
 func (Dialect) Recode(_, value []byte, from, to shard.Column) ([]byte, bool) {
-	return value, to.Type >= firstUserOID && (from.Type >= firstUserOID || from.Type == recordOID || !to.Binary)
+	return value, to.Type >= firstUserOID && (from.Type >= firstUserOID || from.Type == pgtype.RecordOID || !to.Binary)
 }

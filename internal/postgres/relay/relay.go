@@ -70,15 +70,11 @@ func (Relay) Take(c shard.Conn, after int64) (send *shard.Request, last int64, m
 
 // asArray and fromArray carry a column in hex, since the sender's encoding may lack its characters.
 func asArray(column string) string {
-	return asHex("pg_catalog.array_agg(" + column + " ORDER BY place)::pg_catalog.text")
+	return wire.HexSQL("pg_catalog.array_agg(" + column + " ORDER BY place)::pg_catalog.text")
 }
 
 func fromArray(digits string) string {
-	return "pg_catalog.unnest(pg_catalog.convert_from(pg_catalog.decode(" + digits + ", 'hex'), 'UTF8')::pg_catalog.text[])"
-}
-
-func asHex(text string) string {
-	return "pg_catalog.encode(pg_catalog.convert_to(" + text + ", 'UTF8'), 'hex')"
+	return "pg_catalog.unnest(" + wire.FromHexSQL(digits) + "::pg_catalog.text[])"
 }
 
 // Divert implements proxy.Relay.
@@ -101,14 +97,14 @@ func (Relay) Divert(c shard.Conn) (err error) {
 
 // replacements returns a statement for each routine that has yet to be diverted.
 func replacements(c shard.Conn) (statements []string, err error) {
-	rows, err := shard.Query(c, wire.Codec{}, `SELECT `+asHex("pg_catalog.pg_get_functiondef(p.oid)")+`, pg_catalog.current_setting('standard_conforming_strings')
+	rows, err := shard.Query(c, wire.Codec{}, `SELECT `+wire.HexSQL("pg_catalog.pg_get_functiondef(p.oid)")+`, pg_catalog.current_setting('standard_conforming_strings')
 		FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_language l ON l.oid = p.prolang
 		WHERE l.lanname IN ('sql', 'plpgsql') AND p.oid >= 16384 AND p.pronamespace <> 'shardway'::pg_catalog.regnamespace
 		AND NOT pg_catalog.pg_is_other_temp_schema(p.pronamespace) AND (p.prosrc ILIKE '%notify%' OR p.prosqlbody IS NOT NULL)`)
 	for _, row := range rows {
-		definition, _ := hex.AppendDecode(nil, row[0]) // the server's digits
+		definition := wire.FromHex(row[0])
 		if changed := diverted(definition, query.Syntax{BackslashEscapes: string(row[1]) == "off"}, true, "SELECT"); !slices.Equal(changed, definition) {
-			statements = append(statements, "DO $$BEGIN EXECUTE pg_catalog.convert_from(pg_catalog.decode('"+hex.EncodeToString(changed)+"', 'hex'), 'UTF8'); END$$")
+			statements = append(statements, "DO $$BEGIN EXECUTE "+wire.FromHexSQL("'"+hex.EncodeToString(changed)+"'")+"; END$$")
 		}
 	}
 	return statements, err

@@ -12,9 +12,7 @@ import (
 	"github.com/shardway/shardway/internal/postgres/keys"
 	"github.com/shardway/shardway/internal/postgres/staging"
 	"github.com/shardway/shardway/internal/postgres/store"
-	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
-	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/internal/write"
@@ -93,13 +91,4 @@ func duplicate(t *schema.Table, k *schema.Key, values []string) error {
 		e.Detail = fmt.Sprintf("Key (%s)=(%s) already exists.", strings.Join(names, ", "), strings.Join(values, ", "))
 	}
 	return e
-}
-
-// Restore returns a statement that gives settings these values.
-func Restore(syntax query.Syntax, settings []shard.Setting) string {
-	calls := make([]string, len(settings))
-	for i, s := range settings {
-		calls[i] = fmt.Sprintf("pg_catalog.set_config(%s, %s, false)", syntax.QuoteString(s.Name), syntax.QuoteString(s.Value))
-	}
-	return "SELECT " + strings.Join(calls, ", ")
 }

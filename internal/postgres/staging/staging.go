@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shardway/shardway/internal/postgres/wire"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -65,12 +66,7 @@ func Dialect() write.StagingDialect {
 }
 
 func settings(all []shard.Setting) (s write.JobSettings) {
-	calls := make([]string, len(all))
-	for i, setting := range all {
-		calls[i] = fmt.Sprintf("pg_catalog.set_config('%s', '%s', false)", setting.Name, setting.Value)
-		s.Names = append(s.Names, setting.Name)
-	}
-	s.Setup = "SELECT " + strings.Join(calls, ", ")
+	s.Setup, s.Names = wire.Setup(all)
 	return s
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shardway/shardway/internal/postgres/catalog"
 	"github.com/shardway/shardway/internal/replicate"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
@@ -49,7 +50,7 @@ func notesSQL(name string) string {
 }
 
 func (s *source) publishAll(ctx context.Context, name string) error {
-	tables := "SELECT c.oid FROM " + ownTables
+	tables := "SELECT c.oid FROM " + catalog.OwnTables
 	if s.shard {
 		tables += " UNION ALL SELECT 'shardway.directory'::regclass"
 	}

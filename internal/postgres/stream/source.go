@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shardway/shardway/internal/postgres/catalog"
 	"github.com/shardway/shardway/internal/replicate"
 	"github.com/shardway/shardway/internal/replicate/change"
 	"github.com/shardway/shardway/internal/schema"
@@ -23,11 +24,6 @@ type source struct {
 	shard bool
 }
 
-// ownTables selects the application's tables and partitions, as c in namespace n.
-const ownTables = `pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-	AND c.relkind IN ('r', 'p') AND n.nspname !~ '^pg_' AND n.nspname NOT IN ('information_schema', 'shardway')
-	AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')`
-
 // checkSQL returns one sentence for each thing that is wrong.
 const checkSQL = `SELECT problem FROM (VALUES
 	(pg_is_in_recovery(), 'it is a standby. Give the URL of the primary'),
@@ -40,9 +36,9 @@ const checkSQL = `SELECT problem FROM (VALUES
 		format('its user may not create a publication. Run GRANT CREATE ON DATABASE %I TO %I', current_database(), current_user))
 	) c (wrong, problem) WHERE wrong
 	UNION ALL SELECT format('its user does not own table %s. Run GRANT %s TO %I', min(c.oid::regclass::text), c.relowner::regrole, current_user)
-	FROM ` + ownTables + ` WHERE NOT pg_has_role(c.relowner, 'USAGE') GROUP BY c.relowner
+	FROM ` + catalog.OwnTables + ` WHERE NOT pg_has_role(c.relowner, 'USAGE') GROUP BY c.relowner
 	UNION ALL SELECT format('table %s could not be updated once it is published, since column %I is virtual. Make the column STORED', c.oid::regclass, a.attname)
-	FROM ` + ownTables + ` JOIN pg_attribute a ON a.attrelid = c.oid WHERE a.attgenerated = 'v' AND NOT a.attisdropped
+	FROM ` + catalog.OwnTables + ` JOIN pg_attribute a ON a.attrelid = c.oid WHERE a.attgenerated = 'v' AND NOT a.attisdropped
 	UNION ALL SELECT format('table %s could not be updated under REPLICA IDENTITY FULL, since publication %I lists its columns. Publish the whole table there',
 		prrelid::regclass, pubname)
 	FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid WHERE to_jsonb(r) ->> 'prattrs' IS NOT NULL AND (pubupdate OR pubdelete)`
@@ -69,7 +65,7 @@ func (s *source) Identity(ctx context.Context) (string, error) {
 }
 
 // tablesSQL has a row for each column. Nothing in it waits for a lock on a table.
-const tablesSQL = `WITH RECURSIVE t AS (SELECT c.*, n.nspname FROM ` + ownTables + `),
+const tablesSQL = `WITH RECURSIVE t AS (SELECT c.*, n.nspname FROM ` + catalog.OwnTables + `),
 	tree (root, oid) AS (SELECT oid, oid FROM t WHERE NOT relispartition
 		UNION ALL SELECT root, inhrelid FROM tree JOIN pg_inherits ON inhparent = tree.oid JOIN t ON t.oid = inhrelid AND relispartition),
 	parts AS (SELECT root, md5(string_agg(oid::text, ' ' ORDER BY oid)) AS members, md5(string_agg(relfilenode::text, ' ' ORDER BY oid)) AS storage,

@@ -83,7 +83,7 @@ func defineSQL(names []string) string {
 	}
 	calls := make([]string, len(names))
 	for i, name := range names {
-		calls[i] = "pg_catalog.set_config(" + literal(name) + ", NULL, false)"
+		calls[i] = "pg_catalog.set_config(" + Literal(name) + ", NULL, false)"
 	}
 	return "SELECT ARRAY[" + strings.Join(calls, ", ") + "] IS NULL;"
 }

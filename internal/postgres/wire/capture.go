@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"encoding/hex"
 	"maps"
 	"slices"
 	"strconv"
@@ -101,35 +100,22 @@ func (b *baseline) carries(name string, setting []byte, named bool) bool {
 func (c *conn) readSettings(names []string, all bool) (map[string][]byte, error) {
 	rows := make([]string, len(names))
 	for i, name := range names {
-		rows[i] = "(" + literal(name) + ")"
+		rows[i] = "(" + Literal(name) + ")"
 	}
 	source := "VALUES " + strings.Join(rows, ", ")
 	if all {
 		source += " UNION SELECT name FROM pg_catalog.pg_settings WHERE source OPERATOR(pg_catalog.=) 'session'"
 	}
-	sql := "SELECT " + hexSQL("name") + ", " + hexSQL("pg_catalog.current_setting(name, true)") + " FROM (" + source + ") AS names (name)"
+	sql := "SELECT " + HexSQL("name") + ", " + HexSQL("pg_catalog.current_setting(name, true)") + " FROM (" + source + ") AS names (name)"
 	result, err := shard.Query(c, Codec{}, sql)
 	if err != nil {
 		return nil, err
 	}
 	found := make(map[string][]byte, len(result))
 	for _, row := range result {
-		found[strings.ToLower(string(fromHex(row[0])))] = fromHex(row[1])
+		found[strings.ToLower(string(FromHex(row[0])))] = FromHex(row[1])
 	}
 	return found, nil
-}
-
-// hexSQL brings text back as UTF-8, whatever the client's encoding is.
-func hexSQL(expression string) string {
-	return "pg_catalog.encode(pg_catalog.convert_to(" + expression + ", 'UTF8'), 'hex')"
-}
-
-func fromHex(digits []byte) []byte {
-	if digits == nil {
-		return nil
-	}
-	text, _ := hex.AppendDecode([]byte{}, digits)
-	return text
 }
 
 // newSettings describes the session, which must have exactly these values.

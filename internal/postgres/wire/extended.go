@@ -3,9 +3,9 @@ package wire
 import (
 	"encoding/binary"
 	"slices"
-	"strings"
 
 	"github.com/shardway/shardway/internal/endpoint"
+	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 )
@@ -231,7 +231,7 @@ func (c *client) describePortal(name []byte) error {
 // describeCursor describes a portal that DECLARE made, as psycopg asks for.
 func (c *client) describeCursor(name []byte) error {
 	if len(name) > 0 {
-		fetch := `FETCH NEXT FROM "` + strings.ReplaceAll(string(name), `"`, `""`) + `"`
+		fetch := "FETCH NEXT FROM " + query.Syntax{}.QuoteName(string(name))
 		if s, err := c.session.Prepare([]byte(fetch), nil); err == nil && s.Header != nil {
 			c.output().description(s.Header, nil)
 			return nil

@@ -10,7 +10,7 @@ import (
 
 // objectsSQL lists the application's types, with the tables that they are the rows of. The names
 // come out alike under any settings.
-var objectsSQL = `SELECT t.oid, ` + hexSQL("n.nspname") + ` || '.' || ` + hexSQL("t.typname") + `, t.typrelid, t.typbasetype,
+var objectsSQL = `SELECT t.oid, ` + HexSQL("n.nspname") + ` || '.' || ` + HexSQL("t.typname") + `, t.typrelid, t.typbasetype,
 	t.typinput = 'pg_catalog.array_in'::pg_catalog.regproc, t.typtype = 'm',
 	(SELECT r.rngsubtype FROM pg_catalog.pg_range r WHERE t.typtype IN ('r', 'm') AND t.oid IN (r.rngtypid, r.rngmultitypid))
 	FROM pg_catalog.pg_type t JOIN pg_catalog.pg_namespace n ON n.oid = t.typnamespace WHERE t.oid >= 16384 AND n.nspname !~ '^pg_'`

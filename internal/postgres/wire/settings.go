@@ -2,7 +2,6 @@ package wire
 
 import (
 	"cmp"
-	"encoding/hex"
 	"errors"
 	"maps"
 	"slices"
@@ -218,16 +217,8 @@ func assignSQL(values []shard.Setting) string {
 	}
 	calls := make([]string, len(values))
 	for i, v := range values {
-		calls[i] = "pg_catalog.set_config(" + literal(v.Name) + ", " + literal(v.Value) + ", false)"
+		calls[i] = "pg_catalog.set_config(" + Literal(v.Name) + ", " + Literal(v.Value) + ", false)"
 	}
 	// The values themselves might have no form in the client's encoding.
 	return "SELECT ARRAY[" + strings.Join(calls, ", ") + "] IS NULL"
-}
-
-// literal spells UTF-8 text in ASCII, so that it means the same under any settings.
-func literal(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '\'' || r == '\\' }) {
-		return "'" + text + "'"
-	}
-	return "pg_catalog.convert_from(pg_catalog.decode('" + hex.EncodeToString([]byte(text)) + "', 'hex'), 'UTF8')"
 }
