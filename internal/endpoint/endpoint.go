@@ -1,5 +1,8 @@
 // Package endpoint is what a wire protocol needs of the proxy. The protocols import it, and the
-// proxy implements it.
+// proxy implements it. It knows no packets and no routing.
+//
+// A protocol checks a client's password, opens a Session, and then takes turns: it waits for a
+// command with Drain.Await, and runs it on the Session, which gives the results to an Output.
 package endpoint
 
 import (

@@ -12,7 +12,6 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/shardway/shardway/internal/endpoint"
-	"github.com/shardway/shardway/internal/shard"
 )
 
 // clientWindow is the only buffer that an idle client holds.
@@ -36,8 +35,7 @@ type peer struct {
 	socket   net.Conn
 	in       reader
 	output
-	// waiting is set while the end of Serve's context may close the socket. Whoever clears it wins.
-	waiting atomic.Bool
+	drain endpoint.Drain
 
 	id              uint32
 	challenge       []byte
@@ -53,12 +51,8 @@ func (l *Listener) Serve(ctx context.Context, conn net.Conn) error {
 	p := &peer{listener: l, in: reader{window: make([]byte, clientWindow)}}
 	p.attach(conn)
 	defer p.close()
-	p.waiting.Store(true)
-	defer context.AfterFunc(ctx, func() {
-		if p.waiting.CompareAndSwap(true, false) {
-			_ = conn.Close()
-		}
-	})()
+	p.drain.Begin() // until the client has proved its password
+	defer p.drain.Watch(ctx, func() { _ = conn.Close() })()
 	err := p.logIn(ctx)
 	for err == nil {
 		err = p.serveCommand(ctx)
@@ -86,18 +80,12 @@ func (p *peer) closeSession() {
 
 // serveCommand waits for a command and answers it. io.EOF is the orderly end.
 func (p *peer) serveCommand(ctx context.Context) error {
-	idle := p.session.Status() == shard.Idle
-	if idle && !p.session.Idle() {
-		return io.EOF
-	}
-	p.waiting.Store(idle)
-	if idle && ctx.Err() != nil {
-		return io.EOF
-	}
-	p.session.Wait(nil)
-	packet, err := p.read()
-	p.session.Resume()
-	if idle && !p.waiting.Swap(false) || p.session.Ended() != nil {
+	var packet []byte
+	err := p.drain.Await(p.session, nil, func() (err error) {
+		packet, err = p.read()
+		return err
+	})
+	if errors.Is(err, endpoint.ErrDrained) || p.session.Ended() != nil {
 		return io.EOF
 	}
 	if err != nil {

@@ -182,7 +182,7 @@ func (p *peer) admit(ctx context.Context, c credentials) error {
 	if c.plugin == mysql.AUTH_CACHING_SHA2_PASSWORD {
 		p.out.packet([]byte{mysql.MORE_DATE_HEADER, mysql.CACHE_SHA2_FAST_AUTH})
 	}
-	p.waiting.Store(false)
+	p.drain.End()
 	p.in.limit = maxPayload
 	p.in.large.release()
 	if err := p.socket.SetDeadline(time.Time{}); err != nil {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"sync"
 	"time"
 
 	"github.com/xdg-go/scram"
@@ -40,12 +39,11 @@ func NewListener(server endpoint.Server) *Listener {
 // nil if the client left or was sent away.
 func (l *Listener) Serve(ctx context.Context, conn net.Conn) error {
 	c := &client{Listener: l, socket: conn, in: newReader(conn, clientReadSize)}
-	c.wait.socket = conn
 	defer func() { _ = c.socket.Close() }()
 	if err := conn.SetDeadline(time.Now().Add(loginTimeout)); err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, c.wait.interrupt)()
+	defer c.drain.Watch(ctx, func() { _ = conn.SetReadDeadline(time.Unix(1, 0)) })()
 
 	err := c.login(ctx)
 	if err == nil {
@@ -53,6 +51,9 @@ func (l *Listener) Serve(ctx context.Context, conn net.Conn) error {
 		defer c.dropPortals()
 		err = c.serve()
 		err = cmp.Or(c.session.Ended(), err)
+	}
+	if errors.Is(err, endpoint.ErrDrained) {
+		err = errShutdown
 	}
 	if e, ok := errors.AsType[*sqlerr.Error](err); ok {
 		_ = conn.SetWriteDeadline(time.Now().Add(farewellTimeout))
@@ -67,34 +68,6 @@ func (l *Listener) Serve(ctx context.Context, conn net.Conn) error {
 
 var errShutdown = sqlerr.New(shuttingDown, "terminating connection due to administrator command")
 
-// idleWait lets a shutdown interrupt the reads between begin and end, and no others.
-type idleWait struct {
-	socket net.Conn
-
-	mutex            sync.Mutex
-	waiting, stopped bool
-}
-
-func (w *idleWait) interrupt() {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	w.stopped = true
-	if w.waiting {
-		_ = w.socket.SetReadDeadline(time.Unix(1, 0))
-	}
-}
-
-// begin and end report whether the client may go on.
-func (w *idleWait) begin() bool { return w.set(true) }
-func (w *idleWait) end() bool   { return w.set(false) }
-
-func (w *idleWait) set(waiting bool) bool {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	w.waiting = waiting
-	return !w.stopped
-}
-
 // client is one client's connection.
 type client struct {
 	*Listener
@@ -102,7 +75,7 @@ type client struct {
 	in      reader
 	out     *writer // nil while there is nothing to send
 	gone    error   // a write has failed
-	wait    idleWait
+	drain   endpoint.Drain
 	session endpoint.Session
 	binding scram.ChannelBinding // to the certificate that it was shown, if any
 
@@ -196,24 +169,11 @@ func (c *client) ready() error {
 		return err
 	}
 	c.in.shrink(clientKeepSize)
-	if status != shard.Idle {
-		return c.awaitCommand()
+	if status == shard.Idle {
+		c.dropPortals()
 	}
-	c.dropPortals()
-	if !c.session.Idle() || !c.wait.begin() {
-		return errShutdown
-	}
-	err := c.awaitCommand()
-	if !c.wait.end() {
-		return errShutdown
-	}
-	return err
-}
-
-// awaitCommand waits for the start of the client's next message.
-func (c *client) awaitCommand() error {
-	c.session.Wait(c)
-	_, err := c.in.peek(headLength)
-	c.session.Resume()
-	return err
+	return c.drain.Await(c.session, c, func() error {
+		_, err := c.in.peek(headLength)
+		return err
+	})
 }

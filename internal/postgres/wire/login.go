@@ -28,12 +28,12 @@ const (
 
 // login takes a client from its first byte to an open session. A cancel request ends in io.EOF.
 func (c *client) login(ctx context.Context) error {
-	if !c.wait.begin() {
-		return errShutdown
+	if !c.drain.Begin() {
+		return endpoint.ErrDrained
 	}
 	hello, err := c.greet()
-	if !c.wait.end() {
-		return errShutdown
+	if !c.drain.End() {
+		return endpoint.ErrDrained
 	}
 	if err != nil {
 		return err
