@@ -1,6 +1,9 @@
 package commit
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -115,13 +118,11 @@ func (Dialect) Post(c shard.Conn, proxy, notice string) error {
 	return shard.Exec(c, "REPLACE INTO _shardway_waiting VALUES ('"+proxy+"', '"+notice+"', UTC_TIMESTAMP(3))")
 }
 
-func isMariaDB(c shard.Conn) bool { return c.Settings().Syntax.MariaDB }
-
 // waitsSQL lists waiters and holders. To MariaDB, all transactions that have only shared locks are
 // number 0, so each of them counts as the holder of any one's lock. MySQL's
 // blocking_thread_id is the waiter's own where the holder has only inserted the row.
 func waitsSQL(c shard.Conn) string {
-	if isMariaDB(c) {
+	if c.Settings().Syntax.MariaDB {
 		return `SELECT DISTINCT waiter.trx_mysql_thread_id, holder.trx_mysql_thread_id FROM information_schema.INNODB_LOCK_WAITS w
 			JOIN information_schema.INNODB_TRX waiter ON waiter.trx_requested_lock_id = w.requested_lock_id
 			JOIN information_schema.INNODB_TRX holder ON holder.trx_id = w.blocking_trx_id AND holder.trx_lock_structs > 0`
@@ -148,4 +149,13 @@ func (Dialect) Survey(c shard.Conn) ([]txn.Wait, []string, error) {
 // Deadlock implements txn.Dialect.
 func (Dialect) Deadlock() error {
 	return sqlerr.New(sqlerr.Deadlock, "Deadlock found when trying to get lock; try restarting transaction")
+}
+
+// RestorePoint implements txn.Dialect. A binary log takes no names.
+func (Dialect) RestorePoint(c shard.Conn, _ string) (string, error) {
+	rows, err := shard.Query(c, wire.Codec{}, wire.LogEndSQL(c.Settings().Syntax))
+	if len(rows) == 0 {
+		return "", cmp.Or(err, errors.New("its server has no binary log to restore from. Start it with log_bin"))
+	}
+	return fmt.Sprintf("--stop-position=%s in %s", rows[0][1], rows[0][0]), nil
 }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -116,12 +117,9 @@ func (p *peer) setOption(body []byte) error {
 func (p *peer) listFields(body []byte) error {
 	const maxArguments = 1 << 10
 	f := fields{rest: body}
-	table, pattern := f.terminated(), string(f.terminated())
+	table, pattern := f.terminated(), cmp.Or(string(f.terminated()), "%")
 	if len(body) > maxArguments {
 		return malformedError()
-	}
-	if pattern == "" {
-		pattern = "%"
 	}
 	wildcards := strings.NewReplacer(`\\%`, "%", `\\_`, "_", "%", ".*", "_", ".")
 	wanted, err := regexp.Compile("(?is)^" + wildcards.Replace(regexp.QuoteMeta(pattern)) + "$")

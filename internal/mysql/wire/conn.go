@@ -55,7 +55,7 @@ type conn struct {
 	status  uint16
 
 	statements statementCache
-	session
+	sessionState
 }
 
 // reply is what one request of a group is waiting for.

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -62,14 +63,8 @@ func newConnector(address, logicalDatabase string) (shard.Connector, error) {
 	}
 	k.owner.User = u.User.Username()
 	k.owner.Password, _ = u.User.Password()
-	host, port := u.Hostname(), u.Port()
-	if host == "" {
-		host = "localhost"
-	}
-	if port == "" {
-		port = "3306"
-	}
-	k.address = net.JoinHostPort(host, port)
+	host := cmp.Or(u.Hostname(), "localhost")
+	k.address = net.JoinHostPort(host, cmp.Or(u.Port(), "3306"))
 	options, err := url.ParseQuery(u.RawQuery)
 	if err != nil {
 		return nil, fmt.Errorf("the URL's options: %w", err)

@@ -1,5 +1,5 @@
 // Package wire speaks the MySQL protocol on both sides of the proxy: to shards, as a
-// shard.Connector, and to clients, as a Listener.
+// shard.Connector, and to clients, as a Listener. Type conn is the first side, and type peer the second.
 //
 // It knows packets, logins and session variables, and nothing of routing. Rows pass through as the
 // payloads that the shard sent. A Connector, a Listener and the Codec are safe for concurrent use;

@@ -8,12 +8,14 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 )
 
-// session is what a conn knows of its variables on the server.
-type session struct {
+// sessionState is what a conn knows of its variables on the server.
+type sessionState struct {
 	initial    variables // the core variables of a new connection
 	foldTables bool
 	defaults   *shard.Settings
@@ -103,9 +105,7 @@ func (c *conn) resolve(s *shard.Settings, names []string) []string {
 	}
 	var resolved []string
 	for _, name := range names {
-		if alias, ok := aliases[name]; ok {
-			name = alias
-		}
+		name = cmp.Or(aliases[name], name)
 		if !unkept[name] || sessionOnly[name] != "" { // the others cannot be reset, and do no harm
 			resolved = append(resolved, name)
 		}
@@ -276,4 +276,15 @@ func (c *conn) dropRunningClock(values variables) error {
 		delete(values, "timestamp")
 	}
 	return err
+}
+
+// Shown implements shard.Reporter.
+func (c *conn) Shown(base *shard.Settings) *shard.Settings {
+	manual, escapes := c.status&mysql.SERVER_STATUS_AUTOCOMMIT == 0, c.status&mysql.SERVER_STATUS_NO_BACKSLASH_ESCAPED == 0
+	if manual == base.Manual && escapes == base.Syntax.BackslashEscapes {
+		return base
+	}
+	shown := *base
+	shown.Manual, shown.Syntax.BackslashEscapes = manual, escapes
+	return &shown
 }

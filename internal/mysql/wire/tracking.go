@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -52,10 +53,7 @@ func appendChanges(dst []byte, before, now *shard.Settings) []byte {
 }
 
 func trackedValue(s *shard.Settings, name string) string {
-	kept := name
-	if alias, ok := aliases[name]; ok {
-		kept = alias
-	}
+	kept := cmp.Or(aliases[name], name)
 	switch value := s.Report(kept); {
 	case kept != name && strings.HasPrefix(kept, "collation_"):
 		charset, _, _ := strings.Cut(value, "_")

@@ -1,8 +1,6 @@
 package copyfmt
 
 import (
-	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
@@ -84,72 +82,4 @@ func (s *splitter) Explain(err error) error {
 	delete(fields, positionField) // in a query of shardway's own
 	fields[whereField], e.Fields = where, fields
 	return &e
-}
-
-func badRow(line int64, format string, args ...any) error {
-	return &write.RowError{Line: line, Err: badFormat(format, args...)}
-}
-
-func splitBinary(in *write.Input, width int, to write.RowTaker) error {
-	if err := skipBinaryHead(in); err != nil {
-		return err
-	}
-	for line := int64(1); in.Has(2); line++ {
-		switch count := int(int16(binary.BigEndian.Uint16(in.Data))); {
-		case count == -1 && in.Has(3):
-			return badRow(line, "received copy data after EOF marker")
-		case count == -1:
-			return in.Failure(line)
-		case count != width:
-			return badRow(line, "row field count is %d, expected %d", count, width)
-		}
-		end, err := measureBinaryRow(in, width, line)
-		if err == nil {
-			err = to.AddRow(line, in.Data[2:end])
-		}
-		if err != nil {
-			return err
-		}
-		in.Data = in.Data[end:]
-	}
-	return in.Failure(0)
-}
-
-func measureBinaryRow(in *write.Input, width int, line int64) (end int, err error) {
-	end = 2
-	for range width {
-		if end += 4; !in.Has(end) {
-			break
-		}
-		size := int(int32(binary.BigEndian.Uint32(in.Data[end-4:])))
-		if size < -1 {
-			return 0, badRow(line, "invalid field size")
-		}
-		end += max(size, 0)
-	}
-	if !in.Has(end) {
-		return 0, cmp.Or(in.Failure(line), badRow(line, "unexpected EOF in COPY data"))
-	}
-	return end, nil
-}
-
-func skipBinaryHead(in *write.Input) error {
-	const flagsAt, extensionAt = len(signature), len(signature) + 4
-	bad := func(problem string) error { return cmp.Or(in.Failure(0), error(badFormat("%s", problem))) }
-	switch {
-	case !in.Has(flagsAt) || string(in.Data[:flagsAt]) != signature:
-		return bad("COPY file signature not recognized")
-	case !in.Has(extensionAt):
-		return bad("invalid COPY file header (missing flags)")
-	case binary.BigEndian.Uint16(in.Data[flagsAt:]) != 0:
-		return bad("unrecognized critical flags in COPY file header")
-	case !in.Has(len(binaryHead)) || in.Data[extensionAt] >= 0x80:
-		return bad("invalid COPY file header (missing length)")
-	}
-	end := len(binaryHead) + int(binary.BigEndian.Uint32(in.Data[extensionAt:]))
-	if !in.Has(end) {
-		return bad("invalid COPY file header (wrong length)")
-	}
-	in.Data = in.Data[end:]
-	return nil
 }

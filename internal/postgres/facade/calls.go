@@ -28,11 +28,10 @@ func isEdited(call *query.Expr) bool {
 }
 
 func (e *editor) call(call *query.Expr) error {
-	if call.Name == "pg_sequence_last_value" || call.Name == "pg_get_sequence_data" {
-		return e.ReturnIDs(nil)
-	}
 	own := func(arguments string) string { return "pg_catalog." + call.Name + "(" + arguments + ")" }
 	switch call.Name {
+	case "pg_sequence_last_value", "pg_get_sequence_data":
+		return e.ReturnIDs(nil)
 	case "pg_export_snapshot":
 		name, err := e.ExportSnapshot()
 		e.Stmt.Replace(call.Span, "(SELECT "+syntax.QuoteString(name)+"::pg_catalog.text AS "+call.Name+")"+e.alias(call))

@@ -173,7 +173,10 @@ func (e *editor) blockers(call *query.Expr) error {
 	for _, c := range e.sessions() {
 		var ids []string
 		for _, b := range c.Backends {
-			for pid := range strings.FieldsSeq(string(append(blocked[b], nil, nil)[1])) {
+			if blocked[b] == nil {
+				continue
+			}
+			for pid := range strings.FieldsSeq(blocked[b].Text(1)) {
 				n, _ := strconv.ParseUint(pid, 10, 32) // the server's digits
 				if id, ours := holders[txn.Backend{Shard: b.Shard, ID: n}]; ours {
 					pid = number(int64(id))

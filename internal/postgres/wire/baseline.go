@@ -3,9 +3,7 @@ package wire
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/shardway/shardway/internal/shard"
 )
@@ -64,34 +62,4 @@ func (s *sessionState) departures(settings *shard.Settings) map[string]string {
 		}
 	}
 	return values
-}
-
-// Fits implements shard.Marked. A custom setting stays defined, as an empty string, until the connection ends.
-func (s *sessionState) Fits(settings *shard.Settings) bool {
-	for name := range s.custom {
-		if _, defined := slices.BinarySearch(settings.Defined, name); !defined {
-			return false
-		}
-	}
-	return true
-}
-
-// defineSQL returns a statement that defines custom settings, and leaves them empty.
-func defineSQL(names []string) string {
-	if len(names) == 0 {
-		return ""
-	}
-	calls := make([]string, len(names))
-	for i, name := range names {
-		calls[i] = "pg_catalog.set_config(" + Literal(name) + ", NULL, false)"
-	}
-	return "SELECT ARRAY[" + strings.Join(calls, ", ") + "] IS NULL;"
-}
-
-// duration reads a time as the server shows it.
-func duration(shown string) time.Duration {
-	unit := strings.TrimLeft(shown, "0123456789")
-	n, _ := strconv.ParseInt(strings.TrimSuffix(shown, unit), 10, 64) // none is 0
-	units := map[string]time.Duration{"ms": time.Millisecond, "s": time.Second, "min": time.Minute, "h": time.Hour, "d": 24 * time.Hour}
-	return time.Duration(n) * units[unit]
 }

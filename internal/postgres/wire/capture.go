@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
@@ -20,7 +21,7 @@ func (c *conn) Capture(base *shard.Settings, names []string) (*shard.Settings, e
 	}
 	names = lowered(names)
 	c.Taint(names) // until they are known
-	if encoding := c.reported["client_encoding"]; slices.Contains(unsafeEncodings, encoding) {
+	if encoding := c.reported["client_encoding"]; !SafeEncoding(encoding) {
 		return nil, sqlerr.Refuse("Use UTF8.", "client encoding %q is not supported, because its characters can hold ASCII bytes", encoding)
 	}
 	all := len(names) == 0 || slices.Contains(names, everything)
@@ -190,4 +191,12 @@ func splitSearchPath(path, user string) []string {
 		}
 	}
 	return schemas
+}
+
+// duration reads a time as the server shows it.
+func duration(shown string) time.Duration {
+	unit := strings.TrimLeft(shown, "0123456789")
+	n, _ := strconv.ParseInt(strings.TrimSuffix(shown, unit), 10, 64) // none is 0
+	units := map[string]time.Duration{"ms": time.Millisecond, "s": time.Second, "min": time.Minute, "h": time.Hour, "d": 24 * time.Hour}
+	return time.Duration(n) * units[unit]
 }

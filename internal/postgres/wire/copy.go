@@ -3,7 +3,6 @@ package wire
 import (
 	"encoding/binary"
 	"io"
-	"slices"
 
 	"github.com/shardway/shardway/internal/sqlerr"
 )
@@ -104,6 +103,3 @@ func (c *client) EndData() error {
 	c.output().message('c', nil)
 	return c.gone
 }
-
-// SafeEncoding reports whether no later byte of an encoding's characters looks like ASCII.
-func SafeEncoding(name string) bool { return !slices.Contains(unsafeEncodings, name) }

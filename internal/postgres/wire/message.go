@@ -3,6 +3,9 @@
 //
 // A shard.Header is the body of a RowDescription, a row is the body of a DataRow, and a notice is
 // a whole message. All three pass from a shard to a client as bytes.
+//
+// Type conn is the side of the shards, and type client that of the clients. A Connector, a Listener
+// and the Codec are safe for concurrent use; a connection belongs to one goroutine at a time.
 package wire
 
 import (

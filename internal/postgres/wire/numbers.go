@@ -43,45 +43,45 @@ func (c *conn) KeepNumbers() { c.numbers.Store(&numbering{first: true}) }
 
 // Renumber implements shard.Numbered.
 func (c *conn) Renumber(first, own [][][]byte, uncommitted bool) {
-	byName := map[string]shard.Record{}
-	for _, row := range first {
-		byName[string(row[1])] = row
-	}
 	for {
 		old := c.numbers.Load()
-		n := &numbering{types: map[uint32]userType{}, tables: map[uint32]uint32{}, own: map[uint32]uint32{}}
-		var newest uint32
-		for _, row := range own {
-			ours := shard.Record(row)
-			if theirs := byName[ours.Text(1)]; theirs != nil {
-				oid, table := uint32(ours.Int(0)), uint32(ours.Int(2))
-				n.types[oid] = userType{
-					first: uint32(theirs.Int(0)), base: uint32(ours.Int(3)), bound: uint32(ours.Int(6)),
-					array: ours.Bool(4), composite: table != 0, multirange: ours.Bool(5),
-				}
-				n.tables[table], newest = uint32(theirs.Int(2)), max(newest, oid)
-			}
-		}
-		if uncommitted {
-			newest = 0 // others still use what the transaction has dropped
-		}
-		n.complete(old, newest)
-		if c.numbers.CompareAndSwap(old, n) {
+		if c.numbers.CompareAndSwap(old, newNumbering(first, own, old, uncommitted)) {
 			return
 		}
 	}
 }
 
-// complete takes over the objects of an older numbering that came after some OID, since an open
-// transaction may have made them.
-func (n *numbering) complete(old *numbering, after uint32) {
+// newNumbering matches two lists of Objects by name. It takes over the objects of old, if there is
+// one, that are newer than the lists, since an open transaction may have made them.
+func newNumbering(first, own [][][]byte, old *numbering, uncommitted bool) *numbering {
+	byName := map[string]shard.Record{}
+	for _, row := range first {
+		byName[string(row[1])] = row
+	}
+	n := &numbering{types: map[uint32]userType{}, tables: map[uint32]uint32{}, own: map[uint32]uint32{}}
+	var newest uint32
+	for _, row := range own {
+		ours := shard.Record(row)
+		if theirs := byName[ours.Text(1)]; theirs != nil {
+			oid, table := uint32(ours.Int(0)), uint32(ours.Int(2))
+			n.types[oid] = userType{
+				first: uint32(theirs.Int(0)), base: uint32(ours.Int(3)), bound: uint32(ours.Int(6)),
+				array: ours.Bool(4), composite: table != 0, multirange: ours.Bool(5),
+			}
+			n.tables[table], newest = uint32(theirs.Int(2)), max(newest, oid)
+		}
+	}
+	if uncommitted {
+		newest = 0 // others still use what the transaction has dropped
+	}
 	if old != nil {
-		keepLater(n.types, old.types, after)
-		keepLater(n.tables, old.tables, after)
+		keepLater(n.types, old.types, newest)
+		keepLater(n.tables, old.tables, newest)
 	}
 	for oid, t := range n.types {
 		n.own[t.first] = oid
 	}
+	return n
 }
 
 func keepLater[T any](all, old map[uint32]T, after uint32) {
@@ -209,4 +209,12 @@ func (n *numbering) showRange(data []byte, bound uint32) {
 	for f := (fields{rest: data[min(1, len(data)):]}); len(f.rest) >= 4; {
 		n.showValue(f.value(), bound)
 	}
+}
+
+// portableOID returns an OID that every database has, and 0 for any other.
+func portableOID(oid uint32) uint32 {
+	if oid >= firstUserOID {
+		return 0
+	}
+	return oid
 }

@@ -194,36 +194,3 @@ func (c *conn) forgetFailed(s *statement, err error) {
 		c.statements.drop(s)
 	}
 }
-
-func refuseCopy() error {
-	return sqlerr.Refuse("Send it as a statement of its own.", "COPY from or to the client is not supported here")
-}
-
-// refuseCopyIn fails a COPY that waits for data, and ends the group.
-func (c *conn) refuseCopyIn() error {
-	if c.Pending() > 1 {
-		// The server takes the next request for data, and cannot recover from that.
-		_ = c.fail(errors.New("COPY FROM STDIN inside a group"))
-		return refuseCopy()
-	}
-	// COPY may or may not have swallowed the group's Sync, so a Close marks the real end.
-	c.writing.Wait()
-	c.out.message('f', []byte{0})
-	c.out.message('S', nil)
-	c.appendClose("")
-	c.out.message('S', nil)
-	data := c.out.data
-	c.out.data = data[:0]
-	c.writeBehind(data)
-	for marked := false; ; {
-		message, err := c.in.next(math.MaxInt32)
-		if err != nil {
-			return c.fail(err)
-		}
-		if marked = marked || message[0] == '3'; marked && message[0] == 'Z' {
-			c.failure = refuseCopy()
-			_, err := c.endGroup(message[headLength:])
-			return err
-		}
-	}
-}

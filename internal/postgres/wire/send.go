@@ -117,13 +117,6 @@ func (w *writer) paramTypes(params []shard.Param, n *numbering) {
 	}
 }
 
-func portableOID(oid uint32) uint32 {
-	if oid >= firstUserOID {
-		return 0
-	}
-	return oid
-}
-
 // splice is a parameter that is written from its own memory, at an offset of the messages.
 type splice struct {
 	at   int

@@ -222,3 +222,39 @@ func assignSQL(values []shard.Setting) string {
 	// The values themselves might have no form in the client's encoding.
 	return "SELECT ARRAY[" + strings.Join(calls, ", ") + "] IS NULL"
 }
+
+// Shown implements shard.Reporter.
+func (c *conn) Shown(base *shard.Settings) *shard.Settings {
+	differs := func(s shard.Setting) bool { return c.reported[s.Name] != s.Value }
+	if len(base.Reported) == len(c.reported) && !slices.ContainsFunc(base.Reported, differs) {
+		return base
+	}
+	shown := *base
+	shown.Reported, shown.Syntax.BackslashEscapes = inOrder(c.reported), c.reported["standard_conforming_strings"] == "off"
+	return &shown
+}
+
+// Fits implements shard.Marked. A custom setting stays defined, as an empty string, until the connection ends.
+func (s *sessionState) Fits(settings *shard.Settings) bool {
+	for name := range s.custom {
+		if _, defined := slices.BinarySearch(settings.Defined, name); !defined {
+			return false
+		}
+	}
+	return true
+}
+
+// defineSQL returns a statement that defines custom settings, and leaves them empty.
+func defineSQL(names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	calls := make([]string, len(names))
+	for i, name := range names {
+		calls[i] = "pg_catalog.set_config(" + Literal(name) + ", NULL, false)"
+	}
+	return "SELECT ARRAY[" + strings.Join(calls, ", ") + "] IS NULL;"
+}
+
+// SafeEncoding reports whether no later byte of an encoding's characters looks like ASCII.
+func SafeEncoding(name string) bool { return !slices.Contains(unsafeEncodings, name) }

@@ -27,11 +27,10 @@ type extending struct {
 }
 
 func (e *extending) Write(packet []byte) (int, error) {
-	const frameHead = 4
 	if !e.asked {
 		e.asked, packet = true, slices.Clone(packet)
-		packet[frameHead] &^= byte(mysql.CLIENT_LONG_PASSWORD) // which would mark a client of MySQL's
-		packet[frameHead+extendedAt] = extendedMetadata
+		packet[frameHeader] &^= byte(mysql.CLIENT_LONG_PASSWORD) // which would mark a client of MySQL's
+		packet[frameHeader+extendedAt] = extendedMetadata
 	}
 	return e.Conn.Write(packet)
 }

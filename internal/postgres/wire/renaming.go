@@ -5,32 +5,18 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/shardway/shardway/internal/shard"
 )
 
-// Shown implements shard.Reporter.
-func (c *conn) Shown(base *shard.Settings) *shard.Settings {
-	differs := func(s shard.Setting) bool { return c.reported[s.Name] != s.Value }
-	if len(base.Reported) == len(c.reported) && !slices.ContainsFunc(base.Reported, differs) {
-		return base
-	}
-	shown := *base
-	shown.Reported, shown.Syntax.BackslashEscapes = inOrder(c.reported), c.reported["standard_conforming_strings"] == "off"
-	return &shown
-}
-
 // renaming implements shard.Renaming. Tables keep the server's OIDs, and so do types that the client's lacked.
 type renaming struct{ numbering }
 
 // Rename takes two lists of shard.Numbered. It returns nil if they number all types alike.
 func Rename(shown, own [][][]byte) shard.Renaming {
-	c := &conn{numbers: new(atomic.Pointer[numbering])}
-	c.Renumber(shown, own, false)
-	r := &renaming{*c.numbers.Load()}
+	r := &renaming{*newNumbering(shown, own, nil, false)}
 	for oid, t := range r.types {
 		if t.first != oid {
 			return r

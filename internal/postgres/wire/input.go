@@ -3,10 +3,12 @@ package wire
 import (
 	"errors"
 	"io"
+	"math"
 	"sync"
 	"sync/atomic"
 
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
 )
 
 // copyDataSize is the most data that goes to a shard in one message.
@@ -72,5 +74,38 @@ func (c *conn) dropInput() {
 		c.stream.input = nil
 		c.writing.Wait()
 		c.writeBehind([]byte{'S', 0, 0, 0, 4})
+	}
+}
+
+func refuseCopy() error {
+	return sqlerr.Refuse("Send it as a statement of its own.", "COPY from or to the client is not supported here")
+}
+
+// refuseCopyIn fails a COPY that waits for data, and ends the group.
+func (c *conn) refuseCopyIn() error {
+	if c.Pending() > 1 {
+		// The server takes the next request for data, and cannot recover from that.
+		_ = c.fail(errors.New("COPY FROM STDIN inside a group"))
+		return refuseCopy()
+	}
+	// COPY may or may not have swallowed the group's Sync, so a Close marks the real end.
+	c.writing.Wait()
+	c.out.message('f', []byte{0})
+	c.out.message('S', nil)
+	c.appendClose("")
+	c.out.message('S', nil)
+	data := c.out.data
+	c.out.data = data[:0]
+	c.writeBehind(data)
+	for marked := false; ; {
+		message, err := c.in.next(math.MaxInt32)
+		if err != nil {
+			return c.fail(err)
+		}
+		if marked = marked || message[0] == '3'; marked && message[0] == 'Z' {
+			c.failure = refuseCopy()
+			_, err := c.endGroup(message[headLength:])
+			return err
+		}
 	}
 }
