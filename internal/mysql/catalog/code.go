@@ -70,12 +70,7 @@ func (b *builder) addRoutine(row shard.Record) {
 }
 
 func (b *builder) addParameter(row shard.Record) {
-	name := row.Text(0)
-	for i := range b.catalog.Routines {
-		if r := &b.catalog.Routines[i]; r.Name == name {
-			r.Parameters = append(r.Parameters, strings.ToLower(row.Text(1)))
-		}
-	}
+	b.parameters[row.Text(0)] = append(b.parameters[row.Text(0)], strings.ToLower(row.Text(1)))
 }
 
 func newCode(kind schema.CodeKind, name, text, sqlMode string) schema.Code {

@@ -20,23 +20,23 @@ const TrialTable = ownPrefix + "trial"
 // builder makes a catalog from the rows of the queries. It passes over rows about tables that it
 // does not know: shardway's, and those made since it read the tables.
 type builder struct {
-	awaited map[keyName]schema.Name // the parents that do not exist
-	reader  *Reader
-	conn    shard.Conn
-	syntax  query.Syntax
-	err     error // the first
+	reader *Reader
+	conn   shard.Conn
+	syntax query.Syntax
+	err    error // the first
 
 	catalog       *schema.Catalog
 	transactional map[string]bool // by engine
 	counters      map[*schema.Table]int64
 	parts         map[*schema.Key][]keyPart
 	formulas      map[*schema.Column]string // of generated columns
+	awaited       map[keyName]schema.Name   // the parents that do not exist
+	parameters    map[string][]string       // by routine
 }
 
 func newBuilder(r *Reader, c shard.Conn, syntax query.Syntax) *builder {
 	return &builder{
-		awaited: map[keyName]schema.Name{},
-		reader:  r, conn: c, syntax: syntax,
+		reader: r, conn: c, syntax: syntax,
 		catalog: &schema.Catalog{
 			Tables:    map[schema.Name]*schema.Table{},
 			Sequences: map[schema.Name]*schema.Sequence{},
@@ -46,6 +46,8 @@ func newBuilder(r *Reader, c shard.Conn, syntax query.Syntax) *builder {
 		counters:      map[*schema.Table]int64{},
 		parts:         map[*schema.Key][]keyPart{},
 		formulas:      map[*schema.Column]string{},
+		awaited:       map[keyName]schema.Name{},
+		parameters:    map[string][]string{},
 	}
 }
 
@@ -155,6 +157,9 @@ func (b *builder) finish() (*schema.Catalog, error) {
 		if err := b.computeKeys(t); err != nil {
 			return nil, err
 		}
+	}
+	for i, r := range b.catalog.Routines {
+		b.catalog.Routines[i].Parameters = b.parameters[r.Name]
 	}
 	b.catalog.Link(b.syntax)
 	return b.catalog, nil

@@ -68,7 +68,7 @@ func (Facade) Edit(l proxy.Lookup) error {
 	if len(l.Tables) == len(l.Tree.Tables) && !slices.ContainsFunc(l.Tree.Calls, isEdited) {
 		return nil
 	}
-	e := &editor{Lookup: l, kept: l.Catalog.KeptKeys()}
+	e := &editor{Lookup: l, kept: l.Catalog.KeptKeys(), sums: map[string][]string{}}
 	for _, mention := range l.Tree.Tables {
 		if !l.Reads(mention) {
 			continue

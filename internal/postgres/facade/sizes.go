@@ -38,22 +38,22 @@ func (e *editor) total(own, measure, oid string) (string, error) {
 // others returns, for each other shard, a JSON constant with the measures of the sharded tables and
 // their indexes by name.
 func (e *editor) others(measure string) (measured []string, err error) {
+	if measured, known := e.sums[measure]; known {
+		return measured, nil
+	}
 	var names []string
 	for _, t := range e.Catalog.Tables {
 		if isSpread(t) && !t.Absent {
 			names = append(names, "("+syntax.QuoteString(t.Name.Schema)+", "+syntax.QuoteString(t.Name.Name)+")")
 		}
 	}
-	if measured, known := e.sums[measure]; known || len(names) == 0 {
-		return measured, nil
+	if len(names) == 0 {
+		return nil, nil
 	}
 	measured, err = e.askOthers(`SELECT pg_catalog.jsonb_object_agg(c.oid::pg_catalog.regclass::pg_catalog.text, ` + measure + `)
 		FROM pg_catalog.pg_class c LEFT JOIN pg_catalog.pg_index i ON i.indexrelid = c.oid
 		JOIN pg_catalog.pg_class t ON t.oid = COALESCE(i.indrelid, c.oid) JOIN pg_catalog.pg_namespace n ON n.oid = t.relnamespace
 		WHERE (n.nspname, t.relname) IN (VALUES ` + strings.Join(names, ", ") + ")")
-	if e.sums == nil {
-		e.sums = map[string][]string{}
-	}
 	e.sums[measure] = measured
 	return measured, err
 }
