@@ -8,7 +8,6 @@ package directory
 import (
 	"encoding/hex"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -109,7 +108,7 @@ func (w *Worker) literal(digest string) string {
 }
 
 func (w *Worker) among(digests []string) string {
-	literals := slices.Clone(digests)
+	literals := make([]string, len(digests))
 	for i, digest := range digests {
 		literals[i] = w.literal(digest)
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
-	"github.com/shardway/shardway/internal/value"
 )
 
 // Orphans passes on the values of a foreign key, as the server prints them, for which there is a
@@ -15,7 +14,7 @@ func (w *Worker) Orphans(fk *schema.ForeignKey, found func(values []string) erro
 	n := len(fk.Columns)
 	items := w.keyItems(fk.Columns)
 	for _, c := range fk.Columns {
-		items = append(items, fill(w.Keys.LiteralSQL(c.Type), c))
+		items = append(items, w.Keys.LiteralSQL(c.Type).Fill("("+c.SQL+")"))
 	}
 	sql := "SELECT " + strings.Join(items, ", ") + " FROM " + fk.Child.SQL
 	for at := range w.holders(fk.Child) {
@@ -90,16 +89,4 @@ func matching(columns []*schema.Column, wanted map[string][][]byte) string {
 		return columns[0].SQL + " IN (" + strings.Join(terms, ", ") + ")"
 	}
 	return strings.Join(terms, " OR ")
-}
-
-// keyItems returns the select list that a batch of these columns is read from.
-func (w *Worker) keyItems(columns []*schema.Column) (items []string) {
-	for _, c := range columns {
-		items = append(items, fill(w.Keys.ColumnSQL(c.Type), c), c.SQL)
-	}
-	return items
-}
-
-func fill(t value.Template, c *schema.Column) string {
-	return strings.ReplaceAll(string(t), value.Hole, "("+c.SQL+")")
 }

@@ -22,6 +22,14 @@ type batch struct {
 	rows    [][][]byte
 }
 
+// keyItems returns the select list that a batch of these columns is read from.
+func (w *Worker) keyItems(columns []*schema.Column) (items []string) {
+	for _, c := range columns {
+		items = append(items, w.Keys.ColumnSQL(c.Type).Fill("("+c.SQL+")"), c.SQL)
+	}
+	return items
+}
+
 // scan passes on the given columns of all rows of t.
 func (w *Worker) scan(t *schema.Table, columns []*schema.Column, each func(batch) error) error {
 	sql := "SELECT " + strings.Join(w.keyItems(columns), ", ") + " FROM " + t.SQL
@@ -186,4 +194,13 @@ func (b batch) anyPartition() partition.ID {
 		}
 	}
 	return partition.ID(r.Start) // the shard has none, and should have no rows
+}
+
+// PlaceItems returns the items that a query of a sharded table must start with, for Place.
+func (w *Worker) PlaceItems(t *schema.Table) []string { return w.keyItems(locating(t)) }
+
+// Place returns the partitions of some rows that a shard has. That of a row which nothing ties to
+// one is negative.
+func (w *Worker) Place(t *schema.Table, shard int, rows [][][]byte) ([]partition.ID, error) {
+	return batch{w, t, shard, locating(t), rows}.known(nil)
 }

@@ -2,6 +2,8 @@
 // that the values are. Keys are hashed to place rows, so their form is a stored format.
 package value
 
+import "strings"
+
 // Family groups the column types whose keys have one form.
 type Family uint8
 
@@ -95,6 +97,9 @@ type Template string
 
 // Hole marks where a Template takes its expression.
 const Hole = "\x00"
+
+// Fill returns the template with an expression in each hole. It adds no brackets.
+func (t Template) Fill(expr string) string { return strings.ReplaceAll(string(t), Hole, expr) }
 
 // Keys is one database's rules for storing and comparing values. It is safe for concurrent use.
 type Keys interface {
