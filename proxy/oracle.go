@@ -35,11 +35,6 @@ func (f *frame) Lookup(dst []partition.ID, l schema.Locator, keys []value.Key) (
 	return dst, err
 }
 
-// Peek implements write.Host.
-func (f *frame) Peek(at int, r *shard.Request, sink shard.Sink) error {
-	return f.PeekKey(at, r, nil, nil, sink)
-}
-
 // PeekKey implements write.Host.
 func (f *frame) PeekKey(at int, r *shard.Request, pick *lane.Pick, keys []lane.RowKey, sink shard.Sink) error {
 	if f.readsSnapshot() {

@@ -140,10 +140,6 @@ func TestPlaceAndFeed(t *testing.T) {
 		table, columns := r.table("purchase", "customer_id")
 		rows := [][][]byte{asValues("1"), asValues("02"), asValues("3"), asValues(" 2")}
 		err := r.job.Write([]*schema.Table{table}, func(w *write.Writer) error {
-			keys, err := w.RowKeys(columns, rows)
-			if err != nil || string(keys[1]) != string(keys[3]) || string(keys[0]) == string(keys[1]) {
-				return fmt.Errorf("keys %x: %w", keys, err)
-			}
 			parts, err := w.Place(table, columns, rows)
 			feed := w.Feed(table.SQL, []string{"id", "customer_id"})
 			for i := 0; i < len(rows) && err == nil; i++ { // a shard's own foreign key checks the place

@@ -14,10 +14,10 @@ import (
 func (r *rowwise) appendRow(b *rewrite.Builder, cells []cell) {
 	if r.key != nil {
 		if p := r.table.Placement; p != nil && p.Column != nil {
-			appendEqual(b, []*schema.Column{p.Column}, []*schema.Column{p.Column}, cells)
+			appendEqual(b, []*schema.Column{p.Column}, cells)
 			b.SQL(" AND ")
 		}
-		appendEqual(b, r.key, r.key, cells)
+		appendEqual(b, r.key, cells)
 		return
 	}
 	if place := cellOf(cells, placeColumn); place != nil {
@@ -27,7 +27,7 @@ func (r *rowwise) appendRow(b *rewrite.Builder, cells []cell) {
 	// Not every type has "=", but each has a constant.
 	b.Fill(r.Dialect.OneOf(r.table.SQL), func() {
 		keyed := slices.DeleteFunc(slices.Clone(r.keyed), isOpaque)
-		if appendEqual(b, keyed, keyed, cells); len(keyed) == 0 {
+		if appendEqual(b, keyed, cells); len(keyed) == 0 {
 			b.SQL("1 = 1")
 		}
 		for _, c := range cells {
@@ -95,8 +95,8 @@ func oldCells(rows []*found) (cells [][]cell) {
 	return cells
 }
 
-// buildBatch appends the statement for rows that may each get their own values.
-func (r *rowwise) buildBatch(b *rewrite.Builder, rows []*found) {
+// assignEach edits the watched assignments so that each of the rows gets its own values.
+func (r *rowwise) assignEach(rows []*found) {
 	for i, first := range rows[0].new {
 		span := r.watched[i].Value.Span
 		if !slices.ContainsFunc(rows, func(f *found) bool { return f.new[i].sql != first.sql }) {
@@ -114,12 +114,12 @@ func (r *rowwise) buildBatch(b *rewrite.Builder, rows []*found) {
 			})
 		})
 	}
-	r.build(b, oldCells(rows), nil)
 }
 
 func (r *rowwise) applyToCopies(rows []*found) error {
 	return r.inBatches(rows, func(_ int, rows []*found) error {
-		result, err := r.everywhere(func(b *rewrite.Builder) { r.buildBatch(b, rows) }, r.sink)
+		r.assignEach(rows)
+		result, err := r.everywhere(func(b *rewrite.Builder) { r.build(b, oldCells(rows), nil) }, r.sink)
 		r.total.Add(result)
 		return err
 	})
@@ -136,11 +136,8 @@ func (r *rowwise) applyInPlace(rows []*found) error {
 }
 
 func (r *rowwise) applyBatch(at int, rows []*found) error {
-	b := r.on(at)
-	r.buildBatch(b, rows)
-	result, err := r.Tx.Run(at, txn.Write, b.Request(), r.sink)
-	r.total.Add(result)
-	return err
+	r.assignEach(rows)
+	return r.apply(at, oldCells(rows), nil)
 }
 
 // group is what the rows of one request have in common.
@@ -156,6 +153,8 @@ func (r *rowwise) inBatches(rows []*found, apply func(at int, rows []*found) err
 	batches, alone := map[group][]*found{}, r.keepsOrder()
 	// MySQL's later assignments could not tell rows apart by a key that an earlier one has changed.
 	alike := r.Dialect.InOrder && r.assigns(r.key...)
+	// RETURNING too tells rows apart, once they have changed.
+	renames := !r.deletes() && (r.key == nil || r.assigns(r.key...) || r.table.Triggers)
 	for i, f := range rows {
 		var g group
 		if r.table.Sharded() {
@@ -164,9 +163,7 @@ func (r *rowwise) inBatches(rows []*found, apply func(at int, rows []*found) err
 		for k := 0; alike && k < len(f.new); k++ {
 			g.values += f.new[k].sql + ","
 		}
-		// RETURNING too tells rows apart, once they have changed.
-		renamed := !r.deletes() && cellOf(f.new, numberColumn) != nil && (r.key == nil || r.assigns(r.key...) || r.table.Triggers)
-		if alone || renamed || r.key == nil && cellOf(f.old, placeColumn) == nil {
+		if alone || renames && cellOf(f.new, numberColumn) != nil || r.key == nil && cellOf(f.old, placeColumn) == nil {
 			g.row = i
 		}
 		if batches[g] = append(batches[g], f); len(batches[g]) == 1 {

@@ -124,8 +124,8 @@ func isAboutInput(err error) bool {
 
 func (w *Writer) newBulk(o BulkOptions) (*Bulk, error) {
 	t := o.Table
-	if p := t.Placement; p != nil && p.Unresolved != "" {
-		return nil, sqlerr.Refuse("", "%s", p.Unresolved)
+	if err := refuseUnresolved(t); err != nil {
+		return nil, err
 	}
 	if t.Unsafe != "" && !w.Tx.Settings().NoForeignKey {
 		return nil, sqlerr.Refuse("", "%s", t.Unsafe)

@@ -144,10 +144,10 @@ func (b *Bulk) spell(t *bulkBatch, places []int) error {
 		}
 		r := sql.Internal()
 		r.Prepared = false
-		return b.Tx.Peek(shardIndex, r, &valueSink{Rows: shard.Rows{Codec: b.Codec}, take: func(i int, v []byte) {
+		return b.Tx.Peek(shardIndex, r, b.eachField(func(i int, v []byte) {
 			c := &t.cells[bound[i]]
 			c.form, c.sql = spelled, string(v)
-		}})
+		}))
 	})
 }
 

@@ -12,11 +12,7 @@ import (
 // readPiece is how many rows have their cells at one time, where only keys are wanted.
 const readPiece = 4096
 
-// RowKeys returns the key that the text values of each row make in some columns.
-func (w *Writer) RowKeys(columns []*schema.Column, rows [][][]byte) ([]value.Key, error) {
-	return w.rowKeys(columns, len(rows), func(i int) [][]byte { return rows[i] })
-}
-
+// rowKeys returns the key that the text values of each row make in some columns.
 func (w *Writer) rowKeys(columns []*schema.Column, count int, row func(i int) [][]byte) ([]value.Key, error) {
 	keys := make([]value.Key, 0, count)
 	err := w.readValues(new(schema.Table), columns, count, row, func(read *bulkBatch) error {

@@ -174,8 +174,8 @@ func (b *Bulk) warnOfShortRows(t *bulkBatch) {
 
 func (b *Bulk) reportWarnings(t *bulkBatch) {
 	b.result.Warnings = uint16(min(int(b.result.Warnings)+len(t.warnings), math.MaxUint16))
-	b.loading.warnings, t.warnings = append(b.loading.warnings, t.warnings...), nil
-	b.loading.report()
+	b.report(append(b.loading.warnings, t.warnings...))
+	b.loading.warnings, t.warnings = nil, nil
 }
 
 // awaitsShardID reports whether the one shard of an unlisted table has yet to generate an id.

@@ -87,13 +87,13 @@ func (b *Bulk) tail(at int) string {
 // evaluateAssigned passes on what SET gives a column in each row.
 func (b *Bulk) evaluateAssigned(t *bulkBatch, s source, take func(i int, value []byte)) error {
 	template, _ := b.loading.format.Result(s.column.Type)
-	sink, n := valueSink{Rows: shard.Rows{Codec: b.Codec}, take: take}, len(t.rows)
+	sink, n := b.eachField(take), len(t.rows)
 	if !b.isVolatile(s.assigned) && !s.assigned.Any(func(e *query.Expr) bool { return e.Kind == query.Column || e.Kind == query.Variable || isSubquery(e) }) {
-		n, sink.take = 1, func(_ int, v []byte) {
+		n, sink = 1, b.eachField(func(_ int, v []byte) {
 			for i := range t.rows {
 				take(i, v)
 			}
-		}
+		})
 	}
 	for i := 0; i < n; {
 		var err error
@@ -104,7 +104,7 @@ func (b *Bulk) evaluateAssigned(t *bulkBatch, s source, take func(i int, value [
 		if err != nil {
 			return err
 		}
-		result, err := b.Host.Run(sql.SQL(b.unlimited()).Internal(), &sink)
+		result, err := b.Host.Run(sql.SQL(b.unlimited()).Internal(), sink)
 		if err != nil {
 			return err
 		}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
-	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 )
 
@@ -122,24 +121,7 @@ func (b *Bulk) evaluateDefault(c *schema.Column, n int, take func(i int, value [
 	sql.Fill(template, func() { sql.SQL(c.Default) }).SQL(" AS v ", b.Dialect.Bulk.Series(n))
 	r := sql.Internal()
 	r.Formats = formats
-	_, err := b.Host.Run(r, &valueSink{Rows: shard.Rows{Codec: b.Codec}, take: take})
-	return err
-}
-
-// valueSink passes on the values of a result, one after the other.
-type valueSink struct {
-	shard.Rows
-	take   func(i int, value []byte)
-	count  int
-	values [][]byte
-}
-
-func (s *valueSink) Row(row []byte) (err error) {
-	s.values, err = s.Codec.Split(s.values[:0], s.Columns, row)
-	for _, v := range s.values {
-		s.take(s.count, v)
-		s.count++
-	}
+	_, err := b.Host.Run(r, b.eachField(take))
 	return err
 }
 

@@ -1,15 +1,12 @@
 package write
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
-	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
-	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/router"
 )
 
@@ -125,9 +122,9 @@ func (w *Writer) Burst(staging *Staging, o Burst, changes []RowChange) (total Co
 
 func (w *Writer) newBurst(staging *Staging, o Burst) (*burst, error) {
 	t := o.Table
-	switch {
-	case t.Placement != nil && t.Placement.Unresolved != "":
-		return nil, sqlerr.Refuse("", "%s", t.Placement.Unresolved)
+	switch err := refuseUnresolved(t); {
+	case err != nil:
+		return nil, err
 	case t.Unsafe != "" && !o.Replica:
 		return nil, sqlerr.Refuse("", "table %q cannot be written: %s", t.Label, t.Unsafe)
 	case !covers(o.Columns, o.Key.Columns):
@@ -190,7 +187,7 @@ func (b *burst) attempt(run []RowChange) (err error) {
 
 // withEmptyLabels runs steps so that an enum takes the empty value that stands for a wrong label,
 // if a replica's changes have one.
-func (b *burst) withEmptyLabels(run []RowChange, steps func([]RowChange) error) (err error) {
+func (b *burst) withEmptyLabels(run []RowChange, steps func([]RowChange) error) error {
 	d, needed := &b.Dialect.Staging, false
 	for at, c := range b.Columns {
 		needed = needed || b.Replica && d.Lax.Setup != "" && c.Type.Name == "enum" && !slices.Contains(c.Type.Labels, "") &&
@@ -199,19 +196,7 @@ func (b *burst) withEmptyLabels(run []RowChange, steps func([]RowChange) error) 
 	if !needed {
 		return steps(run)
 	}
-	set := func(at int, s JobSettings) error {
-		return b.Tx.With(at, txn.Lock, func(c shard.Conn) error {
-			c.Taint(s.Names)
-			return shard.Exec(c, s.Setup)
-		})
-	}
-	for _, at := range b.allShards() {
-		defer func() { err = cmp.Or(err, set(at, d.Strict)) }()
-		if err := set(at, d.Lax); err != nil {
-			return err
-		}
-	}
-	return steps(run)
+	return b.underSetting(b.allShards(), d.Lax, d.Strict, func() error { return steps(run) })
 }
 
 // PassID makes the ids that are generated for a column from now on go past one that was supplied.

@@ -1,7 +1,7 @@
 package write
 
-// settle follows a chain's steps from the rows that it matched, and decides what becomes of each.
-func (r *round) settle(at int32) error {
+// decide follows a chain's steps from the rows that it matched, to what becomes of each.
+func (r *round) decide(at int32) error {
 	c := &r.chains[at]
 	stored, updated := c.found, false
 	var room [1]*step
@@ -13,7 +13,7 @@ func (r *round) settle(at int32) error {
 		case r.onlyInserts(s) && rows > 0 && len(r.Key.Unique) > 0:
 			return errMismatch(InsertRow)
 		case r.onlyInserts(s) || rows == 0:
-			inserts, err := r.settleAbsent(s)
+			inserts, err := r.decideAbsent(s)
 			if err != nil {
 				return err
 			}
@@ -41,11 +41,11 @@ func (r *round) settle(at int32) error {
 			r.count(s, &r.counts.Updated)
 		}
 	}
-	return r.settleStored(at, c.found-stored, updated, alone)
+	return r.decideStored(at, c.found-stored, updated, alone)
 }
 
-// settleAbsent reports whether a step that has no row to change inserts one.
-func (r *round) settleAbsent(s *step) (bool, error) {
+// decideAbsent reports whether a step that has no row to change inserts one.
+func (r *round) decideAbsent(s *step) (bool, error) {
 	switch {
 	case s.op == InsertRow || s.op == UpsertRow || r.Resilient && s.op == UpdateRow:
 		return true, nil
@@ -66,8 +66,8 @@ func (r *round) count(s *step, counter *int64) {
 	}
 }
 
-// settleStored decides how the rows that a chain matched are removed or updated.
-func (r *round) settleStored(at, removed int32, updated, alone bool) error {
+// decideStored decides how the rows that a chain matched are removed or updated.
+func (r *round) decideStored(at, removed int32, updated, alone bool) error {
 	c := &r.chains[at]
 	switch {
 	case c.found == 0:

@@ -77,7 +77,7 @@ func (b *burst) blame(c RowChange, err error) *RowError {
 	} else {
 		_, blamed.Column = b.Dialect.Bulk.Locate(err)
 	}
-	blamed.Column = b.staging.columnName(b.Table, blamed.Column)
+	blamed.Column = unstagedName(b.Table, blamed.Column)
 	if b.Replica {
 		blamed.Err = &sqlerr.AboutRow{Key: b.describe(c.named()), Table: b.Table.Label, Err: blamed.Err}
 	}

@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	"github.com/shardway/shardway/internal/schema"
-	"github.com/shardway/shardway/internal/shard"
-	"github.com/shardway/shardway/internal/txn"
 )
 
 // upsertsAlike reports whether the dialect's Upsert does to the row of a key just what an update
@@ -44,15 +42,6 @@ func (r *round) upsert(shards []int, staging string) (inserted int64, err error)
 		key = append(key, Assignment{Column: r.Columns[at].SQL, Value: "b." + stagedName(r.Columns[at])})
 	}
 	sql := r.Dialect.Staging.Upsert(r.only(Join{Table: r.Table.SQL, Staging: staging, On: "1 = 1"}, stagedUpdate), key, r.assignments())
-	err = r.Tx.RunAll(txn.Write, partsOf(shards, sql), func(conns []shard.Conn) error {
-		for _, c := range conns {
-			result, err := shard.Relay(c, nil)
-			if err != nil {
-				return err
-			}
-			inserted += int64(result.Rows - 2*result.Info.B) // a row that changed counts twice
-		}
-		return nil
-	})
-	return inserted, err
+	total, err := r.writeParts(partsOf(shards, sql), nil)
+	return int64(total.Rows - 2*total.Info.B), err // a row that changed counts twice
 }

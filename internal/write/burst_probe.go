@@ -61,7 +61,11 @@ func (r *round) probe(join Join, shards []int) error {
 	sql := r.Dialect.Staging.Select(join, "b."+stagedChain+", "+r.driftSQL()+r.givesUpSQL(), len(r.delicate) > 0 || r.maySkip())
 	return r.Tx.RunAll(txn.Write, partsOf(shards, sql), func(conns []shard.Conn) error {
 		for i, c := range conns {
-			if _, err := shard.Relay(c, &matches{Rows: shard.Rows{Codec: r.Codec}, round: r, shard: shards[i]}); err != nil {
+			sink := r.eachRow(func(row [][]byte) error {
+				r.noteMatch(shards[i], row)
+				return nil
+			})
+			if _, err := shard.Relay(c, sink); err != nil {
 				return err
 			}
 		}
@@ -69,28 +73,16 @@ func (r *round) probe(join Join, shards []int) error {
 	})
 }
 
-// matches takes one shard's answer to a probe.
-type matches struct {
-	shard.Rows
-	round  *round
-	shard  int
-	values [][]byte
-}
-
-func (m *matches) Row(row []byte) (err error) {
-	if m.values, err = m.Codec.Split(m.values[:0], m.Columns, row); err != nil {
-		return err
-	}
-	record, r := shard.Record(m.values), m.round
+// noteMatch takes a row of one shard's answer to a probe.
+func (r *round) noteMatch(shardIndex int, record shard.Record) {
 	at := int32(record.Int(0))
 	c := &r.chains[at]
 	c.found, c.drift = c.found+1, max(c.drift, drift(record.Int(1)))
 	if c.drift != steady && len(r.renamable) > 0 {
-		r.noteGivenUp(at, m.values[2:])
+		r.noteGivenUp(at, record[2:])
 	}
 	// No chain needs more rows than it has steps.
 	if r.holders != nil && len(r.holders[at]) <= int(c.last-c.first) {
-		r.holders[at] = append(r.holders[at], m.shard)
+		r.holders[at] = append(r.holders[at], shardIndex)
 	}
-	return nil
 }

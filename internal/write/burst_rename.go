@@ -1,7 +1,6 @@
 package write
 
 import (
-	"bytes"
 	"maps"
 	"slices"
 
@@ -43,11 +42,7 @@ func (r *round) noteGivenUp(chain int32, values [][]byte) {
 	if r.givesUp == nil {
 		r.givesUp = map[int32][][]byte{}
 	}
-	kept := make([][]byte, len(values))
-	for i, v := range values {
-		kept[i] = bytes.Clone(v)
-	}
-	r.givesUp[chain] = kept
+	r.givesUp[chain] = cloneRow(values)
 }
 
 // allowRenames makes steady the chains whose renames can be made in any order.

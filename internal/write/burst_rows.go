@@ -7,7 +7,6 @@ import (
 
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
-	"github.com/shardway/shardway/internal/value"
 )
 
 // oneCopy is one of several identical rows, which a chain deletes or updates.
@@ -72,7 +71,7 @@ func (r *round) changeCopy(c oneCopy) error {
 			tests = append(tests, column.SQL+" IS NULL")
 			continue
 		}
-		constant := fill(r.Dialect.Typed(column.Type), r.constant(at, v))
+		constant := r.Dialect.Typed(column.Type).Fill(r.constant(at, v))
 		tests = append(tests, r.Dialect.Staging.Equal(column.Type, column.SQL, constant, r.comparison(false)))
 	}
 	sql := "DELETE FROM " + r.Table.SQL
@@ -83,11 +82,7 @@ func (r *round) changeCopy(c oneCopy) error {
 		}
 		sql = "UPDATE " + r.Table.SQL + set
 	}
-	return r.runSetwise([]int{c.shard}, sql+" WHERE "+fill(r.Dialect.OneOf(r.Table.SQL), strings.Join(tests, " AND ")), 1)
-}
-
-func fill(t value.Template, expr string) string {
-	return strings.ReplaceAll(string(t), value.Hole, expr)
+	return r.runSetwise([]int{c.shard}, sql+" WHERE "+r.Dialect.OneOf(r.Table.SQL).Fill(strings.Join(tests, " AND ")), 1)
 }
 
 func (b *burst) constant(at int, v []byte) string {
@@ -130,7 +125,7 @@ func (b *burst) update(set string, named [][]byte) (uint64, error) {
 	if set == "" {
 		return 1, nil
 	}
-	result, err := b.Host.Run(shard.Text("UPDATE "+b.Table.SQL+set+" WHERE "+b.naming(b.Key.Columns, named)), &shard.Rows{Codec: b.Codec})
+	result, err := b.Host.Run(shard.Text("UPDATE "+b.Table.SQL+set+" WHERE "+b.naming(b.Key.Columns, named)), discard{})
 	if err == nil && matched(result) > 1 {
 		err = b.errAmbiguous()
 	}
@@ -142,12 +137,12 @@ func (b *burst) rekey(c *RowChange) error {
 	values := c.New
 	later := step{op: UpdateRow, values: values, change: c}
 	if b.Resilient {
-		rows := shard.Rows{Codec: b.Codec}
 		sql := "SELECT 1 FROM " + b.Table.SQL + " WHERE " + b.naming(b.Key.Columns, values) + b.besides(c.Old)
-		if _, err := b.Host.Run(shard.Text(sql), &rows); err != nil {
+		rows, err := b.readPlanned(shard.Text(sql))
+		if err != nil {
 			return err
 		}
-		if len(rows.Values) > 0 {
+		if len(rows) > 0 {
 			return b.play([]step{{op: DeleteRow, values: c.Old, change: c}, later})
 		}
 	}
@@ -182,7 +177,7 @@ func (b *burst) displace(run []RowChange) error {
 		if c.Old != nil {
 			sql += b.besides(c.Old)
 		}
-		if _, err := b.Host.Run(shard.Text(sql), &shard.Rows{Codec: b.Codec}); err != nil {
+		if _, err := b.Host.Run(shard.Text(sql), discard{}); err != nil {
 			return err
 		}
 	}
@@ -194,7 +189,7 @@ func (b *burst) displace(run []RowChange) error {
 func (b *burst) sharing(k *schema.Key, values [][]byte, computed []cell) string {
 	if isComputed(k) && computed != nil && k.Covers(joinKeys(computed, k.Parts())) {
 		sql := b.logical()
-		appendEqual(sql, k.Parts(), k.Parts(), computed)
+		appendEqual(sql, k.Parts(), computed)
 		return string(sql.Internal().SQL)
 	}
 	unknown := slices.ContainsFunc(k.Columns, func(column *schema.Column) bool {

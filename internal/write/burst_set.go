@@ -1,7 +1,6 @@
 package write
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -50,7 +49,7 @@ func (r *round) applyStaged() error {
 		return err
 	}
 	for at := range r.chains {
-		if err := r.settle(int32(at)); err != nil {
+		if err := r.decide(int32(at)); err != nil {
 			return err
 		}
 	}
@@ -231,7 +230,7 @@ func (b *burst) runSetwise(shards []int, sql string, expected int) error {
 	}
 	others := b.allShards()[1:]
 	for _, at := range others {
-		if err := b.Cluster.Manager.Settle(context.Background(), at); err != nil {
+		if err := b.awaitCommits(at); err != nil {
 			return err
 		}
 	}
@@ -242,17 +241,9 @@ func (b *burst) runSetwise(shards []int, sql string, expected int) error {
 func (b *burst) maySkip() bool { return b.Table.Triggers && !b.Replica }
 
 func (b *burst) runCounted(shards []int, sql string, expected int) error {
-	return b.Tx.RunAll(txn.Write, partsOf(shards, sql), func(conns []shard.Conn) error {
-		for _, c := range conns {
-			result, err := shard.Relay(c, nil)
-			if err != nil {
-				return err
-			}
-			expected -= int(matched(result))
-		}
-		if expected < 0 || expected > 0 && !b.maySkip() {
-			return errOvertaken
-		}
-		return nil
-	})
+	total, err := b.writeParts(partsOf(shards, sql), nil)
+	if n := int(matched(total)); err == nil && (n > expected || n < expected && !b.maySkip()) {
+		return errOvertaken
+	}
+	return err
 }

@@ -117,7 +117,7 @@ func (l *locking) look(limit int, through func(steps func() error) error) (candi
 	}
 	for _, t := range l.tables {
 		for _, o := range t.outputs() {
-			b.Comma(width).Fill(o.template, func() { o.value(b) }).SQL(" AS ", columnName(width))
+			o.appendTo(b.Comma(width)).SQL(" AS ", columnName(width))
 			width++
 		}
 	}

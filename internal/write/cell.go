@@ -173,6 +173,15 @@ func unknownKey(c *schema.Column) error {
 	return sqlerr.Refuse("Give it a constant of the column's own type.", "cannot tell what key column %q would hold", c.Name)
 }
 
+// zero gives a cell the key of what MySQL stores in place of NULL in a NOT NULL column.
+func (w *Writer) zero(c *cell) error {
+	key, verdict := w.Keys.Zero(nil, c.column.Type)
+	if c.key = key; verdict == value.Many {
+		return unknownKey(c.column)
+	}
+	return nil
+}
+
 // joinKeys returns the key that the cells of some columns make together.
 func joinKeys(cells []cell, columns []*schema.Column) (key value.Key) {
 	if len(columns) == 1 {
@@ -193,13 +202,13 @@ func cellOf(cells []cell, c *schema.Column) *cell {
 	return nil
 }
 
-// appendEqual appends a condition: each of columns equals the cell of its partner in from.
-func appendEqual(b *rewrite.Builder, columns, from []*schema.Column, cells []cell) {
+// appendEqual appends a condition: each of columns equals its cell.
+func appendEqual(b *rewrite.Builder, columns []*schema.Column, cells []cell) {
 	for i, column := range columns {
 		if i > 0 {
 			b.SQL(" AND ")
 		}
-		if c := cellOf(cells, from[i]); c.key.HasNull() {
+		if c := cellOf(cells, column); c.key.HasNull() {
 			b.SQL(column.SQL, " IS NULL")
 		} else {
 			c.appendMatch(b, column)

@@ -277,7 +277,7 @@ func (ch *cteChain) runWrite(i int, sink shard.Sink) (shard.Result, error) {
 	}
 	if n != nil {
 		for k, o := range n.keyOutputs() {
-			b.SQL(pickWord(k+len(items), " RETURNING ", ", ")).Fill(o.template, func() { o.value(b) })
+			o.appendTo(b.SQL(pickWord(k+len(items), " RETURNING ", ", ")))
 			if len(formats) > 1 {
 				formats = append(slices.Clip(formats), 0)
 			}
@@ -317,7 +317,7 @@ func (ch *cteChain) readDoomed(l *link, rows *relation) error {
 	n, seen := ch.newNaming(change.From[0]), map[string]bool{}
 	ch.appendWith(b, l.span)
 	for i, o := range n.keyOutputs() {
-		b.SQL(pickWord(i, "SELECT ", ", ")).Fill(o.template, func() { o.value(b) })
+		o.appendTo(b.SQL(pickWord(i, "SELECT ", ", ")))
 	}
 	ch.appendSources(b.SQL(", ").Copy(query.Span{From: change.ReturningSpan.From + 1, To: change.ReturningSpan.To}), change.From)
 	b.SQL(" ").Copy(change.WhereSpan).SQL(" FOR UPDATE OF ", ch.quote(change.From[0].Label()))

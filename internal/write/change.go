@@ -79,7 +79,7 @@ func isSingleTable(change *query.Change) bool {
 }
 
 // changeOn runs the statement, or what build makes of it, on several shards at once.
-func (w *Writer) changeOn(shards []int, build func(b *rewrite.Builder, at int), sink shard.Sink) (total shard.Result, err error) {
+func (w *Writer) changeOn(shards []int, build func(b *rewrite.Builder, at int), sink shard.Sink) (shard.Result, error) {
 	parts := make([]txn.Part, len(shards))
 	for i, at := range shards {
 		b := w.part(at)
@@ -90,18 +90,7 @@ func (w *Writer) changeOn(shards []int, build func(b *rewrite.Builder, at int), 
 		}
 		parts[i] = txn.Part{Shard: at, Request: b.Request()}
 	}
-	once := &headerOnce{Sink: sink}
-	err = w.Tx.RunAll(txn.Write, parts, func(conns []shard.Conn) error {
-		for _, c := range conns {
-			result, err := shard.Relay(c, once)
-			if err != nil {
-				return err
-			}
-			total.Add(result)
-		}
-		return nil
-	})
-	return total, err
+	return w.writeParts(parts, &headerOnce{Sink: sink})
 }
 
 // changeEverywhere runs the statement on each copy of a reference table whose rows it cannot name.
@@ -115,10 +104,8 @@ func (w *Writer) changeEverywhere(sink shard.Sink) (shard.Result, error) {
 			return shard.Result{}, err
 		}
 	}
-	for _, a := range change.Set {
-		if err := w.checkRepeatable(a.Value, t.Column(a.Column) != nil && t.Column(a.Column).Varies); err != nil {
-			return shard.Result{}, err
-		}
+	if err := w.checkRepeatableSet(change.Set); err != nil {
+		return shard.Result{}, err
 	}
 	return w.everywhere(func(b *rewrite.Builder) { b.Whole() }, sink)
 }

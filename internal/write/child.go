@@ -1,7 +1,6 @@
 package write
 
 import (
-	"context"
 	"slices"
 
 	"github.com/shardway/shardway/internal/query"
@@ -119,7 +118,7 @@ func (w *Writer) findMovedParents(parents []*entry) error {
 	for _, e := range parents {
 		if at := w.shardOf(e.location()); !settled[at] {
 			settled[at] = true
-			if err := w.Cluster.Manager.Settle(context.Background(), at); err != nil {
+			if err := w.awaitCommits(at); err != nil {
 				return err
 			}
 		}

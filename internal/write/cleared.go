@@ -11,7 +11,7 @@ import (
 // that place its children. They follow their parent to any value but NULL, which has its own partition.
 func placesByCascade(fk *schema.ForeignKey) bool {
 	p := fk.Child.Placement
-	return fk.OnUpdate == "CASCADE" && fk.Child.Sharded() && p.Strategy != partition.ParentChild && overlap(p.Key, fk.Columns)
+	return fk.OnUpdate == schema.Cascade && fk.Child.Sharded() && p.Strategy != partition.ParentChild && overlap(p.Key, fk.Columns)
 }
 
 // clearChildren does beforehand the cascades that give a row's children a NULL in their placement

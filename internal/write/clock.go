@@ -9,7 +9,6 @@ import (
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
-	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/router"
 )
@@ -94,24 +93,13 @@ func (w *Writer) clockCalls() (calls []*query.Expr) {
 }
 
 // withClockSet stops the clock of each shard's connection at one time, around steps.
-func (w *Writer) withClockSet(shards []int, steps func() error) (err error) {
-	rows := shard.Rows{Codec: w.Codec}
-	if err := w.Tx.Peek(w.Host.AnyShard(), shard.Text(w.Dialect.Clock), &rows); err != nil {
+func (w *Writer) withClockSet(shards []int, steps func() error) error {
+	now, err := w.readUnlocked(w.Host.AnyShard(), shard.Text(w.Dialect.Clock))
+	if err != nil {
 		return err
 	}
-	set := func(at int, time string) error {
-		return w.Tx.With(at, txn.Lock, func(c shard.Conn) error {
-			c.Taint([]string{"timestamp"})
-			return shard.Exec(c, w.Dialect.SetClock+time)
-		})
-	}
-	for _, at := range shards {
-		defer func() { err = cmp.Or(err, set(at, "DEFAULT")) }()
-		if err := set(at, string(rows.Values[0][0])); err != nil {
-			return err
-		}
-	}
-	return steps()
+	set := func(time string) JobSettings { return JobSettings{w.Dialect.SetClock + time, []string{"timestamp"}} }
+	return w.underSetting(shards, set(string(now[0][0])), set("DEFAULT"), steps)
 }
 
 // insertAtOneTime runs an INSERT that has queries, so that those, its defaults and all its parts

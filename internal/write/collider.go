@@ -6,7 +6,6 @@ import (
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
-	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/rewrite"
@@ -60,13 +59,13 @@ func (in *insertion) nextKey(k *schema.Key, where func(*rewrite.Builder)) (strin
 	if condition := in.Conflict.Where; condition != nil {
 		b.SQL(" AND (").Copy(condition.Span).SQL(")")
 	}
-	rows := shard.Rows{Codec: in.Codec}
-	if _, err := in.Host.Run(b.SQL(" FOR UPDATE").Internal(), &rows); err != nil || len(rows.Values) == 0 {
+	rows, err := in.readPlanned(b.SQL(" FOR UPDATE").Internal())
+	if err != nil || len(rows) == 0 {
 		return "", err
 	}
 	var key value.Key
 	for i, column := range k.Columns {
-		key, _ = in.Keys.Parse(key, column.Type, rows.Values[0][i])
+		key, _ = in.Keys.Parse(key, column.Type, rows[0][i])
 	}
 	return string(key), nil
 }
@@ -80,11 +79,11 @@ func (in *insertion) colliderID(where func(*rewrite.Builder)) (uint64, error) {
 	}
 	b := in.logical().SQL("SELECT CONCAT(", in.table.Identity.SQL, ") FROM ", in.table.SQL, " WHERE ")
 	where(b)
-	rows := shard.Rows{Codec: in.Codec}
-	if _, err := in.Host.Run(b.SQL(in.unlimited(), " FOR UPDATE").Internal(), &rows); err != nil || len(rows.Values) == 0 {
+	rows, err := in.readPlanned(b.SQL(in.unlimited(), " FOR UPDATE").Internal())
+	if err != nil || len(rows) == 0 {
 		return 0, err
 	}
-	id, _ := strconv.ParseUint(string(rows.Values[0][0]), 10, 64) // a negative id is not reported
+	id, _ := strconv.ParseUint(string(rows[0][0]), 10, 64) // a negative id is not reported
 	return id, nil
 }
 
@@ -125,11 +124,11 @@ func (w *Writer) replaceWithValues(mentions []*query.Expr, values []*cell) error
 	first := map[*schema.Column]*cell{}
 	var frozen []*cell
 	for _, c := range values {
-		if first[c.column] == nil && c.form != spelled {
-			frozen = append(frozen, c)
+		if first[c.column] != nil {
+			continue
 		}
-		if first[c.column] == nil {
-			first[c.column] = c
+		if first[c.column] = c; c.form != spelled {
+			frozen = append(frozen, c)
 		}
 	}
 	if err := w.freeze(frozen); err != nil {

@@ -3,7 +3,6 @@ package write
 import (
 	"bytes"
 	"slices"
-	"strconv"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
@@ -43,11 +42,11 @@ func (w *Writer) compute(t *schema.Table, rows [][]cell, lenient bool) error {
 		}
 		appendColumns(b, 1, checked, w.Keys.ColumnSQL)
 		n := w.appendHeld(b.SQL(" FROM ("), reads, rows)
-		results := shard.Rows{Codec: w.Codec}
-		if err := w.Tx.Peek(at, b.SQL(") AS shardway_rows", w.unlimited()).Internal(), &results); err != nil {
+		results, err := w.readUnlocked(at, b.SQL(") AS shardway_rows", w.unlimited()).Internal())
+		if err != nil {
 			return err
 		}
-		for _, result := range results.Values {
+		for _, result := range results {
 			if err := w.takeTerms(t, rows[shard.Record(result).Int(0)], result[1:], checked); err != nil {
 				return err
 			}
@@ -71,9 +70,7 @@ func (w *Writer) appendHeld(b *rewrite.Builder, columns []*schema.Column, rows [
 		}
 		for _, column := range columns {
 			c := *cellOf(rows[n], column)
-			if number, ok := c.key.Int(); ok && column.Type.Bits > 0 {
-				c.form, c.sql = spelled, strconv.FormatInt(number, 10)
-			}
+			c.spellInteger()
 			if c.fill(b.SQL(", "), column.Held); n == 0 {
 				b.SQL(" AS ", column.SQL)
 			}
@@ -199,10 +196,9 @@ func (in *insertion) findArbiters() error {
 	}
 	at, d := in.Host.AnyShard(), &in.Dialect.Arbiters
 	b := in.on(at).SQL(d.Explain, " INSERT INTO ").Copy(in.Target.Span).SQL(" DEFAULT VALUES ").Copy(target).SQL(" DO NOTHING")
-	plan := shard.Rows{Codec: in.Codec}
-	err := in.Tx.Peek(at, b.Internal(), &plan)
+	plan, err := in.readUnlocked(at, b.Internal())
 	if err == nil {
-		in.arbiters, err = d.Read(plan.Values[0][0])
+		in.arbiters, err = d.Read(plan[0][0])
 	}
 	return err
 }

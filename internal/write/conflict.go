@@ -258,7 +258,7 @@ func (in *insertion) replace(rows []row, collisions []collision, sink shard.Sink
 		at := in.shardOf(c.holder.part)
 		b := in.on(at).SQL("DELETE FROM ", in.table.SQL, " WHERE ")
 		appendPartition(b, in.table, c.holder.part)
-		appendEqual(b, c.key.Parts(), c.key.Parts(), c.holder.cells)
+		appendEqual(b, c.key.Parts(), c.holder.cells)
 		result, err := in.Tx.Run(at, txn.Write, b.Internal(), nil)
 		if err != nil {
 			return result, err

@@ -3,7 +3,6 @@ package write
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -124,7 +123,7 @@ func (s *Session) appendMatch(b *rewrite.Builder, run []*entry) {
 	b.SQL("))")
 }
 
-// readEntries fills in the holders of a run of entries, by a query that run sends.
+// readEntries fills in the holders of a run of entries, by a query that it gives to send.
 func (s *Session) readEntries(b *rewrite.Builder, run []*entry, lock string, send func(*shard.Request, shard.Sink) error) error {
 	b.SQL("SELECT key_id, ", s.Dialect.HexDigest, ", part, stamp FROM ", s.Dialect.Directory, " WHERE ")
 	s.appendMatch(b, run)
@@ -178,7 +177,7 @@ func (w *Writer) holdOfRows(entries []*entry) error {
 		if err := w.lock(home, run, w.Dialect.EntryLock); err != nil || !slices.ContainsFunc(run, func(e *entry) bool { return !e.existed }) {
 			return err
 		}
-		if err := w.Cluster.Manager.Settle(context.Background(), home); err != nil {
+		if err := w.awaitCommits(home); err != nil {
 			return err
 		}
 		return w.lock(home, run, w.Dialect.EntryLock)
@@ -251,33 +250,24 @@ func (w *Writer) putEntries(home int, run []*entry, onConflict string) (shard.Re
 	return w.Tx.Run(home, txn.Write, b.SQL(" ", onConflict).Internal(), nil)
 }
 
-// repoint makes entries that name their holder name their part instead.
-func (w *Writer) repoint(entries []*entry) error {
-	groups := map[[2]partition.ID][]*entry{}
+// repoint makes those of the entries that name one partition name another.
+func (w *Writer) repoint(entries []*entry, way leg) error {
 	for _, e := range entries {
 		w.forgetOwn(e.key)
-		change := [2]partition.ID{e.holder, e.part}
-		groups[change] = append(groups[change], e)
 	}
-	for change, group := range groups {
-		err := byHome(group, false, func(home int, run []*entry) error {
-			b := w.on(home).SQL("UPDATE ", w.Dialect.Directory, " SET part = ").Int(int64(change[1]))
-			b.SQL(", stamp = ").Int(rand.Int64()).SQL(" WHERE part = ").Int(int64(change[0])).SQL(" AND ")
-			w.appendMatch(b, run)
-			result, err := w.Tx.Run(home, txn.Write, b.Internal(), nil)
-			if err != nil || result.Rows == uint64(len(run)) {
-				return err
-			}
-			// The commit that brought a row may not yet have reached its entry.
-			if err := w.Cluster.Manager.Settle(context.Background(), home); err != nil {
-				return err
-			}
-			_, err = w.Tx.Run(home, txn.Write, b.Internal(), nil)
-			return err
-		})
-		if err != nil {
+	return byHome(entries, false, func(home int, run []*entry) error {
+		b := w.on(home).SQL("UPDATE ", w.Dialect.Directory, " SET part = ").Int(int64(way.to))
+		b.SQL(", stamp = ").Int(rand.Int64()).SQL(" WHERE part = ").Int(int64(way.from)).SQL(" AND ")
+		w.appendMatch(b, run)
+		result, err := w.Tx.Run(home, txn.Write, b.Internal(), nil)
+		if err != nil || result.Rows == uint64(len(run)) {
 			return err
 		}
-	}
-	return nil
+		// The commit that brought a row may not yet have reached its entry.
+		if err := w.awaitCommits(home); err != nil {
+			return err
+		}
+		_, err = w.Tx.Run(home, txn.Write, b.Internal(), nil)
+		return err
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/shardway/shardway/internal/query"
-	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/partition"
 	"github.com/shardway/shardway/router"
 )
@@ -33,8 +32,9 @@ func (w *Writer) ExplainInsert(plan *router.Plan) (steps []Step, err error) {
 		return everywhere("the table is not listed"), nil
 	case t.Replicated():
 		return everywhere("every shard has a copy of a reference table"), nil
-	case t.Placement.Unresolved != "":
-		return nil, sqlerr.Refuse("", "%s", t.Placement.Unresolved)
+	}
+	if err := refuseUnresolved(t); err != nil {
+		return nil, err
 	}
 	l, hasKey := t.Locator()
 	if !hasKey {

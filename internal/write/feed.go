@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
@@ -188,13 +187,6 @@ func (l *loading) stream(portions []portion) ([]shard.Result, error) {
 	return results, err
 }
 
-// muteWarnings keeps the shards' warnings from the client, until its result is called.
-func (w *Writer) muteWarnings() (restore func()) {
-	warned := w.Tx.Warned
-	w.Tx.Warned = nil
-	return func() { w.Tx.Warned = warned }
-}
-
 // await lets all shards start, and then reads their replies. Of several errors it returns that of
 // the earliest line, as one database would have met it first.
 func (l *loading) await(conns []shard.Conn, portions []portion, results []shard.Result) (failure error) {
@@ -242,38 +234,21 @@ func (l *loading) readWarnings(c shard.Conn, p portion, result *shard.Result) er
 	rows, err := shard.Query(c, l.Codec, "SHOW WARNINGS")
 	line := p.line(0)
 	for _, row := range rows {
-		number, message := uint16(shard.Record(row).Int(1)), string(row[2])
+		number, message := shard.Record(row).Int(1), string(row[2])
 		if l.general[message] {
 			result.Warnings--
 			continue
 		} else if number == noDefault {
 			l.general[message] = true
 		}
-		var warning error = &sqlerr.Error{Condition: sqlerr.Condition{Number: number}, Message: message}
+		warning := warningOf(row)
 		if located, ok := errors.AsType[*RowError](l.located(warning, p)); ok {
 			warning, line = located.Err, located.Line
 		}
-		if string(row[0]) == "Note" {
-			warning = Note{warning}
-		}
-		l.warnings = append(l.warnings, &RowError{Line: line, Err: warning})
+		l.warnings = append(l.warnings, &RowError{Line: line, Err: atLevel(row, warning)})
 	}
 	return err
 }
-
-// report gives the client the warnings, in the order of their lines.
-func (l *loading) report() {
-	slices.SortStableFunc(l.warnings, func(a, b *RowError) int { return cmp.Compare(a.Line, b.Line) })
-	for _, warning := range l.warnings {
-		l.Host.Warn(warning.Err)
-	}
-	l.warnings = nil
-}
-
-// Note is a warning of MySQL's lowest level.
-type Note struct{ error }
-
-func (n Note) Unwrap() error { return n.error }
 
 // Feed loads rows into a table on the shards that its caller names. It places nothing.
 type Feed struct {

@@ -2,10 +2,8 @@ package write
 
 import (
 	"bytes"
-	"context"
 
 	"github.com/shardway/shardway/internal/schema"
-	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/partition"
@@ -31,13 +29,12 @@ func (w *Writer) findHolder(t *schema.Table, k *schema.Key, cells []cell, part p
 			}
 		}
 	}
-	find := func(scan bool) (*holder, error) { return w.searchHolder(t, k, cells, part, scan) }
-	if h, err := find(false); h != nil || err != nil {
+	if h, err := w.searchHolder(t, k, cells, part, false); h != nil || err != nil {
 		return h, err
 	}
 	// The entry may be of a commit that has not yet reached the row's shard.
 	if home != at {
-		if err := w.Cluster.Manager.Settle(context.Background(), at); err != nil {
+		if err := w.awaitCommits(at); err != nil {
 			return nil, err
 		}
 	}
@@ -45,7 +42,7 @@ func (w *Writer) findHolder(t *schema.Table, k *schema.Key, cells []cell, part p
 	if err != nil || exact && home == at {
 		return nil, err
 	}
-	return find(!exact)
+	return w.searchHolder(t, k, cells, part, !exact)
 }
 
 // isRoundable reports whether makeComparable spells a cell exactly as its column would hold it.
@@ -74,11 +71,11 @@ func (w *Writer) equalsItself(k *schema.Key, cells []cell) (bool, error) {
 }
 
 // searchHolder looks for the row by its index or, with scan, among all.
-func (w *Writer) searchHolder(t *schema.Table, k *schema.Key, cells []cell, part partition.ID, scan bool) (*holder, error) {
-	at := w.shardOf(part)
+func (w *Writer) searchHolder(t *schema.Table, k *schema.Key, cells []cell, part partition.ID, scan bool) (found *holder, err error) {
+	at, columns := w.shardOf(part), k.Parts()
 	b := w.on(at).SQL("SELECT ")
-	w.appendRead(b, k.Parts(), k.Parts())
-	for _, c := range k.Parts() {
+	w.appendRead(b, columns, columns)
+	for _, c := range columns {
 		b.SQL(", CONCAT(", c.SQL, ", '')")
 	}
 	b.SQL(" FROM ", t.SQL, " WHERE ")
@@ -86,20 +83,31 @@ func (w *Writer) searchHolder(t *schema.Table, k *schema.Key, cells []cell, part
 	if scan {
 		b.SQL("1 = 1")
 	} else {
-		appendEqual(b, k.Parts(), k.Parts(), cells)
+		appendEqual(b, columns, cells)
 	}
-	search := holderSearch{Rows: shard.Rows{Codec: w.Codec}, w: w, key: k, want: joinKeys(cells, k.Parts()), part: part}
-	lock := w.holderLock(k.Parts())
+	want := joinKeys(cells, columns)
+	sink := w.eachRow(func(row [][]byte) error {
+		held, err := w.readCells(row, columns, columns)
+		if err != nil || !bytes.Equal(joinKeys(held, columns), want) {
+			return err
+		}
+		found = &holder{part: part, cells: held}
+		for _, text := range row[2*len(columns):] {
+			found.values = append(found.values, string(text))
+		}
+		return nil
+	})
+	lock := w.holderLock(columns)
 	request := b.SQL(w.unlimited(), " ", lock).Internal()
-	if _, err := w.Tx.Run(at, txn.Lock, request, &search); err != nil || search.found != nil || !t.RowSecurity {
-		return search.found, err
+	if _, err := w.Tx.Run(at, txn.Lock, request, sink); err != nil || found != nil || !t.RowSecurity {
+		return found, err
 	}
 	// A row that the client may not see holds its key all the same.
 	own := w.openOwn()
 	defer own.Close()
 	request.SQL = bytes.TrimSuffix(request.SQL, []byte(lock))
-	_, err := own.Run(at, txn.Read, request, &search)
-	return search.found, err
+	_, err = own.Run(at, txn.Read, request, sink)
+	return found, err
 }
 
 // appendPartition appends "partition column = part AND", if t has such a column.
@@ -107,31 +115,4 @@ func appendPartition(b *rewrite.Builder, t *schema.Table, part partition.ID) {
 	if c := t.Placement.Column; c != nil {
 		b.SQL(c.SQL, " = ").Int(int64(part)).SQL(" AND ")
 	}
-}
-
-// holderSearch is a sink that keeps the row with a wanted key.
-type holderSearch struct {
-	shard.Rows
-	w     *Writer
-	key   *schema.Key
-	want  value.Key
-	part  partition.ID
-	found *holder
-}
-
-func (s *holderSearch) Row(row []byte) error {
-	values, err := s.Codec.Split(nil, s.Columns, row)
-	if err != nil {
-		return err
-	}
-	columns := s.key.Parts()
-	cells, err := s.w.readCells(values, columns, columns)
-	if err != nil || !bytes.Equal(joinKeys(cells, columns), s.want) {
-		return err
-	}
-	s.found = &holder{part: s.part, cells: cells}
-	for _, text := range values[2*len(columns):] {
-		s.found.values = append(s.found.values, string(text))
-	}
-	return nil
 }

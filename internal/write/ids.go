@@ -203,10 +203,10 @@ func (in *insertion) checkIDsAreFree() error {
 	if err := in.makeComparable(ids, false); err != nil {
 		return err
 	}
-	if at := slices.IndexFunc(t.Keys, func(k *schema.Key) bool { return k.Locates() && slices.Equal(k.Columns, s.columns) }); at >= 0 {
+	if k := idKey(t); k != nil {
 		entries := make([]*entry, len(ids))
 		for i, id := range ids {
-			entries[i] = newEntry(in.plan.Catalog, t, t.Keys[at], id[0].key)
+			entries[i] = newEntry(in.plan.Catalog, t, k, id[0].key)
 		}
 		return byHome(entries, false, func(home int, run []*entry) error {
 			b := in.on(home).SQL("SELECT 1 FROM ", in.Dialect.Directory, " WHERE ")
@@ -277,22 +277,21 @@ func (in *insertion) reportIDs(result *shard.Result) (err error) {
 
 // firstInserted returns the lowest of the statement's generated ids that a row has, or 0.
 func (in *insertion) firstInserted(identity *schema.Column, from int64) (first int64, err error) {
-	for _, group := range in.byShard(in.rows) {
+	for at, group := range in.byShard(in.rows) {
 		if len(group) == 0 {
 			continue
 		}
-		at := in.shardOfRow(group[0])
 		b := in.on(at).SQL("SELECT MIN(", identity.SQL, ") FROM ", in.table.SQL, " WHERE ", identity.SQL, " IN (").Int(from)
 		for _, r := range group {
 			if r.id != 0 {
 				b.SQL(", ").Int(r.id)
 			}
 		}
-		rows := shard.Rows{Codec: in.Codec}
-		if err := in.Tx.Peek(at, b.SQL(")", in.unlimited()).Internal(), &rows); err != nil {
+		rows, err := in.readUnlocked(at, b.SQL(")", in.unlimited()).Internal())
+		if err != nil {
 			return 0, err
 		}
-		if id, err := strconv.ParseInt(string(rows.Values[0][0]), 10, 64); err == nil && (first == 0 || id < first) {
+		if id, err := strconv.ParseInt(string(rows[0][0]), 10, 64); err == nil && (first == 0 || id < first) {
 			first = id
 		}
 	}

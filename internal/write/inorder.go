@@ -2,10 +2,8 @@ package write
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/shardway/shardway/internal/query"
-	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/value"
 )
 
@@ -36,7 +34,7 @@ func actsAsConstant(t *value.Type) bool {
 // stored returns an expression for what a column holds once it is assigned a constant.
 func (w *Writer) stored(t *value.Type, constant string) string {
 	held, _ := w.Dialect.Stored(t)
-	return strings.ReplaceAll(string(held), value.Hole, constant)
+	return held.Fill(constant)
 }
 
 // followOrder works out, for one row, the watched assignments that read earlier ones.
@@ -59,14 +57,14 @@ func (r *rowwise) followOrder(f *found) error {
 		if !b.EndsWith(" LIMIT 1") {
 			b.SQL(r.unlimited())
 		}
-		rows := shard.Rows{Codec: r.Codec}
-		if _, err := r.Host.Run(b.SQL(" FOR UPDATE").Internal(), &rows); err != nil {
+		rows, err := r.readPlanned(b.SQL(" FOR UPDATE").Internal())
+		if err != nil {
 			return err
 		}
-		if len(rows.Values) == 0 || rows.Values[0][0] == nil {
+		if len(rows) == 0 || rows[0][0] == nil {
 			return unknownKey(c.column)
 		}
-		f.new[i].sql = string(rows.Values[0][0])
+		f.new[i].sql = string(rows[0][0])
 	}
 	return nil
 }

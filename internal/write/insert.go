@@ -73,8 +73,8 @@ type row struct {
 // Insert runs an INSERT of rows whose plan has a Target.
 func (w *Writer) Insert(plan *router.Plan, sink shard.Sink) (shard.Result, error) {
 	w.plan = plan
-	if p := plan.Target.Placement; p != nil && p.Unresolved != "" {
-		return shard.Result{}, sqlerr.Refuse("", "%s", p.Unresolved)
+	if err := refuseUnresolved(plan.Target); err != nil {
+		return shard.Result{}, err
 	}
 	if len(plan.Tree.Tables) > 1 {
 		return w.insertAtOneTime(w.insertValues, sink)

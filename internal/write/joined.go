@@ -268,8 +268,12 @@ func (j *joined) qualify(t *target, before int32) bool {
 
 // isOwn reports whether e is a column of a write's target, and not of a subquery around e.
 func (c *composite) isOwn(mention *query.Source, e *query.Expr) bool {
-	return (e.Table == mention.Label() || e.Table == "" && c.plan.Tables[mention].Column(e.Name) != nil) &&
-		!slices.ContainsFunc(c.Queries, func(q *query.Query) bool { return q.Span.Contains(e.Span) && c.provides(q, e) })
+	return (e.Table == mention.Label() || e.Table == "" && c.plan.Tables[mention].Column(e.Name) != nil) && !c.isProvided(e)
+}
+
+// isProvided reports whether a query around a name has a column of that name.
+func (c *composite) isProvided(e *query.Expr) bool {
+	return slices.ContainsFunc(c.Queries, func(q *query.Query) bool { return q.Span.Contains(e.Span) && c.provides(q, e) })
 }
 
 // isLocal reports whether an expression needs nothing but the row of a write's target.

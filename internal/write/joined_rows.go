@@ -1,6 +1,7 @@
 package write
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 
@@ -60,7 +61,8 @@ func (t *target) add(row, extra [][]byte) error {
 	if row = row[len(t.key):]; t.locksLater() {
 		named.stamp, row = string(row[0]), row[1:]
 	}
-	if t.found[named.id()]++; !ok || t.found[named.id()] > 1 {
+	id := named.id()
+	if t.found[id]++; !ok || t.found[id] > 1 {
 		return nil
 	}
 	row = row[:len(t.writer.read)+len(t.writer.keyed)+len(t.values)]
@@ -85,9 +87,10 @@ var (
 	placeColumn  = &schema.Column{}
 )
 
-func cloneRow(row [][]byte) (clone [][]byte) {
-	for _, v := range row {
-		clone = append(clone, slices.Clone(v))
+func cloneRow(row [][]byte) [][]byte {
+	clone := make([][]byte, len(row))
+	for i, v := range row {
+		clone[i] = bytes.Clone(v)
 	}
 	return clone
 }
@@ -138,7 +141,7 @@ func (t *target) lockRows() (unchanged bool, err error) {
 // lockToWrite locks rows for a statement that would lock them anyway.
 func (n *naming) lockToWrite(names []name, clause string, deletes bool) error {
 	err := n.lock(names, clause, false)
-	if deletes && sqlerr.Is(err, sqlerr.Condition{Code: "42501"}) {
+	if deletes && sqlerr.Is(err, noRight) {
 		return sqlerr.Refuse("Grant UPDATE on one of its columns, besides DELETE.", "rows of table %q must be locked before they are deleted, which the user may not do", n.table.Label)
 	}
 	return err
@@ -207,7 +210,7 @@ func (t *target) displaces(other *target) bool {
 		return t.writer.plan.Rekeys && !other.writer.plan.Rekeys
 	case t.deletes:
 		return refersTo(other.table, t.table) || slices.ContainsFunc(other.table.AllForeignKeys(), func(fk *schema.ForeignKey) bool {
-			return fk.OnDelete == "SET NULL" && descends(fk.Parent, t.table, map[*schema.Table]bool{})
+			return fk.OnDelete == schema.SetNull && descends(fk.Parent, t.table, map[*schema.Table]bool{})
 		})
 	case slices.ContainsFunc(other.table.AllForeignKeys(), func(fk *schema.ForeignKey) bool {
 		return fk.Parent == t.table && t.writer.assigns(fk.Refers...) && other.writer.assigns(fk.Columns...)

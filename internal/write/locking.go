@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
@@ -108,7 +107,7 @@ func (l *locking) run() (settled bool, err error) {
 func (l *locking) inheritor() (inner *query.Query) {
 	b := l.Block
 	switch {
-	case l.Dialect.AwaitsInserts || slices.ContainsFunc(l.tokens(), func(word string) bool { return strings.EqualFold(word, "OF") }):
+	case l.Dialect.AwaitsInserts || l.says("OF"):
 	case b == nil && len(l.Operands) == 1 && l.Limit.Span.Empty():
 		inner = l.Operands[0]
 	case b != nil && len(b.From) == 1 && b.From[0].Query != nil && l.Limit.Span.Empty() && (b.Where == nil || !b.From[0].Query.Limit.Span.Empty()):
@@ -117,12 +116,14 @@ func (l *locking) inheritor() (inner *query.Query) {
 	return inner
 }
 
-// tokens returns the text of each token of the locking clauses.
-func (l *locking) tokens() (words []string) {
+// says reports whether the locking clauses have a keyword.
+func (l *locking) says(word string) bool {
 	for at := l.clauses.From; at < l.clauses.To; at++ {
-		words = append(words, string(l.text.Bytes(query.Span{From: at, To: at + 1})))
+		if l.text.Is(at, word) {
+			return true
+		}
 	}
-	return words
+	return false
 }
 
 // findTables sets l.tables, or returns what keeps the rows from being named.
@@ -131,7 +132,7 @@ func (l *locking) findTables() (obstacle string) {
 	switch {
 	case b == nil:
 		return "have its locking clause outside brackets"
-	case l.Limit.WithTies && slices.ContainsFunc(l.tokens(), func(word string) bool { return strings.EqualFold(word, "SKIP") }):
+	case l.Limit.WithTies && l.says("SKIP"):
 		return "have both WITH TIES and SKIP LOCKED"
 	case l.mayBeCorrelated(l.Query):
 		return "be a correlated subquery"

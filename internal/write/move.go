@@ -1,7 +1,6 @@
 package write
 
 import (
-	"context"
 	"errors"
 	"slices"
 
@@ -171,8 +170,9 @@ func (m *move) take(t *schema.Table, which travellers, above []*schema.Table) er
 
 func (m *move) readRows(t *schema.Table, which travellers) (rows [][]cell, err error) {
 	var columns, keyed []*schema.Column
+	tied := ties(t)
 	for _, c := range t.Columns {
-		refers := slices.ContainsFunc(ties(t), func(tie tie) bool { return slices.Contains(tie.refers, c) })
+		refers := slices.ContainsFunc(tied, func(tie tie) bool { return slices.Contains(tie.refers, c) })
 		if refers || slices.Contains(which.by, c) || router.IsTracked(t, c) || t.Guards(c) {
 			keyed = append(keyed, c)
 		}
@@ -219,23 +219,20 @@ func (m *move) holdParents(t *schema.Table, rows [][]cell) error {
 }
 
 // repointRows also waits for the children that are being inserted under a lock on these entries.
-func (m *move) repointRows(taken batch) error {
+func (m *move) repointRows(taken batch) (err error) {
 	var entries []*entry
 	for i, cells := range taken.rows {
-		had := len(entries)
 		entries = m.appendEntries(entries, taken.table, cells, taken.legs[i].to, nil)
-		for _, e := range entries[had:] {
-			e.holder, e.existed = taken.legs[i].from, true
-		}
 	}
-	repoint := m.repoint
-	if slices.ContainsFunc(taken.legs, func(l leg) bool { return l != taken.legs[0] }) {
-		repoint = m.reassign // which needs no statement for each leg
+	if way := taken.legs[0]; slices.ContainsFunc(taken.legs, func(l leg) bool { return l != way }) {
+		err = m.reassign(entries) // which needs no statement for each leg
+	} else {
+		err = m.repoint(entries, way)
 	}
-	if err := repoint(entries); err != nil || len(entries) == 0 || len(taken.table.Placement.Children) == 0 {
+	if err != nil || len(entries) == 0 || len(taken.table.Placement.Children) == 0 {
 		return err
 	}
-	return m.Cluster.Manager.Settle(context.Background(), m.at)
+	return m.awaitCommits(m.at)
 }
 
 func (m *move) takeChildren(tie tie, parents batch, above []*schema.Table) error {
@@ -301,7 +298,10 @@ func (m *move) put(at int, taken batch) error {
 func (m *move) appendValues(b *rewrite.Builder, t *schema.Table, columns []*schema.Column, cells []cell, to partition.ID) error {
 	b.SQL("(")
 	for i, column := range columns {
-		c := cellOf(cells, column)
+		for cells[0].column != column { // both are in the table's order
+			cells = cells[1:]
+		}
+		c := &cells[0]
 		if id, ok := c.key.Int(); ok && id == 0 && column.Sequence != nil && m.Dialect.AutoIncrement && !m.Tx.Settings().ZeroIsID {
 			return sqlerr.Refuse("Add NO_AUTO_VALUE_ON_ZERO to sql_mode.", "a row of table %q with id 0 cannot move", t.Label)
 		}

@@ -4,7 +4,6 @@ import (
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
-	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/rewrite"
 )
@@ -19,10 +18,10 @@ func (c *composite) runInsert(sink shard.Sink) (result shard.Result, err error) 
 	switch {
 	case !c.Dialect.InOrder && readsElsewhere(insert.ReturningSpan):
 		return c.insertThenReturn(sink)
-	case readsElsewhere(insert.Tail):
-		return c.insertWithData(elsewhere, sink)
 	case insert.Query != nil:
 		return c.insertQuery(sink)
+	case insert.With == nil && readsElsewhere(insert.Tail):
+		return c.insertWithData(elsewhere, sink)
 	}
 	c.inlineWith(c.body())
 	return c.Host.Resume(c.logical().Copy(c.body()).Request(), sink)
@@ -46,13 +45,6 @@ func (c *composite) insertThenReturn(sink shard.Sink) (shard.Result, error) {
 // insertWithData runs an INSERT with data in the place of the tables that its last clauses read.
 func (c *composite) insertWithData(elsewhere func(*schema.Table) bool, sink shard.Sink) (shard.Result, error) {
 	insert := c.tree.Insert
-	if insert.Query != nil {
-		return c.insertQuery(sink)
-	}
-	if insert.With != nil {
-		c.inlineWith(c.body())
-		return c.Host.Resume(c.logical().Copy(c.body()).Request(), sink)
-	}
 	if err := c.hoist(c.tablesIn(insert.Tail, elsewhere), insert.Tail); err != nil {
 		return shard.Result{}, err
 	}
@@ -72,8 +64,8 @@ func (c *composite) inlineWith(span query.Span) {
 // insertQuery runs INSERT ... SELECT: it reads the query's rows as constants, and inserts those.
 func (c *composite) insertQuery(sink shard.Sink) (shard.Result, error) {
 	insert, t := c.tree.Insert, c.plan.Tables[c.tree.Insert.Target]
-	if p := t.Placement; p != nil && p.Unresolved != "" {
-		return shard.Result{}, sqlerr.Refuse("", "%s", p.Unresolved)
+	if err := refuseUnresolved(t); err != nil {
+		return shard.Result{}, err
 	}
 	rows, spans := c.queryText(insert.Query)
 	if c.insertLocks(c.inBlock) {

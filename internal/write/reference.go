@@ -1,7 +1,7 @@
 package write
 
 import (
-	"context"
+	"cmp"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
@@ -31,8 +31,8 @@ func (w *Writer) everywhere(build func(*rewrite.Builder), sink shard.Sink) (shar
 	stamps, written := w.stamps(), shard.Rows{Codec: w.Codec}
 	for at := 1; at < len(w.Databases); at++ {
 		// A plain INSERT waits for an earlier writer's rows by itself; other writes would miss them.
-		if insert := w.plan.Tree.Insert; insert == nil {
-			if err := w.Cluster.Manager.Settle(context.Background(), at); err != nil {
+		if w.plan.Tree.Insert == nil {
+			if err := w.awaitCommits(at); err != nil {
 				return first, err
 			}
 		}
@@ -68,12 +68,7 @@ func (w *Writer) everywhere(build func(*rewrite.Builder), sink shard.Sink) (shar
 
 func (in *insertion) sendEverywhere(sink shard.Sink) (result shard.Result, err error) {
 	if c := in.Conflict; c != nil {
-		for _, a := range c.Set {
-			if err := in.checkRepeatable(a.Value, in.table.Column(a.Column) != nil && in.table.Column(a.Column).Varies); err != nil {
-				return result, err
-			}
-		}
-		if err := in.checkRepeatable(c.Where, false); err != nil {
+		if err := cmp.Or(in.checkRepeatableSet(c.Set), in.checkRepeatable(c.Where, false)); err != nil {
 			return result, err
 		}
 	}
@@ -94,4 +89,15 @@ func (w *Writer) checkRepeatable(e *query.Expr, defaultVaries bool) error {
 	}
 	return sqlerr.Refuse("Compute the value first, and pass it as a constant.",
 		"this write could give the copies of reference table %q different values", w.plan.Target.Label)
+}
+
+// checkRepeatableSet is checkRepeatable for assignments.
+func (w *Writer) checkRepeatableSet(set []query.Assignment) error {
+	for _, a := range set {
+		c := w.plan.Target.Column(a.Column)
+		if err := w.checkRepeatable(a.Value, c != nil && c.Varies); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -191,7 +191,7 @@ func (r *rowwise) checkChange(f *found) error {
 		}
 	}
 	for _, fk := range t.Referrers {
-		cascades := fk.OnUpdate == "CASCADE" && fk.Child.Sharded() && slices.ContainsFunc(fk.Refers, f.changes)
+		cascades := fk.OnUpdate == schema.Cascade && fk.Child.Sharded() && slices.ContainsFunc(fk.Refers, f.changes)
 		if cascades && slices.ContainsFunc(fk.Child.Keys, func(k *schema.Key) bool { return k.Directory != 0 && overlap(k.Inputs(), fk.Columns) }) {
 			return sqlerr.Refuse(moveRemedy, "foreign key %q would cascade into a unique key of table %q", fk.Name, fk.Child.Label)
 		}

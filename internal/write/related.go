@@ -2,10 +2,8 @@ package write
 
 import (
 	"bytes"
-	"context"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
@@ -80,7 +78,7 @@ func (w *Writer) makeComparable(tuples []tuple, lasting bool) error {
 		return err
 	}
 	for _, c := range rounding {
-		c.sql, c.rounded = strings.ReplaceAll(string(w.rounding(c)), value.Hole, c.sql), true
+		c.sql, c.rounded = w.rounding(c).Fill(c.sql), true
 	}
 	return nil
 }
@@ -184,14 +182,6 @@ func (w *Writer) namedAtOnce(tuples []tuple) int {
 	return 1 << 15
 }
 
-// settle lets a locking read on a shard see the commits that have already shown elsewhere.
-func (w *Writer) settle(at int) error {
-	if w.Dialect.AwaitsInserts {
-		return nil
-	}
-	return w.Cluster.Manager.Settle(context.Background(), at)
-}
-
 // distribute returns, for each shard, the tuples whose rows it may have.
 func (s search) distribute(tuples []tuple) ([][]tuple, error) {
 	groups := make([][]tuple, len(s.Databases))
@@ -261,7 +251,7 @@ func denied(t *schema.Table, err error) error {
 	if err == nil {
 		return nil
 	}
-	if e := sqlerr.From(err); e.Code != "42501" && e.Number != 1142 && e.Number != 1143 {
+	if e := sqlerr.From(err); e.Code != noRight.Code && e.Number != 1142 && e.Number != 1143 {
 		return err
 	}
 	return sqlerr.Refuse("Grant SELECT and UPDATE on that table, and DELETE if the key cascades.",

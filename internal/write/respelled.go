@@ -1,8 +1,6 @@
 package write
 
 import (
-	"strings"
-
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/value"
 )
@@ -51,5 +49,5 @@ func (r *rowwise) heldLiteral(t *value.Type) value.Template {
 	if t.Fixed {
 		held = "RTRIM(" + held + ")"
 	}
-	return value.Template(strings.ReplaceAll(string(r.Keys.LiteralSQL(t)), value.Hole, "("+string(held)+")"))
+	return value.Template(r.Keys.LiteralSQL(t).Fill("(" + string(held) + ")"))
 }

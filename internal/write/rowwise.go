@@ -8,7 +8,6 @@ import (
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
-	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/partition"
 	"github.com/shardway/shardway/router"
 )
@@ -213,8 +212,7 @@ func (r *rowwise) findAll() (rows []*found, err error) {
 			return rows, err
 		}
 		b := r.logical().SQL("SELECT CONCAT(COUNT(*)) FROM ").Copy(r.From[0].Span).Between(r.WhereSpan.From, r.WhereSpan.To)
-		count := shard.Rows{Codec: r.Codec}
-		if _, err := r.Host.Run(b.SQL(r.unlimited()).Internal(), &count); err != nil || shard.Record(count.Values[0]).Int(0) <= int64(len(rows)) {
+		if count, err := r.readPlanned(b.SQL(r.unlimited()).Internal()); err != nil || shard.Record(count[0]).Int(0) <= int64(len(rows)) {
 			return rows, err
 		}
 	}
@@ -306,9 +304,8 @@ func (r *rowwise) findNewKeys(rows []*found) error {
 	}
 	for _, c := range asked {
 		if c.key.HasNull() && !c.column.Nullable && r.Dialect.AutoIncrement && !r.Tx.Settings().Strict {
-			key, verdict := r.Keys.Zero(nil, c.column.Type)
-			if c.key = key; verdict == value.Many {
-				return unknownKey(c.column)
+			if err := r.zero(c); err != nil {
+				return err
 			}
 		}
 	}

@@ -17,6 +17,10 @@ type output struct {
 	value    fragment
 }
 
+func (o output) appendTo(b *rewrite.Builder) *rewrite.Builder {
+	return b.Fill(o.template, func() { o.value(b) })
+}
+
 // selection is a query of the writer's own.
 type selection struct {
 	outputs []output
@@ -34,7 +38,7 @@ func (c *composite) appendSelection(b *rewrite.Builder, s *selection) *rewrite.B
 			if s.once {
 				o.template = value.Hole
 			}
-			b.SQL(pickWord(i, "SELECT ", ", ")).Fill(o.template, func() { o.value(b) }).SQL(" AS ", columnName(i))
+			o.appendTo(b.SQL(pickWord(i, "SELECT ", ", "))).SQL(" AS ", columnName(i))
 		}
 		s.from(b)
 	}
@@ -155,4 +159,16 @@ func (s *rowSink) Row(row []byte) (err error) {
 		return err
 	}
 	return s.take(s.values)
+}
+
+// eachField returns a sink that lends take the values of all rows, one after the other.
+func (w *Writer) eachField(take func(i int, value []byte)) *rowSink {
+	count := 0
+	return w.eachRow(func(row [][]byte) error {
+		for _, v := range row {
+			take(count, v)
+			count++
+		}
+		return nil
+	})
 }

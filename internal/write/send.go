@@ -122,7 +122,7 @@ func (in *insertion) spread(rows []row, sink shard.Sink) (total shard.Result, er
 	replies := make([]returned, len(groups))
 	once, messages := &headerOnce{Sink: sink}, numbering{insertion: in, rows: rows}
 	defer in.muteWarnings()()
-	defer messages.report()
+	defer func() { in.report(messages.warnings) }()
 	err = in.Tx.RunAll(txn.Write, parts, func(conns []shard.Conn) error {
 		for i, c := range conns {
 			at := parts[i].Shard

@@ -196,11 +196,7 @@ func (s *spanning) selectKeys(shards []int, access txn.Access, from func(b *rewr
 		}
 		b.SQL("SELECT ")
 		for j, c := range s.key {
-			template := s.Keys.LiteralSQL(c.Type)
-			if c.Type.Bits > 0 {
-				template = integerLiteral
-			}
-			b.Comma(j).Fill(template, func() { s.appendColumn(b, c) })
+			b.Comma(j).Fill(s.constantOf(c), func() { s.appendColumn(b, c) })
 		}
 		from(b.SQL(" FROM "), at)
 		parts[i] = txn.Part{Shard: at, Request: b.Internal()}
@@ -209,8 +205,7 @@ func (s *spanning) selectKeys(shards []int, access txn.Access, from func(b *rewr
 	s.size = 0
 	return lists, s.Tx.RunAll(access, parts, func(conns []shard.Conn) error {
 		for i, c := range conns {
-			sink := keySink{Rows: shard.Rows{Codec: s.Codec}, spanning: s, list: &lists[shards[i]], seen: map[string]bool{}}
-			if _, err := shard.Relay(c, &sink); err != nil {
+			if _, err := shard.Relay(c, s.collect(&lists[shards[i]])); err != nil {
 				return err
 			}
 		}
@@ -218,67 +213,59 @@ func (s *spanning) selectKeys(shards []int, access txn.Access, from func(b *rewr
 	})
 }
 
-// keySink adds the keys of one shard's rows to its list.
-type keySink struct {
-	shard.Rows
-	*spanning
-	list   *keyList
-	seen   map[string]bool
-	values [][]byte
-}
-
-func (k *keySink) Row(row []byte) (err error) {
-	if k.values, err = k.Codec.Split(k.values[:0], k.Columns, row); err != nil {
-		return err
-	}
-	key := bytes.Join(k.values, []byte{','})
-	if single := isSingleTable(k.Change); !k.unique || !single {
-		if k.seen[string(key)] {
-			if single { // otherwise a join may have repeated the row
-				k.list.rows++
+// collect returns a sink that adds the keys of one shard's rows to its list.
+func (s *spanning) collect(list *keyList) shard.Sink {
+	seen, single := map[string]bool{}, isSingleTable(s.Change)
+	return s.eachRow(func(row [][]byte) error {
+		key := bytes.Join(row, []byte{','})
+		if !s.unique || !single {
+			if seen[string(key)] {
+				if single { // otherwise a join may have repeated the row
+					list.rows++
+				}
+				return nil
 			}
-			return nil
+			seen[string(key)], s.size = true, s.size+keyOverhead
 		}
-		k.seen[string(key)], k.size = true, k.size+keyOverhead
-	}
-	if k.size += int64(len(key)) + 2; k.size > k.Shared.Limit() {
-		return errTooManyKeys
-	}
-	k.list.rows++
-	k.add()
-	return nil
+		if s.size += int64(len(key)) + 2; s.size > s.Shared.Limit() {
+			return errTooManyKeys
+		}
+		list.rows++
+		s.addKey(list, row)
+		return nil
+	})
 }
 
-func (k *keySink) add() {
+func (s *spanning) addKey(list *keyList, row [][]byte) {
 	isNull := func(v []byte) bool { return string(v) == "NULL" }
-	b := k.logical()
-	if slices.ContainsFunc(k.values, isNull) {
-		for i, v := range k.values {
-			k.appendColumn(b.SQL(pickWord(i, " OR ", " AND ")), k.key[i])
+	b := s.logical()
+	if slices.ContainsFunc(row, isNull) {
+		for i, v := range row {
+			s.appendColumn(b.SQL(pickWord(i, " OR ", " AND ")), s.key[i])
 			if isNull(v) {
 				b.SQL(" IS NULL")
 			} else {
 				b.SQL(" = ", string(v))
 			}
 		}
-		k.list.nullable = append(k.list.nullable, b.Internal().SQL...)
+		list.nullable = append(list.nullable, b.Internal().SQL...)
 		return
 	}
-	b.Comma(len(k.list.plain))
-	for i, v := range k.values {
+	b.Comma(len(list.plain))
+	for i, v := range row {
 		switch {
-		case len(k.values) == 1:
+		case len(row) == 1:
 			b.SQL(string(v))
-		case len(k.list.plain) == 0: // the first row gives the list its types
-			b.SQL(pickWord(i, "(", ", ")).Fill(k.Dialect.Typed(k.key[i].Type), func() { b.SQL(string(v)) })
+		case len(list.plain) == 0: // the first row gives the list its types
+			b.SQL(pickWord(i, "(", ", ")).Fill(s.Dialect.Typed(s.key[i].Type), func() { b.SQL(string(v)) })
 		default:
 			b.SQL(pickWord(i, "(", ", "), string(v))
 		}
 	}
-	if len(k.values) > 1 {
+	if len(row) > 1 {
 		b.SQL(")")
 	}
-	k.list.plain = append(k.list.plain, b.Internal().SQL...)
+	list.plain = append(list.plain, b.Internal().SQL...)
 }
 
 // pickWord returns what goes before item i of a list.

@@ -103,12 +103,12 @@ type stagingTable struct {
 	name  string // quoted
 	shape string
 	owner int64
-	// rows is how many each shard's table may hold, dead ones included, or absent.
+	// rows is how many each shard's table may hold, dead ones included, or noTable.
 	rows []int
 }
 
 const (
-	absent = -1
+	noTable = -1
 	// manyStaged is the number of rows from which a staging table is not worth emptying row by row.
 	manyStaged = 2000
 )
@@ -141,11 +141,11 @@ func (s *Staging) retire(name schema.Name) {
 func (s *Staging) dropRetired() {
 	s.retired = slices.DeleteFunc(s.retired, func(t *stagingTable) bool {
 		for at, rows := range t.rows {
-			if rows != absent && s.drop(at, t.name) == nil {
-				t.rows[at] = absent
+			if rows != noTable && s.drop(at, t.name) == nil {
+				t.rows[at] = noTable
 			}
 		}
-		return slices.Max(t.rows) == absent
+		return slices.Max(t.rows) == noTable
 	})
 }
 
@@ -214,8 +214,8 @@ func (s *Staging) sweep(at int, name string) error {
 
 func stagedName(c *schema.Column) string { return "c" + strconv.Itoa(c.Index) + "__b" }
 
-// columnName returns the name of the table's column that a name of a staged column stands for.
-func (*Staging) columnName(t *schema.Table, name string) string {
+// unstagedName returns the name of the table's column that a name of a staged column stands for.
+func unstagedName(t *schema.Table, name string) string {
 	if at := slices.IndexFunc(t.Columns, func(c *schema.Column) bool { return stagedName(c) == name }); at >= 0 {
 		return t.Columns[at].Name
 	}
@@ -246,7 +246,7 @@ func (s *Staging) tableFor(t *schema.Table, shards int) *stagingTable {
 	const longest = 24 // bytes that leave room for the rest of the name
 	stem := strings.ToValidUTF8(t.Name.Name[:min(len(t.Name.Name), longest)], "")
 	name := fmt.Sprintf("%s__b_%s_%s", stem, strconv.FormatInt(owner, 36), strconv.FormatInt(stagingCount.Add(1), 36))
-	s.tables[t.Name] = &stagingTable{name: s.dialect.Table(name), shape: shape, owner: owner, rows: slices.Repeat([]int{absent}, shards)}
+	s.tables[t.Name] = &stagingTable{name: s.dialect.Table(name), shape: shape, owner: owner, rows: slices.Repeat([]int{noTable}, shards)}
 	return s.tables[t.Name]
 }
 
@@ -271,7 +271,7 @@ func (s *Staging) fill(w *Writer, t *schema.Table, columns []string, portions []
 	var emptying []txn.Part
 	for _, p := range portions {
 		rows := &table.rows[p.shard]
-		if *rows == absent {
+		if *rows == noTable {
 			create := shard.Text(s.dialect.Create(table.name, stagedColumns(t)))
 			if _, err := s.aside[p.shard].Run(p.shard, txn.Write, create, nil); err != nil {
 				return "", fmt.Errorf("creating a staging table for %q on shard %q: %w", t.Label, w.Cluster.Pools[p.shard].Name, err)
@@ -281,7 +281,7 @@ func (s *Staging) fill(w *Writer, t *schema.Table, columns []string, portions []
 		if *rows >= manyStaged {
 			s.cleared = append(s.cleared, rows)
 		}
-		if *rows == absent || *rows >= manyStaged {
+		if *rows == noTable || *rows >= manyStaged {
 			*rows = 0
 		}
 		*rows += p.count

@@ -164,7 +164,7 @@ func (in *insertion) collisions(cells []cell, f func(*schema.Key, func(*rewrite.
 		if err := in.makeComparable([]tuple{t}, false); err != nil {
 			return err
 		}
-		if done, err := f(k, func(b *rewrite.Builder) { appendEqual(b, k.Parts(), k.Parts(), t) }); done || err != nil {
+		if done, err := f(k, func(b *rewrite.Builder) { appendEqual(b, k.Parts(), t) }); done || err != nil {
 			return err
 		}
 	}

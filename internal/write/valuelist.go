@@ -60,8 +60,7 @@ func (v *valueList) inlineSelected(rows fragment, spans []query.Span) error {
 		return nil
 	}
 	for _, e := range v.Exprs {
-		inSubquery := slices.ContainsFunc(v.Queries, func(q *query.Query) bool { return q.Span.Contains(e.Span) && v.provides(q, e) })
-		if e.Kind != query.Column || !conflict.Span.Contains(e.Span) || inSubquery || v.isOwn(v.insert.Target, e) {
+		if e.Kind != query.Column || !conflict.Span.Contains(e.Span) || v.isProvided(e) || v.isOwn(v.insert.Target, e) {
 			continue
 		}
 		at := -1

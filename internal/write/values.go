@@ -178,9 +178,8 @@ func (in *insertion) zeroNulls() error {
 		}
 		for r := range in.rows {
 			if c := &in.rows[r].cells[at]; c.key.HasNull() {
-				key, verdict := in.Keys.Zero(nil, column.Type)
-				if c.key = key; verdict == value.Many {
-					return unknownKey(column)
+				if err := in.zero(c); err != nil {
+					return err
 				}
 			}
 		}

@@ -126,7 +126,7 @@ func (r *LockedRows) read(l *locking, sink shard.Sink) error {
 	}
 	l.insertAt(l.Block.ItemsSpan.To, func(b *rewrite.Builder) {
 		for i, o := range outputs {
-			b.SQL(", ").Fill(o.template, func() { o.value(b) }).SQL(" AS shardway_key_").Int(int64(i)).SQL(" ")
+			o.appendTo(b.SQL(", ")).SQL(" AS shardway_key_").Int(int64(i)).SQL(" ")
 		}
 	})
 	request := l.logical().Copy(l.tree.Span).Request()

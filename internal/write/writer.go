@@ -7,6 +7,8 @@
 package write
 
 import (
+	"cmp"
+	"context"
 	"slices"
 	"sync"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/partition"
@@ -56,9 +59,8 @@ type Host interface {
 	Judge(refusal error) error
 	// Describe prepares a request without running it.
 	Describe(r *shard.Request) (*shard.Description, error)
-	// Peek runs a query on one shard that takes no locks, and sees the latest that the statement may.
-	Peek(shardIndex int, r *shard.Request, sink shard.Sink) error
-	// PeekKey is Peek for a query of one Pick, which other clients' may join.
+	// PeekKey runs a query on one shard that takes no locks, and sees the latest that the statement
+	// may. With a Pick, other clients' queries may join it.
 	PeekKey(shardIndex int, r *shard.Request, pick *lane.Pick, keys []lane.RowKey, sink shard.Sink) error
 	// Warn adds one of MySQL's warnings to the statement's.
 	Warn(warning error)
@@ -143,6 +145,52 @@ func (w *Writer) read(shardIndex int, access txn.Access, b *rewrite.Builder) ([]
 	return rows.Values, err
 }
 
+// readUnlocked is read for a query that takes no locks, by txn.Session.Peek. It gives the transaction no branch.
+func (w *Writer) readUnlocked(shardIndex int, r *shard.Request) ([][][]byte, error) {
+	rows := shard.Rows{Codec: w.Codec}
+	err := w.Tx.Peek(shardIndex, r, &rows)
+	return rows.Values, err
+}
+
+// readPlanned runs a query of the writer's own as a client's, on the shards that it needs.
+func (w *Writer) readPlanned(r *shard.Request) ([][][]byte, error) {
+	rows := shard.Rows{Codec: w.Codec}
+	_, err := w.Host.Run(r, &rows)
+	return rows.Values, err
+}
+
+// writeParts runs a write on several shards at once, and adds up their results.
+func (w *Writer) writeParts(parts []txn.Part, sink shard.Sink) (total shard.Result, err error) {
+	err = w.Tx.RunAll(txn.Write, parts, func(conns []shard.Conn) error {
+		for _, c := range conns {
+			result, err := shard.Relay(c, sink)
+			if err != nil {
+				return err
+			}
+			total.Add(result)
+		}
+		return nil
+	})
+	return total, err
+}
+
+// underSetting runs steps between two statements on the connections to some shards. The second undoes the first.
+func (w *Writer) underSetting(shards []int, enter, leave JobSettings, steps func() error) (err error) {
+	set := func(at int, s JobSettings) error {
+		return w.Tx.With(at, txn.Lock, func(c shard.Conn) error {
+			c.Taint(s.Names)
+			return shard.Exec(c, s.Setup)
+		})
+	}
+	for _, at := range shards {
+		defer func() { err = cmp.Or(err, set(at, leave)) }()
+		if err := set(at, enter); err != nil {
+			return err
+		}
+	}
+	return steps()
+}
+
 // openOwn returns a session of shardway's own login, that reads constants as the client's does.
 func (s *Session) openOwn() *txn.Session {
 	settings := *s.Tx.Settings()
@@ -153,6 +201,19 @@ func (s *Session) openOwn() *txn.Session {
 		settings.Key += " without its role"
 	}
 	return s.Cluster.Manager.Open(shard.Login{}, &settings)
+}
+
+// awaitCommits returns once the multi-shard commits that are under way have reached a shard.
+func (s *Session) awaitCommits(at int) error {
+	return s.Cluster.Manager.Settle(context.Background(), at)
+}
+
+// settle lets a locking read on a shard see the commits that have already shown elsewhere.
+func (w *Writer) settle(at int) error {
+	if w.Dialect.AwaitsInserts {
+		return nil
+	}
+	return w.awaitCommits(at)
 }
 
 const noLimit = " LIMIT 9223372036854775807"
@@ -173,6 +234,14 @@ func (w *Writer) varies(e *query.Expr) bool {
 	})
 }
 
+// refuseUnresolved refuses a table whose placement does not fit its definition.
+func refuseUnresolved(t *schema.Table) error {
+	if p := t.Placement; p != nil && p.Unresolved != "" {
+		return sqlerr.Refuse("", "%s", p.Unresolved)
+	}
+	return nil
+}
+
 // headerOnce passes the results of several requests to a sink as one.
 type headerOnce struct {
 	shard.Sink
@@ -189,12 +258,10 @@ func (h *headerOnce) Header(header shard.Header) error {
 
 // chunks calls f for consecutive parts of items, of at most size each.
 func chunks[T any](items []T, size int, f func([]T) error) error {
-	for len(items) > 0 {
-		n := min(size, len(items))
-		if err := f(items[:n]); err != nil {
+	for part := range slices.Chunk(items, size) {
+		if err := f(part); err != nil {
 			return err
 		}
-		items = items[n:]
 	}
 	return nil
 }

@@ -8,6 +8,42 @@ import (
 	"github.com/shardway/shardway/internal/sqlerr"
 )
 
+// MySQL's warnings name rows by their place in a shard's request. Where a statement has several, the
+// writer reads the warnings itself, and gives them the client's numbers.
+
+// Note is a warning of MySQL's lowest level.
+type Note struct{ error }
+
+func (n Note) Unwrap() error { return n.error }
+
+// muteWarnings keeps the shards' warnings from the client, until its result is called.
+func (w *Writer) muteWarnings() (restore func()) {
+	warned := w.Tx.Warned
+	w.Tx.Warned = nil
+	return func() { w.Tx.Warned = warned }
+}
+
+// warningOf returns a row of SHOW WARNINGS as an error.
+func warningOf(r shard.Record) error {
+	return &sqlerr.Error{Condition: sqlerr.Condition{Number: uint16(r.Int(1))}, Message: r.Text(2)}
+}
+
+// atLevel gives a warning the level that a row of SHOW WARNINGS has.
+func atLevel(r shard.Record, warning error) error {
+	if r.Text(0) == "Note" {
+		return Note{warning}
+	}
+	return warning
+}
+
+// report gives the client warnings, in the order of their lines.
+func (w *Writer) report(warnings []*RowError) {
+	slices.SortStableFunc(warnings, func(a, b *RowError) int { return cmp.Compare(a.Line, b.Line) })
+	for _, warning := range warnings {
+		w.Host.Warn(warning.Err)
+	}
+}
+
 // numbering gives MySQL's messages about a shard's part of an INSERT the client's row numbers.
 type numbering struct {
 	*insertion
@@ -46,21 +82,9 @@ func (n *numbering) relay(at int, c shard.Conn, sink shard.Sink) (shard.Result, 
 		return result, err
 	}
 	records, err := shard.Query(c, n.Codec, "SHOW WARNINGS")
-	for _, values := range records {
-		r := shard.Record(values)
-		number, warning := n.locate(at, &sqlerr.Error{Condition: sqlerr.Condition{Number: uint16(r.Int(1))}, Message: r.Text(2)})
-		if r.Text(0) == "Note" {
-			warning = Note{warning}
-		}
-		n.warnings = append(n.warnings, &RowError{Line: number, Err: warning})
+	for _, r := range records {
+		number, warning := n.locate(at, warningOf(r))
+		n.warnings = append(n.warnings, &RowError{Line: number, Err: atLevel(r, warning)})
 	}
 	return result, err
-}
-
-// report gives the client the warnings, in the order of their rows.
-func (n *numbering) report() {
-	slices.SortStableFunc(n.warnings, func(a, b *RowError) int { return cmp.Compare(a.Line, b.Line) })
-	for _, warning := range n.warnings {
-		n.Host.Warn(warning.Err)
-	}
 }
