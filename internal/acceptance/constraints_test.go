@@ -210,6 +210,7 @@ func TestGeneratedIDSparesASuppliedOne(t *testing.T) {
 		c.Must("CREATE TABLE " + table + " (id int AUTO_INCREMENT PRIMARY KEY, code int)")
 		for _, sql := range []string{
 			"INSERT INTO %s (code) VALUES (1) ON DUPLICATE KEY UPDATE code = 1", "INSERT IGNORE INTO %s (code) VALUES (1)", "REPLACE INTO %s (code) VALUES (1)",
+			"INSERT IGNORE INTO %[1]s (code) VALUES ((SELECT MIN(code) + 1 FROM %[1]s AS other))",
 		} {
 			var last uint64
 			for range 4 { // so that the proxy holds a block of ids
@@ -218,7 +219,7 @@ func TestGeneratedIDSparesASuppliedOne(t *testing.T) {
 			other.Must(fmt.Sprintf("INSERT INTO %s VALUES (%d, 2)", table, last+1))
 			c.Must(fmt.Sprintf(sql, table))
 		}
-		if got := c.Must("SELECT CONCAT(SUM(code = 1), ' ', SUM(code = 2)) FROM " + table).First(); got != "3 3" {
+		if got := c.Must("SELECT CONCAT(SUM(code = 1), ' ', SUM(code = 2)) FROM " + table).First(); got != "4 4" {
 			t.Errorf("%s has %s new and supplied rows", table, got)
 		}
 	}

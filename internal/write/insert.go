@@ -83,6 +83,7 @@ func (w *Writer) Insert(plan *router.Plan, sink shard.Sink) (shard.Result, error
 }
 
 func (w *Writer) insertValues(sink shard.Sink) (shard.Result, error) {
+	edits := slices.Clone(w.stmt().Edits)
 	for redraws := 0; ; redraws++ {
 		in := &w.insert
 		if err := in.start(w); err != nil {
@@ -104,6 +105,7 @@ func (w *Writer) insertValues(sink shard.Sink) (shard.Result, error) {
 		if err := w.View.Discard(in.table.Identity.Sequence); err != nil {
 			return result, err
 		}
+		w.stmt().Edits = slices.Clone(edits) // the next try makes its own again
 	}
 }
 
