@@ -13,7 +13,7 @@ import (
 // Change runs an UPDATE or a DELETE whose plan has a Target. route is nil if that is a reference
 // table, or if the plan Rekeys or is Guarded.
 func (w *Writer) Change(plan *router.Plan, route *router.Route, sink shard.Sink) (result shard.Result, err error) {
-	w.plan = plan
+	w.plan, sink = plan, orDiscard(sink)
 	if route != nil && route.Reach == router.Apart {
 		return w.Compose(plan, sink)
 	}

@@ -67,9 +67,7 @@ func (w *Writer) Compose(plan *router.Plan, sink shard.Sink) (result shard.Resul
 	if err != nil {
 		return result, err
 	}
-	if sink == nil {
-		sink = discard{}
-	} else if c.header != nil && w.Dialect.Constant != "" && !slices.Contains(w.stmt().Formats, 1) {
+	if sink = orDiscard(sink); c.header != nil && w.Dialect.Constant != "" && !slices.Contains(w.stmt().Formats, 1) {
 		sink = underHeader{sink, c.header}
 	}
 	err = w.Tx.Atomically(func() (err error) {

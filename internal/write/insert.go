@@ -72,7 +72,7 @@ type row struct {
 
 // Insert runs an INSERT of rows whose plan has a Target.
 func (w *Writer) Insert(plan *router.Plan, sink shard.Sink) (shard.Result, error) {
-	w.plan = plan
+	w.plan, sink = plan, orDiscard(sink)
 	if err := refuseUnresolved(plan.Target); err != nil {
 		return shard.Result{}, err
 	}

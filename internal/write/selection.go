@@ -135,6 +135,14 @@ func (discard) Header(shard.Header) error { return nil }
 func (discard) Row([]byte) error          { return nil }
 func (discard) Notice([]byte)             {}
 
+// orDiscard lets the writer's callers pass a nil sink, as they may to a connection.
+func orDiscard(sink shard.Sink) shard.Sink {
+	if sink == nil {
+		return discard{}
+	}
+	return sink
+}
+
 // underHeader is a sink that describes a result as the client's own statement would.
 type underHeader struct {
 	shard.Sink

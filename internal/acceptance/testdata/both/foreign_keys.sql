@@ -18,6 +18,10 @@
 -- table model: {strategy: hash, key: id}
 -- table head: {strategy: hash, key: id}
 -- table part: {strategy: hash, key: id}
+-- only: postgres
+-- table author: {strategy: hash, key: id}
+-- only: postgres
+-- table essay: {strategy: hash, key: id}
 
 -- case: a many-to-many table needs both of its parents
 CREATE TABLE person (id int PRIMARY KEY, name varchar(20));
@@ -406,6 +410,18 @@ CREATE FUNCTION spare_odd() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN IF OLD.i
 CREATE TRIGGER spare BEFORE DELETE ON kind FOR EACH ROW EXECUTE FUNCTION spare_odd();
 DELETE FROM kind;
 SELECT * FROM thing ORDER BY 1;
+
+-- case: a child's trigger may raise a notice while an action reaches it
+-- case only: postgres
+CREATE TABLE author (id int PRIMARY KEY);
+CREATE TABLE essay (id int PRIMARY KEY, author_id int REFERENCES author ON DELETE CASCADE ON UPDATE CASCADE);
+CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE NOTICE 'reached'; RETURN NULL; END$$;
+CREATE TRIGGER tell AFTER UPDATE OR DELETE ON essay FOR EACH ROW EXECUTE FUNCTION tell();
+INSERT INTO author VALUES (1), (2);
+INSERT INTO essay VALUES (1, 1), (2, 1), (3, 2), (4, 2);
+DELETE FROM author WHERE id = 1;
+UPDATE author SET id = 3 WHERE id = 2;
+SELECT * FROM essay ORDER BY 1;
 
 -- case: a snapshot does not hide a newer child
 -- case only: postgres
