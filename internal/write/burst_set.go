@@ -5,9 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/shardway/shardway/internal/shard"
-	"github.com/shardway/shardway/internal/txn"
 )
 
 // What a staged row is for.
@@ -209,14 +206,6 @@ func (r *round) assignments() (all []Assignment) {
 		}
 	}
 	return all
-}
-
-func partsOf(shards []int, sql string) []txn.Part {
-	parts := make([]txn.Part, len(shards))
-	for i, at := range shards {
-		parts[i] = txn.Part{Shard: at, Request: shard.Text(sql)}
-	}
-	return parts
 }
 
 // runSetwise runs a statement on the shards, which together must match the expected number of rows.

@@ -182,6 +182,17 @@ func (w *Writer) zero(c *cell) error {
 	return nil
 }
 
+// actsAsConstant reports whether a constant stands for a column's value in any expression.
+func actsAsConstant(t *value.Type) bool {
+	return t.Bits > 0 || t.Name == "decimal" || t.Family == value.Text
+}
+
+// stored returns an expression for what a column holds once it is assigned a constant.
+func (w *Writer) stored(t *value.Type, constant string) string {
+	held, _ := w.Dialect.Stored(t)
+	return held.Fill(constant)
+}
+
 // joinKeys returns the key that the cells of some columns make together.
 func joinKeys(cells []cell, columns []*schema.Column) (key value.Key) {
 	if len(columns) == 1 {
@@ -236,6 +247,17 @@ func appendColumns(b *rewrite.Builder, first int, columns []*schema.Column, temp
 // appendRead appends what readCells reads: the constants of columns, and the keys of keyed.
 func (w *Writer) appendRead(b *rewrite.Builder, columns, keyed []*schema.Column) {
 	appendColumns(b, appendColumns(b, 0, columns, w.Keys.LiteralSQL), keyed, w.Keys.ColumnSQL)
+}
+
+// integerLiteral is a cheaper LiteralSQL for an integer column.
+const integerLiteral = "COALESCE(NULLIF(CONCAT(" + value.Hole + "), ''), 'NULL')"
+
+// constantOf returns a template for a column's own value, as a constant.
+func (w *Writer) constantOf(c *schema.Column) value.Template {
+	if c.Type.Bits > 0 {
+		return integerLiteral
+	}
+	return w.Keys.LiteralSQL(c.Type)
 }
 
 // readCells turns the start of a row from appendRead into cells. keyed is a part of columns.

@@ -1,6 +1,8 @@
 package write
 
 import (
+	"slices"
+
 	"github.com/shardway/shardway/internal/lane"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
@@ -76,6 +78,14 @@ func (w *Writer) describeReturning(target *query.Source, returning query.Span, s
 
 func isSingleTable(change *query.Change) bool {
 	return change.With == nil && len(change.From) == 1 && change.From[0].Kind == query.TableSource && len(change.Targets) == 0
+}
+
+// choosesAtRandom reports whether a volatile call helps to choose the statement's rows.
+func (w *Writer) choosesAtRandom() bool {
+	change := w.plan.Tree.Change
+	return slices.ContainsFunc(w.plan.Tree.Calls, func(call *query.Expr) bool {
+		return w.plan.Catalog.Functions[call.Name].Volatile && !change.SetSpan.Contains(call.Span) && !change.ReturningSpan.Contains(call.Span)
+	})
 }
 
 // changeOn runs the statement, or what build makes of it, on several shards at once.

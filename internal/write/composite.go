@@ -2,7 +2,6 @@ package write
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
@@ -122,6 +121,23 @@ func (c *composite) run(sink shard.Sink) (shard.Result, error) {
 	return c.runJoined(sink)
 }
 
+// staysOnFirst reports whether the statement changes only what the first shard has, and has no
+// key to name rows by.
+func (c *composite) staysOnFirst() bool {
+	return !slices.ContainsFunc(c.plan.Targets, func(target *query.Source) bool {
+		t := c.plan.Tables[target]
+		return t != nil && !t.View && (t.Placement != nil || c.plan.Guarded || c.tree.Insert != nil || c.tree.Change != nil && t.NamingKey() != nil)
+	})
+}
+
+// runOnFirst runs the statement whole on the first shard, with data in the place of sharded tables.
+func (c *composite) runOnFirst(sink shard.Sink) (shard.Result, error) {
+	if err := c.hoist(c.tablesIn(c.tree.Span, isSpread), c.tree.Span); err != nil {
+		return shard.Result{}, err
+	}
+	return c.Host.First(sink)
+}
+
 // warned adds the warnings of the statement's queries to its result.
 func (c *composite) warned(result shard.Result) shard.Result {
 	c.warnings.Add(result)
@@ -161,6 +177,16 @@ func (c *composite) replace(span query.Span, write fragment) {
 // insertAt puts SQL before a token.
 func (c *composite) insertAt(token int32, write fragment) {
 	c.stmt().Substitute(query.Span{From: token, To: token}, write)
+}
+
+// restrict adds a condition to a WHERE clause, which may be absent.
+func (c *composite) restrict(where query.Span, condition fragment) {
+	if where.Empty() {
+		c.insertAt(where.To, func(b *rewrite.Builder) { condition(b.SQL("WHERE ")) })
+		return
+	}
+	c.stmt().OpenWhere(where.From)
+	c.insertAt(where.To, func(b *rewrite.Builder) { condition(b.SQL(") AND ")) })
 }
 
 func (c *composite) isReplaced(span query.Span) bool { return within(span, c.replaced...) }
@@ -228,8 +254,6 @@ func (c *composite) appendRows(b *rewrite.Builder, width int, rows fragment, spa
 	return b.SQL(") ")
 }
 
-func columnName(i int) string { return "shardway_" + strconv.Itoa(i) }
-
 // mentioned returns a test of whether spans may read a column of the source called label.
 func (c *composite) mentioned(label string, spans ...query.Span) func(folded string) bool {
 	names, all := map[string]bool{}, false
@@ -264,5 +288,30 @@ func (c *composite) tablesIn(span query.Span, match func(*schema.Table) bool) (m
 func (c *composite) isVolatile(span query.Span) bool {
 	return slices.ContainsFunc(c.tree.Calls, func(call *query.Expr) bool {
 		return span.Contains(call.Span) && c.plan.Catalog.Functions[call.Name].Volatile
+	})
+}
+
+func (c *composite) appendSources(b *rewrite.Builder, from []*query.Source) {
+	for i, source := range from {
+		b.SQL(pickWord(i, " FROM ", ", ")).Copy(source.Span)
+	}
+}
+
+// isOwn reports whether e is a column of a write's target, and not of a subquery around e.
+func (c *composite) isOwn(mention *query.Source, e *query.Expr) bool {
+	return (e.Table == mention.Label() || e.Table == "" && c.plan.Tables[mention].Column(e.Name) != nil) && !c.isProvided(e)
+}
+
+// isProvided reports whether a query around a name has a column of that name.
+func (c *composite) isProvided(e *query.Expr) bool {
+	return slices.ContainsFunc(c.Queries, func(q *query.Query) bool { return q.Span.Contains(e.Span) && c.provides(q, e) })
+}
+
+// isLocal reports whether an expression needs nothing but the row of a write's target.
+func (c *composite) isLocal(mention *query.Source, e *query.Expr) bool {
+	alone := len(c.tree.From()) == 1
+	return !e.Any(func(e *query.Expr) bool {
+		isName := e.Kind == query.Column || e.Kind == query.Star
+		return e.Kind == query.Subquery || c.plan.NeedsFirst(e) || isName && !alone && !c.isOwn(mention, e)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/shardway/shardway/internal/lane"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/txn"
@@ -20,6 +21,10 @@ import (
 
 // maxEntries is how many directory entries one statement names.
 const maxEntries = 2000
+
+func hasDirectory(t *schema.Table) bool {
+	return slices.ContainsFunc(t.Keys, func(k *schema.Key) bool { return k.Directory != 0 })
+}
 
 // entry is a directory entry that the writer reads or claims.
 type entry struct {
@@ -70,6 +75,13 @@ func (w *Writer) appendEntriesIn(room func() *entry, dst []*entry, t *schema.Tab
 
 // foreign reports whether the entry was another partition's.
 func (e *entry) foreign() bool { return e.existed && e.holder != e.part }
+
+type entryName struct {
+	key    *schema.Key
+	digest string
+}
+
+func (e *entry) name() entryName { return entryName{e.key, string(e.digest)} }
 
 func compareEntries(a, b *entry) int {
 	return cmp.Or(a.home-b.home, int(a.key.Directory-b.key.Directory), bytes.Compare(a.digest, b.digest))
@@ -155,6 +167,27 @@ func (w *Writer) peek(entries []*entry) error {
 			return w.Host.PeekKey(home, r, pick, keys, sink)
 		})
 	})
+}
+
+// maxPickedEntries is the most entries that one lookup brings to a merged one.
+const maxPickedEntries = 100
+
+// pickEntries returns the shape and the keys of a query for a few entries of one key, or nil.
+func (w *Writer) pickEntries(run []*entry) (*lane.Pick, []lane.RowKey) {
+	id, d := run[0].key.Directory, &w.Dialect
+	if len(run) > maxPickedEntries || run[len(run)-1].key.Directory != id || w.Tx.Settings().SelectLimit {
+		return nil, nil
+	}
+	pick, known := w.picks.Load(id)
+	if !known {
+		head := fmt.Sprintf("SELECT key_id, %s, part, stamp, LOWER(%[1]s) FROM %s WHERE key_id = %d AND ", d.HexDigest, d.Directory, id)
+		pick, _ = w.picks.LoadOrStore(id, &lane.Pick{Head: []string{head}, Column: "digest", Binary: true})
+	}
+	keys := make([]lane.RowKey, len(run))
+	for i, e := range run {
+		keys[i] = lane.RowKey{Text: hex.AppendEncode(nil, e.digest), Shard: lane.AnyShard}
+	}
+	return pick.(*lane.Pick), keys
 }
 
 // lock reads a run of entries, and locks them.
@@ -268,6 +301,14 @@ func (w *Writer) repoint(entries []*entry, way leg) error {
 			return err
 		}
 		_, err = w.Tx.Run(home, txn.Write, b.Internal(), nil)
+		return err
+	})
+}
+
+// reassign makes entries name their part, whatever they name now.
+func (w *Writer) reassign(entries []*entry) error {
+	return byHome(entries, false, func(home int, run []*entry) error {
+		_, err := w.putEntries(home, run, w.Dialect.Reassign)
 		return err
 	})
 }

@@ -120,6 +120,33 @@ func (w *Writer) checkChildren(d *duty) error {
 	return w.violation(d, missing[0])
 }
 
+// tryParents locks the parents that are where they seem to be, and returns the other tuples.
+func (w *Writer) tryParents(fk *schema.ForeignKey, tuples []tuple) ([]tuple, error) {
+	if fk.Parent.Absent || len(tuples) == 0 {
+		return tuples, nil
+	}
+	if err := w.makeComparable(tuples, false); err != nil {
+		return nil, err
+	}
+	found, err := search{Writer: w, table: fk.Parent, columns: fk.Refers, entries: w.peek}.lock(tuples, false)
+	return without(tuples, found), err
+}
+
+// lockParents locks parents until the transaction ends, and returns the tuples that have none.
+func (w *Writer) lockParents(fk *schema.ForeignKey, tuples []tuple) ([]tuple, error) {
+	missing, err := w.tryParents(fk, tuples)
+	if err != nil || len(missing) == 0 || fk.Parent.Absent {
+		return missing, err
+	}
+	// They may be on their way to another shard, or of a commit that has not yet reached theirs.
+	s := search{Writer: w, table: fk.Parent, columns: fk.Refers, entries: w.hold, settles: true}
+	found, err := s.lock(missing, false)
+	if missing = without(missing, found); err == nil && fk.Parent.RowSecurity {
+		_, err = s.unseen(missing, false)
+	}
+	return missing, err
+}
+
 func (w *Writer) violation(d *duty, t tuple) error {
 	values, err := w.printed(t)
 	switch {
@@ -283,4 +310,20 @@ func resetColumns(fk *schema.ForeignKey, deleted bool) []*schema.Column {
 		return fk.Resets
 	}
 	return fk.Columns
+}
+
+// refersTo reports whether a table has a foreign key to another. Either may be nil.
+func refersTo(child, parent *schema.Table) bool {
+	return child != nil && slices.ContainsFunc(child.AllForeignKeys(), func(fk *schema.ForeignKey) bool { return fk.Parent == parent })
+}
+
+// descends reports whether a chain of foreign keys leads from one table to another.
+func descends(child, ancestor *schema.Table, seen map[*schema.Table]bool) bool {
+	if child == nil || seen[child] {
+		return false
+	}
+	seen[child] = true
+	return slices.ContainsFunc(child.AllForeignKeys(), func(fk *schema.ForeignKey) bool {
+		return fk.Parent == ancestor || descends(fk.Parent, ancestor, seen)
+	})
 }

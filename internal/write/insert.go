@@ -154,10 +154,6 @@ func (in *insertion) needsSteps() bool {
 	return hasDirectory(t) || in.plan.First || t.Placement.Strategy == partition.KeyAffinity && !in.parentIsEnforced()
 }
 
-func hasDirectory(t *schema.Table) bool {
-	return slices.ContainsFunc(t.Keys, func(k *schema.Key) bool { return k.Directory != 0 })
-}
-
 func (in *insertion) steps(sink shard.Sink) (result shard.Result, err error) {
 	if err := in.findValues(); err != nil {
 		return result, err

@@ -105,12 +105,6 @@ func (c *composite) appendChanged(b *rewrite.Builder) {
 	}
 }
 
-func (c *composite) appendSources(b *rewrite.Builder, from []*query.Source) {
-	for i, source := range from {
-		b.SQL(pickWord(i, " FROM ", ", ")).Copy(source.Span)
-	}
-}
-
 // assignmentsOf returns the assignments to one of the statement's targets.
 func (c *composite) assignmentsOf(mention *query.Source) []query.Assignment {
 	return slices.DeleteFunc(slices.Clone(c.tree.Change.Set), func(a query.Assignment) bool {
@@ -264,23 +258,4 @@ func (j *joined) qualify(t *target, before int32) bool {
 		}
 	}
 	return !slices.ContainsFunc(j.Sources, func(s *query.Source) bool { return assigned.Contains(s.Span) && s.Label() == label })
-}
-
-// isOwn reports whether e is a column of a write's target, and not of a subquery around e.
-func (c *composite) isOwn(mention *query.Source, e *query.Expr) bool {
-	return (e.Table == mention.Label() || e.Table == "" && c.plan.Tables[mention].Column(e.Name) != nil) && !c.isProvided(e)
-}
-
-// isProvided reports whether a query around a name has a column of that name.
-func (c *composite) isProvided(e *query.Expr) bool {
-	return slices.ContainsFunc(c.Queries, func(q *query.Query) bool { return q.Span.Contains(e.Span) && c.provides(q, e) })
-}
-
-// isLocal reports whether an expression needs nothing but the row of a write's target.
-func (c *composite) isLocal(mention *query.Source, e *query.Expr) bool {
-	alone := len(c.tree.From()) == 1
-	return !e.Any(func(e *query.Expr) bool {
-		isName := e.Kind == query.Column || e.Kind == query.Star
-		return e.Kind == query.Subquery || c.plan.NeedsFirst(e) || isName && !alone && !c.isOwn(mention, e)
-	})
 }

@@ -1,7 +1,6 @@
 package write
 
 import (
-	"bytes"
 	"slices"
 	"strconv"
 
@@ -86,14 +85,6 @@ var (
 	numberColumn = &schema.Column{Type: &value.Type{SQL: "integer", Bits: 32}}
 	placeColumn  = &schema.Column{}
 )
-
-func cloneRow(row [][]byte) [][]byte {
-	clone := make([][]byte, len(row))
-	for i, v := range row {
-		clone[i] = bytes.Clone(v)
-	}
-	return clone
-}
 
 // findAndLock calls find until the rows that it gives the targets are locked as it saw them. In the
 // end it drops those that the client may not lock, or that came to match only after it had begun.
@@ -225,17 +216,6 @@ func (t *target) displaces(other *target) bool {
 	return false
 }
 
-// descends reports whether a chain of foreign keys leads from one table to another.
-func descends(child, ancestor *schema.Table, seen map[*schema.Table]bool) bool {
-	if child == nil || seen[child] {
-		return false
-	}
-	seen[child] = true
-	return slices.ContainsFunc(child.AllForeignKeys(), func(fk *schema.ForeignKey) bool {
-		return fk.Parent == ancestor || descends(fk.Parent, ancestor, seen)
-	})
-}
-
 func (t *target) isLimited() bool { return t.tree.Change != nil && !t.tree.Change.Limit.Span.Empty() }
 
 // write changes the target's rows. together says that RETURNING need not tell them apart.
@@ -244,9 +224,4 @@ func (t *target) write(together bool) error {
 		return t.writeInOnePass()
 	}
 	return t.writer.act(t.rows)
-}
-
-// refersTo reports whether a table has a foreign key to another. Either may be nil.
-func refersTo(child, parent *schema.Table) bool {
-	return child != nil && slices.ContainsFunc(child.AllForeignKeys(), func(fk *schema.ForeignKey) bool { return fk.Parent == parent })
 }

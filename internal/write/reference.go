@@ -10,14 +10,6 @@ import (
 	"github.com/shardway/shardway/rewrite"
 )
 
-func (w *Writer) allShards() []int {
-	shards := make([]int, len(w.Databases))
-	for i := range shards {
-		shards[i] = i
-	}
-	return shards
-}
-
 // everywhere applies one write to every copy of a reference table. The first shard goes first, so
 // that its locks put concurrent writers in one order.
 func (w *Writer) everywhere(build func(*rewrite.Builder), sink shard.Sink) (shard.Result, error) {

@@ -124,14 +124,6 @@ func (r *rowwise) drawDetached(rows []*found) error {
 
 func (r *rowwise) deletes() bool { return r.plan.Tree.Kind == query.Delete }
 
-// holderOf returns a shard that has a table.
-func (w *Writer) holderOf(t *schema.Table) int {
-	if t.Placement == nil {
-		return 0
-	}
-	return w.Host.AnyShard()
-}
-
 // perform runs the statement for some of its rows.
 func (r *rowwise) perform(rows []*found) error {
 	switch {

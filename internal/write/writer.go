@@ -1,15 +1,6 @@
-// Package write is the one row writer: it places new rows, gives them ids, keeps the directory,
-// moves rows whose key changes, enforces foreign keys that cross shards, and keeps the copies of reference tables equal.
-//
-// It evaluates nothing itself. A value that it must know and cannot read from the statement is
-// worked out by a shard and, if it could come out differently a second time, frozen: written into
-// the statement as a constant. Errors are the database's own wherever a shard can raise them.
 package write
 
 import (
-	"cmp"
-	"context"
-	"slices"
 	"sync"
 
 	"github.com/shardway/shardway/internal/cluster"
@@ -115,115 +106,28 @@ type Writer struct {
 	insert   insertion
 }
 
-func (w *Writer) stmt() *rewrite.Statement { return w.Binder.Stmt }
-
-// builder starts the nth of several requests that must exist at once. Number 0 is for single use.
-func (w *Writer) builder(n int, database string) *rewrite.Builder {
-	for len(w.builders) <= n {
-		w.builders = append(w.builders, new(rewrite.Builder))
-	}
-	return w.builders[n].Start(w.stmt(), database)
-}
-
-// on starts a request for a shard, which is valid until the next.
-func (w *Writer) on(shardIndex int) *rewrite.Builder { return w.builder(0, w.Databases[shardIndex]) }
-
-// part starts a shard's part of a request for several.
-func (w *Writer) part(shardIndex int) *rewrite.Builder {
-	return w.builder(1+shardIndex, w.Databases[shardIndex])
-}
-
-// logical starts a request for Host.Run.
-func (w *Writer) logical() *rewrite.Builder { return w.builder(0, w.Database) }
-
 func (w *Writer) shardOf(p partition.ID) int { return w.plan.Catalog.Shard(p) }
 
-// read runs a query of the writer's own on one shard, inside the transaction.
-func (w *Writer) read(shardIndex int, access txn.Access, b *rewrite.Builder) ([][][]byte, error) {
-	rows := shard.Rows{Codec: w.Codec}
-	_, err := w.Tx.Run(shardIndex, access, b.Internal(), &rows)
-	return rows.Values, err
-}
-
-// readUnlocked is read for a query that takes no locks, by txn.Session.Peek. It gives the transaction no branch.
-func (w *Writer) readUnlocked(shardIndex int, r *shard.Request) ([][][]byte, error) {
-	rows := shard.Rows{Codec: w.Codec}
-	err := w.Tx.Peek(shardIndex, r, &rows)
-	return rows.Values, err
-}
-
-// readPlanned runs a query of the writer's own as a client's, on the shards that it needs.
-func (w *Writer) readPlanned(r *shard.Request) ([][][]byte, error) {
-	rows := shard.Rows{Codec: w.Codec}
-	_, err := w.Host.Run(r, &rows)
-	return rows.Values, err
-}
-
-// writeParts runs a write on several shards at once, and adds up their results.
-func (w *Writer) writeParts(parts []txn.Part, sink shard.Sink) (total shard.Result, err error) {
-	err = w.Tx.RunAll(txn.Write, parts, func(conns []shard.Conn) error {
-		for _, c := range conns {
-			result, err := shard.Relay(c, sink)
-			if err != nil {
-				return err
-			}
-			total.Add(result)
-		}
-		return nil
-	})
-	return total, err
-}
-
-// underSetting runs steps between two statements on the connections to some shards. The second undoes the first.
-func (w *Writer) underSetting(shards []int, enter, leave JobSettings, steps func() error) (err error) {
-	set := func(at int, s JobSettings) error {
-		return w.Tx.With(at, txn.Lock, func(c shard.Conn) error {
-			c.Taint(s.Names)
-			return shard.Exec(c, s.Setup)
-		})
+func (w *Writer) allShards() []int {
+	shards := make([]int, len(w.Databases))
+	for i := range shards {
+		shards[i] = i
 	}
-	for _, at := range shards {
-		defer func() { err = cmp.Or(err, set(at, leave)) }()
-		if err := set(at, enter); err != nil {
-			return err
-		}
-	}
-	return steps()
+	return shards
 }
 
-// openOwn returns a session of shardway's own login, that reads constants as the client's does.
-func (s *Session) openOwn() *txn.Session {
-	settings := *s.Tx.Settings()
-	settings.Values = slices.DeleteFunc(slices.Clone(settings.Values), func(v shard.Setting) bool {
-		return v.Name == "role" || v.Name == "session_authorization"
-	})
-	if len(settings.Values) < len(s.Tx.Settings().Values) {
-		settings.Key += " without its role"
+// holderOf returns a shard that has a table.
+func (w *Writer) holderOf(t *schema.Table) int {
+	if t.Placement == nil {
+		return 0
 	}
-	return s.Cluster.Manager.Open(shard.Login{}, &settings)
+	return w.Host.AnyShard()
 }
 
-// awaitCommits returns once the multi-shard commits that are under way have reached a shard.
-func (s *Session) awaitCommits(at int) error {
-	return s.Cluster.Manager.Settle(context.Background(), at)
-}
-
-// settle lets a locking read on a shard see the commits that have already shown elsewhere.
-func (w *Writer) settle(at int) error {
-	if w.Dialect.AwaitsInserts {
-		return nil
-	}
-	return w.awaitCommits(at)
-}
-
-const noLimit = " LIMIT 9223372036854775807"
-
-// unlimited lifts the session's limit on the rows of a query.
-func (s *Session) unlimited() string {
-	if s.Tx.Settings().SelectLimit {
-		return noLimit
-	}
-	return ""
+// isReadCommitted reports whether the open transaction's writes neither share a snapshot nor lock gaps.
+func (w *Writer) isReadCommitted() bool {
+	level := w.Tx.Options().Isolation
+	return level == query.ReadCommitted || level == query.ReadUncommitted
 }
 
 // varies reports whether e could have another value when it is evaluated again, or elsewhere.
@@ -234,7 +138,7 @@ func (w *Writer) varies(e *query.Expr) bool {
 	})
 }
 
-// refuseUnresolved refuses a table whose placement does not fit its definition.
+// refuseUnresolved refuses a table in which no row can be placed yet.
 func refuseUnresolved(t *schema.Table) error {
 	if p := t.Placement; p != nil && p.Unresolved != "" {
 		return sqlerr.Refuse("", "%s", p.Unresolved)
@@ -242,26 +146,7 @@ func refuseUnresolved(t *schema.Table) error {
 	return nil
 }
 
-// headerOnce passes the results of several requests to a sink as one.
-type headerOnce struct {
-	shard.Sink
-	sent bool
-}
+// maxChases is how often a statement looks again for rows that move away.
+const maxChases = 16
 
-func (h *headerOnce) Header(header shard.Header) error {
-	if h.sent {
-		return nil
-	}
-	h.sent = true
-	return h.Sink.Header(header)
-}
-
-// chunks calls f for consecutive parts of items, of at most size each.
-func chunks[T any](items []T, size int, f func([]T) error) error {
-	for part := range slices.Chunk(items, size) {
-		if err := f(part); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func isSubquery(e *query.Expr) bool { return e.Kind == query.Subquery }

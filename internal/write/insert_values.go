@@ -64,8 +64,6 @@ func (in *insertion) freezeCells() error {
 	return in.freeze(frozen)
 }
 
-func isSubquery(e *query.Expr) bool { return e.Kind == query.Subquery }
-
 // readsElsewhere reports whether e needs something that the row's shard may lack.
 func (in *insertion) readsElsewhere(e *query.Expr) bool {
 	if in.table.Placement == nil {

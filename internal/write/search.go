@@ -1,9 +1,7 @@
 package write
 
 import (
-	"bytes"
 	"slices"
-	"strconv"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
@@ -11,137 +9,7 @@ import (
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/internal/value"
-	"github.com/shardway/shardway/rewrite"
 )
-
-// tuple is the values of a foreign key's columns, in its order, each with its key.
-type tuple []cell
-
-func pick(cells []cell, columns []*schema.Column) tuple {
-	t := make(tuple, len(columns))
-	for i, c := range columns {
-		t[i] = *cellOf(cells, c)
-	}
-	return t
-}
-
-func (t tuple) key() string {
-	var key value.Key
-	for _, c := range t {
-		key = append(key, c.key...)
-	}
-	return string(key)
-}
-
-func (t tuple) nulls() (n int) {
-	for _, c := range t {
-		if c.key.HasNull() {
-			n++
-		}
-	}
-	return n
-}
-
-// distinct leaves out repeats, and the tuples that refer to nothing because they have a NULL.
-func distinct(tuples []tuple) []tuple {
-	seen := make(map[string]bool, len(tuples))
-	return slices.DeleteFunc(slices.Clone(tuples), func(t tuple) bool {
-		key := t.key()
-		repeat := seen[key]
-		seen[key] = true
-		return repeat || t.nulls() > 0
-	})
-}
-
-// makeComparable makes each cell one that "=" finds in a column that holds it. With lasting, none
-// depends on the client's statement any more.
-func (w *Writer) makeComparable(tuples []tuple, lasting bool) error {
-	var frozen, rounding []*cell
-	for _, t := range tuples {
-		for i := range t {
-			c := &t[i]
-			if lasting {
-				c.key = bytes.Clone(c.key)
-			}
-			if c.spellInteger() {
-				continue
-			}
-			if c.form != spelled && (lasting || w.rounding(c) != "" || !w.comparesAsStored(c)) {
-				frozen = append(frozen, c)
-			}
-			if !c.rounded && w.rounding(c) != "" {
-				rounding = append(rounding, c)
-			}
-		}
-	}
-	if err := w.freeze(frozen); err != nil {
-		return err
-	}
-	for _, c := range rounding {
-		c.sql, c.rounded = w.rounding(c).Fill(c.sql), true
-	}
-	return nil
-}
-
-// spellInteger spells a cell of an integer column by its key, and reports whether it is one.
-func (c *cell) spellInteger() bool {
-	n, ok := c.key.Int()
-	if ok = ok && c.column.Type.Bits > 0; ok {
-		c.form, c.sql = spelled, strconv.FormatInt(n, 10)
-	}
-	return ok
-}
-
-// rounding returns what rounds a cell as its column would, or "" if that is not needed.
-func (w *Writer) rounding(c *cell) value.Template {
-	if c.key.HasNull() || c.column.Type.Family == value.Text || c.column.Type.Bits > 0 {
-		return ""
-	}
-	if held, rounds := w.Dialect.Stored(c.column.Type); rounds {
-		return held
-	}
-	return ""
-}
-
-// comparesAsStored reports whether a cell is a constant that equals what its column would store.
-func (w *Writer) comparesAsStored(c *cell) bool {
-	if c.form != written {
-		return false
-	}
-	d := w.Binder.Datum(c.expr, c.column.Type)
-	return d.Kind != value.Unknown && w.finds(c, d, w.Binder.Mode)
-}
-
-// finds reports whether "=" with a constant finds what a cell's column would store.
-func (w *Writer) finds(c *cell, d value.Datum, mode value.Mode) bool {
-	key, verdict := w.Keys.Compared(nil, c.column.Type, d, mode)
-	return verdict == value.Known && bytes.Equal(key, c.key)
-}
-
-// appendAmong appends a condition: columns hold one of the tuples.
-func appendAmong(b *rewrite.Builder, columns []*schema.Column, tuples []tuple) {
-	listed := len(columns) == 1 && !hasTerm(columns)
-	if listed {
-		b.SQL(columns[0].SQL, " IN ")
-	}
-	b.SQL("(")
-	for i, t := range tuples {
-		if listed {
-			t[0].appendTo(b.Comma(i))
-			continue
-		}
-		if i > 0 {
-			b.SQL(" OR ")
-		}
-		for j, c := range columns {
-			if j > 0 {
-				b.SQL(" AND ")
-			}
-			t[j].appendMatch(b, c)
-		}
-	}
-	b.SQL(")")
-}
 
 // search is a look for the rows of a table whose columns hold some tuples.
 type search struct {
@@ -220,6 +88,10 @@ func covers(all, some []*schema.Column) bool {
 	return !slices.ContainsFunc(some, func(c *schema.Column) bool { return !slices.Contains(all, c) })
 }
 
+func overlap(a, b []*schema.Column) bool {
+	return slices.ContainsFunc(a, func(c *schema.Column) bool { return slices.Contains(b, c) })
+}
+
 // lock locks the rows, and returns the keys of the tuples that have one. With first, it stops at
 // the first row.
 func (s search) lock(tuples []tuple, first bool) (map[string]bool, error) {
@@ -246,6 +118,8 @@ func (s search) lock(tuples []tuple, first bool) (map[string]bool, error) {
 	})
 }
 
+var noRight = sqlerr.Condition{Code: "42501"}
+
 // denied explains the server's refusal of work that one database would do with its own rights.
 func denied(t *schema.Table, err error) error {
 	if err == nil {
@@ -256,37 +130,6 @@ func denied(t *schema.Table, err error) error {
 	}
 	return sqlerr.Refuse("Grant SELECT and UPDATE on that table, and DELETE if the key cascades.",
 		"a foreign key that crosses shards is enforced with the client's own privileges, which do not suffice for table %q (%v)", t.Label, err)
-}
-
-func without(tuples []tuple, found map[string]bool) []tuple {
-	return slices.DeleteFunc(slices.Clone(tuples), func(t tuple) bool { return found[t.key()] })
-}
-
-// tryParents locks the parents that are where they seem to be, and returns the other tuples.
-func (w *Writer) tryParents(fk *schema.ForeignKey, tuples []tuple) ([]tuple, error) {
-	if fk.Parent.Absent || len(tuples) == 0 {
-		return tuples, nil
-	}
-	if err := w.makeComparable(tuples, false); err != nil {
-		return nil, err
-	}
-	found, err := search{Writer: w, table: fk.Parent, columns: fk.Refers, entries: w.peek}.lock(tuples, false)
-	return without(tuples, found), err
-}
-
-// lockParents locks parents until the transaction ends, and returns the tuples that have none.
-func (w *Writer) lockParents(fk *schema.ForeignKey, tuples []tuple) ([]tuple, error) {
-	missing, err := w.tryParents(fk, tuples)
-	if err != nil || len(missing) == 0 || fk.Parent.Absent {
-		return missing, err
-	}
-	// They may be on their way to another shard, or of a commit that has not yet reached theirs.
-	s := search{Writer: w, table: fk.Parent, columns: fk.Refers, entries: w.hold, settles: true}
-	found, err := s.lock(missing, false)
-	if missing = without(missing, found); err == nil && fk.Parent.RowSecurity {
-		_, err = s.unseen(missing, false)
-	}
-	return missing, err
 }
 
 // unseen looks, with shardway's own login, for committed rows that the transaction has not deleted
@@ -330,6 +173,19 @@ func (s search) unseen(tuples []tuple, newer bool) (hidden tuple, err error) {
 	return hidden, err
 }
 
+// checkVisible refuses a table of which row security may hide rows.
+func (w *Writer) checkVisible(t *schema.Table, at int) error {
+	if !t.RowSecurity {
+		return nil
+	}
+	b := w.on(at).SQL("SELECT ")
+	rows, err := w.read(at, txn.Lock, b.Fill(w.Dialect.Unseen.Secured, func() { b.SQL(w.stmt().Text.Syntax.QuoteString(t.SQL)) }))
+	if err == nil && shard.Record(rows[0]).Bool(0) {
+		return hiddenByPolicy(t)
+	}
+	return err
+}
+
 func hiddenByPolicy(t *schema.Table) error {
 	return sqlerr.Refuse("Run it as a user who sees those rows.", "row security hides rows of table %q that a foreign key across shards needs", t.Label)
 }
@@ -341,21 +197,4 @@ func errNewer() error {
 // hasOldSnapshot reports whether even a locking read misses the rows of later commits.
 func (w *Writer) hasOldSnapshot() bool {
 	return !w.Dialect.AwaitsInserts && w.Tx.Options().Isolation == query.RepeatableRead
-}
-
-// printed returns a tuple's values for an error message.
-func (w *Writer) printed(t tuple) (values []string, err error) {
-	if err := w.makeComparable([]tuple{t}, true); err != nil {
-		return nil, err
-	}
-	cells := make([]*cell, len(t))
-	for i := range t {
-		cells[i] = &t[i]
-	}
-	text := func(t *value.Type) value.Template { return "CONCAT(" + w.Dialect.Typed(t) + ", '')" }
-	err = w.evaluate(cells, text, false, func(_ *cell, text []byte) error {
-		values = append(values, string(text))
-		return nil
-	})
-	return values, err
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/shardway/shardway/internal/query"
-	"github.com/shardway/shardway/internal/value"
 )
 
 // earlierMentions returns the columns in assignment i that MySQL reads as an earlier one left them.
@@ -24,17 +23,6 @@ func (r *rowwise) assignment(column string) int {
 		return at
 	}
 	return len(r.Set)
-}
-
-// actsAsConstant reports whether a constant stands for a column's value in any expression.
-func actsAsConstant(t *value.Type) bool {
-	return t.Bits > 0 || t.Name == "decimal" || t.Family == value.Text
-}
-
-// stored returns an expression for what a column holds once it is assigned a constant.
-func (w *Writer) stored(t *value.Type, constant string) string {
-	held, _ := w.Dialect.Stored(t)
-	return held.Fill(constant)
 }
 
 // followOrder works out, for one row, the watched assignments that read earlier ones.

@@ -18,8 +18,6 @@ import (
 // nameBytes is about what the name and the version of a row take beside its key.
 const nameBytes = 100
 
-var noRight = sqlerr.Condition{Code: "42501"}
-
 // errCursorOverwritten refuses the rows of a locking cursor that one server might leave out.
 func errCursorOverwritten() error {
 	return sqlerr.Refuse("Fetch a row before you write it, or fetch them all before the first write.",

@@ -81,6 +81,14 @@ func (in *insertion) sendClaimed(sink shard.Sink) (shard.Result, error) {
 	return result, in.takeOver(stale)
 }
 
+// refuseAssumed refuses to leave to a shard the conflicts in a key that it does not have.
+func refuseAssumed(t *schema.Table) error {
+	if !slices.ContainsFunc(t.Keys, (*schema.Key).Assumed) {
+		return nil
+	}
+	return sqlerr.Refuse("Add its primary key first.", "conflicts cannot be resolved in table %q, whose children refer to columns that are no key yet", t.Label)
+}
+
 // redirectDuplicates sends the first row whose key is taken to the row that has it, so that the
 // shard raises its error. It returns the entries that no row has.
 func (in *insertion) redirectDuplicates(entries []*entry, owners []*row) (stale []*entry, duplicate, err error) {
@@ -112,13 +120,6 @@ func (in *insertion) redirectDuplicates(entries []*entry, owners []*row) (stale 
 	}
 	return stale, nil, nil
 }
-
-type entryName struct {
-	key    *schema.Key
-	digest string
-}
-
-func (e *entry) name() entryName { return entryName{e.key, string(e.digest)} }
 
 // collision is what a new row meets in one unique key.
 type collision struct {

@@ -199,10 +199,6 @@ func (r *rowwise) checkChange(f *found) error {
 	return nil
 }
 
-func overlap(a, b []*schema.Column) bool {
-	return slices.ContainsFunc(a, func(c *schema.Column) bool { return slices.Contains(b, c) })
-}
-
 func (r *rowwise) move(f *found, cells, overrides []cell) error {
 	err := r.relocate(r.table, f.from, f.to, overrides, func(b *rewrite.Builder) { r.appendRow(b, cells) })
 	if errors.Is(err, errNoRow) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/rewrite"
@@ -60,14 +61,6 @@ func (c *composite) newNaming(mention *query.Source, spans ...query.Span) *namin
 }
 
 func (n *naming) own(column *schema.Column) fragment { return n.column(n.mention.Label(), column.SQL) }
-
-// constantOf returns a template for a column's own value, as a constant.
-func (w *Writer) constantOf(c *schema.Column) value.Template {
-	if c.Type.Bits > 0 {
-		return integerLiteral
-	}
-	return w.Keys.LiteralSQL(c.Type)
-}
 
 // keyOutputs returns what readKey reads.
 func (n *naming) keyOutputs() (outputs []output) {
@@ -232,16 +225,6 @@ func (n *naming) appendTable(b *rewrite.Builder) {
 	}
 }
 
-// restrict adds a condition to a WHERE clause, which may be absent.
-func (c *composite) restrict(where query.Span, condition fragment) {
-	if where.Empty() {
-		c.insertAt(where.To, func(b *rewrite.Builder) { condition(b.SQL("WHERE ")) })
-		return
-	}
-	c.stmt().OpenWhere(where.From)
-	c.insertAt(where.To, func(b *rewrite.Builder) { condition(b.SQL(") AND ")) })
-}
-
 // keysForPositions rewrites PostgreSQL's "ctid IN (SELECT ctid FROM t ...)" in a write to t, so that
 // it names the rows by their keys. It reports whether the statement has that form.
 func (c *composite) keysForPositions(change *query.Change) (found bool) {
@@ -272,4 +255,33 @@ func (c *composite) keysForPositions(change *query.Change) (found bool) {
 		found = true
 	}
 	return found
+}
+
+// keyTrimmer is a sink that takes a key off the end of each row.
+type keyTrimmer struct {
+	shard.Sink
+	naming  *naming
+	take    func(name)
+	columns []shard.Column
+	width   int
+}
+
+func (k *keyTrimmer) Header(h shard.Header) error {
+	k.columns = k.naming.Codec.Columns(h)
+	if k.width = len(k.columns) - len(k.naming.key); k.width == 0 {
+		return nil
+	}
+	return k.Sink.Header(k.naming.Codec.Trim(h, k.width))
+}
+
+func (k *keyTrimmer) Row(row []byte) error {
+	values, err := k.naming.Codec.Split(nil, k.columns, row)
+	if err != nil {
+		return err
+	}
+	written, _ := k.naming.readKey(values[k.width:])
+	if k.take(written); k.width == 0 {
+		return nil
+	}
+	return k.Sink.Row(k.naming.Codec.Join(nil, k.columns[:k.width], values[:k.width]))
 }

@@ -72,45 +72,6 @@ func (c *composite) checkVersions(span query.Span, write *query.Statement) error
 	return nil
 }
 
-// hoistWritten hoists what a span reads of tables that are about to change, since PostgreSQL's
-// statements do not see their own writes.
-func (c *composite) hoistWritten(span query.Span, written []*schema.Table) error {
-	isWritten := func(t *schema.Table) bool { return isAmong(t, written) }
-	mentions := c.tablesIn(span, isWritten)
-	for _, cte := range c.needs(span) {
-		if cte.Write == nil {
-			mentions = append(mentions, c.tablesIn(cte.Span, isWritten)...)
-		}
-	}
-	return c.hoist(slices.DeleteFunc(mentions, func(mention *query.Source) bool {
-		return slices.ContainsFunc(c.Writes, func(s *query.Statement) bool { return s.From()[0] == mention })
-	}), c.tree.Span)
-}
-
-// isAmong reports whether t, or a table under it, is one of some tables.
-func isAmong(t *schema.Table, tables []*schema.Table) bool {
-	return slices.Contains(tables, t) || t != nil && slices.ContainsFunc(t.Reaches, func(t *schema.Table) bool { return slices.Contains(tables, t) })
-}
-
-// affected appends t, which is nil for a temporary table, and the tables that a write to it can change.
-func affected(t *schema.Table, dst []*schema.Table) []*schema.Table {
-	if slices.Contains(dst, t) {
-		return dst
-	}
-	if dst = append(dst, t); t == nil {
-		return dst
-	}
-	for _, under := range t.Reaches {
-		dst = affected(under, dst)
-	}
-	for _, fk := range slices.Concat(t.Referrers, t.KeptReferrers) {
-		if slices.ContainsFunc([]string{fk.OnDelete, fk.OnUpdate}, func(action string) bool { return action != schema.NoAction && action != schema.Restrict }) {
-			dst = affected(fk.Child, dst)
-		}
-	}
-	return dst
-}
-
 // addSource notes the columns that the clause may need of one source.
 func (r *returning) addSource(source *query.Source) error {
 	label := source.Label()

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/shardway/shardway/internal/schema"
-	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/rewrite"
 )
 
@@ -14,40 +13,6 @@ const (
 	firstAdopters = 2048
 	adoptedRows   = 200_000
 )
-
-// fewAdopters is how many rows are still looked for one by one.
-const fewAdopters = 4
-
-// findVacant returns those of a table's foreign entries that surely have no row, where one look at
-// several is quicker than findHolder for each.
-func (w *Writer) findVacant(t *schema.Table, entries []*entry) (vacant map[*entry]bool, err error) {
-	for _, k := range t.Keys {
-		var foreign []*entry
-		var tuples []tuple
-		for _, e := range entries {
-			if e.key == k && e.foreign() {
-				foreign, tuples = append(foreign, e), append(tuples, pick(e.cells, k.Parts()))
-			}
-		}
-		if len(foreign) <= fewAdopters || t.RowSecurity || k.NullsEqual {
-			continue
-		}
-		if err := w.makeComparable(tuples, false); err != nil {
-			return nil, err
-		}
-		found, err := search{Writer: w, table: t, columns: k.Parts(), entries: w.hold, settles: true}.lock(distinct(tuples), false)
-		if err != nil {
-			return nil, err
-		}
-		if vacant == nil {
-			vacant = map[*entry]bool{}
-		}
-		for i, e := range foreign {
-			vacant[e] = !found[tuples[i].key()]
-		}
-	}
-	return vacant, nil
-}
 
 // takeOver makes stale entries, which the transaction has locked, their new rows' own. Children
 // that arrived without a parent, or outlived one, come along, so the rows must be written first.
@@ -129,20 +94,4 @@ func followers(columns []*schema.Column, tuples []tuple, legs map[string]leg) tr
 		all[i] = legs[t.key()]
 	}
 	return travellers{legs: all, by: columns, byKey: legs, where: func(b *rewrite.Builder) { appendAmong(b, columns, tuples) }}
-}
-
-// reassign makes entries name their part, whatever they name now.
-func (w *Writer) reassign(entries []*entry) error {
-	return byHome(entries, false, func(home int, run []*entry) error {
-		_, err := w.putEntries(home, run, w.Dialect.Reassign)
-		return err
-	})
-}
-
-// refuseAssumed refuses to leave to a shard the conflicts in a key that it does not have.
-func refuseAssumed(t *schema.Table) error {
-	if !slices.ContainsFunc(t.Keys, (*schema.Key).Assumed) {
-		return nil
-	}
-	return sqlerr.Refuse("Add its primary key first.", "conflicts cannot be resolved in table %q, whose children refer to columns that are no key yet", t.Label)
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/shardway/shardway/internal/schema"
-	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/internal/value"
@@ -151,19 +150,6 @@ func (e *effects) readChildren(fk *schema.ForeignKey, tuples []tuple) (children 
 	return children, denied(t, err)
 }
 
-// checkVisible refuses a table of which row security may hide rows.
-func (w *Writer) checkVisible(t *schema.Table, at int) error {
-	if !t.RowSecurity {
-		return nil
-	}
-	b := w.on(at).SQL("SELECT ")
-	rows, err := w.read(at, txn.Lock, b.Fill(w.Dialect.Unseen.Secured, func() { b.SQL(w.stmt().Text.Syntax.QuoteString(t.SQL)) }))
-	if err == nil && shard.Record(rows[0]).Bool(0) {
-		return hiddenByPolicy(t)
-	}
-	return err
-}
-
 // guard does a part of a statement's work, and what kept keys require of it.
 func (r *rowwise) guard(rows []*found) error {
 	e := effects{Writer: r.Writer, followed: map[followed]bool{}}
@@ -215,12 +201,4 @@ func (r *rowwise) checkOwnChild(rows []*found) error {
 func (r *rowwise) goesInOrder() bool {
 	return r.Dialect.InOrder && r.enforces() && r.current == nil &&
 		slices.ContainsFunc(r.table.KeptKeys, func(fk *schema.ForeignKey) bool { return fk.Parent == r.table })
-}
-
-// matched returns how many rows a write found, changed or not.
-func matched(r shard.Result) uint64 {
-	if r.Info.Kind == shard.MatchedInfo {
-		return r.Info.A
-	}
-	return r.Rows
 }

@@ -45,6 +45,40 @@ func (w *Writer) findHolder(t *schema.Table, k *schema.Key, cells []cell, part p
 	return w.searchHolder(t, k, cells, part, !exact)
 }
 
+// fewHolders is how many rows are still looked for one by one.
+const fewHolders = 4
+
+// findVacant returns those of a table's foreign entries that surely have no row, where one look at
+// several is quicker than findHolder for each.
+func (w *Writer) findVacant(t *schema.Table, entries []*entry) (vacant map[*entry]bool, err error) {
+	for _, k := range t.Keys {
+		var foreign []*entry
+		var tuples []tuple
+		for _, e := range entries {
+			if e.key == k && e.foreign() {
+				foreign, tuples = append(foreign, e), append(tuples, pick(e.cells, k.Parts()))
+			}
+		}
+		if len(foreign) <= fewHolders || t.RowSecurity || k.NullsEqual {
+			continue
+		}
+		if err := w.makeComparable(tuples, false); err != nil {
+			return nil, err
+		}
+		found, err := search{Writer: w, table: t, columns: k.Parts(), entries: w.hold, settles: true}.lock(distinct(tuples), false)
+		if err != nil {
+			return nil, err
+		}
+		if vacant == nil {
+			vacant = map[*entry]bool{}
+		}
+		for i, e := range foreign {
+			vacant[e] = !found[tuples[i].key()]
+		}
+	}
+	return vacant, nil
+}
+
 // isRoundable reports whether makeComparable spells a cell exactly as its column would hold it.
 func (w *Writer) isRoundable(c *cell) bool {
 	_, isInteger := c.key.Int()

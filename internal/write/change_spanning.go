@@ -9,15 +9,11 @@ import (
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/txn"
-	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/rewrite"
 )
 
 // keyOverhead is about what it takes to remember a key, besides its text.
 const keyOverhead = 64
-
-// integerLiteral is a cheaper LiteralSQL for an integer column.
-const integerLiteral = "COALESCE(NULLIF(CONCAT(" + value.Hole + "), ''), 'NULL')"
 
 var (
 	errTooManyKeys = errors.New("the keys exceed gather_limit")
@@ -42,12 +38,6 @@ type keyList struct {
 	plain    []byte // a list of constants, or of rows of them
 	nullable []byte // conditions, each after OR
 	rows     uint64
-}
-
-// isReadCommitted reports whether the open transaction's writes neither share a snapshot nor lock gaps.
-func (w *Writer) isReadCommitted() bool {
-	level := w.Tx.Options().Isolation
-	return level == query.ReadCommitted || level == query.ReadUncommitted
 }
 
 // changeSeveral runs a statement that needs no row of one shard on another.
@@ -96,14 +86,6 @@ func (s *spanning) chooseKey() {
 	} else if c := t.Placement.Column; c != nil {
 		s.key = append([]*schema.Column{c}, s.key...)
 	}
-}
-
-// choosesAtRandom reports whether a volatile call helps to choose the statement's rows.
-func (w *Writer) choosesAtRandom() bool {
-	change := w.plan.Tree.Change
-	return slices.ContainsFunc(w.plan.Tree.Calls, func(call *query.Expr) bool {
-		return w.plan.Catalog.Functions[call.Name].Volatile && !change.SetSpan.Contains(call.Span) && !change.ReturningSpan.Contains(call.Span)
-	})
 }
 
 func (s *spanning) run(sink shard.Sink) (result shard.Result, err error) {
@@ -266,14 +248,6 @@ func (s *spanning) addKey(list *keyList, row [][]byte) {
 		b.SQL(")")
 	}
 	list.plain = append(list.plain, b.Internal().SQL...)
-}
-
-// pickWord returns what goes before item i of a list.
-func pickWord(i int, first, later string) string {
-	if i == 0 {
-		return first
-	}
-	return later
 }
 
 // appendWhere appends the statement's WHERE clause, restricted to the rows of a list.

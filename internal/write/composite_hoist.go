@@ -196,6 +196,45 @@ func (c *composite) hoistVolatile(span query.Span) error {
 	return nil
 }
 
+// hoistWritten hoists what a span reads of tables that are about to change, since PostgreSQL's
+// statements do not see their own writes.
+func (c *composite) hoistWritten(span query.Span, written []*schema.Table) error {
+	isWritten := func(t *schema.Table) bool { return isAmong(t, written) }
+	mentions := c.tablesIn(span, isWritten)
+	for _, cte := range c.needs(span) {
+		if cte.Write == nil {
+			mentions = append(mentions, c.tablesIn(cte.Span, isWritten)...)
+		}
+	}
+	return c.hoist(slices.DeleteFunc(mentions, func(mention *query.Source) bool {
+		return slices.ContainsFunc(c.Writes, func(s *query.Statement) bool { return s.From()[0] == mention })
+	}), c.tree.Span)
+}
+
+// isAmong reports whether t, or a table under it, is one of some tables.
+func isAmong(t *schema.Table, tables []*schema.Table) bool {
+	return slices.Contains(tables, t) || t != nil && slices.ContainsFunc(t.Reaches, func(t *schema.Table) bool { return slices.Contains(tables, t) })
+}
+
+// affected appends t, which is nil for a temporary table, and the tables that a write to it can change.
+func affected(t *schema.Table, dst []*schema.Table) []*schema.Table {
+	if slices.Contains(dst, t) {
+		return dst
+	}
+	if dst = append(dst, t); t == nil {
+		return dst
+	}
+	for _, under := range t.Reaches {
+		dst = affected(under, dst)
+	}
+	for _, fk := range slices.Concat(t.Referrers, t.KeptReferrers) {
+		if slices.ContainsFunc([]string{fk.OnDelete, fk.OnUpdate}, func(action string) bool { return action != schema.NoAction && action != schema.Restrict }) {
+			dst = affected(fk.Child, dst)
+		}
+	}
+	return dst
+}
+
 // standsAlone reports whether a query needs no row of a statement around it, nor a write that has yet to run.
 func (c *composite) standsAlone(q *query.Query) bool {
 	for _, cte := range c.needs(q.Span) {
@@ -345,19 +384,44 @@ func isSpread(t *schema.Table) bool {
 	return t != nil && (t.Sharded() || slices.ContainsFunc(t.Reaches, (*schema.Table).Sharded))
 }
 
-// staysOnFirst reports whether the statement changes only what the first shard has, and has no
-// key to name rows by.
-func (c *composite) staysOnFirst() bool {
-	return !slices.ContainsFunc(c.plan.Targets, func(target *query.Source) bool {
-		t := c.plan.Tables[target]
-		return t != nil && !t.View && (t.Placement != nil || c.plan.Guarded || c.tree.Insert != nil || c.tree.Change != nil && t.NamingKey() != nil)
-	})
+// groupDependents adds a hoisted table's columns to a GROUP BY that has its primary key. That lets
+// PostgreSQL show them, and the hoisted rows have no key.
+func (c *composite) groupDependents(mention *query.Source, hoisted []string) {
+	t, block := c.plan.Tables[mention], c.blockOf(mention)
+	if c.Dialect.InOrder || t == nil || len(t.Keys) == 0 || !t.Keys[0].Primary || block == nil || block.Rollup {
+		return
+	}
+	if slices.ContainsFunc(t.Keys[0].Columns, func(column *schema.Column) bool { return !groupsBy(block, mention.Label(), column) }) {
+		return
+	}
+	var more string
+	for _, column := range t.Columns {
+		if slices.Contains(hoisted, column.SQL) && !slices.Contains(c.Dialect.Ungroupable, column.Type.Name) {
+			more += ", " + c.quote(mention.Label()) + "." + column.SQL
+		}
+	}
+	c.stmt().Replace(query.Span{From: block.GroupSpan.To, To: block.GroupSpan.To}, more)
 }
 
-// runOnFirst runs the statement whole on the first shard, with data in the place of sharded tables.
-func (c *composite) runOnFirst(sink shard.Sink) (shard.Result, error) {
-	if err := c.hoist(c.tablesIn(c.tree.Span, isSpread), c.tree.Span); err != nil {
-		return shard.Result{}, err
+// blockOf returns the SELECT that has a mention in its own FROM, or nil.
+func (c *composite) blockOf(mention *query.Source) (block *query.Block) {
+	for _, q := range c.Queries {
+		if q.Block != nil && q.Block.FromSpan.Contains(mention.Span) && (block == nil || block.Span.Contains(q.Block.Span)) {
+			block = q.Block
+		}
 	}
-	return c.Host.First(sink)
+	return block
+}
+
+// groupsBy reports whether a GROUP BY names a column, itself or by position or alias.
+func groupsBy(block *query.Block, label string, column *schema.Column) bool {
+	return slices.ContainsFunc(block.GroupBy, func(key query.Order) bool {
+		e := key.Expr
+		for i, item := range block.Items {
+			if key.Ordinal == i+1 || key.Expr.Kind == query.Column && key.Expr.Table == "" && key.Expr.Name == item.Alias {
+				e = item.Expr
+			}
+		}
+		return e.Kind == query.Column && e.Name == column.Folded && (e.Table == label || e.Table == "")
+	})
 }

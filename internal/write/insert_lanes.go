@@ -1,8 +1,6 @@
 package write
 
 import (
-	"encoding/hex"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -13,9 +11,6 @@ import (
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/partition"
 )
-
-// maxPickedEntries is the most entries that one lookup brings to a merged one.
-const maxPickedEntries = 100
 
 // mayJoinOthers reports whether the INSERT is one row and its directory entries, and nothing else.
 func (in *insertion) mayJoinOthers() bool {
@@ -117,22 +112,4 @@ func readsAlike(kind value.Kind, t *value.Type) bool {
 		return t.Family == value.Number && t.Bits == 0
 	}
 	return kind == value.Bool && t.Family == value.Boolean
-}
-
-// pickEntries returns the shape and the keys of a query for a few entries of one key, or nil.
-func (w *Writer) pickEntries(run []*entry) (*lane.Pick, []lane.RowKey) {
-	id, d := run[0].key.Directory, &w.Dialect
-	if len(run) > maxPickedEntries || run[len(run)-1].key.Directory != id || w.Tx.Settings().SelectLimit {
-		return nil, nil
-	}
-	pick, known := w.picks.Load(id)
-	if !known {
-		head := fmt.Sprintf("SELECT key_id, %s, part, stamp, LOWER(%[1]s) FROM %s WHERE key_id = %d AND ", d.HexDigest, d.Directory, id)
-		pick, _ = w.picks.LoadOrStore(id, &lane.Pick{Head: []string{head}, Column: "digest", Binary: true})
-	}
-	keys := make([]lane.RowKey, len(run))
-	for i, e := range run {
-		keys[i] = lane.RowKey{Text: hex.AppendEncode(nil, e.digest), Shard: lane.AnyShard}
-	}
-	return pick.(*lane.Pick), keys
 }

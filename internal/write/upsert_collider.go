@@ -6,6 +6,7 @@ import (
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/rewrite"
@@ -155,4 +156,55 @@ func excludedColumn(e *query.Expr, label string) (string, bool) {
 func isExcluded(a query.Assignment, label string) bool {
 	name, ok := excludedColumn(a.Value, label)
 	return ok && !a.Partial && name == a.Column
+}
+
+// updateCollider runs the conflict clause as an UPDATE of the row that a new row collides with.
+func (in *insertion) updateCollider(cells []cell, sink shard.Sink) (o outcome, err error) {
+	edits := slices.Clone(in.stmt().Edits)
+	defer func() { in.stmt().Edits = edits }()
+	if err := in.inlineExcluded(cells); err != nil {
+		return o, err
+	}
+	action := in.idle().action
+	if in.stmt().Text.Is(action.From, "SET") {
+		action.From++
+	}
+	condition := in.Conflict.Where
+	for i := action.From; condition != nil && i < condition.Span.From; i++ {
+		if in.stmt().Text.Is(i, "WHERE") {
+			action.To = i
+		}
+	}
+	err = in.collisions(cells, func(k *schema.Key, where func(*rewrite.Builder)) (bool, error) {
+		id, err := in.colliderID(where)
+		if err != nil {
+			return false, err
+		}
+		next, err := in.nextKey(k, where)
+		if err != nil {
+			return false, err
+		}
+		b := in.logical().SQL("UPDATE ").Copy(in.Target.Span).SQL(" SET ").Copy(action).SQL(" WHERE ")
+		if where(b); condition != nil {
+			b.SQL(" AND (").Between(action.To+1, in.Conflict.Span.To).SQL(")")
+		}
+		if !in.readsBack() {
+			b.Between(in.ReturningSpan.From, in.ReturningSpan.To)
+		}
+		if o.Result, err = in.Host.Run(b.Request(), sink); err == nil && in.readsBack() && matched(o.Result) > 0 {
+			err = in.readBack(id, where, sink)
+		}
+		if o.Info.B > 0 && o.InsertID == 0 {
+			o.InsertID = id
+		}
+		if o.Rows > 0 {
+			in.noteAffected(next)
+		}
+		return matched(o.Result) > 0, err
+	})
+	if o.duplicates = o.Rows; o.Counted {
+		o.Command = "INSERT 0"
+	}
+	o.Rows += o.Info.B // MySQL counts a changed row twice
+	return o, err
 }
