@@ -17,10 +17,15 @@ const settleLimit = 5 * time.Second
 // branchName returns the name under which the transaction's branch on a shard prepares. It fits
 // MySQL's 64 bytes.
 func (s *Session) branchName(i int) string {
+	return "sw_" + s.m.tags[i] + "_" + s.m.tags[s.tx.decider] + "_" + s.id()
+}
+
+// id returns the transaction's id, which it gets when it first needs one.
+func (s *Session) id() string {
 	if s.tx.id == "" {
 		s.tx.id = s.m.newID()
 	}
-	return "sw_" + s.m.tags[i] + "_" + s.m.tags[s.tx.decider] + "_" + s.tx.id
+	return s.tx.id
 }
 
 // parseName takes apart the name of a branch on shard i. The decider is -1 if it is no shard of
@@ -167,10 +172,7 @@ func (s *Session) decide(first *link) (*link, error) {
 	if err != nil || t.foreseen {
 		return decider, err
 	}
-	if t.id == "" {
-		t.id = s.m.newID()
-	}
-	decider.Verdict = t.id
+	decider.Verdict = s.id()
 	defers := s.Defers == nil || s.Defers()
 	return decider, each(s.branches, func(l *link) {
 		if l != decider && !s.writes(l) {

@@ -49,8 +49,6 @@ type detector struct {
 	posted   bool
 }
 
-func newDetector(m *Manager) *detector { return &detector{m: m} }
-
 func (d *detector) round(ctx context.Context) error {
 	notices, blocked := d.collect()
 	if !blocked && !d.posted {
@@ -126,6 +124,12 @@ func (s *Session) sacrifice(sent uint64) {
 		s.victim = true
 		s.interrupt()
 	}
+}
+
+func (s *Session) isVictim() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.victim
 }
 
 // survey posts the notices and, with look, returns the graph of the shards that answer. It looks first, since

@@ -16,10 +16,9 @@ func (s *Session) ExportSnapshots(r *shard.Request) (names []string, err error) 
 		return nil, err
 	}
 	if !s.repeatable() {
-		ctx := s.context()
-		g, failure := s.m.enter(ctx, all, false, gateTries)
+		g, failure := s.enter(all, false)
 		if failure != nil {
-			return nil, orCanceled(ctx, failure)
+			return nil, failure
 		}
 		defer func() { err = cmp.Or(err, g.leave()) }()
 	}

@@ -52,6 +52,13 @@ func (m *Manager) enter(ctx context.Context, needed []int, all bool, tries int) 
 	return g, nil
 }
 
+// enter is the manager's enter for a statement, which Cancel interrupts.
+func (s *Session) enter(needed []int, all bool) (*gate, error) {
+	ctx := s.context()
+	g, err := s.m.enter(ctx, needed, all, gateTries)
+	return g, orCanceled(ctx, err)
+}
+
 // queue takes the gates in shard order. After an error it holds none.
 func (g *gate) queue(ctx context.Context, needed []int, tries int) error {
 	failures := make([]int, len(g.conns))

@@ -125,10 +125,9 @@ func (s *Session) openSnapshots(needed []int) error {
 	if err != nil {
 		return err
 	}
-	ctx := s.context()
-	g, err := s.m.enter(ctx, needed, true, gateTries)
+	g, err := s.enter(needed, true)
 	if err != nil {
-		return orCanceled(ctx, err)
+		return err
 	}
 	for i := range missing {
 		missing[i] = cmp.Or(missing[i], g.skipped[i])

@@ -156,12 +156,6 @@ func (l *link) lose(cause error) error {
 	return l.lost
 }
 
-func (s *Session) isVictim() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.victim
-}
-
 // start makes the link a target of Cancel.
 func (l *link) start() {
 	if epoch := l.pool.Epoch(); epoch != l.epoch {

@@ -36,8 +36,8 @@ func (s *Session) mark(name string) int {
 }
 
 func (t *transaction) lastSavepoint() int {
-	for k := len(t.log) - 1; k >= 0; k-- {
-		if t.log[k].savepoint != "" {
+	for k, p := range slices.Backward(t.log) {
+		if p.savepoint != "" {
 			return k
 		}
 	}
@@ -196,4 +196,31 @@ func (s *Session) spread(sql string, done *link) error {
 			l.catchUp()
 		}
 	}, nil)
+}
+
+// Note keeps a text with the open transaction, until a rollback to an earlier savepoint.
+// It needs PostgreSQL's rules, under which a step may be empty.
+func (s *Session) Note(text string) { s.tx.log = append(s.tx.log, step{note: text}) }
+
+// Notes returns the open transaction's notes, in order.
+func (s *Session) Notes() (notes []string) {
+	for _, p := range s.tx.log {
+		if p.note != "" {
+			notes = append(notes, p.note)
+		}
+	}
+	return notes
+}
+
+// Ensure has every branch of the open transaction run sql before its next request, unless it will
+// or did already.
+func (s *Session) Ensure(sql string) {
+	if !s.Ensured(sql) {
+		s.tx.log = append(s.tx.log, step{sql: sql})
+	}
+}
+
+// Ensured reports whether Ensure holds for sql.
+func (s *Session) Ensured(sql string) bool {
+	return slices.ContainsFunc(s.tx.log, func(p step) bool { return p.sql == sql })
 }

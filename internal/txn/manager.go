@@ -87,6 +87,15 @@ func hexOf(n uint64) string {
 // newID returns a transaction id that no proxy has used.
 func (m *Manager) newID() string { return m.proxy + hexOf(m.serial.Add(1)) }
 
+// all returns the index of every shard.
+func (m *Manager) all() []int {
+	shards := make([]int, len(m.pools))
+	for i := range shards {
+		shards[i] = i
+	}
+	return shards
+}
+
 // Check reports a server that cannot take part in a two-phase commit, with the setting to change.
 // It logs a warning, once, for each setting that can break the durability of one.
 func (m *Manager) Check(ctx context.Context) error {
@@ -151,7 +160,7 @@ func (m *Manager) Run(ctx context.Context) {
 		})
 	}
 	group.Go(func() { m.repeat(ctx, sweepEvery, "delete verdicts", m.sweep) })
-	group.Go(func() { m.repeat(ctx, detectEvery, "look for deadlocks", newDetector(m).round) })
+	group.Go(func() { m.repeat(ctx, detectEvery, "look for deadlocks", (&detector{m: m}).round) })
 	group.Wait()
 }
 

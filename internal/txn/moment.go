@@ -27,19 +27,18 @@ func (s *Session) AtOneMoment(steps func(*Moment) error) error {
 }
 
 func (m *Moment) open() error {
-	s, all := m.s, make([]int, len(m.view.links))
-	for i := range all {
+	s := m.s
+	for i := range m.view.links {
 		l, err := s.acquire(i)
 		if err != nil {
 			return err
 		}
 		l.Transaction = query.Transaction{Isolation: query.RepeatableRead, Snapshot: true, ReadOnly: true}
-		all[i], m.view.links[i] = i, l
+		m.view.links[i] = l
 	}
-	ctx := s.context()
-	g, err := s.m.enter(ctx, all, false, gateTries)
+	g, err := s.enter(s.m.all(), false)
 	if err != nil {
-		return orCanceled(ctx, err)
+		return err
 	}
 	return cmp.Or(s.beginView(), g.leave())
 }

@@ -166,29 +166,6 @@ func (m *Manager) finishCommitted(ctx context.Context, i int) {
 	}
 }
 
-// Settle returns once every multi-shard commit that was under way on a shard has finished there.
-// It settles those in doubt itself, so it does not depend on Run, and gives up on one that
-// cannot be settled after about ten seconds.
-func (m *Manager) Settle(ctx context.Context, shard int) error {
-	for tries := 1; ; tries++ {
-		if err := m.pass(ctx, shard); !sqlerr.Is(err, sqlerr.LockTimeout) || tries == settleTries {
-			return err
-		}
-		if err := m.recover(ctx, shard); err != nil {
-			return err
-		}
-	}
-}
-
-// pass goes through a shard's gate, and gives sqlerr.LockTimeout if that takes over a second.
-func (m *Manager) pass(ctx context.Context, i int) error {
-	g, err := m.enter(ctx, []int{i}, false, 1)
-	if err != nil {
-		return err
-	}
-	return g.leave()
-}
-
 // sweep deletes the verdicts that no branch needs. Those that were committed before a pass through
 // every gate have no prepared branch left, not even one that its server has stopped listing.
 func (m *Manager) sweep(ctx context.Context) error {

@@ -36,15 +36,20 @@ func (s *Session) Run(shardIndex int, access Access, r *shard.Request, sink shar
 		})
 		return result, err
 	}
-	if err := s.admit([]int{shardIndex}, access, r); err != nil {
-		return result, err
-	}
-	l, err := s.linkFor(shardIndex, access)
+	l, err := s.admitOne(shardIndex, access, r)
 	if err != nil {
 		return result, err
 	}
 	defer s.done(l)
 	return l.run(r, sink)
+}
+
+// admitOne is admit and then linkFor, for a request to one shard.
+func (s *Session) admitOne(i int, access Access, r *shard.Request) (*link, error) {
+	if err := s.admit([]int{i}, access, r); err != nil {
+		return nil, err
+	}
+	return s.linkFor(i, access)
 }
 
 // linkFor returns the connection for a request, to be given back through done.
@@ -284,8 +289,5 @@ func (s *Session) lend(i int, access Access) (*link, error) {
 		}
 		return s.join(i)
 	}
-	if err := s.admit([]int{i}, access, nil); err != nil {
-		return nil, err
-	}
-	return s.linkFor(i, access)
+	return s.admitOne(i, access, nil)
 }

@@ -3,6 +3,7 @@ package txn
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -84,14 +85,6 @@ func (s *Session) Settings() *shard.Settings {
 	return s.settings
 }
 
-// Pin keeps one connection to the first shard for this session until Reset or Close, when it is
-// closed. That branch never prepares, unless it joins a MySQL transaction that began elsewhere.
-func (s *Session) Pin() {
-	if s.staying = false; !s.pinned {
-		s.pinned, s.pin = true, s.branches[0]
-	}
-}
-
 // Use notes that a statement uses a shard, also where the session is not the one to send it.
 func (s *Session) Use(i int) {
 	if !slices.Contains(s.used, i) {
@@ -105,9 +98,6 @@ func (s *Session) TakeUsed() (used []int) {
 	return used
 }
 
-// Pinned reports whether Pin was called.
-func (s *Session) Pinned() bool { return s.pinned }
-
 // Reset rolls back, unpins, and takes new settings.
 func (s *Session) Reset(settings *shard.Settings) {
 	s.Rollback()
@@ -120,58 +110,6 @@ func (s *Session) Reset(settings *shard.Settings) {
 
 // Close rolls back and gives up all connections.
 func (s *Session) Close() { s.Reset(s.settings) }
-
-// Cancel stops the requests that are running, and nobody else's.
-func (s *Session) Cancel() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.stop != nil {
-		s.stop()
-		s.ctx, s.stop = nil, nil
-	}
-	s.interrupt()
-}
-
-// interrupt cancels the running requests. The caller holds mu, so their connections can neither
-// take another request nor go back to the pool before the servers have been told.
-func (s *Session) interrupt() {
-	if s.firm {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), cancelLimit)
-	defer cancel()
-	var group sync.WaitGroup
-	for _, l := range s.links {
-		if !l.running.Load() {
-			continue
-		}
-		l.cancelled = true
-		group.Go(func() {
-			if err := l.Conn.Cancel(ctx); err != nil {
-				s.m.log.Warn("cannot cancel a statement", "shard", l.pool.Name, "error", err)
-			}
-		})
-	}
-	group.Wait()
-}
-
-// context returns a context that the next Cancel ends.
-func (s *Session) context() context.Context {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.ctx == nil {
-		s.ctx, s.stop = context.WithCancel(context.Background())
-	}
-	return s.ctx
-}
-
-// orCanceled returns err, unless it only came about because ctx ended.
-func orCanceled(ctx context.Context, err error) error {
-	if err != nil && ctx.Err() != nil {
-		return sqlerr.Interrupted()
-	}
-	return err
-}
 
 // acquire takes a connection with the session's settings from a shard's pool.
 func (s *Session) acquire(i int) (*link, error) { return s.acquireWith(i, s.settings) }
@@ -265,4 +203,36 @@ func (s *Session) release(l *link) {
 	}
 	l.Conn = nil
 	s.spare = append(s.spare, l)
+}
+
+// spareIdleBranches keeps a PostgreSQL server from ending a branch that only waits for a request to
+// other shards. The client's own pauses are timed by the caller.
+func (s *Session) spareIdleBranches(shards []int) error {
+	const lift = "SET LOCAL " + shard.IdleSetting + " = '" + shard.IdleLifted + "'"
+	if !s.m.traits.Blocks || s.settings == nil || s.settings.IdleInTransaction == 0 ||
+		len(shards) == 1 && !slices.ContainsFunc(s.branches, func(l *link) bool { return l != nil && l.shard != shards[0] }) {
+		return nil
+	}
+	for _, p := range slices.Backward(s.tx.log) {
+		if p.sql == lift {
+			return nil
+		} else if strings.Contains(strings.ToLower(p.sql), shard.IdleSetting) {
+			break
+		}
+	}
+	s.tx.log = append(s.tx.log, step{sql: lift})
+	idle := slices.DeleteFunc(slices.Clone(s.branches), func(l *link) bool { return l == nil || !l.begun || l.lost != nil || l.Pending() > 0 })
+	return each(idle, (*link).catchUp, nil)
+}
+
+// KeepAlive shows the servers that the connections which the session holds are in use.
+func (s *Session) KeepAlive() {
+	if s.tx.open && s.m.traits.Blocks {
+		return
+	}
+	for _, l := range s.links {
+		if l.lost == nil && l.Pending() == 0 && !l.Broken() {
+			_ = shard.Exec(l.Conn, "SELECT 1") // the next request meets a loss
+		}
+	}
 }

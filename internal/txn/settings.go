@@ -53,6 +53,16 @@ func (s *Session) Set(r *shard.Request, names []string, sink shard.Sink) (shard.
 	return result, err
 }
 
+// SetOn is Run for a MySQL query that assigns the named variables, which then follow the session.
+func (s *Session) SetOn(at int, access Access, r *shard.Request, names []string, sink shard.Sink) (shard.Result, error) {
+	l, err := s.admitOne(at, access, r)
+	if err != nil {
+		return shard.Result{}, err
+	}
+	defer s.done(l)
+	return s.capture(l, r, names, sink)
+}
+
 // WithSetting runs steps under one of MySQL's settings as r leaves it, unless the session has a value
 // of its own for that.
 func (s *Session) WithSetting(name string, r *shard.Request, steps func() error) error {
@@ -67,12 +77,16 @@ func (s *Session) WithSetting(name string, r *shard.Request, steps func() error)
 	})
 }
 
+// Under runs steps, and then returns to the settings of before, under MySQL's rules.
+func (s *Session) Under(steps func() error) error {
+	before := s.Settings()
+	defer func() { s.settings = before }()
+	return steps()
+}
+
 func (s *Session) linkForSet(r *shard.Request, names []string) (*link, error) {
 	if len(names) == 0 && !isPlainSet(r) {
-		if err := s.admit([]int{0}, Write, r); err != nil {
-			return nil, err
-		}
-		return s.linkFor(0, Write)
+		return s.admitOne(0, Write, r)
 	}
 	// Switching a connection's autocommit off and on again would commit its branch.
 	if l := s.branches[0]; l != nil && l.lost == nil && !slices.Contains(names, "autocommit") {
@@ -163,6 +177,20 @@ func (s *Session) setInBlock(r *shard.Request, names []string, sink shard.Sink) 
 	return result, s.spread(sql, l)
 }
 
+// keepDefined makes the custom settings that a transaction has defined outlive its rollback, as on a server.
+func (s *Session) keepDefined() {
+	t, names := &s.tx, s.settings.Defined
+	if t.changed.defined = names; t.base == nil || len(t.base.Defined) == len(names) {
+		return
+	}
+	t.base = t.base.Defining(names)
+	for i, p := range t.log {
+		if p.settings != nil {
+			t.log[i].settings = p.settings.Defining(names)
+		}
+	}
+}
+
 func (s *Session) linkInBlock(r *shard.Request, plain, unnamed bool) (*link, error) {
 	if plain {
 		return s.firstUp(r, s.join)
@@ -171,10 +199,7 @@ func (s *Session) linkInBlock(r *shard.Request, plain, unnamed bool) (*link, err
 	if unnamed {
 		access = Write
 	}
-	if err := s.admit([]int{0}, access, r); err != nil {
-		return nil, err
-	}
-	return s.linkFor(0, access)
+	return s.admitOne(0, access, r)
 }
 
 func isPlainSet(r *shard.Request) bool {
@@ -203,21 +228,23 @@ func (s *Session) keepSettings() {
 	s.settings, changed.kept = settings, err == nil
 }
 
-// HoldUnseen says that the pinned connection may have settings whose names are not known.
-func (s *Session) HoldUnseen() {
-	if s.pin != nil {
-		s.pin.unseen = true
+// MayAdopt reports whether the session's settings can change without a request: it keeps no
+// connection, and no rollback could undo the change.
+func (s *Session) MayAdopt() bool { return !s.pinned && (!s.tx.open || !s.m.traits.Blocks) }
+
+// Adopt takes the settings that a SET is known to lead to.
+func (s *Session) Adopt(settings *shard.Settings) error {
+	if err := s.usable(); err != nil {
+		return err
 	}
+	manual := s.Settings().Manual
+	if s.settings = settings; manual && !settings.Manual {
+		return s.Commit() // as turning autocommit on does
+	}
+	return nil
 }
 
-// keepUnseen reads the settings back from such a connection after a rollback, since giving it those
-// of before would reset the unknown ones.
-func (s *Session) keepUnseen() {
-	changed, l := &s.tx.changed, s.branches[0]
-	if !changed.any || l == nil || !l.unseen || l.spoiled || l.lost != nil {
-		return
-	}
-	if settings, err := l.Capture(s.tx.base, nil); err == nil {
-		s.tx.base, changed.home, changed.kept = settings, 0, true
-	}
+// Keeps reports whether the session has these settings, and would have after a commit or a rollback.
+func (s *Session) Keeps(settings *shard.Settings) bool {
+	return !s.pinned && !s.tx.changed.any && s.Settings().Key == settings.Key
 }

@@ -153,6 +153,9 @@ func (s *Session) Joined() int {
 	return slices.IndexFunc(s.branches, func(l *link) bool { return l != nil && l.lost == nil })
 }
 
+// WroteOn reports whether the open transaction has written on a shard.
+func (s *Session) WroteOn(i int) bool { return s.writes(s.branches[i]) }
+
 // WroteBeyond reports whether the open transaction has written on a shard other than the given one.
 func (s *Session) WroteBeyond(i int) bool {
 	return slices.ContainsFunc(s.branches, func(l *link) bool { return s.writes(l) && l.shard != i })

@@ -88,10 +88,9 @@ func (s *Session) openView(shards []int, use viewUse) error {
 	if len(shards) == 1 && !leased {
 		return s.beginView()
 	}
-	ctx := s.context()
-	g, err := s.m.enter(ctx, shards, false, gateTries)
+	g, err := s.enter(shards, false)
 	if err != nil {
-		return orCanceled(ctx, err)
+		return err
 	}
 	if err := s.beginView(); err != nil || !leased {
 		return cmp.Or(err, g.leave())
@@ -139,6 +138,9 @@ func (s *Session) holds(i int) bool {
 	l := s.branches[i]
 	return i == 0 && s.pinned || s.tx.broadcast || l != nil && l.access > Read
 }
+
+// Leased reports whether the running statement holds gates, so that commits wait while it pauses.
+func (s *Session) Leased() bool { return s.view.lease != nil }
 
 func (s *Session) endLease() error {
 	l := s.view.lease
