@@ -8,8 +8,8 @@ import (
 	"github.com/shardway/shardway/rewrite"
 )
 
-// Above step, prepared INSERTs are merged in multiples of it, so that few variants exist.
-const step = 32
+// Above rowStep, prepared INSERTs are merged in multiples of it, so that few variants exist.
+const rowStep = 32
 
 // takesRow reports whether a job's row can join those of the unit's INSERT.
 func (u *unit) takesRow(j *Job) bool {
@@ -20,11 +20,12 @@ func (u *unit) takesRow(j *Job) bool {
 		bytes.Equal(a[:first.Row.Start], b[:j.Row.Start]) && bytes.Equal(a[first.Row.End:], b[j.Row.End:])
 }
 
+// splitRows gives the rows past the last multiple of rowStep a unit of their own.
 func (b *batch) splitRows() {
 	for i := range len(b.units) {
 		jobs := b.units[i].jobs
 		prepared := jobs[0].Row.End > 0 && (jobs[0].Request.Prepared || len(jobs[0].Row.Values) > 0)
-		if whole := len(jobs) / step * step; prepared && whole > 0 && whole < len(jobs) {
+		if whole := len(jobs) / rowStep * rowStep; prepared && whole > 0 && whole < len(jobs) {
 			at := b.add()
 			b.units[i].jobs, b.units[at].jobs = jobs[:whole], append(b.units[at].jobs, jobs[whole:]...)
 		}

@@ -8,9 +8,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"time"
 
-	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/value"
 )
@@ -196,67 +194,6 @@ type Conn interface {
 	Close()
 }
 
-const (
-	// IdleSetting is PostgreSQL's limit on a pause in a transaction.
-	IdleSetting = "idle_in_transaction_session_timeout"
-	// IdleLifted is its value on a branch that waits for others, and is never taken for the client's.
-	IdleLifted = "2147483646ms"
-)
-
-// Settings is a session's settings. It never changes, so sessions and connections share it.
-type Settings struct {
-	// Key is equal exactly when Values, Defined and what matters of Baseline are.
-	Key string
-	// Values are those that differ from a new connection's, in the order in which they must be
-	// applied. Only the dialect reads them.
-	Values []Setting
-	// Defined is PostgreSQL's custom settings that exist for the session, if only as empty strings, in order.
-	Defined []string
-	// Baseline is the dialect's record of the new connection that Values differ from. It may be nil.
-	Baseline any
-	// Reported is what PostgreSQL reports by ParameterStatus under these settings.
-	Reported []Setting
-
-	Syntax     query.Syntax
-	Mode       value.Mode
-	SearchPath []string // with $user replaced; nil for MySQL
-	Isolation  query.Isolation
-	ReadOnly   bool
-
-	// MySQL. Manual is autocommit=0, which is never applied to a connection.
-	Manual       bool
-	Strict       bool // STRICT_TRANS_TABLES or STRICT_ALL_TABLES
-	ZeroIsID     bool // NO_AUTO_VALUE_ON_ZERO
-	SelectLimit  bool // sql_select_limit is set
-	MaxWarnings  int  // how many of a statement are kept
-	IDStep       int64
-	IDOffset     int64
-	NoForeignKey bool // foreign_key_checks=0, or session_replication_role=replica
-	// VariableTypes names the type of each user variable that has a value, where prepared statements keep it.
-	VariableTypes map[string]string
-
-	// Timed is set under a statement or lock time-out, which shared connections cannot honour.
-	Timed bool
-	// The limits on a statement, and on the client's pauses outside and inside a transaction. 0 is none.
-	StatementLimit, IdleSession, IdleInTransaction time.Duration
-}
-
-// IdlesBriefly reports whether the server could end a shared connection between two of its statements.
-func (s *Settings) IdlesBriefly() bool { return s.IdleSession > 0 && s.IdleSession < 5*time.Second }
-
-// Report returns the value of a setting that the server reports, or "".
-func (s *Settings) Report(name string) string {
-	for _, setting := range s.Reported {
-		if setting.Name == name {
-			return setting.Value
-		}
-	}
-	return ""
-}
-
-// Setting is one variable and its value.
-type Setting struct{ Name, Value string }
-
 // Column is one column of a Header.
 type Column struct {
 	Name string
@@ -286,79 +223,6 @@ type Codec interface {
 	// Datum returns a parameter as a constant; numbers are spelled into scratch, which it returns
 	// grown.
 	Datum(p Param, scratch []byte) (value.Datum, []byte)
-}
-
-// Sink takes a result. The bytes are valid only during the call.
-type Sink interface {
-	Header(h Header) error
-	Row(row []byte) error
-	Notice(message []byte)
-}
-
-// Relay passes the next reply on c to sink, which may be nil. If sink fails, the rest of the
-// reply is still read.
-func Relay(c Conn, sink Sink) (Result, error) {
-	var failed error
-	for {
-		event, err := c.Next()
-		switch {
-		case err != nil:
-			return Result{}, err
-		case event.Kind == DoneEvent:
-			return c.Result(), failed
-		case sink == nil || failed != nil:
-		case event.Kind == RowEvent:
-			failed = sink.Row(event.Data)
-		case event.Kind == HeaderEvent:
-			failed = sink.Header(event.Data)
-		case event.Kind == NoticeEvent:
-			sink.Notice(event.Data)
-		default:
-			if told, ok := sink.(InputSink); ok {
-				told.Input(event.Data)
-			}
-		}
-	}
-}
-
-// InputSink is a Sink that hears of an InputEvent.
-type InputSink interface{ Input(data []byte) }
-
-// AwaitInput reads the reply to a request with Input up to its InputEvent, whose data it returns.
-// Notices go to sink, which may be nil.
-func AwaitInput(c Conn, sink Sink) ([]byte, error) {
-	for {
-		switch event, err := c.Next(); {
-		case err != nil || event.Kind == InputEvent:
-			return event.Data, err
-		case event.Kind == DoneEvent:
-			return nil, sqlerr.New(sqlerr.Internal, "the server did not ask for the statement's data")
-		case event.Kind == NoticeEvent && sink != nil:
-			sink.Notice(event.Data)
-		}
-	}
-}
-
-// Exec runs statements on c as one group, drops their rows, and returns the first error.
-func Exec(c Conn, statements ...string) error {
-	group := make([]*Request, len(statements))
-	for i, sql := range statements {
-		group[i] = Text(sql)
-	}
-	if err := c.Send(group...); err != nil {
-		return err
-	}
-	return Drain(c)
-}
-
-// Drain reads the outstanding replies on c, and returns the first error.
-func Drain(c Conn) (first error) {
-	for c.Pending() > 0 {
-		if _, err := Relay(c, nil); first == nil {
-			first = err
-		}
-	}
-	return first
 }
 
 // IsServerError reports whether err is an answer, as opposed to a lost connection.

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -131,12 +132,18 @@ func (p *Pool) takeIdle(login Login, settings *Settings) (*member, error) {
 	return m, nil
 }
 
+// wanted returns the settings that a caller asks for, where nil is a new connection's.
+func (m *member) wanted(settings *Settings) *Settings { return cmp.Or(settings, m.defaults) }
+
 func (m *member) uses(settings *Settings) bool {
-	if settings == nil {
-		settings = m.defaults
-	}
-	current := m.conn.Settings()
-	return current != nil && (current == settings || current.Key == settings.Key)
+	current, wanted := m.conn.Settings(), m.wanted(settings)
+	return current != nil && (current == wanted || current.Key == wanted.Key)
+}
+
+// fits reports whether a connection may be given the settings.
+func (m *member) fits(settings *Settings) bool {
+	marked, ok := m.conn.(Marked)
+	return !ok || marked.Fits(m.wanted(settings))
 }
 
 // ready brings a connection that is about to be lent up to date.
@@ -151,10 +158,7 @@ func (p *Pool) ready(m *member, settings *Settings) error {
 			return err
 		}
 	}
-	if settings == nil {
-		settings = m.defaults
-	}
-	return m.conn.Use(settings)
+	return m.conn.Use(m.wanted(settings))
 }
 
 // ping makes one round trip, and closes c if that takes longer than limit.
