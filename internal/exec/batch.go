@@ -78,10 +78,6 @@ func (g *grouper) planBatches() error {
 	return nil
 }
 
-func writePartColumn(b *rewrite.Builder, t value.Template, term int) {
-	b.Fill(t, func() { b.SQL("shardway_part.", ColumnName(term)) })
-}
-
 // keyOrder returns the client's order, if that is one of the keys.
 func (g *grouper) keyOrder() (order []ordering, ok bool) {
 	if len(g.top.OrderBy) == 0 && g.rules.SortsGroups {

@@ -3,9 +3,13 @@ package exec
 import (
 	"errors"
 	"slices"
+	"strconv"
+	"strings"
 
+	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/rewrite"
 )
 
@@ -57,13 +61,18 @@ func subset(r Relation, l *Layout, positions []int, number *Type) (Relation, *La
 func (f *fetch) writeSent(b *rewrite.Builder, more []Writer) {
 	b.SQL("SELECT ")
 	for i, t := range f.layout.Types {
-		b.Comma(i).Fill(t.Send, func() { b.SQL("shardway_part.", ColumnName(i)) })
+		writePartColumn(b.Comma(i), t.Send, i)
 	}
 	for _, write := range more {
 		write(b.SQL(", "))
 	}
 	f.rows(b.SQL(" FROM ("))
 	b.SQL(") AS shardway_part")
+}
+
+// writePartColumn appends a template, applied to a column of the rows of a fetch.
+func writePartColumn(b *rewrite.Builder, t value.Template, term int) {
+	b.Fill(t, func() { b.SQL("shardway_part.", ColumnName(term)) })
 }
 
 // collector brings together the rows of one fetch.
@@ -166,11 +175,33 @@ func pastMessage(what string, l *Layout) error {
 
 // tablesText names the sharded tables of the query that r runs, for an error.
 func (r *run) tablesText() string {
-	var mentions []*mention
+	var tables []*schema.Table
 	for _, source := range r.Tree.Tables {
 		if t := r.tables[source]; t != nil && t.Sharded() && r.span().Contains(source.Span) {
-			mentions = append(mentions, &mention{table: t})
+			tables = append(tables, t)
 		}
 	}
-	return describeTables(mentions)
+	return nameTables(tables)
+}
+
+// rowsText names the rows of a piece, for an error.
+func (p *piece) rowsText() string {
+	var tables []*schema.Table
+	for _, m := range p.mentions {
+		tables = append(tables, m.table)
+	}
+	return "the rows of " + nameTables(tables)
+}
+
+func nameTables(tables []*schema.Table) string {
+	var names []string
+	for _, t := range tables {
+		if name := strconv.Quote(t.Label); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 1 {
+		return "table " + names[0]
+	}
+	return "tables " + strings.Join(names, ", ")
 }

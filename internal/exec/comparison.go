@@ -20,7 +20,7 @@ type comparison struct {
 // findComparisons finds the equalities that are no links: with an expression, with a column of
 // another kind, or with a source that every shard can work out.
 func (s *surveyor) findComparisons(c restriction) {
-	for _, e := range conjuncts(c.root) {
+	for _, e := range c.root.Conjuncts() {
 		// MySQL compares a quotient to more digits than a subquery keeps.
 		if e.Kind == query.Equal && e.Args[0].Kind != query.Tuple && (!s.rules.LooseGroups || !s.divides(e.Span)) {
 			s.addComparison(&c, e.Args[0], e.Args[1])

@@ -106,17 +106,10 @@ func (g *gathering) confirm() error {
 		return nil
 	}
 	drifted := false
-	err := g.runAll(shards, true, g.checksumRequest, func(conns []shard.Conn) error {
-		for i, conn := range conns {
-			rows := shard.Rows{Codec: g.codec}
-			if _, err := shard.Relay(conn, &rows); err != nil {
-				return err
-			}
-			for k, l := range g.driftingLoads(shards[i]) {
-				drifted = drifted || l.keys.sums[shards[i]] != uint64(shard.Record(rows.Values[0]).Int(k))
-			}
+	err := g.askEach(shards, g.writeChecksums, func(at int, sums shard.Record) {
+		for i, l := range g.driftingLoads(at) {
+			drifted = drifted || l.keys.sums[at] != uint64(sums.Int(i))
 		}
-		return nil
 	})
 	if err == nil && drifted {
 		return errDrifted
@@ -128,24 +121,21 @@ func (g *gathering) isImmovableView(s *query.Source) bool {
 	return g.Tables[s] != nil && g.Tables[s].View && g.Tables[s].Placement == nil
 }
 
-// checksumRequest asks a shard for its checksum of each of the driftingLoads.
-func (g *gathering) checksumRequest(at int) *shard.Request {
-	return g.build(g.stmt, at, func(b *rewrite.Builder) {
-		b.SQL("SELECT ")
-		for i, l := range g.driftingLoads(at) {
-			b.Comma(i).SQL("(SELECT ").Fill(g.rules.Checksum, func() { l.writeDigest(b) })
-			l.rows(b.SQL(" FROM ("))
-			b.SQL(") AS shardway_part)")
-		}
-		b.SQL(" LIMIT 1")
-	}).Internal()
+// writeChecksums appends a shard's checksum of each of its driftingLoads.
+func (g *gathering) writeChecksums(b *rewrite.Builder, at int) {
+	for i, l := range g.driftingLoads(at) {
+		b.Comma(i).SQL("(SELECT ").Fill(g.rules.Checksum, func() { l.writeDigest(b) })
+		l.rows(b.SQL(" FROM ("))
+		b.SQL(") AS shardway_part)")
+	}
 }
 
 // writeDigest appends what checksums.add makes of a row.
 func (l *load) writeDigest(b *rewrite.Builder) {
 	b.SQL("MD5(CONCAT(''")
 	for i, t := range l.layout.Types {
-		b.SQL(", ',', COALESCE(MD5(").Fill(t.Send, func() { b.SQL("shardway_part.", ColumnName(i)) }).SQL("), '')")
+		writePartColumn(b.SQL(", ',', COALESCE(MD5("), t.Send, i)
+		b.SQL("), '')")
 	}
 	b.SQL("))")
 }

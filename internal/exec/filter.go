@@ -9,17 +9,6 @@ import (
 	"github.com/shardway/shardway/rewrite"
 )
 
-// conjuncts returns the conditions that e is the AND of.
-func conjuncts(e *query.Expr) (all []*query.Expr) {
-	e.Walk(func(e *query.Expr) bool {
-		if e.Kind != query.And {
-			all = append(all, e)
-		}
-		return e.Kind == query.And
-	})
-	return all
-}
-
 // restricts reports whether a row of o's table has no effect where c is false for its values.
 func (c *restriction) restricts(o origin) bool {
 	return o.mention != nil && o.open && o.level == c.level && !c.sources.Empty() && c.sources.Contains(o.leaf.Span)
@@ -27,7 +16,7 @@ func (c *restriction) restricts(o origin) bool {
 
 // findFilters finds the conditions that discard a row by its own values.
 func (s *surveyor) findFilters(c restriction) {
-	for _, e := range conjuncts(c.root) {
+	for _, e := range c.root.Conjuncts() {
 		var named []origin
 		e.Any(func(x *query.Expr) bool {
 			o := s.origins[x]
@@ -67,11 +56,11 @@ func (s *surveyor) implied(c *restriction, e *query.Expr, m *mention) Writer {
 	if s.isOwn(c, e, m, isPlain) || (isTest(e) && s.isOwn(c, e, m, func(origin) bool { return true })) {
 		return s.onTable(e)
 	}
+	if e.Kind != query.And && e.Kind != query.Or {
+		return nil
+	}
 	var terms []Writer
 	for _, arg := range e.Args {
-		if e.Kind != query.And && e.Kind != query.Or {
-			return nil
-		}
 		if term := s.implied(c, arg, m); term != nil {
 			terms = append(terms, term)
 		} else if e.Kind == query.Or {
@@ -144,5 +133,5 @@ func (s *surveyor) onTable(e *query.Expr) Writer {
 		return true
 	})
 	sortEdits(edits)
-	return func(b *rewrite.Builder) { (&final{Builder: b, edits: edits}).copy(e.Span) }
+	return func(b *rewrite.Builder) { (&editor{Builder: b, edits: edits}).copy(e.Span) }
 }

@@ -31,9 +31,9 @@ func (r *run) bringAndFinish(p partial, header shard.Header, w window) error {
 	return r.finish(header, p.final(r, parts, w))
 }
 
-// final copies the client's text with edits. Unlike the statement's own, they do not reach the text
+// editor copies the client's text with edits. Unlike the statement's own, they do not reach the text
 // that Data copies.
-type final struct {
+type editor struct {
 	*rewrite.Builder
 	// edits are in order, and do not overlap.
 	edits []rewrite.Edit
@@ -43,7 +43,7 @@ func sortEdits(edits []rewrite.Edit) {
 	slices.SortStableFunc(edits, func(a, b rewrite.Edit) int { return cmp.Compare(a.Span.From, b.Span.From) })
 }
 
-func (f *final) copy(span query.Span) {
+func (f *editor) copy(span query.Span) {
 	at := span.From
 	for len(f.edits) > 0 && f.edits[0].Span.To <= span.To {
 		edit := f.edits[0]
@@ -51,6 +51,16 @@ func (f *final) copy(span query.Span) {
 		at, f.edits = edit.Span.To, f.edits[1:]
 	}
 	f.Between(at, span.To)
+}
+
+// writeLocking appends the client's locking clauses to a query for parts.
+func (r *run) writeLocking(b *rewrite.Builder) {
+	b.SQL(" ").Under(r.placed, func(b *rewrite.Builder) { b.Copy(r.top.Locking) })
+}
+
+// startFinal appends SELECT, and the client's SQL_CALC_FOUND_ROWS.
+func (r *run) startFinal(b *rewrite.Builder) {
+	b.SQL("SELECT ").Under(r.placed, func(b *rewrite.Builder) { b.Copy(r.outline.countWord).SQL(" ") })
 }
 
 // writeFrom appends a FROM clause for the rows of a relation.
@@ -158,10 +168,10 @@ func deniesAccess(err error) bool {
 
 // askFound adds up the rows that the last statement of each connection had before its LIMIT.
 func (r *run) askFound(conns []shard.Conn) error {
+	if !r.outline.counts() {
+		return nil
+	}
 	for _, conn := range conns {
-		if !r.outline.counts() {
-			return nil
-		}
 		rows, err := shard.Query(conn, r.codec, r.rules.FoundRows)
 		if err != nil {
 			return err

@@ -227,7 +227,7 @@ func (g *grouper) insideKey(column *query.Expr) bool {
 // nameItems keeps the names of a nested query's columns, which the replacing would change.
 func (g *grouper) nameItems() error {
 	for i, item := range g.top.Block.Items {
-		if name := g.list.columns[i].Name; g.isNested() && item.Alias == "" && (len(name) <= maxName || !g.rules.LooseNames) {
+		if name := g.list.columns[i].Name; item.Alias == "" && g.keepsName(name) {
 			g.edits = append(g.edits, rewrite.Edit{Span: query.Span{From: item.Span.To, To: item.Span.To}, SQL: "AS " + g.text.Syntax.QuoteName(name)})
 		}
 	}
@@ -248,7 +248,7 @@ func (p *groupPlan) execute(r *run) error {
 func (p *groupPlan) fetch(r *run, _ window, conditions []Writer) fetch {
 	return fetch{r.shards, p.relation(r.top), p.layout, func(b *rewrite.Builder) {
 		p.writeRows(b, r, nil, conditions)
-		b.SQL(" ").Under(r.placed, func(b *rewrite.Builder) { b.Copy(r.top.Locking) })
+		r.writeLocking(b)
 	}, "the groups of " + r.tablesText()}
 }
 
@@ -262,8 +262,8 @@ func (p *groupPlan) final(r *run, parts Data, _ window) Writer {
 // writeFinal appends the final query, up to its LIMIT. If the parts are numbered, it ends each row
 // with its number.
 func (p *groupPlan) writeFinal(b *rewrite.Builder, r *run, parts Data, numbered bool) {
-	f, block, width := &final{b, p.edits}, r.top.Block, len(p.terms)
-	b.SQL("SELECT ").Under(r.placed, func(b *rewrite.Builder) { b.Copy(r.outline.countWord).SQL(" ") })
+	f, block, width := &editor{b, p.edits}, r.top.Block, len(p.terms)
+	r.startFinal(b)
 	f.copy(block.Distinct)
 	if f.copy(block.ItemsSpan); numbered {
 		b.SQL(", ").Fill(r.rules.Integer.Send, func() { b.SQL("min(", ColumnName(width), ")") })

@@ -75,15 +75,19 @@ func (k *keyRows) add(shardIndex int, row [][]byte) {
 // each yields the values at some positions, of the rows that have no NULL there.
 func (k *keyRows) each(positions []int, yield func(key [][]byte) bool) {
 	row, key := make([][]byte, len(k.positions)), make([][]byte, len(positions))
-	start, bytes := 0, append(k.bytes, 0)
+	columns := make([]int, len(positions))
+	for i, at := range positions {
+		columns[i] = slices.Index(k.positions, at)
+	}
+	start, bytes := 0, append(k.bytes, 0) // so that an empty value is not nil
 	for ends := range slices.Chunk(k.ends, len(row)) {
 		for i, end := range ends {
 			if row[i] = nil; end >= 0 {
 				row[i], start = bytes[start:end], end
 			}
 		}
-		for i, at := range positions {
-			key[i] = row[slices.Index(k.positions, at)]
+		for i, column := range columns {
+			key[i] = row[column]
 		}
 		if !slices.ContainsFunc(key, func(v []byte) bool { return v == nil }) && !yield(key) {
 			return

@@ -23,12 +23,12 @@ func (e equality) reversed() equality { return equality{e.right, e.left} }
 
 // findLinks finds what a condition says of rows by way of other rows.
 func (s *surveyor) findLinks(c restriction) {
-	equalities := append(s.equalities(c.root), s.usingEqualities(c)...)
-	addLinks(bothWays(equalities), c.restricts)
-	for _, e := range bothWays(equalities) {
+	equalities := bothWays(append(s.equalities(c.root), s.usingEqualities(c)...))
+	addLinks(equalities, c.restricts)
+	for _, e := range equalities {
 		s.noteJoined(e.left)
 	}
-	for _, e := range conjuncts(c.root) {
+	for _, e := range c.root.Conjuncts() {
 		switch {
 		case e.Kind == query.In:
 			members := s.memberships(e)
@@ -187,7 +187,7 @@ func (s *surveyor) findLookups() {
 	// A planner makes a join of these.
 	joins := map[*query.Query]bool{}
 	for _, c := range s.clauses {
-		for _, e := range conjuncts(c.root) {
+		for _, e := range c.root.Conjuncts() {
 			if e.Kind == query.Not {
 				e = e.Args[0]
 			}
@@ -195,7 +195,7 @@ func (s *surveyor) findLookups() {
 		}
 	}
 	for _, c := range s.clauses {
-		for _, e := range conjuncts(c.root) {
+		for _, e := range c.root.Conjuncts() {
 			if e.Kind == query.Equal {
 				s.addLookup(&c, e.Args[0], e.Args[1], joins[c.level.query])
 				s.addLookup(&c, e.Args[1], e.Args[0], joins[c.level.query])

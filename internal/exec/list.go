@@ -88,10 +88,20 @@ func (r *run) namedColumn(label, name string) term {
 	if label != "" {
 		sql = r.text.Syntax.QuoteName(label) + "." + sql
 	}
+	return term{&query.Expr{Kind: query.Column, Table: label, Name: r.foldName(name)}, func(b *rewrite.Builder) { b.SQL(sql) }}
+}
+
+// foldName spells a column's name as query.Expr.Name does.
+func (r *run) foldName(name string) string {
 	if r.rules.LooseNames {
-		name = strings.ToLower(name)
+		return strings.ToLower(name)
 	}
-	return term{&query.Expr{Kind: query.Column, Table: label, Name: name}, func(b *rewrite.Builder) { b.SQL(sql) }}
+	return name
+}
+
+// keepsName reports whether a column of the result must be given its name, for the statement around the query.
+func (r *run) keepsName(name string) bool {
+	return r.isNested() && (len(name) <= maxName || !r.rules.LooseNames)
 }
 
 // named returns the position of the result column that e is the bare name of, or -1.

@@ -3,8 +3,6 @@ package exec
 import (
 	"errors"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
@@ -86,13 +84,14 @@ func movable(loads []*load) (fit []*load, refusal error) {
 
 func (g *gathering) prepare(a *arrangement, pieces []*piece) (loads []*load, err error) {
 	for _, p := range pieces {
-		l, found := &load{piece: p}, []*load(nil)
+		l := &load{piece: p}
 		if p.query == nil {
 			err = g.prepareTable(l)
 		} else {
 			err = g.prepareQuery(l, a)
 		}
-		if found = []*load{l}; errors.Is(err, ErrGather) {
+		found := []*load{l}
+		if errors.Is(err, ErrGather) {
 			found, err = g.prepare(a, p.smaller)
 		}
 		if err != nil {
@@ -109,7 +108,7 @@ func (g *gathering) prepareTable(l *load) (err error) {
 		l.refusal = sqlerr.Refuse(oneShard, "%s cannot be used when the rows of table %q come from several shards", m.refused, m.table.Label)
 		return nil
 	}
-	l.fetch = fetch{shards: g.askedFor(m), relation: m.relation(), what: "the rows of " + describeTables(l.mentions)}
+	l.fetch = fetch{shards: g.askedFor(m), relation: m.relation(), what: l.rowsText()}
 	if l.layout, err = recall(g.found, g.key("layout").number(m.index), func() (*Layout, error) { return g.inspectTable(m) }); err != nil {
 		return err
 	}
@@ -148,19 +147,6 @@ func writeWhere(b *rewrite.Builder, conditions []Writer) {
 	}
 }
 
-func describeTables(mentions []*mention) string {
-	var names []string
-	for _, m := range mentions {
-		if name := strconv.Quote(m.table.Label); !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	if len(names) == 1 {
-		return "table " + names[0]
-	}
-	return "tables " + strings.Join(names, ", ")
-}
-
 // tableData returns a source that has a table's label, and data for rows.
 func (g *gathering) tableData(m *mention, d Data, lookups []lookup) Writer {
 	var matches []Match
@@ -196,7 +182,7 @@ func (g *gathering) prepareQuery(l *load, a *arrangement) error {
 		})
 	}
 	l.fetch = p.fetch(r, w, g.outerConditions(l, terms))
-	l.what = "the rows of " + describeTables(l.mentions)
+	l.what = l.rowsText()
 	l.settled = !slices.ContainsFunc(l.mentions, func(m *mention) bool {
 		return slices.ContainsFunc(m.links, func(link *link) bool {
 			return !l.query.Span.Contains(link.leader.source.Span) && slices.Contains(a.waiting, link.leader)

@@ -58,39 +58,27 @@ func (g *gathering) moveWithin(loads []*load, most int64) error {
 
 // count returns how many rows each load has, or unlimited if a shard has more than most.
 func (g *gathering) count(loads []*load, most int64) ([]int64, error) {
+	if len(loads) == 0 {
+		return nil, nil
+	}
 	var shards []int
 	for _, l := range loads {
 		shards = append(shards, l.shards...)
 	}
 	slices.Sort(shards)
-	shards = slices.Compact(shards)
 	counts := make([]int64, len(loads))
-	if len(loads) == 0 {
-		return nil, nil
-	}
-	return counts, g.runAll(shards, true, func(at int) *shard.Request {
-		return g.build(g.stmt, at, func(b *rewrite.Builder) {
-			b.SQL("SELECT ")
-			for i, l := range loads {
-				b.Comma(i).Fill(g.rules.Integer.Send, func() { writeCount(b, l, at, most) })
-			}
-			b.SQL(" LIMIT 1")
-		}).Internal()
-	}, func(conns []shard.Conn) error {
-		for _, conn := range conns {
-			rows := shard.Rows{Codec: g.codec}
-			if _, err := shard.Relay(conn, &rows); err != nil {
-				return err
-			}
-			for i := range counts {
-				if n := shard.Record(rows.Values[0]).Int(i); n > most || counts[i] == unlimited {
-					counts[i] = unlimited
-				} else {
-					counts[i] += n
-				}
+	return counts, g.askEach(slices.Compact(shards), func(b *rewrite.Builder, at int) {
+		for i, l := range loads {
+			b.Comma(i).Fill(g.rules.Integer.Send, func() { writeCount(b, l, at, most) })
+		}
+	}, func(_ int, row shard.Record) {
+		for i := range counts {
+			if n := row.Int(i); n > most || counts[i] == unlimited {
+				counts[i] = unlimited
+			} else {
+				counts[i] += n
 			}
 		}
-		return nil
 	})
 }
 

@@ -128,13 +128,13 @@ func (k *ranker) pass(ask Ask) error {
 	}
 	k.held = nil
 	var before shard.Record
-	waits, skipped := false, k.previous == nil
+	waits, leadsWithPrevious := false, k.previous != nil
 	for _, values := range ranks {
 		rank := shard.Record(values)
 		number := rank.Int(0)
 		h := rows[number]
 		switch {
-		case number == 0 && !skipped:
+		case number == 0 && leadsWithPrevious:
 		case waits:
 			k.held = append(k.held, h)
 		default:

@@ -227,16 +227,16 @@ func (p *sortPlan) fetch(r *run, w window, conditions []Writer) fetch {
 			p.writeOrder(b, "")
 			r.writeWindow(b, part)
 		}
-		b.SQL(" ").Under(r.placed, func(b *rewrite.Builder) { b.Copy(r.top.Locking) })
+		r.writeLocking(b)
 	}, "the rows to be sorted of " + r.tablesText()}
 }
 
 func (p *sortPlan) final(r *run, parts Data, w window) Writer {
 	return func(b *rewrite.Builder) {
-		b.SQL("SELECT ").Under(r.placed, func(b *rewrite.Builder) { b.Copy(r.outline.countWord).SQL(" ") })
+		r.startFinal(b)
 		p.writeDistinct(b)
 		for i, name := range p.names {
-			if b.Comma(i).SQL(ColumnName(i)); r.isNested() && (len(name) <= maxName || !r.rules.LooseNames) {
+			if b.Comma(i).SQL(ColumnName(i)); r.keepsName(name) {
 				b.SQL(" AS ", r.text.Syntax.QuoteName(name))
 			}
 		}

@@ -179,18 +179,36 @@ func writeEmpty(b *rewrite.Builder, q *query.Query, span query.Span) {
 }
 
 // ask implements Ask.
-func (r *run) ask(write Writer) (*shard.Rows, error) {
+func (r *run) ask(write Writer) (*shard.Rows, error) { return r.probeRows(write, false) }
+
+func (r *run) probeRows(write Writer, guarded bool) (*shard.Rows, error) {
 	rows := &shard.Rows{Codec: r.codec}
-	return rows, r.probe(r.build(r.stmt, r.shards[0], write).Internal(), rows, false)
+	return rows, r.probe(r.build(r.stmt, r.shards[0], write).Internal(), rows, guarded)
+}
+
+// askEach has each of some shards work out the items that write appends for it, and passes on its one row.
+func (r *run) askEach(shards []int, write func(b *rewrite.Builder, at int), take func(at int, row shard.Record)) error {
+	return r.runAll(shards, true, func(at int) *shard.Request {
+		return r.build(r.stmt, at, func(b *rewrite.Builder) {
+			write(b.SQL("SELECT "), at)
+			b.SQL(" LIMIT 1")
+		}).Internal()
+	}, func(conns []shard.Conn) error {
+		for i, conn := range conns {
+			rows := shard.Rows{Codec: r.codec}
+			if _, err := shard.Relay(conn, &rows); err != nil {
+				return err
+			}
+			take(shards[i], rows.Values[0])
+		}
+		return nil
+	})
 }
 
 // inspect describes a relation. If the server rejects it, the transaction is left as it was and
 // the error is ErrGather.
 func (r *run) inspect(relation Relation) (*Layout, error) {
-	layout, err := r.dialect.Inspect(func(write Writer) (*shard.Rows, error) {
-		rows := &shard.Rows{Codec: r.codec}
-		return rows, r.probe(r.build(r.stmt, r.shards[0], write).Internal(), rows, r.rules.ErrorsAbort)
-	}, relation)
+	layout, err := r.dialect.Inspect(func(write Writer) (*shard.Rows, error) { return r.probeRows(write, r.rules.ErrorsAbort) }, relation)
 	if rejected(err) {
 		return nil, ErrGather
 	}

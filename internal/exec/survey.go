@@ -258,7 +258,7 @@ func (s *surveyor) lookUp(e *query.Expr, at *level) (found origin, ends bool) {
 // declares reports whether the text of a source says that it has a column.
 func (s *surveyor) declares(source *query.Source, name string) bool {
 	_, names := inner(source)
-	return slices.ContainsFunc(names, func(declared string) bool { return s.fold(declared) == name }) ||
+	return slices.ContainsFunc(names, func(declared string) bool { return s.foldName(declared) == name }) ||
 		(source.Kind == query.FunctionSource && source.Alias == name && len(names) == 0)
 }
 
@@ -310,7 +310,7 @@ func (s *surveyor) leafResults(l leaf) (results []result) {
 	for i := range results {
 		c := &results[i]
 		if i < len(names) {
-			c.name = s.fold(names[i])
+			c.name = s.foldName(names[i])
 		}
 		c.leaf, c.padded = l.source, c.padded || l.padded
 		if s.uses[l.source.CTE] > 1 {
@@ -318,13 +318,6 @@ func (s *surveyor) leafResults(l leaf) (results []result) {
 		}
 	}
 	return results
-}
-
-func (r *run) fold(name string) string {
-	if r.rules.LooseNames {
-		return strings.ToLower(name)
-	}
-	return name
 }
 
 // results returns the columns of a query, or nil.
@@ -341,7 +334,7 @@ func (s *surveyor) results(q *query.Query) []result {
 func (s *surveyor) listResults(q *query.Query, own *level) (results []result) {
 	for _, item := range q.Block.Items {
 		if !isStar(item) {
-			c := result{s.fold(item.Alias), s.resolve(item.Expr, own)}
+			c := result{s.foldName(item.Alias), s.resolve(item.Expr, own)}
 			if c.name == "" && isColumn(item.Expr) {
 				c.name = item.Expr.Name
 			}
