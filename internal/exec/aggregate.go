@@ -153,16 +153,6 @@ func (g *grouper) combineAll() error {
 	return nil
 }
 
-// divides reports whether a span may hold a quotient.
-func (r *run) divides(span query.Span) bool {
-	for i := span.From; i < span.To; i++ {
-		if r.text.Is(i, "/") || (i > span.From && r.text.Is(i, "avg")) {
-			return true
-		}
-	}
-	return false
-}
-
 // combine returns the SQL that finishes an aggregate.
 func (g *grouper) combine(a *aggregate) string {
 	names := make([]string, len(a.terms))

@@ -78,15 +78,6 @@ func (x arranger) needsFirst(span query.Span) bool {
 	return slices.ContainsFunc(x.Tree.Tables, unknown) || x.calls(span, func(f schema.Function) bool { return f.Session || f.Local || f.Pins })
 }
 
-func (r *run) calls(span query.Span, match func(schema.Function) bool) bool {
-	if r.usesAssigned(span) && match(schema.Function{Session: true, Volatile: true}) {
-		return true
-	}
-	return slices.ContainsFunc(r.Tree.Calls, func(call *query.Expr) bool {
-		return span.Contains(call.Span) && match(r.Catalog.Function(call))
-	})
-}
-
 // piecesIn returns the largest pieces inside a query, which between them have the given mentions.
 func (x arranger) piecesIn(outer *query.Query, mentions []*mention) (pieces []*piece) {
 	rest := slices.Clone(mentions)

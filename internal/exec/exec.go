@@ -77,6 +77,21 @@ func (e *Executor) Merge(s *Select, shards []int, out shard.Sink) (shard.Result,
 	return r.result(r.merge())
 }
 
+// Merges reports whether Merge would answer a query, without reading its rows.
+func (e *Executor) Merges(s *Select, shards []int) (bool, error) {
+	r, err := e.start(s, shards, nil)
+	if err != nil || r.outline.gather {
+		return false, err
+	}
+	if err = r.fixParamTypes(); err == nil && !r.outline.unordered {
+		_, err = r.recallPlan()
+	}
+	if errors.Is(err, ErrGather) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // Gather answers any query. shards gives the shards that hold the rows that matter of a mention of
 // a sharded table.
 func (e *Executor) Gather(s *Select, shards func(*query.Source) []int, out shard.Sink) (shard.Result, error) {

@@ -135,3 +135,9 @@ func (s *surveyor) onTable(e *query.Expr) Writer {
 	sortEdits(edits)
 	return func(b *rewrite.Builder) { (&editor{Builder: b, edits: edits}).copy(e.Span) }
 }
+
+func writeWhere(b *rewrite.Builder, conditions []Writer) {
+	if len(conditions) > 0 {
+		joined(conditions, " AND ")(b.SQL(" WHERE "))
+	}
+}

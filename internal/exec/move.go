@@ -141,12 +141,6 @@ func (g *gathering) inspectTable(m *mention) (*Layout, error) {
 	return layout, nil
 }
 
-func writeWhere(b *rewrite.Builder, conditions []Writer) {
-	if len(conditions) > 0 {
-		joined(conditions, " AND ")(b.SQL(" WHERE "))
-	}
-}
-
 // tableData returns a source that has a table's label, and data for rows.
 func (g *gathering) tableData(m *mention, d Data, lookups []lookup) Writer {
 	var matches []Match

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
 )
 
 // outline is what a statement's shape alone says about how to run it.
@@ -128,4 +129,24 @@ func (r *run) usesAssigned(span query.Span) bool {
 func (r *run) varies(call *query.Expr) bool {
 	f := r.Catalog.Function(call)
 	return f.Volatile || f.Rows || f.Session || f.Pins || f.Local
+}
+
+// calls reports whether a span calls a function that matches. Assigned variables count as one.
+func (r *run) calls(span query.Span, match func(schema.Function) bool) bool {
+	if r.usesAssigned(span) && match(schema.Function{Session: true, Volatile: true}) {
+		return true
+	}
+	return slices.ContainsFunc(r.Tree.Calls, func(call *query.Expr) bool {
+		return span.Contains(call.Span) && match(r.Catalog.Function(call))
+	})
+}
+
+// divides reports whether a span may hold a quotient.
+func (r *run) divides(span query.Span) bool {
+	for i := span.From; i < span.To; i++ {
+		if r.text.Is(i, "/") || (i > span.From && r.text.Is(i, "avg")) {
+			return true
+		}
+	}
+	return false
 }
