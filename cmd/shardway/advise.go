@@ -24,10 +24,11 @@ func adviseCommand() *cobra.Command {
 	}
 	source := command.Flags().String("source", "", "the database's `URL`")
 	command.RunE = func(cmd *cobra.Command, _ []string) error {
-		dialect, err := config.CheckURL("--source", *source)
 		if *source == "" {
 			return errors.New("--source is missing. Give the URL of the database, as in postgres://owner:secret@db/shop")
-		} else if err != nil {
+		}
+		dialect, err := config.CheckURL("--source", *source)
+		if err != nil {
 			return err
 		}
 		return failed(withReader(cmd.Context(), dialect, []string{*source}, func(r advise.Reader, conns []shard.Conn) error {
@@ -43,7 +44,7 @@ func adviseCommand() *cobra.Command {
 
 // withReader calls read with a connection to the database at each URL.
 func withReader(ctx context.Context, dialect string, urls []string, read func(advise.Reader, []shard.Conn) error) error {
-	d := dialects[dialect]()
+	d := dialects[dialect].sql()
 	conns := make([]shard.Conn, len(urls))
 	for i, url := range urls {
 		connector, err := d.Connect(url, "source")
@@ -56,7 +57,7 @@ func withReader(ctx context.Context, dialect string, urls []string, read func(ad
 		defer conns[i].Close()
 		defer context.AfterFunc(ctx, conns[i].Close)()
 	}
-	return read(advise.Reader{Dialect: dumpers[dialect], Store: d.Store, Codec: d.Codec, Keys: d.Keys}, conns)
+	return read(advise.Reader{Dialect: dialects[dialect].dumper, Store: d.Store, Codec: d.Codec, Keys: d.Keys}, conns)
 }
 
 // warnOfKeys names the keys that would put most rows on one shard. It samples the source if there is one.

@@ -1,24 +1,15 @@
 package main
 
 import (
-	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/shardway/shardway/internal/cluster"
 	"github.com/shardway/shardway/internal/move"
-	mysqlfence "github.com/shardway/shardway/internal/mysql/fence"
-	postgresfence "github.com/shardway/shardway/internal/postgres/fence"
 	"github.com/shardway/shardway/internal/refresh"
 	"github.com/shardway/shardway/internal/replicate"
 	"github.com/shardway/shardway/internal/shard"
 )
-
-var fencers = map[string]move.Fencer{
-	"postgres": postgresfence.Fencer{},
-	"mysql":    mysqlfence.Fencer{},
-}
 
 func cutoverCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -55,25 +46,6 @@ func cutoverCommand() *cobra.Command {
 	})
 }
 
-// loading is the Follower of a load, which cannot be held.
-func loading(m cluster.Move) cluster.Standing {
-	if m.Step == "" || m.Step == cluster.Preparing {
-		return cluster.Standing{}
-	}
-	return cluster.Standing{Obstacle: "is a load that has not ended"}
-}
-
-// mayLoad refuses while the shards are only a copy, or may soon be.
-func mayLoad(c *cluster.Cluster) error {
-	switch m := c.Move(); {
-	case c.SourceIsMaster():
-		return errors.New(`"source" is the master, and what is written to the shards would be lost. Load the source, or run "shardway cutover" first`)
-	case m.Step != "" && m.Step != cluster.Preparing:
-		return m.Unfinished()
-	}
-	return nil
-}
-
 func patienceFlag(command *cobra.Command) *time.Duration {
 	return command.Flags().Duration("patience", move.DefaultPatience, "how long to wait for open transactions")
 }
@@ -83,7 +55,7 @@ func newSwitch(cmd *cobra.Command, m *refresh.Mirror, patience time.Duration) *m
 	reserve := &shard.Reserve{Open: m.SQL.Connect, Database: m.Config.Database}
 	m.SQL.Connect = reserve.Connect
 	return &move.Switch{
-		Server: m.Server, Config: m.Config, SQL: m.SQL, Fencer: fencers[m.Config.Dialect], Reserve: reserve, Patience: patience,
+		Server: m.Server, Config: m.Config, SQL: m.SQL, Fencer: dialects[m.Config.Dialect].fencer, Reserve: reserve, Patience: patience,
 		Say: func(format string, args ...any) { say(cmd.OutOrStdout(), format, args...) },
 	}
 }

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"context"
 	"fmt"
-	"io"
+	"log/slog"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/proxy"
 )
 
@@ -21,7 +24,7 @@ func checkCommand() *cobra.Command {
 		return inspect(cmd.Context(), path, func(server *proxy.Server) error {
 			problems, err := server.Cluster().Check(cmd.Context(), *rows)
 			problems = append(problems, server.CheckUsers(cmd.Context())...)
-			problems = append(problems, checkSource(cmd.Context(), path)...)
+			problems = append(problems, checkSource(cmd.Context(), server.Config())...)
 			for _, problem := range problems {
 				say(cmd.OutOrStdout(), "%s", problem)
 			}
@@ -57,4 +60,32 @@ func explainCommand() *cobra.Command {
 	})
 }
 
-func say(out io.Writer, format string, args ...any) { _, _ = fmt.Fprintf(out, format+"\n", args...) }
+// inspect runs a command that looks at the shards and changes nothing there.
+func inspect(ctx context.Context, path string, look func(*proxy.Server) error) error {
+	file, err := config.Load(path)
+	if err != nil {
+		return err
+	}
+	server, err := openReadOnly(ctx, file, slog.LevelWarn)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	return look(server)
+}
+
+// checkSource returns what keeps a file's source, if it has one, from being captured.
+func checkSource(ctx context.Context, file *config.Config) []string {
+	if file.Source == "" {
+		return nil
+	}
+	source, err := dialects[file.Dialect].stream.Source(file.Source, logger(slog.LevelWarn))
+	if err == nil {
+		defer source.Close()
+		err = source.Check(ctx)
+	}
+	if err != nil {
+		return strings.Split(err.Error(), "\n")
+	}
+	return nil
+}

@@ -7,13 +7,11 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/vbauerster/mpb/v8"
-	"github.com/vbauerster/mpb/v8/decor"
 
+	"github.com/shardway/shardway/internal/cluster"
 	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/internal/load"
 	"github.com/shardway/shardway/internal/sqlerr"
@@ -112,8 +110,9 @@ func (f *loadFlags) run(cmd *cobra.Command, path, name string) (err error) {
 }
 
 func (f *loadFlags) load(ctx context.Context, file *config.Config, input *os.File) (summary load.Summary, err error) {
-	dialect := dialects[file.Dialect]()
-	server, err := proxy.Open(ctx, proxy.Options{Config: file, Dialect: dialect, Log: logger(slog.LevelWarn), ReadOnly: f.DryRun, Follower: loading})
+	o := optionsOf(file, logger(slog.LevelWarn))
+	o.ReadOnly, o.Follower = f.DryRun, loading
+	server, err := proxy.Open(ctx, o)
 	if err != nil {
 		return summary, err
 	}
@@ -121,11 +120,7 @@ func (f *loadFlags) load(ctx context.Context, file *config.Config, input *os.Fil
 	if err := mayLoad(server.Cluster()); err != nil {
 		return summary, err
 	}
-	background, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var work sync.WaitGroup
-	work.Go(func() { server.Cluster().Run(background) })
-	defer work.Wait()
-	defer stop()
+	defer runBackground(ctx, server)()
 
 	tracked, messages, done := track(input, f.Table)
 	defer done()
@@ -137,39 +132,7 @@ func (f *loadFlags) load(ctx context.Context, file *config.Config, input *os.Fil
 		defer func() { _ = out.Close() }()
 		f.Rejects = load.NewRejects(out, func(bad *load.BadRow) { say(messages, "rejected %v", bad) })
 	}
-	return load.Run(ctx, load.Target{Server: server, File: file, Dialect: &dialect.Write.Staging}, f.Options)
-}
-
-// track shows on a terminal how much of the input was read. Messages appear above the bar.
-func track(input *os.File, label string) (tracked io.Reader, messages io.Writer, done func()) {
-	if terminal, err := os.Stderr.Stat(); err != nil || terminal.Mode()&os.ModeCharDevice == 0 {
-		return input, os.Stderr, func() {}
-	}
-	var size int64
-	var filler mpb.BarFillerBuilder = mpb.SpinnerStyle()
-	after := []decor.Decorator{decor.Current(decor.SizeB1000(0), "% .1f"), decor.AverageSpeed(decor.SizeB1000(0), "  % .1f")}
-	if info, err := input.Stat(); err == nil && info.Mode().IsRegular() {
-		size, filler = info.Size(), mpb.BarStyle()
-		after = append(after, decor.Percentage(decor.WCSyncSpace), decor.AverageETA(decor.ET_STYLE_GO, decor.WCSyncSpace))
-	}
-	progress := mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
-	bar := progress.New(0, filler, mpb.PrependDecorators(decor.Name(label+" ")), mpb.AppendDecorators(after...), mpb.BarRemoveOnComplete())
-	bar.SetTotal(size, false) // it stays until the commit
-	return counted{input, bar}, progress, func() {
-		bar.SetTotal(-1, true)
-		progress.Wait()
-	}
-}
-
-type counted struct {
-	io.Reader
-	bar *mpb.Bar
-}
-
-func (c counted) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
-	c.bar.IncrBy(n)
-	return n, err
+	return load.Run(ctx, load.Target{Server: server, File: file, Dialect: &o.Dialect.Write.Staging}, f.Options)
 }
 
 func (f *loadFlags) print(out io.Writer, s load.Summary, took time.Duration) {
@@ -205,4 +168,23 @@ func (f *loadFlags) print(out io.Writer, s load.Summary, took time.Duration) {
 	if n := s.Spread.Unplaced; n > 0 {
 		say(out, "%d rows are not in the directory, or would be looked for on every shard", n)
 	}
+}
+
+// loading is the Follower of a load, which cannot be held.
+func loading(m cluster.Move) cluster.Standing {
+	if m.Step == "" || m.Step == cluster.Preparing {
+		return cluster.Standing{}
+	}
+	return cluster.Standing{Obstacle: "is a load that has not ended"}
+}
+
+// mayLoad refuses while the shards are only a copy, or may soon be.
+func mayLoad(c *cluster.Cluster) error {
+	switch m := c.Move(); {
+	case c.SourceIsMaster():
+		return errors.New(`"source" is the master, and what is written to the shards would be lost. Load the source, or run "shardway cutover" first`)
+	case m.Step != "" && m.Step != cluster.Preparing:
+		return m.Unfinished()
+	}
+	return nil
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
+	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -15,18 +15,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shardway/shardway/internal/config"
-	"github.com/shardway/shardway/internal/mysql"
-	"github.com/shardway/shardway/internal/postgres"
 	"github.com/shardway/shardway/internal/sqlerr"
-	"github.com/shardway/shardway/proxy"
 )
 
 const (
 	exitFailure = 1
 	exitUsage   = 2
 )
-
-var dialects = map[string]func() proxy.Dialect{"postgres": postgres.Dialect, "mysql": mysql.Dialect}
 
 // failure is an error of a command that was used rightly.
 type failure struct{ error }
@@ -91,16 +86,11 @@ func configured(command *cobra.Command, run func(cmd *cobra.Command, path string
 	return command
 }
 
-// inspect runs a command that looks at the shards and changes nothing there.
-func inspect(ctx context.Context, path string, look func(*proxy.Server) error) error {
-	file, err := config.Load(path)
-	if err != nil {
-		return err
+func say(out io.Writer, format string, args ...any) { _, _ = fmt.Fprintf(out, format+"\n", args...) }
+
+// limitMemory has the collector work harder near a heap at which a command that moves rows stays under 256 MB.
+func limitMemory() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(180 << 20)
 	}
-	server, err := proxy.Open(ctx, proxy.Options{Config: file, Dialect: dialects[file.Dialect](), Log: logger(slog.LevelWarn), ReadOnly: true})
-	if err != nil {
-		return err
-	}
-	defer server.Close()
-	return look(server)
 }

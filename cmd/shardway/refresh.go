@@ -9,9 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/shardway/shardway/internal/advise"
-	mysqldump "github.com/shardway/shardway/internal/mysql/dump"
-	postgresdump "github.com/shardway/shardway/internal/postgres/dump"
 	"github.com/shardway/shardway/internal/refresh"
 	"github.com/shardway/shardway/internal/replicate"
 )
@@ -19,22 +16,11 @@ import (
 // maxParallel keeps a refresh within the connections of a shard's pool.
 const maxParallel = 16
 
-// dumper is how a source's schema and rows are read.
-type dumper interface {
-	refresh.Dialect
-	advise.Dialect
-}
-
-var dumpers = map[string]dumper{
-	"postgres": postgresdump.Dialect{},
-	"mysql":    mysqldump.Dialect{},
-}
-
 func defaultParallel() int { return min(max(runtime.NumCPU(), 2), 4) }
 
 func newMirror(r *replicate.Replication) *refresh.Mirror {
-	sql := dialects[r.Config.Dialect]()
-	return &refresh.Mirror{Replication: r, Dialect: dumpers[r.Config.Dialect], SQL: sql, Parallel: defaultParallel(), Progress: newRowsBar}
+	d := dialects[r.Config.Dialect]
+	return &refresh.Mirror{Replication: r, Dialect: d.dumper, SQL: d.sql(), Parallel: defaultParallel(), Progress: newRowsBar}
 }
 
 func refreshCommand() *cobra.Command {

@@ -4,23 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/internal/move"
-	mysqlstream "github.com/shardway/shardway/internal/mysql/stream"
-	postgresstream "github.com/shardway/shardway/internal/postgres/stream"
 	"github.com/shardway/shardway/internal/replicate"
 	"github.com/shardway/shardway/proxy"
 )
-
-var streams = map[string]replicate.Dialect{"postgres": postgresstream.Dialect{}, "mysql": mysqlstream.Dialect{}}
 
 func replicateCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -125,18 +119,14 @@ func withReplication(ctx context.Context, path string, run func(*replicate.Repli
 // withShards is withReplication for a file that need not have a source.
 func withShards(ctx context.Context, file *config.Config, run func(*replicate.Replication) error) error {
 	limitMemory()
-	o := proxy.Options{Config: file, Dialect: dialects[file.Dialect](), Log: logger(slog.LevelInfo)}
+	o := optionsOf(file, logger(slog.LevelInfo))
 	server, err := proxy.Open(ctx, o)
 	if err != nil {
 		return err
 	}
 	defer server.Close()
-	background, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var work sync.WaitGroup
-	work.Go(func() { server.Cluster().Run(background) })
-	defer work.Wait()
-	defer stop()
-	r, err := replicate.New(o, streams[file.Dialect], server)
+	defer runBackground(ctx, server)()
+	r, err := replicate.New(o, dialects[file.Dialect].stream, server)
 	if err != nil {
 		return err
 	}
@@ -145,61 +135,4 @@ func withShards(ctx context.Context, file *config.Config, run func(*replicate.Re
 	}
 	r.Copier = newMirror(r)
 	return run(r)
-}
-
-// checkSource returns what keeps a file's source, if it has one, from being captured.
-func checkSource(ctx context.Context, path string) []string {
-	file, err := config.Load(path)
-	if err != nil || file.Source == "" {
-		return nil
-	}
-	source, err := streams[file.Dialect].Source(file.Source, logger(slog.LevelWarn))
-	if err == nil {
-		defer source.Close()
-		err = source.Check(ctx)
-	}
-	if err != nil {
-		return strings.Split(err.Error(), "\n")
-	}
-	return nil
-}
-
-func printReplication(out io.Writer, s *replicate.Status) {
-	if !s.Started {
-		say(out, `replication: not started; run "shardway replicate"`)
-		return
-	}
-	if s.Reversed {
-		say(out, "replication: back to the source, lag %.1f s", s.Lag)
-		printJob(out, "integrate", s.Integrate, false)
-		return
-	}
-	say(out, "replication: lag %.1f s, %d of %d tables copied, %d bytes in the spool", s.Lag, s.Copied, s.Copied+len(s.Incomplete), s.SpoolBytes)
-	if s.Source != "" {
-		say(out, "  source: at %s", s.Source)
-	}
-	printJob(out, "capture", s.Capture, false)
-	printJob(out, "integrate", s.Integrate, s.Suspended)
-	if len(s.Incomplete) > 0 {
-		say(out, "  incomplete: %s", strings.Join(s.Incomplete, ", "))
-	}
-	for _, object := range s.NotCarried {
-		say(out, "  not carried: %s", object)
-	}
-}
-
-func printJob(out io.Writer, name string, j replicate.JobStatus, suspended bool) {
-	state := "stopped"
-	if suspended {
-		state = "suspended"
-	} else if j.Running {
-		state = "running"
-	}
-	if j.Position != "" {
-		state += ", at " + j.Position
-	}
-	if j.Problem != "" {
-		state += ": " + j.Problem
-	}
-	say(out, "  %s: %s", name, state)
 }

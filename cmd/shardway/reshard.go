@@ -1,15 +1,10 @@
 package main
 
 import (
-	"context"
 	"errors"
-	"io"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/shardway/shardway/internal/cluster"
 	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/internal/move"
 	"github.com/shardway/shardway/internal/replicate"
@@ -54,30 +49,4 @@ func reshardCommand() *cobra.Command {
 			return reshard.Run(cmd.Context())
 		})
 	})
-}
-
-// readFlows adds to a status how far the shards' changes have come, on their way back or to new shards.
-func readFlows(ctx context.Context, file *config.Config, s cluster.Status, replication *replicate.Status) (p *move.Progress, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	m := newMirror(&replicate.Replication{Config: file})
-	if replication != nil && replication.Reversed {
-		replication.Lag, err = move.ReadLag(ctx, m, file.Source)
-	}
-	var spare []config.Shard
-	for i, shard := range s.Shards {
-		if shard.Up && shard.Partitions != nil && *shard.Partitions == 0 {
-			spare = append(spare, file.Shards[i])
-		}
-	}
-	return move.ReadProgress(ctx, m, spare), err
-}
-
-func printProgress(out io.Writer, p *move.Progress) {
-	what := "reshard from " + strings.Join(p.From, ", ") + " to " + strings.Join(p.To, ", ")
-	if p.TablesLeft > 0 {
-		say(out, "%s: %d of about %d rows copied, %d tables to go", what, p.Copied, p.Estimate, p.TablesLeft)
-	} else {
-		say(out, "%s: copied, lag %.1f s", what, p.Lag)
-	}
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shardway/shardway/internal/config"
-	"github.com/shardway/shardway/internal/demo"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/socket"
 	"github.com/shardway/shardway/internal/traffic"
@@ -44,7 +43,7 @@ func serve(ctx context.Context, path string, wait time.Duration, log *slog.Logge
 	if err != nil {
 		return err
 	}
-	o := proxy.Options{Config: file, Dialect: dialects[file.Dialect](), Log: log}
+	o := optionsOf(file, log)
 	var serving atomic.Pointer[proxy.Server]
 	if file.Admin != "" {
 		o.Meter = new(traffic.Meter)
@@ -107,23 +106,4 @@ func reload(ctx context.Context, server *proxy.Server, path string, log *slog.Lo
 		return
 	}
 	log.Info("reloaded", "file", path)
-}
-
-func demoCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:     "demo",
-		Example: "  shardway demo\n  shardway demo --dialect mysql",
-		Short:   "Start throwaway servers and a proxy, and show it at work",
-		Args:    cobra.NoArgs,
-	}
-	dialect := command.Flags().String("dialect", "postgres", "postgres or mysql")
-	command.RunE = func(cmd *cobra.Command, _ []string) error {
-		if dialects[*dialect] == nil {
-			return fmt.Errorf("--dialect is postgres or mysql, not %q", *dialect)
-		}
-		return failed(demo.Run(cmd.Context(), demo.Options{Dialect: *dialect, Out: cmd.OutOrStdout(), Serve: func(ctx context.Context, path string) error {
-			return serve(ctx, path, 0, logger(slog.LevelError))
-		}}))
-	}
-	return command
 }
