@@ -63,7 +63,7 @@ func (r Reader) survey(c shard.Conn) ([]*node, error) {
 	for _, t := range catalog.Tables {
 		t.Label = naming.Label(t.Name)
 	}
-	for _, t := range layout.Sorted(catalog) {
+	for _, t := range catalog.Sorted() {
 		if !t.View && len(t.Inherits) == 0 && len(t.Columns) > 0 {
 			nodes = append(nodes, &node{Table: t, words: wordsOf(t.Name.Name), unlisted: whyUnlisted(t, naming)})
 		}

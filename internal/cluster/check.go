@@ -10,7 +10,6 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/shardway/shardway/internal/directory"
-	"github.com/shardway/shardway/internal/layout"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/value"
@@ -36,7 +35,7 @@ func (c *Cluster) Check(ctx context.Context, rows bool) ([]string, error) {
 			return ch.faults, fmt.Errorf("shard %q: %w", pool.Name, err)
 		}
 	}
-	for _, t := range layout.Sorted(ch.catalog) {
+	for _, t := range ch.catalog.Sorted() {
 		for _, fk := range t.KeptKeys {
 			if rows && !fk.NotValid {
 				if err := c.atOneMoment(ctx, func(now directory.Shards) error { return ch.checkOrphans(now, fk) }); err != nil {

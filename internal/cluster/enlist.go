@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/shardway/shardway/internal/layout"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/partition"
 )
@@ -34,7 +33,7 @@ func (c *Cluster) Enlist(conn shard.Conn, name string) error {
 
 // Sweep deletes all directory entries that no row needs.
 func (c *Cluster) Sweep(ctx context.Context) error {
-	for _, t := range layout.Sorted(c.current.Load().catalog) {
+	for _, t := range c.current.Load().catalog.Sorted() {
 		if !t.Sharded() || t.Placement.Strategy == partition.KeyAffinity && exists(t.Placement.Parent) { // swept with its parent
 			continue
 		}

@@ -76,10 +76,9 @@ func (v *View) LockTables(planned *schema.Catalog, read, write []*schema.Table) 
 
 // withCascading adds the tables whose changes can cascade to the given ones.
 func withCascading(tables []*schema.Table) []*schema.Table {
-	acts := func(action string) bool { return action != "NO ACTION" && action != "RESTRICT" }
 	for i := 0; i < len(tables); i++ {
 		for _, fk := range tables[i].ForeignKeys {
-			if (acts(fk.OnDelete) || acts(fk.OnUpdate)) && !slices.Contains(tables, fk.Parent) {
+			if fk.Cascades() && !slices.Contains(tables, fk.Parent) {
 				tables = append(tables, fk.Parent)
 			}
 		}

@@ -106,7 +106,7 @@ func (d *definition) targets() (tables []*schema.Table) {
 		return tables
 	}
 	sequences := d.sequences()
-	for _, t := range layout.Sorted(d.catalog) {
+	for _, t := range d.catalog.Sorted() {
 		if slices.ContainsFunc(t.Columns, func(c *schema.Column) bool { return slices.Contains(sequences, c.Sequence) }) ||
 			slices.ContainsFunc(d.Names, func(name query.Name) bool { return d.partOf(t, name) }) {
 			tables = append(tables, t)
@@ -209,7 +209,7 @@ func (d *definition) excluded() []schema.Name {
 		}
 	}
 	if d.Object == "FUNCTION" && d.cluster.stepwise != nil && d.text.Is(1, "OR") && slices.ContainsFunc(d.Names, d.isFunction) {
-		tables = layout.Sorted(d.catalog)
+		tables = d.catalog.Sorted()
 	}
 	names := slices.Concat(listedNames(tables), d.keyedTables(), views)
 	for _, r := range d.renames() {

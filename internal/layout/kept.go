@@ -178,7 +178,7 @@ func (r *resolver) bindKept(k *KeptKey, child *schema.Table) (*schema.ForeignKey
 // separateKept takes the keys that shardway enforces out of the tables' own, once those are placed.
 func (r *resolver) separateKept() {
 	var kept []*schema.ForeignKey
-	for _, t := range Sorted(r.catalog) {
+	for _, t := range r.catalog.Sorted() {
 		for _, fk := range slices.Clone(t.ForeignKeys) {
 			if r.takesOver(fk) {
 				isIt := func(other *schema.ForeignKey) bool { return other == fk }

@@ -2,9 +2,7 @@ package layout
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
@@ -226,11 +224,6 @@ func (r *resolver) inUse(label string) bool {
 		child := r.Tables[other].Spec
 		return child.Parent == label && child.Strategy == partition.KeyAffinity && r.inUse(other)
 	})
-}
-
-// Sorted returns the tables of a catalog in the order of their labels.
-func Sorted(c *schema.Catalog) []*schema.Table {
-	return slices.SortedFunc(maps.Values(c.Tables), func(a, b *schema.Table) int { return strings.Compare(a.Label, b.Label) })
 }
 
 // Descendants returns the tables that are placed by key affinity to t, at any depth.

@@ -67,7 +67,7 @@ func (w *wayBack) objects(ctx context.Context, database config.Shard) (objects [
 		objects, err = d.Objects()
 		objects = slices.DeleteFunc(objects, func(o *blueprint.Object) bool { return o.Kind == blueprint.ForeignKey })
 		naming := layout.Layout{Schema: w.SQL.Store.DefaultSchema()}
-		for _, t := range layout.Sorted(catalog) {
+		for _, t := range catalog.Sorted() {
 			for _, fk := range t.AllForeignKeys() {
 				objects = append(objects, &blueprint.Object{Kind: blueprint.ForeignKey, Name: fk.Name + " on " + naming.Label(t.Name)})
 			}

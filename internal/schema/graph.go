@@ -3,6 +3,7 @@ package schema
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/shardway/shardway/internal/query"
@@ -156,7 +157,7 @@ func (g *graph) connect(t *Table) {
 		if fk.Parent.Sharded() {
 			write.include(g.reads[fk.Parent])
 		}
-		if fk.cascades() || t.Placement != nil && fk.Parent.Placement == nil {
+		if fk.Cascades() || t.Placement != nil && fk.Parent.Placement == nil {
 			g.writes[fk.Parent].include(write)
 		}
 	}
@@ -173,7 +174,7 @@ func (g *graph) connect(t *Table) {
 
 // spread passes effects on until none is new. A node changes once per effect at most.
 func (g *graph) spread() {
-	queue := append([]*node(nil), g.all...)
+	queue := slices.Clone(g.all)
 	for ; len(queue) > 0; queue = queue[1:] {
 		for _, user := range queue[0].users {
 			if user.absorb(queue[0]) {
@@ -182,11 +183,6 @@ func (g *graph) spread() {
 		}
 	}
 }
-
-// cascades reports whether a change of the parent can write the child.
-func (fk *ForeignKey) cascades() bool { return writesChild(fk.OnDelete) || writesChild(fk.OnUpdate) }
-
-func writesChild(action string) bool { return action != "NO ACTION" && action != "RESTRICT" }
 
 // listedAncestor returns the nearest listed table that t is a partition or a child of, or nil.
 func (t *Table) listedAncestor() *Table {

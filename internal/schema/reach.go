@@ -13,7 +13,7 @@ import (
 // reach, and marks the tables and functions that one shard would get wrong. Call it once, when the
 // placements are set. Of syntax, only what is the same in every session matters.
 func (c *Catalog) MarkUnsafe(syntax query.Syntax, promises Promises) {
-	tables := c.sorted()
+	tables := c.Sorted()
 	markGuarded(tables)
 	g := newGraph(c, syntax, tables)
 	g.promises = promises
@@ -24,13 +24,19 @@ func (c *Catalog) MarkUnsafe(syntax query.Syntax, promises Promises) {
 		}
 	}
 	g.markWithin(tables)
+	inherited := map[*Table][]*node{} // the code of each listed table's partitions
+	for _, t := range tables {
+		if root := t.listedAncestor(); root != nil {
+			inherited[root] = append(inherited[root], g.code[t]...)
+		}
+	}
 	var coded []*Table // whose own code makes writes unsafe
 	for _, t := range tables {
 		if t.View {
 			t.Reaches = g.under(t)
 		}
 		t.ReadPins, t.WritePins = g.reads[t].pins, g.writes[t].pins
-		g.markStamps(t, tables)
+		g.markStamps(t, slices.Concat(g.code[t], inherited[t]))
 		t.UsesSession, t.Notifies = g.writes[t].session != "", g.writes[t].notifies
 		for _, owner := range t.withAncestors() {
 			if g.judge(owner, g.code[t]) {
@@ -111,7 +117,7 @@ func (t *Table) defersDefault(n *node) bool {
 	}
 	c := t.Columns[at]
 	c.First = !slices.ContainsFunc(t.AllForeignKeys(), func(fk *ForeignKey) bool {
-		return slices.Contains(fk.Columns, c) && (fk.OnDelete == "SET DEFAULT" || fk.OnUpdate == "SET DEFAULT")
+		return slices.Contains(fk.Columns, c) && (fk.OnDelete == SetDefault || fk.OnUpdate == SetDefault)
 	})
 	return c.First
 }
@@ -185,7 +191,7 @@ func markCascades(unsafe []*Table) {
 		}
 		for children := []*Table{origin}; len(children) > 0; children = children[1:] {
 			for _, fk := range children[0].ForeignKeys {
-				if fk.cascades() && fk.Parent.Unsafe == "" {
+				if fk.Cascades() && fk.Parent.Unsafe == "" {
 					fk.Parent.Unsafe = fmt.Sprintf("changes of %q cascade to %q, and %s", fk.Parent.Label, origin.Label, origin.Unsafe)
 					children = append(children, fk.Parent)
 				}
@@ -214,5 +220,24 @@ func (g *graph) under(view *Table) (tables []*Table) {
 	return tables
 }
 
-// AllForeignKeys returns the table's foreign keys: those that the shards enforce, and those that shardway keeps.
-func (t *Table) AllForeignKeys() []*ForeignKey { return slices.Concat(t.ForeignKeys, t.KeptKeys) }
+// Vet returns why code that is not in the catalog would be wrong on the first shard, or nothing.
+// It starts at a token, and a string after AS is code too.
+func (c *Catalog) Vet(text *query.Text, from int32) string {
+	pieces := []string{string(text.Bytes(query.Span{From: from, To: text.All().To}))}
+	for i := from; i < text.All().To; i++ {
+		if text.Kind(i) == query.StringToken && text.Is(i-1, "AS") {
+			body, _ := stringAt(text, i)
+			pieces = append(pieces, body)
+		}
+	}
+	g := newGraph(c, text.Syntax, c.Sorted())
+	var all effects
+	for _, piece := range pieces {
+		n := g.add(&Code{Kind: RoutineCode, Text: piece, ANSIQuotes: text.Syntax.ANSIQuotes, BackslashEscapes: text.Syntax.BackslashEscapes})
+		g.scan(n)
+		if g.spread(); all.anywhere() == "" {
+			all = n.effects
+		}
+	}
+	return all.anywhere()
+}

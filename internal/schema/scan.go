@@ -244,3 +244,19 @@ func (s *scanner) foreign(parts []string, start int, target bool) bool {
 	}
 	return !word{text: s.openers[len(s.openers)-1]}.is("extract", "substring", "substr", "trim", "overlay")
 }
+
+// ImpliedName returns the name in Functions for what a token may run without a call: the function
+// of an operator, or those of a type's casts and checks.
+func ImpliedName(text *query.Text, token int32) string {
+	return impliedName(wordAt(text, token))
+}
+
+func impliedName(w word) string {
+	if w.isName() {
+		return TypePrefix + strings.ToLower(w.name)
+	}
+	return w.text
+}
+
+// TypePrefix starts the name in Routines of the code that a type's name stands for.
+const TypePrefix = "type "

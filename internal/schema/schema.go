@@ -1,9 +1,15 @@
 // Package schema describes the tables of the logical database, and where their rows live.
 //
-// A Catalog never changes once it is published, so goroutines may share it.
+// A dialect reads a Catalog and calls Link. Package layout then sets the placements, and MarkUnsafe
+// judges the stored code. From then on the Catalog never changes, so goroutines may share it. The
+// package does no I/O, and knows neither plans nor connections.
 package schema
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/partition"
 )
@@ -37,6 +43,11 @@ type Catalog struct {
 
 // Shard returns the shard that holds a partition.
 func (c *Catalog) Shard(p partition.ID) int { return c.Owners[int(p)-c.Partitions.Start] }
+
+// Sorted returns the tables in the order of their labels, so that messages do not vary.
+func (c *Catalog) Sorted() []*Table {
+	return slices.SortedFunc(maps.Values(c.Tables), func(a, b *Table) int { return strings.Compare(a.Label, b.Label) })
+}
 
 // Table is a table or a view.
 type Table struct {

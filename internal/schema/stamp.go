@@ -56,16 +56,10 @@ func (n *node) mayAssign(c *Column) bool {
 	return slices.ContainsFunc(n.assigns, func(name string) bool { return name == anyColumn || strings.EqualFold(name, c.Name) })
 }
 
-// markStamps notes what the triggers of t, and of its partitions, assign.
-func (g *graph) markStamps(t *Table, tables []*Table) {
+// markStamps notes what the triggers of a listed table assign, given its code and that of its partitions.
+func (g *graph) markStamps(t *Table, triggers []*node) {
 	if t.Placement == nil || !t.Triggers {
 		return
-	}
-	var triggers []*node
-	for _, part := range tables {
-		if part == t || part.listedAncestor() == t {
-			triggers = append(triggers, g.code[part]...)
-		}
 	}
 	differs := false
 	for _, n := range triggers {
@@ -93,10 +87,7 @@ func (t *Table) StampedBy(deletes bool, changed func(*Column) bool) *Table {
 	var follow func(t *Table, deletes bool, changed func(*Column) bool) *Table
 	follow = func(t *Table, deletes bool, changed func(*Column) bool) *Table {
 		for _, fk := range t.Referrers {
-			action := fk.OnUpdate
-			if deletes {
-				action = fk.OnDelete
-			}
+			action := fk.action(deletes)
 			if !writesChild(action) || seen[step{fk, deletes}] || !deletes && !slices.ContainsFunc(fk.Refers, changed) {
 				continue
 			}

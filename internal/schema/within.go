@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/shardway/shardway/internal/query"
 )
 
 // Promises is the code that the configuration lists as staying within one partition.
@@ -100,42 +98,4 @@ func (ws words) sets(i int, column string) bool {
 		}
 	}
 	return false
-}
-
-// ImpliedName returns the name in Functions for what a token may run without a call: the function
-// of an operator, or those of a type's casts and checks.
-func ImpliedName(text *query.Text, token int32) string {
-	return impliedName(wordAt(text, token))
-}
-
-func impliedName(w word) string {
-	if w.isName() {
-		return TypePrefix + strings.ToLower(w.name)
-	}
-	return w.text
-}
-
-// TypePrefix starts the name in Routines of the code that a type's name stands for.
-const TypePrefix = "type "
-
-// Vet returns why code that is not in the catalog would be wrong on the first shard, or nothing.
-// It starts at a token, and a string after AS is code too.
-func (c *Catalog) Vet(text *query.Text, from int32) string {
-	pieces := []string{string(text.Bytes(query.Span{From: from, To: text.All().To}))}
-	for i := from; i < text.All().To; i++ {
-		if text.Kind(i) == query.StringToken && text.Is(i-1, "AS") {
-			body, _ := stringAt(text, i)
-			pieces = append(pieces, body)
-		}
-	}
-	g := newGraph(c, text.Syntax, c.sorted())
-	var all effects
-	for _, piece := range pieces {
-		n := g.add(&Code{Kind: RoutineCode, Text: piece, ANSIQuotes: text.Syntax.ANSIQuotes, BackslashEscapes: text.Syntax.BackslashEscapes})
-		g.scan(n)
-		if g.spread(); all.anywhere() == "" {
-			all = n.effects
-		}
-	}
-	return all.anywhere()
 }

@@ -14,6 +14,22 @@ const (
 	SetDefault = "SET DEFAULT"
 )
 
+// AllForeignKeys returns the table's foreign keys: those that the shards enforce, and those that shardway keeps.
+func (t *Table) AllForeignKeys() []*ForeignKey { return slices.Concat(t.ForeignKeys, t.KeptKeys) }
+
+// Cascades reports whether a change of the parent can write the child.
+func (fk *ForeignKey) Cascades() bool { return writesChild(fk.OnDelete) || writesChild(fk.OnUpdate) }
+
+func writesChild(action string) bool { return action != NoAction && action != Restrict }
+
+// action returns what happens to the children when their parent is deleted, or else changes its key.
+func (fk *ForeignKey) action(deleted bool) string {
+	if deleted {
+		return fk.OnDelete
+	}
+	return fk.OnUpdate
+}
+
 // KeptKeys returns all foreign keys that shardway enforces, by table and name.
 func (c *Catalog) KeptKeys() (keys []*ForeignKey) {
 	for _, t := range c.Tables {
@@ -37,14 +53,11 @@ func (t *Table) IsReferred(c *Column) bool {
 // Carries reports whether a shard's own action on the children, when their parent is deleted or
 // else changes its key, can matter to a kept key.
 func (fk *ForeignKey) Carries(deleted bool) bool {
-	action := fk.OnUpdate
-	if deleted {
-		action = fk.OnDelete
-	}
+	action := fk.action(deleted)
 	if deleted && action == Cascade {
 		return fk.Child.GuardsDelete
 	}
-	return action != NoAction && action != Restrict && slices.ContainsFunc(fk.Columns, fk.Child.Guards)
+	return writesChild(action) && slices.ContainsFunc(fk.Columns, fk.Child.Guards)
 }
 
 // markGuarded sets Guarded and GuardsDelete.
