@@ -150,8 +150,10 @@ func (ch *checker) checkCopies(now directory.Shards, t *schema.Table) error {
 			for _, row := range rows {
 				flat = flat[:0]
 				for _, v := range row {
-					if flat = append(flat, 0); v != nil {
-						flat = append(binary.AppendUvarint(flat[:len(flat)-1], uint64(len(v))+1), v...)
+					if v == nil {
+						flat = append(flat, 0)
+					} else {
+						flat = append(binary.AppendUvarint(flat, uint64(len(v))+1), v...)
 					}
 				}
 				tallies[at] = tally{tallies[at].rows + 1, tallies[at].sum + xxhash.Sum64(flat)}

@@ -16,7 +16,7 @@ import (
 // that the client has a transaction open; otherwise Define commits by itself.
 func (v *View) Define(tree *query.Statement, stmt *rewrite.Statement, inBlock bool, sink shard.Sink) (shard.Result, error) {
 	d := newDefinition(v, tree, stmt, sink)
-	if d.is("CREATE") && d.Object == "DATABASE" && len(d.Names) == 1 && d.Names[0].Name == v.cluster.file.Load().Database && !d.text.Is(1, "OR") {
+	if d.is("CREATE") && d.namesOwnDatabase() && !d.text.Is(1, "OR") {
 		return d.send(0, new(rewrite.Builder).Start(&d.stmt, d.database(0)).Whole().Request(), sink) // which says that it exists
 	}
 	if err := d.vet(); err != nil {
@@ -63,7 +63,7 @@ func newDefinition(v *View, tree *query.Statement, stmt *rewrite.Statement, sink
 		path: v.tx.Settings().SearchPath, catalog: v.Catalog(), sink: sink,
 	}
 	d.stmt.Edits = slices.Clone(stmt.Edits)
-	if d.Object == "DATABASE" && len(d.Names) == 1 && d.Names[0].Name == v.cluster.file.Load().Database {
+	if d.namesOwnDatabase() {
 		d.stmt.Databases = append(slices.Clone(stmt.Databases), d.Names[0].Span.From)
 	} else if at := d.index(d.text.All(), "IN", "DATABASE") + 2; at > 1 && at < d.text.All().To && d.text.Name(at) == v.cluster.file.Load().Database {
 		d.stmt.Databases = append(slices.Clone(stmt.Databases), at)

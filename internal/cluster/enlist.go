@@ -37,10 +37,10 @@ func (c *Cluster) Sweep(ctx context.Context) error {
 		if !t.Sharded() || t.Placement.Strategy == partition.KeyAffinity && exists(t.Placement.Parent) { // swept with its parent
 			continue
 		}
-		err := c.sweep(ctx, t.Name, c.litter.of(t.Name))
+		err := c.sweep(ctx, t.Name)
 		for errors.Is(err, errChanging) {
 			if err = pause(ctx, 100*time.Millisecond); err == nil {
-				err = c.sweep(ctx, t.Name, c.litter.of(t.Name))
+				err = c.sweep(ctx, t.Name)
 			}
 		}
 		if err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -24,6 +23,7 @@ func (p *peers) announce(cl *closure) {
 	p.report.Wants = append(p.report.Wants, cl.want)
 }
 
+// drain waits until no proxy uses the tables of an announced closure, and fences those that do not answer.
 func (p *peers) drain(cl *closure, v *View) error {
 	c, started := p.cluster, time.Now()
 	for {
@@ -40,7 +40,7 @@ func (p *peers) drain(cl *closure, v *View) error {
 					return err
 				}
 			default:
-				obstacle = fmt.Sprintf("an open transaction on the proxy at %s (%s, process %d)", other.Listen, other.Host, other.PID)
+				obstacle = "an open transaction on " + other.who()
 			}
 		}
 		if table, busy := c.gates.busy(cl, v.held); busy {
@@ -57,9 +57,14 @@ func (p *peers) drain(cl *closure, v *View) error {
 		select {
 		case <-v.canceled:
 			return sqlerr.Interrupted()
-		case <-time.After(min(2*time.Millisecond+waited/10, 50*time.Millisecond)):
+		case <-time.After(nextLook(waited)):
 		}
 	}
+}
+
+// nextLook returns how long to rest between two looks at the others, after waiting for some time.
+func nextLook(waited time.Duration) time.Duration {
+	return min(2*time.Millisecond+waited/10, 50*time.Millisecond)
 }
 
 // withdraw ends closures of this proxy's, and waits a while for the others to have its catalog.
@@ -155,17 +160,15 @@ func (p *peers) fence(other peer) error {
 		if sqlerr.Is(err, sqlerr.ShardDown) {
 			return err
 		} else if err != nil {
-			return sqlerr.New(sqlerr.LockTimeout, "the proxy at %s (%s, process %d) does not answer, and its connections to shard %q cannot be ended: %v",
-				other.Listen, other.Host, other.PID, pool.Name, err).WithHint("End that process, or let the user in the shard's URL end other users' connections.")
+			return sqlerr.New(sqlerr.LockTimeout, "%s does not answer, and its connections to shard %q cannot be ended: %v",
+				other.who(), pool.Name, err).WithHint("End that process, or let the user in the shard's URL end other users' connections.")
 		}
 	}
-	if err := c.settle(ctx); err != nil {
+	if err := c.Settle(ctx); err != nil {
 		return err
 	}
 	c.options.Log.Info("fenced a proxy that is gone or does not answer", "host", other.Host, "pid", other.PID, "listen", other.Listen)
-	return c.with(0, func(conn shard.Conn) error {
-		return shard.Exec(conn, fmt.Sprintf("DELETE FROM %s WHERE id = %d", s.Table("proxy"), other.id))
-	})
+	return c.with(0, func(conn shard.Conn) error { return s.deleteProxy(conn, other.id) })
 }
 
 // epoch returns this proxy's id. If that was just found fenced, the tables are closed first.
@@ -183,7 +186,7 @@ func (p *peers) rejoin() bool {
 	c := p.cluster
 	if p.outcast == nil {
 		c.options.Log.Warn(errFenced.Error())
-		w := want{Sequences: slices.Collect(maps.Keys(c.counters.all()))}
+		w := want{Sequences: c.drawnSequences()}
 		if s := c.current.Load(); s != nil {
 			for _, t := range s.layout.Tables {
 				w.Tables = append(w.Tables, t.Name)

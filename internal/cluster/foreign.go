@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/shardway/shardway/internal/layout"
@@ -313,14 +312,14 @@ func (d *definition) keyedTables() (names []schema.Name) {
 // prepareTruncate gives the server's error for a TRUNCATE that would leave children behind, or
 // with CASCADE adds their tables to it.
 func (d *definition) prepareTruncate() error {
-	truncated := d.truncated()
+	truncated, named := d.truncated(), d.targets()
 	var added string
 	for _, t := range truncated {
 		for _, fk := range t.KeptReferrers {
 			if !slices.Contains(truncated, fk.Child) && d.enforcesKeys() {
 				return d.cluster.store.Untruncatable(fk)
 			}
-			if !slices.Contains(d.targets(), fk.Child) && d.cluster.atomic != nil {
+			if !slices.Contains(named, fk.Child) && d.cluster.atomic != nil {
 				added += ", " + fk.Child.SQL
 			}
 		}
@@ -338,7 +337,7 @@ func (d *definition) vetKeyComment() error {
 		return nil
 	}
 	if t := d.find(d.Tables[0]); t != nil && d.view.snapshot().layout.KeptKey(t.Name, d.Names[0].Name) != nil {
-		return sqlerr.Refuse("Leave the comment out.", "foreign key %s crosses shards, and cannot have a comment", strconv.Quote(d.Names[0].Name))
+		return sqlerr.Refuse("Leave the comment out.", "foreign key %q crosses shards, and cannot have a comment", d.Names[0].Name)
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -71,8 +70,7 @@ func (c *Cluster) Await(ctx context.Context, m Move, limit time.Duration) (obsta
 		}
 		obstacles = nil
 		for _, other := range others {
-			who := fmt.Sprintf("the proxy at %s (%s, process %d)", other.Listen, other.Host, other.PID)
-			switch s := other.Standing; {
+			switch s, who := other.Standing, other.who(); {
 			case s.Serial == m.Serial && s.Obstacle == "":
 			case p.lost(other):
 				if err := p.fence(other); err != nil {
@@ -90,7 +88,7 @@ func (c *Cluster) Await(ctx context.Context, m Move, limit time.Duration) (obsta
 		if len(obstacles) == 0 || waited > limit {
 			return obstacles, nil
 		}
-		if err := pause(ctx, min(2*time.Millisecond+waited/10, 50*time.Millisecond)); err != nil {
+		if err := pause(ctx, nextLook(waited)); err != nil {
 			return nil, err
 		}
 	}
@@ -107,9 +105,6 @@ func (c *Cluster) FenceLost() error {
 	}
 	return err
 }
-
-// Settle waits for the commits that are under way on every shard.
-func (c *Cluster) Settle(ctx context.Context) error { return c.settle(ctx) }
 
 // MarkSQL returns a statement that marks a connection to the source as this process's.
 func (c *Cluster) MarkSQL() string { return c.store.MarkSQL(c.mark) }

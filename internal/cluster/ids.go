@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -67,6 +68,9 @@ func (k *counter) grow(s *schema.Sequence) int64 {
 	return k.size
 }
 
+// drawnSequences returns the sequences of which this proxy may have ids in hand.
+func (c *Cluster) drawnSequences() []int64 { return slices.Collect(maps.Keys(c.counters.all())) }
+
 func (c *Cluster) dropIDs(sequences []int64) {
 	for _, id := range sequences {
 		if k := c.counters.all()[id]; k != nil {
@@ -83,7 +87,7 @@ func (v *View) Draw(dst []int64, s *schema.Sequence, n int) ([]int64, error) {
 		return dst, nil
 	case v.cluster.stepwise != nil:
 		return v.drawCounted(dst, s, int64(n))
-	case v.Private() || v.alters(s):
+	case v.DrawsInside(s):
 		return v.drawInside(dst, s, n)
 	}
 	k := v.cluster.counters.of(s.ID)

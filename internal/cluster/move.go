@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 
@@ -169,7 +168,7 @@ func (c *Cluster) see(m Move) {
 		return
 	}
 	if m.Switches != old.Switches {
-		c.dropIDs(slices.Collect(maps.Keys(c.counters.all())))
+		c.dropIDs(c.drawnSequences())
 	}
 	if c.moves.seen = m; c.moves.changed != nil {
 		close(c.moves.changed)

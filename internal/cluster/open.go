@@ -133,14 +133,14 @@ func (c *Cluster) survey(file *config.Config) ([]*surveyed, error) {
 		g := newGuard(c, entry.Name, connector)
 		c.guards = append(c.guards, g)
 		s := &surveyed{Shard: entry, guard: g}
-		s.down = c.use(g.pool, func(conn shard.Conn) (err error) {
+		s.down = Borrow(c.life, g.pool, func(conn shard.Conn) (err error) {
 			s.state, err = c.store.state(conn)
 			return err
 		})
 		found = append(found, s)
 	}
 	for _, s := range slices.Backward(found) {
-		err := c.use(s.guard.pool, func(conn shard.Conn) (err error) {
+		err := Borrow(c.life, s.guard.pool, func(conn shard.Conn) (err error) {
 			s.identity, err = c.store.identity(conn)
 			return err
 		})

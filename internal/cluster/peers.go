@@ -33,6 +33,11 @@ type Proxy struct {
 	Version int64
 }
 
+// who names the proxy in a message.
+func (p Proxy) who() string {
+	return fmt.Sprintf("the proxy at %s (%s, process %d)", p.Listen, p.Host, p.PID)
+}
+
 // report is what a proxy keeps in its row.
 type report struct {
 	Proxy
@@ -221,6 +226,10 @@ func (s store) proxiesSQL() string {
 	return fmt.Sprintf("SELECT id, %s, %s FROM %s ORDER BY id", s.AliveSQL("id"), s.Hex("report"), s.Table("proxy"))
 }
 
+func (s store) deleteProxy(c shard.Conn, id int64) error {
+	return shard.Exec(c, fmt.Sprintf("DELETE FROM %s WHERE id = %d", s.Table("proxy"), id))
+}
+
 func readPeer(row shard.Record) (peer, error) {
 	other := peer{id: row.Int(0), alive: row.Bool(1), raw: unhex(row[2]), heard: time.Now()}
 	return other, json.Unmarshal(other.raw, &other.report)
@@ -323,9 +332,8 @@ func (c *Cluster) reopen(cl *closure) {
 func (p *peers) leave() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s := p.cluster.store; p.conn != nil && len(p.report.Wants) == 0 && !p.cluster.gates.inUse() {
-		// If this fails, the others fence it.
-		_ = shard.Exec(p.conn, fmt.Sprintf("DELETE FROM %s WHERE id = %d", s.Table("proxy"), p.id.Load()))
+	if p.conn != nil && len(p.report.Wants) == 0 && !p.cluster.gates.inUse() {
+		_ = p.cluster.store.deleteProxy(p.conn, p.id.Load()) // if this fails, the others fence it
 	}
 	p.left = true
 	p.disconnect()

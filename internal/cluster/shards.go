@@ -13,11 +13,7 @@ import (
 )
 
 // with lends f a connection of shardway's own login.
-func (c *Cluster) with(at int, f func(shard.Conn) error) error { return c.use(c.Pools[at], f) }
-
-func (c *Cluster) use(pool *shard.Pool, f func(shard.Conn) error) error {
-	return Borrow(c.life, pool, f)
-}
+func (c *Cluster) with(at int, f func(shard.Conn) error) error { return Borrow(c.life, c.Pools[at], f) }
 
 // Borrow lends f a connection that is closed if ctx ends.
 func Borrow(ctx context.Context, pool *shard.Pool, f func(shard.Conn) error) error {
@@ -41,8 +37,8 @@ func Borrow(ctx context.Context, pool *shard.Pool, f func(shard.Conn) error) err
 	return err
 }
 
-// settle waits for the commits that are under way on every shard.
-func (c *Cluster) settle(ctx context.Context) error {
+// Settle waits for the commits that are under way on every shard.
+func (c *Cluster) Settle(ctx context.Context) error {
 	for at := range c.Pools {
 		if err := c.Manager.Settle(ctx, at); err != nil {
 			return err
@@ -113,6 +109,9 @@ func (o outside) hasRows(t *schema.Table, creating bool) (bool, error) {
 	}
 	return false, lacking
 }
+
+// hasRows is outside.hasRows for a table that every shard must have.
+func (c *Cluster) hasRows(t *schema.Table) (bool, error) { return c.outside().hasRows(t, false) }
 
 func (c *Cluster) hasRowsOn(shards directory.Shards, at int, t *schema.Table) (has bool, err error) {
 	err = shards.With(at, func(conn shard.Conn) error {

@@ -143,18 +143,24 @@ func (c *Cluster) refresh(version int64) error {
 
 // follow makes a snapshot of a stored layout as it is.
 func (c *Cluster) follow(st *state, catalog *schema.Catalog) (*snapshot, error) {
-	l, err := layout.Decode(st.document)
+	l, err := c.decode(st)
 	if err != nil {
 		return nil, err
-	}
-	if !c.consistsOf(l.Shards) {
-		return nil, errOutdated
 	}
 	s, err := c.resolve(catalog, l.Clone(), layout.Options{Drops: true})
 	if err == nil {
 		s.layout, s.stamp, catalog.Version = l, st.stamp, st.version
 	}
 	return s, err
+}
+
+// decode returns a stored layout, unless a reshard has given it other shards.
+func (c *Cluster) decode(st *state) (*layout.Layout, error) {
+	l, err := layout.Decode(st.document)
+	if err == nil && !c.consistsOf(l.Shards) {
+		err = errOutdated
+	}
+	return l, err
 }
 
 // version returns 0 until there is a catalog.
@@ -194,19 +200,16 @@ func (c *Cluster) preview(file *config.Config) (*snapshot, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	stored, err := layout.Decode(st.document)
+	stored, err := c.decode(st)
 	if err != nil {
 		return nil, nil, err
-	}
-	if !c.consistsOf(stored.Shards) {
-		return nil, nil, errOutdated
 	}
 	l := stored.Clone()
 	if err := l.Adopt(file); err != nil {
 		return nil, nil, err
 	}
 	s, err := c.resolve(catalog, l, layout.Options{Drops: true, HasRows: func(t *schema.Table) (bool, error) {
-		has, err := c.outside().hasRows(t, false)
+		has, err := c.hasRows(t)
 		if err != nil {
 			err = file.Errorf(l.Line(file, t.Label), "%v", err)
 		}

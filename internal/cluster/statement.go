@@ -68,6 +68,11 @@ func (d *definition) altersTable() bool {
 	return d.is("ALTER") && d.Object == "TABLE" && len(d.Tables) > 0
 }
 
+// namesOwnDatabase reports whether the statement is about the logical database itself.
+func (d *definition) namesOwnDatabase() bool {
+	return d.Object == "DATABASE" && len(d.Names) == 1 && d.Names[0].Name == d.cluster.file.Load().Database
+}
+
 // isForeign reports whether a name is in another database of a server that has no schemas.
 func (d *definition) isForeign(name query.Name) bool {
 	return d.cluster.store.DefaultSchema() == "" && name.Schema != "" && name.Schema != d.cluster.file.Load().Database
@@ -212,8 +217,8 @@ func (d *definition) excluded() []schema.Name {
 		tables = d.catalog.Sorted()
 	}
 	names := slices.Concat(listedNames(tables), d.keyedTables(), views)
-	for _, r := range d.renames() {
-		if d.isListed() {
+	if d.isListed() {
+		for _, r := range d.renames() {
 			names = append(names, r.to)
 		}
 	}
@@ -291,7 +296,7 @@ func (d *definition) emptiedKeys() (keys []int32) {
 			switch {
 			case k.Directory == 0:
 			case slices.ContainsFunc(layout.Followers(t, k), stays):
-				d.cluster.Deleted(t, 1<<40)
+				d.cluster.Deleted(t, 1<<40) // enough to make a sweep due
 			default:
 				keys = append(keys, k.Directory)
 			}

@@ -132,8 +132,7 @@ func (d *definition) runStepwise() error {
 		if err := d.view.exclude(d.excluded(), nil); err != nil {
 			return err
 		}
-		hasRows := func(table *schema.Table) (bool, error) { return t.outside().hasRows(table, false) }
-		if err := cmp.Or(d.prepareTruncate(), d.prepareKeys(hasRows)); err != nil {
+		if err := cmp.Or(d.prepareTruncate(), d.prepareKeys(t.hasRows)); err != nil {
 			return err
 		}
 		p, err := d.record(t)

@@ -40,7 +40,7 @@ func (c *Cluster) sweepDue(ctx context.Context) error {
 	var failures []error
 	for name, l := range c.litter.all() {
 		if deleted := l.deleted.Load(); deleted >= max(minSweep, l.kept.Load()/sweepShare) {
-			if err := c.sweep(ctx, name, l); err != nil {
+			if err := c.sweep(ctx, name); err != nil {
 				failures = append(failures, err)
 			} else {
 				l.deleted.Add(-deleted)
@@ -52,7 +52,7 @@ func (c *Cluster) sweepDue(ctx context.Context) error {
 
 // sweep deletes the stale entries of a table, and of the descendants that its deletes may have
 // cascaded to.
-func (c *Cluster) sweep(ctx context.Context, name schema.Name, l *litter) error {
+func (c *Cluster) sweep(ctx context.Context, name schema.Name) error {
 	tx := c.Manager.Open(shard.Login{}, c.defaults)
 	defer tx.Close()
 	v := c.View(tx)
@@ -103,7 +103,7 @@ func (c *Cluster) sweep(ctx context.Context, name schema.Name, l *litter) error 
 			kept = max(kept, n)
 		}
 	}
-	l.kept.Store(uint64(kept))
+	c.litter.of(name).kept.Store(uint64(kept))
 	return nil
 }
 
@@ -112,5 +112,5 @@ func (c *Cluster) settleForSweep(ctx context.Context) error {
 	if superseded, err := c.superseded(ctx); superseded || err != nil {
 		return cmp.Or(err, errOutdated)
 	}
-	return c.settle(ctx)
+	return c.Settle(ctx)
 }

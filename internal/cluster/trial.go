@@ -125,7 +125,7 @@ func (tr *trial) run(next *layout.Layout) (*snapshot, error) {
 	if tr.table != nil {
 		var err error
 		if (tr.table.Sharded() || len(tr.table.Guarded) > 0 || tr.keys.unchecked) && tr.risk(tr.table) == failing {
-			rows, err = c.outside().hasRows(tr.table, false)
+			rows, err = c.hasRows(tr.table)
 		}
 		for at := 0; at == 0 || rows && tr.table.Sharded() && at < len(c.Pools); at++ {
 			if err == nil {
@@ -141,14 +141,13 @@ func (tr *trial) run(next *layout.Layout) (*snapshot, error) {
 		return nil, err
 	}
 	altered := tr.rearrange(catalog)
-	hasRows := func(t *schema.Table) (bool, error) { return c.outside().hasRows(t, false) }
 	kept := slices.Clone(next.Kept)
-	s, err := c.resolve(catalog, next, layout.Options{Drops: true, Lenient: !tr.view.tx.Settings().Strict, HasRows: hasRows})
+	s, err := c.resolve(catalog, next, layout.Options{Drops: true, Lenient: !tr.view.tx.Settings().Strict, HasRows: c.hasRows})
 	if err == nil {
 		err = cmp.Or(tr.vetBroken(tr.turn.base, s), tr.turn.base.refusal(s))
 	}
 	if err == nil && isListed(altered) {
-		err = tr.vetColumns(tr.table, altered, hasRows)
+		err = tr.vetColumns(tr.table, altered, c.hasRows)
 	}
 	if err != nil {
 		return nil, err

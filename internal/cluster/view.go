@@ -155,12 +155,8 @@ func (v *View) Release() {
 func (v *View) conclude() {
 	c, private, closures := v.cluster, v.private, v.closures
 	v.private, v.closures = nil, nil
-	var mine *snapshot
 	if len(private) > 0 {
-		mine = private[len(private)-1]
-	}
-	if mine != nil {
-		if err := c.learn(mine); err != nil {
+		if err := c.learn(private[len(private)-1]); err != nil {
 			c.options.Log.Warn("the outcome of a schema change is not known yet", "error", err)
 			c.peers.abandon(closures)
 			return
