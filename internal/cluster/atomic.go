@@ -235,27 +235,6 @@ func (v *View) readBack(l *layout.Layout, o layout.Options) (*snapshot, error) {
 	return v.cluster.resolve(catalog, l.Clone(), o)
 }
 
-// touched returns the tables for which a plan made under s may be wrong under next.
-func (s *snapshot) touched(next *snapshot) (tables []schema.Name) {
-	for _, label := range s.layout.Changed(next.layout) {
-		tables = append(tables, s.layout.NameOf(label))
-	}
-	all := false
-	for name, f := range next.catalog.Functions {
-		if old, ok := s.catalog.Functions[name]; ok && old.Merge(f) != old {
-			all = true
-		}
-	}
-	for name, old := range s.catalog.Tables {
-		if t := next.catalog.Tables[name]; t != nil && (isListed(old) || len(old.Guarded)+len(t.Guarded) > 0) &&
-			(all || old.Unsafe != t.Unsafe || !old.Stamps.Equal(t.Stamps) || old.GuardsDelete != t.GuardsDelete || len(old.Guarded) != len(t.Guarded) ||
-				!slices.Equal(describe(old), describe(t))) {
-			tables = append(tables, name)
-		}
-	}
-	return tables
-}
-
 func (v *View) worker(catalog *schema.Catalog) *directory.Worker {
 	return v.cluster.worker(catalog, inside{v.tx, v.cluster.options.Codec})
 }
@@ -272,28 +251,4 @@ func (v *View) hasRows(t *schema.Table) (has bool, err error) {
 		has, err = c.hasRowsOn(shards, at, t)
 	}
 	return has, err
-}
-
-// fill writes the directory entries that a resolution calls for.
-func fill(w *directory.Worker, o *layout.Outcome) error {
-	for _, f := range o.Fill {
-		if err := w.Fill(f.Table, f.Keys); err != nil {
-			return err
-		}
-	}
-	for _, r := range o.Reclaim {
-		if err := w.Reclaim(r.Table, r.Former); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func purge(w *directory.Worker, keys []int32) error {
-	for _, key := range keys {
-		if err := w.Purge(key); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -4,6 +4,9 @@
 // Proxies need no service but the shards. Each has a row on the first shard, in which it asks the
 // others to stop using a table and answers when they ask; one that does not answer is fenced.
 // Changes of the catalog take turns, under a lock on the first shard.
+//
+// A process opens one Cluster, which goroutines may share. Each session has a View of it, through which
+// it holds tables, draws ids and changes the schema. The package knows no plans and no wire protocol.
 package cluster
 
 import (
@@ -178,3 +181,6 @@ func pause(ctx context.Context, d time.Duration) error {
 		return nil
 	}
 }
+
+// ID returns what tells this cluster from all others.
+func (c *Cluster) ID() string { return c.id }

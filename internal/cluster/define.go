@@ -1,13 +1,11 @@
 package cluster
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
-	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/rewrite"
 )
@@ -71,83 +69,6 @@ func newDefinition(v *View, tree *query.Statement, stmt *rewrite.Statement, sink
 	return d
 }
 
-// vet refuses what can be seen to be impossible before anything runs.
-func (d *definition) vet() error {
-	c := d.cluster
-	for i := range int32(len(d.text.Tokens)) {
-		if c.store.Owns(d.text, i, d.path) {
-			return sqlerr.Refuse("Use another name, and keep shardway's schema out of the search path.",
-				"shardway's own objects cannot be named in %s", d.Action)
-		}
-	}
-	switch {
-	case c.options.ReadOnly:
-		return sqlerr.New(sqlerr.ReadOnly, "cannot execute %s: the shards are open for reading only", d.Action)
-	case d.Object == "DATABASE" && (d.is("CREATE", "DROP") || d.is("ALTER") && d.has("RENAME")):
-		return sqlerr.Refuse("Run it on the servers themselves.", "%s DATABASE is not supported: shardway serves one database", d.Action)
-	case d.Object == "SUBSCRIPTION" && d.is("CREATE"):
-		return sqlerr.Refuse("Send the rows through shardway.", "a subscription would give every shard all rows")
-	case d.Temporary:
-	case d.is("CREATE") && d.Object == "VIEW" && d.cluster.stepwise != nil && d.isListed():
-		return sqlerr.Refuse("Give it another name, or take it out of the file.", "%q is listed as a table, but is a view", d.Tables[0].Name)
-	case d.is("CREATE") && d.Object == "TABLE" && d.text.Is(1, "OR") && slices.ContainsFunc(d.targets(), exists) && d.isListed():
-		return sqlerr.Refuse("Use DROP TABLE, then CREATE TABLE.", "CREATE OR REPLACE cannot replace a listed table")
-	case d.isListed() && (d.has("EXCHANGE", "PARTITION") || d.has("CONVERT", "PARTITION") || d.has("CONVERT", "TABLE") ||
-		d.has("ATTACH", "PARTITION") && slices.ContainsFunc(d.targets()[1:], isListed) || d.has("IMPORT", "TABLESPACE")):
-		return sqlerr.Refuse("Copy the rows with INSERT and DELETE.", "rows cannot be moved into or out of a listed table by ALTER TABLE")
-	}
-	if err := cmp.Or(d.vetQuery(), d.vetKeyComment(), d.vetUnseen(), d.vetComputed()); err != nil {
-		return err
-	}
-	return d.vetDatabases()
-}
-
-// vetQuery refuses to store the result of a query that one shard cannot answer.
-func (d *definition) vetQuery() error {
-	if !d.storesQuery() {
-		return nil
-	}
-	refuse := func(format string, args ...any) error {
-		return sqlerr.Refuse("Use CREATE TABLE, then INSERT ... SELECT.", "CREATE %s ... AS cannot involve "+format, append([]any{d.Object}, args...)...)
-	}
-	for _, source := range d.tree.Tables {
-		t := d.find(source.Table)
-		switch {
-		case t == nil || d.shadowed(source.Table) || d.Temporary && source.Table.Span == d.Tables[0].Span:
-		case d.Object == "TABLE" && d.StoresNothing(d.text):
-		case isListed(t) || slices.ContainsFunc(t.Reaches, isListed):
-			return refuse("listed tables, as %q does", t.Label)
-		case t.UnsafeReads:
-			return refuse("%q: %s", t.Label, t.Unsafe)
-		}
-	}
-	for _, call := range d.tree.Calls {
-		if why := d.catalog.Functions[call.Name].Unsafe; why != "" {
-			return refuse("%s(): %s", call.Name, why)
-		}
-	}
-	return nil
-}
-
-// vetDatabases refuses a way around the other shards, or out of the logical database.
-func (d *definition) vetDatabases() error {
-	names := slices.Clone(d.Tables)
-	for _, r := range d.Renames {
-		names = append(names, r.To)
-	}
-	for _, name := range names {
-		if !d.isForeign(name) {
-			continue
-		}
-		if slices.ContainsFunc(d.cluster.Pools, func(p *shard.Pool) bool { return p.Database() == name.Schema }) ||
-			slices.ContainsFunc(names, func(other query.Name) bool { return !d.isForeign(other) }) {
-			return sqlerr.Refuse("Name only tables of database "+d.cluster.file.Load().Database+".",
-				"%s cannot involve database %q", d.Action, name.Schema)
-		}
-	}
-	return nil
-}
-
 // runEverywhere runs the statement on every shard that it concerns, the first shard first.
 func (d *definition) runEverywhere() error {
 	shards, err := d.shards()
@@ -166,24 +87,6 @@ func (d *definition) shards() (shards []int, err error) {
 	}
 	for at := range d.cluster.Pools {
 		shards = append(shards, at)
-	}
-	return shards, nil
-}
-
-// onePerServer returns the first of the shards of each server.
-func (c *Cluster) onePerServer() (shards []int, err error) {
-	var servers []string
-	for at := range c.Pools {
-		err := c.with(at, func(conn shard.Conn) error {
-			rows, err := c.store.query(conn, "%s", c.store.ServerSQL())
-			if err == nil && !slices.Contains(servers, rows[0].Text(0)) {
-				shards, servers = append(shards, at), append(servers, rows[0].Text(0))
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
 	}
 	return shards, nil
 }
@@ -260,18 +163,6 @@ func (d *definition) database(at int) string {
 	return d.text.Syntax.QuoteName(d.cluster.Pools[at].Database())
 }
 
-// dataClause returns where the final WITH [NO] DATA is, or would go.
-func (d *definition) dataClause() int32 {
-	end := d.text.All().To
-	switch {
-	case d.at(end-2, "WITH", "DATA"):
-		return end - 2
-	case d.at(end-3, "WITH", "NO", "DATA"):
-		return end - 3
-	}
-	return end
-}
-
 // keepExisting takes the unlisted tables that a shard lacks out of a list of tables, and reports
 // whether any is left.
 func (d *definition) keepExisting(at int, stmt *rewrite.Statement) (left bool, err error) {
@@ -298,19 +189,4 @@ func (d *definition) keepExisting(at int, stmt *rewrite.Statement) (left bool, e
 		}
 	}
 	return left, nil
-}
-
-// item returns one entry of a list of tables, with its ONLY, star or columns.
-func (d *definition) item(i int) query.Span {
-	span := d.Tables[i].Span
-	if d.text.Is(span.From-1, "ONLY") {
-		span.From--
-	}
-	if d.text.Is(span.To, "*") {
-		span.To++
-	}
-	if d.text.Is(span.To, "(") {
-		span.To = d.skip(span.To)
-	}
-	return span
 }

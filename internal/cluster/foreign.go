@@ -143,11 +143,6 @@ func (d *definition) editKey(t *schema.Table, key query.ForeignKey, taken map[st
 	}
 }
 
-func (d *definition) clauseOf(span query.Span) query.Span {
-	clauses := d.clauses()
-	return clauses[slices.IndexFunc(clauses, func(clause query.Span) bool { return span.To <= clause.To })]
-}
-
 // freeName returns the name that the server would give a key, if it knew the kept ones.
 func (d *definition) freeName(t *schema.Table, key query.ForeignKey, taken map[string]bool) string {
 	for _, fk := range t.AllForeignKeys() {

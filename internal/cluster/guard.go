@@ -111,3 +111,8 @@ func (g *guard) close() {
 		g.own.Close()
 	}
 }
+
+// MarkConnection marks a connection as this proxy's again, after its client has released all its locks.
+func (c *Cluster) MarkConnection(conn shard.Conn) error {
+	return shard.Exec(conn, c.store.MarkSQL(c.peers.id.Load()))
+}

@@ -309,3 +309,35 @@ func (c *Cluster) giveBack(k *counter) error {
 	}
 	return c.with(0, func(conn shard.Conn) error { return c.store.GiveBack(conn, k.sequence, next, last) })
 }
+
+// DrawsInside reports whether Draw uses the session's transaction for a sequence.
+func (v *View) DrawsInside(s *schema.Sequence) bool {
+	return v.cluster.stepwise == nil && (v.Private() || v.alters(s))
+}
+
+// Pass moves a sequence past a supplied id, and never back. For a real sequence, raise returns
+// the statement that does it. An id beyond those that shardway generates is ignored.
+func (v *View) Pass(s *schema.Sequence, id int64, raise func(*schema.Sequence, int64) string) error {
+	switch {
+	case v.cluster.stepwise != nil:
+		return v.Supplied(s, id)
+	case id > s.Max || s.Increment < 0:
+		return nil
+	}
+	if err := v.Discard(s); err != nil {
+		return err
+	}
+	run := func(conn shard.Conn) error { return shard.Exec(conn, raise(s, id)) }
+	if v.DrawsInside(s) {
+		return v.tx.With(0, txn.Write, run)
+	}
+	return v.cluster.with(0, run)
+}
+
+// Recall makes every proxy drop the ids that it has in hand for a sequence.
+func (v *View) Recall(s *schema.Sequence) error {
+	c := v.cluster
+	cl := c.gates.close(want{ID: newID(), Sequences: []int64{s.ID}})
+	defer c.peers.withdraw([]*closure{cl})
+	return c.peers.demand(cl, v)
+}

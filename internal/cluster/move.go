@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/shardway/shardway/internal/shard"
@@ -224,17 +225,6 @@ func (s store) installMove(c shard.Conn) error {
 	return shard.Exec(c, s.InsertNew(table, "(1, 1, "+encodeMove(Move{})+")"))
 }
 
-// create makes a table, which another process may be making too.
-func (s store) create(c shard.Conn, table, columns string) error {
-	err := shard.Install(c, "CREATE TABLE IF NOT EXISTS "+table+" ("+columns+")")
-	if shard.IsServerError(err) {
-		if exists, _ := s.Exists(c, table); exists {
-			return nil
-		}
-	}
-	return err
-}
-
 func encodeMove(m Move) string {
 	document, _ := json.Marshal(m) // it holds only plain values
 	return "'" + hex.EncodeToString(document) + "'"
@@ -265,3 +255,5 @@ func (s store) saveMove(c shard.Conn, m Move) error {
 	}
 	return err
 }
+
+func commas(names []string) string { return strings.Join(names, ",") }

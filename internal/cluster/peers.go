@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -356,4 +357,17 @@ func (c *Cluster) Proxies(ctx context.Context) (proxies []Proxy, err error) {
 	})
 	slices.SortFunc(proxies, func(a, b Proxy) int { return a.Started.Compare(b.Started) })
 	return proxies, err
+}
+
+// ProcessID returns the id under which the other processes know this one. It changes if this one is fenced.
+func (c *Cluster) ProcessID() int64 { return c.peers.id.Load() }
+
+// IsAlive reports whether the process with an id is still connected to the first shard.
+func (c *Cluster) IsAlive(process int64) (alive bool, err error) {
+	err = c.with(0, func(conn shard.Conn) error {
+		rows, err := shard.Query(conn, c.options.Codec, "SELECT "+c.store.AliveSQL(strconv.FormatInt(process, 10)))
+		alive = err == nil && shard.Record(rows[0]).Bool(0)
+		return err
+	})
+	return alive, err
 }

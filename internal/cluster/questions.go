@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"slices"
 	"time"
-
-	"github.com/shardway/shardway/internal/shard"
 )
 
 // answerLimit is how long Ask waits for a proxy that does not answer.
@@ -70,9 +68,4 @@ func (p *peers) answer() {
 			}
 		}
 	}
-}
-
-// MarkConnection marks a connection as this proxy's again, after its client has released all its locks.
-func (c *Cluster) MarkConnection(conn shard.Conn) error {
-	return shard.Exec(conn, c.store.MarkSQL(c.peers.id.Load()))
 }

@@ -3,8 +3,10 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/shardway/shardway/internal/directory"
+	"github.com/shardway/shardway/internal/layout"
 	"github.com/shardway/shardway/internal/rowstore"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
@@ -204,4 +206,46 @@ func (in inside) Scan(at int, sql string, each func([][][]byte) error) error {
 		err = each(rows)
 	}
 	return err
+}
+
+// onePerServer returns the first of the shards of each server.
+func (c *Cluster) onePerServer() (shards []int, err error) {
+	var servers []string
+	for at := range c.Pools {
+		err := c.with(at, func(conn shard.Conn) error {
+			rows, err := c.store.query(conn, "%s", c.store.ServerSQL())
+			if err == nil && !slices.Contains(servers, rows[0].Text(0)) {
+				shards, servers = append(shards, at), append(servers, rows[0].Text(0))
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return shards, nil
+}
+
+// fill writes the directory entries that a resolution calls for.
+func fill(w *directory.Worker, o *layout.Outcome) error {
+	for _, f := range o.Fill {
+		if err := w.Fill(f.Table, f.Keys); err != nil {
+			return err
+		}
+	}
+	for _, r := range o.Reclaim {
+		if err := w.Reclaim(r.Table, r.Former); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func purge(w *directory.Worker, keys []int32) error {
+	for _, key := range keys {
+		if err := w.Purge(key); err != nil {
+			return err
+		}
+	}
+	return nil
 }

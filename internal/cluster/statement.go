@@ -7,62 +7,12 @@ import (
 	"github.com/shardway/shardway/internal/layout"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
-	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/partition"
 )
 
 func (d *definition) is(actions ...string) bool { return slices.Contains(actions, d.Action) }
 
 func (d *definition) about(objects ...string) bool { return slices.Contains(objects, d.Object) }
-
-// at reports whether the given words follow each other from a token on.
-func (d *definition) at(token int32, words ...string) bool {
-	for i, word := range words {
-		if !d.text.Is(token+int32(i), word) {
-			return false
-		}
-	}
-	return true
-}
-
-// has reports whether the given words follow each other anywhere in the statement.
-func (d *definition) has(words ...string) bool { return d.index(d.text.All(), words...) >= 0 }
-
-func (d *definition) index(span query.Span, words ...string) int32 {
-	for i := span.From; i < span.To; i++ {
-		if d.at(i, words...) {
-			return i
-		}
-	}
-	return -1
-}
-
-// skip returns the position after a token or, for an opening bracket, after its partner.
-func (d *definition) skip(token int32) int32 {
-	for depth := 0; ; {
-		if d.text.Is(token, "(") || d.text.Is(token, "[") {
-			depth++
-		} else if d.text.Is(token, ")") || d.text.Is(token, "]") {
-			depth--
-		}
-		if token++; depth <= 0 || token >= d.text.All().To {
-			return token
-		}
-	}
-}
-
-// clauses returns the clauses of ALTER TABLE, without their commas.
-func (d *definition) clauses() (all []query.Span) {
-	end := d.text.All().To
-	for from := d.item(0).To; from < end; {
-		to := from
-		for to < end && !d.text.Is(to, ",") {
-			to = d.skip(to)
-		}
-		all, from = append(all, query.Span{From: from, To: to}), to+1
-	}
-	return all
-}
 
 func (d *definition) altersTable() bool {
 	return d.is("ALTER") && d.Object == "TABLE" && len(d.Tables) > 0
@@ -364,24 +314,4 @@ func (d *definition) recomputed() (columns []string) {
 		}
 	}
 	return columns
-}
-
-// vetColumns refuses new columns whose values each shard would make up for itself. old is the
-// table before ALTER TABLE, and next after it.
-func (d *definition) vetColumns(old, next *schema.Table, hasRows func(*schema.Table) (bool, error)) error {
-	for _, c := range next.Columns {
-		kept := old.Column(c.Folded) != nil
-		for _, change := range d.Columns {
-			kept = change.NewName == c.Folded || kept && (change.Name != c.Folded || !change.Drop)
-		}
-		if kept || c.Sequence == nil && (!c.Varies || c.Default == "" || !next.Replicated()) {
-			continue
-		}
-		if has, err := hasRows(next); !has || err != nil {
-			return err
-		}
-		return sqlerr.Refuse("Add the column without that default, fill it with UPDATE, and then set the default.",
-			"table %q has rows, to which each shard would give its own values of column %q", next.Label, c.Name)
-	}
-	return nil
 }

@@ -123,3 +123,14 @@ func (s store) secret(c shard.Conn) (string, error) {
 func (s store) set(c shard.Conn, assignments string, args ...any) error {
 	return shard.Exec(c, "UPDATE "+s.Table("layout")+" SET "+fmt.Sprintf(assignments, args...))
 }
+
+// create makes a table, which another process may be making too.
+func (s store) create(c shard.Conn, table, columns string) error {
+	err := shard.Install(c, "CREATE TABLE IF NOT EXISTS "+table+" ("+columns+")")
+	if shard.IsServerError(err) {
+		if exists, _ := s.Exists(c, table); exists {
+			return nil
+		}
+	}
+	return err
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/shardway/shardway/internal/layout"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/partition"
 )
 
 const (
@@ -113,4 +114,23 @@ func (c *Cluster) settleForSweep(ctx context.Context) error {
 		return cmp.Or(err, errOutdated)
 	}
 	return c.Settle(ctx)
+}
+
+// Sweep deletes all directory entries that no row needs.
+func (c *Cluster) Sweep(ctx context.Context) error {
+	for _, t := range c.current.Load().catalog.Sorted() {
+		if !t.Sharded() || t.Placement.Strategy == partition.KeyAffinity && exists(t.Placement.Parent) { // swept with its parent
+			continue
+		}
+		err := c.sweep(ctx, t.Name)
+		for errors.Is(err, errChanging) {
+			if err = pause(ctx, 100*time.Millisecond); err == nil {
+				err = c.sweep(ctx, t.Name)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

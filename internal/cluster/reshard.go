@@ -66,3 +66,22 @@ func (c *Cluster) HasLayout(conn shard.Conn) (bool, error) {
 func (c *Cluster) Retire(former shard.Conn) error {
 	return shard.Exec(former, "DELETE FROM "+c.store.Table("layout"))
 }
+
+// IsShard reports whether a database is, or was, a shard of any cluster.
+func (c *Cluster) IsShard(conn shard.Conn) (bool, error) {
+	id, err := c.store.identity(conn)
+	return id != nil, err
+}
+
+// Enlist makes a database the named shard of this cluster, without partitions. It may run twice.
+func (c *Cluster) Enlist(conn shard.Conn, name string) error {
+	first := &identity{cluster: c.id, name: c.Pools[0].Name}
+	id, err := c.store.claim(conn, identity{format, c.id, name, first.name})
+	if err == nil {
+		err = id.check(name, first)
+	}
+	if err != nil {
+		return err
+	}
+	return c.options.Commit.Install(conn)
+}

@@ -3,11 +3,13 @@ package cluster
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/shardway/shardway/internal/shard"
 )
+
+// Every process follows the record of a move, and says in its report how far it has come. The command
+// that makes the move waits for those reports.
 
 // standing is how far a process has followed the move.
 type standing struct {
@@ -16,8 +18,6 @@ type standing struct {
 	// Mark is that of its connections to the source.
 	Mark int64
 }
-
-func commas(names []string) string { return strings.Join(names, ",") }
 
 // heed follows the stored record, whose query has returned rows.
 func (p *peers) heed(rows []shard.Record) error {
