@@ -1,3 +1,5 @@
+// Package advise proposes a placement for an existing database, and warns of a key that would put
+// most rows in one partition. It only reads: the schema, and a sample of each table.
 package advise
 
 import (
@@ -15,7 +17,7 @@ import (
 
 // Advise returns a "tables" section for the database on a connection, with its reasons as comments.
 func (r Reader) Advise(c shard.Conn) (string, error) {
-	if err := shard.Exec(c, r.Dialect.ReadSetup()); err != nil {
+	if err := r.ready(c); err != nil {
 		return "", err
 	}
 	nodes, err := r.survey(c)

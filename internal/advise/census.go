@@ -31,7 +31,7 @@ type TableRows struct {
 
 // Census counts and samples the tables on conns, which are to a catalog's shards, in order.
 func (r Reader) Census(conns []shard.Conn, catalog *schema.Catalog) (*Census, error) {
-	if err := r.ready(conns); err != nil {
+	if err := r.ready(conns...); err != nil {
 		return nil, err
 	}
 	census := &Census{Shards: catalog.Shards, Partitions: map[partition.ID]float64{}}

@@ -78,7 +78,7 @@ func (c *chooser) adopt() {
 		}
 	}
 	slices.SortStableFunc(ties, func(a, b *tie) int {
-		return cmp.Or(cmp.Compare(b.score(), a.score()), cmp.Compare(b.child.rows, a.child.rows), cmp.Compare(b.parent.rows, a.parent.rows))
+		return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.child.rows, a.child.rows), cmp.Compare(b.parent.rows, a.parent.rows))
 	})
 	for _, t := range ties {
 		if t.child.parent == nil && t.parent.top() != t.child {

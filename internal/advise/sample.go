@@ -1,5 +1,3 @@
-// Package advise proposes a placement for an existing database, and warns of a key that would put
-// most rows in one partition. It only reads: the schema, and a sample of each table.
 package advise
 
 import (
@@ -44,7 +42,7 @@ type sample struct {
 	whole   bool          // long keys stay as they are
 }
 
-func (r Reader) ready(conns []shard.Conn) error {
+func (r Reader) ready(conns ...shard.Conn) error {
 	for _, c := range conns {
 		if err := shard.Exec(c, r.Dialect.ReadSetup()); err != nil {
 			return err

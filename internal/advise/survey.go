@@ -48,6 +48,7 @@ type tie struct {
 	refers        []*schema.Column
 	declared      bool
 	cascades      bool
+	score         int // as rate gives it
 	// padded says that one of its columns is nearly constant. barred says that it is not to be used.
 	padded, barred bool
 }
@@ -70,13 +71,12 @@ func (r Reader) survey(c shard.Conn) ([]*node, error) {
 	}
 	link(nodes)
 	suspects := map[string]bool{}
-	samples := func(n *node) (*sample, error) { return r.sample([]shard.Conn{c}, n.Table, n.candidates()) }
 	var few []*node // too few rows to judge by, so they learn from the others
 	for _, n := range nodes {
 		if n.unlisted != "" {
 			continue
 		}
-		s, err := samples(n)
+		s, err := r.sample([]shard.Conn{c}, n.Table, n.candidates())
 		if err != nil {
 			return nil, err
 		}
@@ -108,8 +108,7 @@ func whyUnlisted(t *schema.Table, naming *layout.Layout) string {
 	return ""
 }
 
-// commonLeader returns the column that leads all composite primary keys, if there are several and it
-// names no table's rows.
+// commonLeader returns the column that leads all composite primary keys, if there are several.
 func commonLeader(nodes []*node) (leader string) {
 	count := 0
 	for _, n := range nodes {

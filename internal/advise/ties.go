@@ -23,7 +23,7 @@ func link(nodes []*node) {
 	for _, child := range nodes {
 		for _, fk := range child.ForeignKeys {
 			if parent := byTable[fk.Parent]; parent != nil {
-				child.tie(&tie{key: key{columns: fk.Columns}, parent: parent, refers: fk.Refers, declared: true, cascades: fk.OnDelete == "CASCADE"})
+				child.tie(&tie{key: key{columns: fk.Columns}, parent: parent, refers: fk.Refers, declared: true, cascades: fk.OnDelete == schema.Cascade})
 			}
 		}
 		for _, c := range child.Columns {
@@ -34,7 +34,7 @@ func link(nodes []*node) {
 				child.guess(parent, c)
 			}
 		}
-		slices.SortStableFunc(child.ties, func(a, b *tie) int { return cmp.Compare(b.score(), a.score()) })
+		slices.SortStableFunc(child.ties, func(a, b *tie) int { return cmp.Compare(b.score, a.score) })
 	}
 }
 
@@ -74,6 +74,7 @@ func (n *node) tie(t *tie) {
 		return !k.Inexact && len(k.Columns) == len(t.refers) && all(t.refers, func(c *schema.Column) bool { return slices.Contains(k.Columns, c) })
 	})
 	if t.child = n; alike && unique && t.parent != n {
+		t.score = t.rate()
 		n.ties, t.parent.users = append(n.ties, t), append(t.parent.users, t)
 	}
 }
@@ -93,8 +94,8 @@ func (t *tie) leads() bool {
 	return len(pk) >= len(t.columns) && all(t.columns, func(c *schema.Column) bool { return slices.Contains(pk[:len(t.columns)], c) })
 }
 
-// score is the higher, the more likely the child's rows are read and written with the parent's.
-func (t *tie) score() (score int) {
+// rate returns a score that is the higher, the more likely the child's rows are read and written with the parent's.
+func (t *tie) rate() (score int) {
 	for _, sign := range []struct {
 		holds  bool
 		weight int

@@ -19,7 +19,7 @@ const fewestToWarn = 10
 // Warnings returns a line for each listed table whose key is constant, or nearly so. conns are to the
 // databases that together hold the rows: the source, or the shards. placed is the shards' catalog.
 func (r Reader) Warnings(conns []shard.Conn, file *config.Config, placed *schema.Catalog) (warnings []string, err error) {
-	if err := r.ready(conns); err != nil {
+	if err := r.ready(conns...); err != nil {
 		return nil, err
 	}
 	catalog, err := r.Store.ReadCatalog(conns[0])

@@ -1,7 +1,11 @@
 // Package config reads and checks the configuration file.
+//
+// It connects to nothing, so it finds only what is wrong with the file itself. A Config does not
+// change after Load, so goroutines may share it.
 package config
 
 import (
+	"slices"
 	"time"
 
 	"github.com/shardway/shardway/partition"
@@ -52,4 +56,11 @@ type Table struct {
 type TLS struct {
 	Cert, Key string
 	Required  bool
+}
+
+// DuplicateRows reports whether the file allows identical rows in the table of a label.
+func (c *Config) DuplicateRows(label string) bool {
+	return slices.ContainsFunc(c.Tables, func(t Table) bool {
+		return t.DuplicateRows && (t.Name == label || c.Dialect == "postgres" && t.Name == "public."+label)
+	})
 }

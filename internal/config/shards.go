@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -87,4 +88,13 @@ func (l *loader) checkURL(what, address string, line int) string {
 		return host + " " + cmp.Or(u.Query().Get("port"), u.Port(), defaultPorts[dialect]) + " " + u.Path
 	}
 	return ""
+}
+
+// CheckURL checks a database's URL that was not given in a file, and returns its dialect. what names it in the error.
+func CheckURL(what, address string) (dialect string, err error) {
+	l := &loader{Config: new(Config)}
+	if l.checkURL(what, address, 0); l.err != nil {
+		return "", errors.Unwrap(l.err)
+	}
+	return l.Dialect, nil
 }

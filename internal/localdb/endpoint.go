@@ -29,9 +29,13 @@ func (e Endpoint) Open() (*sql.DB, error) {
 	if e.Dialect == "postgres" {
 		return sql.Open("pgx", e.URL())
 	}
+	return e.openMySQL(false)
+}
+
+func (e Endpoint) openMySQL(multiStatements bool) (*sql.DB, error) {
 	config := mysql.NewConfig()
 	config.Addr, config.User, config.Passwd, config.DBName = e.Host, e.User, e.Password, e.Database
-	config.Logger = &mysql.NopLogger{}
+	config.MultiStatements, config.Logger = multiStatements, &mysql.NopLogger{}
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, err

@@ -146,9 +146,15 @@ func (h *home) run(ctx context.Context, command ...string) error {
 	return nil
 }
 
+// log returns what the last program has printed.
+func (h *home) log() []byte {
+	log, _ := os.ReadFile(filepath.Join(h.dir, "log")) // there is none after remove
+	return log
+}
+
 // failure returns an error with the last of what a program printed.
 func (h *home) failure(program string, cause error) error {
-	log, _ := os.ReadFile(filepath.Join(h.dir, "log"))
+	log := h.log()
 	if cause == nil {
 		cause = errors.New("it ended early")
 	}

@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
-
-	"github.com/go-sql-driver/mysql"
 )
 
 var mySQL = engine{account: "mysql", quit: syscall.SIGKILL, create: createMySQL, command: mySQLCommand, open: openMySQL}
@@ -55,12 +53,5 @@ func innoDBCommand(s *Server, server string) []string {
 }
 
 func openMySQL(s *Server, database string) (*sql.DB, error) {
-	config := mysql.NewConfig()
-	config.Addr, config.User, config.Passwd, config.DBName = s.Host, s.User, s.Password, database
-	config.MultiStatements, config.Logger = true, &mysql.NopLogger{}
-	connector, err := mysql.NewConnector(config)
-	if err != nil {
-		return nil, err
-	}
-	return sql.OpenDB(connector), nil
+	return s.As(s.User, s.Password, database).openMySQL(true)
 }

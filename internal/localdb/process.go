@@ -70,3 +70,17 @@ func status(pid int) (state string, parent int) {
 	_, _ = fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &parent)
 	return state, parent
 }
+
+// signalAll sends a signal to the process, and then to its children.
+func (p *process) signalAll(signal syscall.Signal) {
+	if p.Signal(signal) == nil {
+		for _, child := range children(p.Pid) {
+			_ = syscall.Kill(child, signal)
+		}
+	}
+}
+
+func (p *process) pause() (resume func()) {
+	p.signalAll(syscall.SIGSTOP)
+	return func() { p.signalAll(syscall.SIGCONT) }
+}

@@ -51,3 +51,9 @@ func (p *Proxy) Close() {
 	p.process.stop(syscall.SIGKILL)
 	p.home.remove()
 }
+
+// Pause makes the program hang until the result is called.
+func (p *Proxy) Pause() (resume func()) { return p.process.pause() }
+
+// Log returns all that the program has printed.
+func (p *Proxy) Log() string { return string(p.home.log()) }

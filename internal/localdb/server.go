@@ -169,6 +169,10 @@ func (s *Server) Kill() {
 	}
 }
 
+// Pause makes a running server hang, with its connections open, until the result is called. That
+// must come before Close.
+func (s *Server) Pause() (resume func()) { return s.process.pause() }
+
 // Restart kills the server if it is up, and starts it again on the same port and data.
 func (s *Server) Restart(ctx context.Context) error {
 	s.Kill()
