@@ -94,14 +94,14 @@ func check(t testing.TB, err error) {
 
 func newRig(t *testing.T, dialect string) *rig {
 	r := &rig{mysql: dialect == "mysql", codec: pgwire.Codec{}, limit: 1 << 30, memos: map[string]*shape{}}
-	connect, read := pgwire.NewConnector, pgcatalog.NewReader(r.codec).Read
+	connect, read := pgwire.NewConnector, new(pgcatalog.Reader).Read
 	var commit txn.Dialect = pgcommit.Dialect{}
 	var merge exec.Dialect = pgmerge.Dialect{}
 	var keys value.Keys = pgkeys.Keys{}
 	if r.mysql {
 		keys = mykeys.Keys{}
 		r.codec, connect, commit, merge = mywire.Codec{}, mywire.NewConnector, mycommit.Dialect{}, mymerge.Dialect{}
-		read = mycatalog.NewReader(r.codec).Read
+		read = new(mycatalog.Reader).Read
 	}
 	var pools []*shard.Pool
 	var names []string
