@@ -90,7 +90,7 @@ func (r Reader) read(s *sample, c shard.Conn, t *schema.Table, rows int64) (err 
 	}
 	keys := make([]string, len(s.columns))
 	for i, c := range s.columns {
-		keys[i] = strings.ReplaceAll(string(r.Keys.ColumnSQL(c.Type)), value.Hole, "("+c.SQL+")")
+		keys[i] = r.Keys.ColumnSQL(c.Type).Fill("(" + c.SQL + ")")
 	}
 	items := strings.Join(keys, ", ")
 	queries := []string{"SELECT " + items + " FROM " + t.SQL}

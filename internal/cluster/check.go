@@ -140,7 +140,7 @@ func (ch *checker) checkCopies(now directory.Shards, t *schema.Table) error {
 	items := make([]string, len(t.Columns))
 	for i, c := range t.Columns {
 		if items[i] = c.SQL; c.Type.Family == value.Instant { // the servers' time zones may differ
-			items[i] = strings.ReplaceAll(string(ch.options.Keys.ColumnSQL(c.Type)), value.Hole, "("+c.SQL+")")
+			items[i] = ch.options.Keys.ColumnSQL(c.Type).Fill("(" + c.SQL + ")")
 		}
 	}
 	tallies := make([]tally, len(ch.Pools))

@@ -161,18 +161,16 @@ func (g *grouper) combine(a *aggregate) string {
 	}
 	switch name := a.call.Name; {
 	case a.carry > 0:
-		return "count(DISTINCT " + strings.Join(names, ", ") + ") + " + fill(g.rules.Count, ColumnName(a.carry))
+		return "count(DISTINCT " + strings.Join(names, ", ") + ") + " + g.rules.Count.Fill(ColumnName(a.carry))
 	case a.whole:
 		return name + "(DISTINCT " + strings.Join(names, ", ") + ")"
 	case name == "count":
-		return fill(g.rules.Count, names[0])
+		return g.rules.Count.Fill(names[0])
 	case name == "sum":
-		return fill(g.layout.Types[a.terms[0]].Sum, names[0])
+		return g.layout.Types[a.terms[0]].Sum.Fill(names[0])
 	case name == "avg":
 		return "sum(" + names[0] + ") / NULLIF(sum(" + names[1] + "), 0)"
 	default:
 		return name + "(" + names[0] + ")"
 	}
 }
-
-func fill(t value.Template, sql string) string { return strings.ReplaceAll(string(t), value.Hole, sql) }

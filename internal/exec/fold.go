@@ -30,7 +30,7 @@ func (g *grouper) foldedTerms() []string {
 	terms := ColumnNames(len(g.terms))
 	for _, at := range g.ungrouped {
 		if g.rules.LooseGroups {
-			terms[at] = fill(g.rules.AnyValue, terms[at])
+			terms[at] = g.rules.AnyValue.Fill(terms[at])
 		}
 	}
 	for _, a := range g.aggregates {
@@ -42,7 +42,7 @@ func (g *grouper) foldedTerms() []string {
 			terms[a.carry] = g.combine(a)
 		case a.call.Name == "avg":
 			sum, count := a.terms[0], a.terms[1]
-			terms[sum], terms[count] = fill(g.layout.Types[sum].Sum, terms[sum]), fill(g.rules.Count, terms[count])
+			terms[sum], terms[count] = g.layout.Types[sum].Sum.Fill(terms[sum]), g.rules.Count.Fill(terms[count])
 		default:
 			terms[a.terms[0]] = g.combine(a)
 		}

@@ -204,7 +204,7 @@ func (g *grouper) replaceColumn(e *query.Expr, key int, in clause) error {
 	i := g.place(&g.projection, copied(e))
 	g.ungrouped = append(g.ungrouped, i)
 	if g.rules.LooseGroups {
-		g.edit(e.Span, fill(g.rules.AnyValue, ColumnName(i)))
+		g.edit(e.Span, g.rules.AnyValue.Fill(ColumnName(i)))
 		return nil
 	}
 	if !slices.ContainsFunc(g.keys, func(key ordering) bool { return key.term == i }) {
