@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -59,19 +58,8 @@ var driverClients = []driverClient{
 }
 
 func (b *bench) reportDrivers(ctx context.Context, out io.Writer) error {
-	report := fmt.Sprintf(driverMethod, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, b.rounds, driverRound)
-	for _, d := range b.dialects {
-		rows, err := b.measureDrivers(ctx, d)
-		if err != nil {
-			return fmt.Errorf("%s: %w", d.name, err)
-		}
-		report += fmt.Sprintf("\n## %s\n\n%s", d.product, markdownTable(rows))
-	}
-	if err := os.WriteFile(filepath.Join(b.out, "drivers.md"), []byte(report), 0o666); err != nil {
-		return err
-	}
-	_, err := io.WriteString(out, report)
-	return err
+	method := fmt.Sprintf(driverMethod, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, b.rounds, driverRound)
+	return b.publish(out, "drivers.md", method, func(d *dialect) ([][]string, error) { return b.measureDrivers(ctx, d) })
 }
 
 func (b *bench) measureDrivers(ctx context.Context, d *dialect) ([][]string, error) {

@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -21,7 +20,7 @@ const loadMethod = `# Loading
 
 The loader and the servers share one machine with %d CPUs (%s/%s). shardway loads two shards on two servers, with default
 settings, and the database's own client loads one server. fsync is on. A row has an id, a number, an amount, a date and a
-text, in about 70 bytes. The upserts find half of their rows. Each time is that of the whole command. Figures are
+text, in about 70 bytes. The upserts find half of their rows. Each time is that of the whole command. Figures are rows a second, as
 medians of %d rounds, with the lowest and highest in brackets. Above a million rows, there are as many times fewer
 rounds. After each load, its rows were counted on the servers.
 `
@@ -57,34 +56,10 @@ type loadRig struct {
 	config  string // the text of the file
 }
 
-// parseSizes reads a list of numbers of rows.
-func (o *options) parseSizes(list string) error {
-	o.loadSizes = nil
-	for item := range strings.SplitSeq(list, ",") {
-		n, err := strconv.Atoi(item)
-		if err != nil || n < 2 {
-			return fmt.Errorf("%q is not a number of rows from 2 on", item)
-		}
-		o.loadSizes = append(o.loadSizes, n)
-	}
-	return nil
-}
-
 // reportLoads measures all loads, writes the report to b.out, and prints it.
 func (b *bench) reportLoads(ctx context.Context, out io.Writer) error {
-	report := fmt.Sprintf(loadMethod, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, b.rounds)
-	for _, d := range b.dialects {
-		rows, err := b.measureLoads(ctx, d)
-		if err != nil {
-			return fmt.Errorf("%s: %w", d.name, err)
-		}
-		report += fmt.Sprintf("\n## %s\n\nRows a second.\n\n%s", d.product, markdownTable(rows))
-	}
-	if err := os.WriteFile(filepath.Join(b.out, "load.md"), []byte(report), 0o666); err != nil {
-		return err
-	}
-	_, err := io.WriteString(out, report)
-	return err
+	method := fmt.Sprintf(loadMethod, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, b.rounds)
+	return b.publish(out, "load.md", method, func(d *dialect) ([][]string, error) { return b.measureLoads(ctx, d) })
 }
 
 func (b *bench) measureLoads(ctx context.Context, d *dialect) ([][]string, error) {

@@ -6,10 +6,7 @@
 // ours. The targets take turns in each round, and only figures of one run are compared. A client's
 // error, or an acknowledged write that is missing, fails the run.
 //
-// The default run has the works with a goal. --work chooses others, and --footprint measures how
-// memory and time grow with clients, results, INSERTs and shards. --load measures the loader.
-// --replicate measures replication.
-// --queries measures joins, sorts and groups that span shards. --drivers measures real drivers and frameworks.
+// The default run has the works with a goal. Flags choose other works, or one of the other reports.
 //
 // Run "make bench ARGS=--help" for the flags.
 package main
@@ -68,17 +65,17 @@ func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
 	if err := b.findShardway(ctx); err != nil {
 		return err
 	}
-	if o.loads {
+	switch {
+	case o.loads:
 		return b.reportLoads(ctx, out)
-	}
-	if o.replication {
+	case o.replication:
 		return b.reportReplication(ctx, out)
-	}
-	if o.queries {
+	case o.queries:
 		return b.reportQueries(ctx, out)
-	}
-	if o.drivers != nil {
+	case o.drivers != nil:
 		return b.reportDrivers(ctx, out)
+	case o.features != nil:
+		return b.reportFeatures(ctx, out)
 	}
 	if o.tls() {
 		if b.identity, err = newIdentity(b.scratch); err != nil {
@@ -101,6 +98,22 @@ func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
 	}
 	b.say("Wrote results.md and results.svg in %s\n", o.out)
 	_, err = io.WriteString(out, table)
+	return err
+}
+
+// publish measures a table for each dialect, writes them after the method to a file in b.out, and prints that.
+func (b *bench) publish(out io.Writer, file, report string, measure func(*dialect) ([][]string, error)) error {
+	for _, d := range b.dialects {
+		rows, err := measure(d)
+		if err != nil {
+			return fmt.Errorf("%s: %w", d.name, err)
+		}
+		report += fmt.Sprintf("\n## %s\n\n%s", d.product, markdownTable(rows))
+	}
+	if err := os.WriteFile(filepath.Join(b.out, file), []byte(report), 0o666); err != nil {
+		return err
+	}
+	_, err := io.WriteString(out, report)
 	return err
 }
 

@@ -8,7 +8,9 @@ import (
 	"io"
 	"net"
 	"net/url"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -39,6 +41,8 @@ type options struct {
 	drivers   []driverClient
 	loads     bool
 	loadSizes []int
+	features  *regexp.Regexp
+	books     []int
 	profile   string // a folder
 	replicationOptions
 	shardway string
@@ -67,7 +71,10 @@ func parseOptions(args []string, usage io.Writer) (o options, err error) {
 	flags.BoolVar(&o.footprint, "footprint", false, "measure memory with idle clients and with a large result, large INSERTs, and CPU with many shards")
 	flags.BoolVar(&o.loads, "load", false, "measure only shardway load, beside COPY, LOAD DATA and upserts on one server, and write load.md")
 	o.loadSizes = []int{1_000_000, 10_000_000}
-	flags.Func("load-rows", "a `list` of the numbers of rows to load (default 1000000,10000000)", o.parseSizes)
+	flags.Func("load-rows", "a `list` of the numbers of rows to load (default 1000000,10000000)", sizes(&o.loadSizes, 2))
+	flags.BoolFunc("features", "measure only some 70 kinds of statement, beside one server, and write features.md; --features=REGEXP chooses by name", o.chooseFeatures)
+	o.books = []int{1000, 100_000, 1_000_000}
+	flags.Func("books", "with --features, a `list` of the sizes of the tables (default 1000,100000,1000000)", sizes(&o.books, 100))
 	o.addReplicationFlags(flags)
 	flags.BoolVar(&o.queries, "queries", false, "measure only queries that span shards, at --rows and ten times as many, beside one server, postgres_fdw and Spider, and write queries.md")
 	flags.BoolFunc("drivers", "measure only real drivers and frameworks, beside the pass-through proxy, and write drivers.md; --drivers=A,B chooses some", o.chooseDrivers)
@@ -122,6 +129,26 @@ func (o *options) chooseDrivers(list string) (err error) {
 	}
 	o.drivers, err = choose("driver", list, driverClients)
 	return err
+}
+
+func (o *options) chooseFeatures(pattern string) (err error) {
+	o.features, err = regexp.Compile(strings.TrimPrefix(pattern, "true"))
+	return err
+}
+
+// sizes returns a reader of a list of numbers of rows.
+func sizes(into *[]int, least int) func(string) error {
+	return func(list string) error {
+		*into = nil
+		for item := range strings.SplitSeq(list, ",") {
+			n, err := strconv.Atoi(item)
+			if err != nil || n < least {
+				return fmt.Errorf("%q is not a number of rows from %d on", item, least)
+			}
+			*into = append(*into, n)
+		}
+		return nil
+	}
 }
 
 func describeGroups() (lines string) {

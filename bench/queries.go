@@ -2,20 +2,16 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"io"
-	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/shardway/shardway/internal/localdb"
+	"github.com/cespare/xxhash/v2"
 )
 
 const queryMethod = `# Queries that span shards
@@ -91,23 +87,18 @@ var tuning = map[*federation][]string{postgresFDW: {
 
 // reportQueries measures all queries, writes the report to b.out, and prints it.
 func (b *bench) reportQueries(ctx context.Context, out io.Writer) error {
-	report := fmt.Sprintf(queryMethod, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, b.rounds, queryRound)
-	for _, d := range b.dialects {
+	method := fmt.Sprintf(queryMethod, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, b.rounds, queryRound)
+	return b.publish(out, "queries.md", method, func(d *dialect) ([][]string, error) {
 		rows := [][]string{{"Query", "Sales", directName, shardwayName, d.federation.name, "Memory, MB", "Goal"}}
 		for _, sales := range []int{b.rows, 10 * b.rows} {
 			more, err := b.measureQueries(ctx, d, sales)
 			if err != nil {
-				return fmt.Errorf("%s: %w", d.name, err)
+				return nil, err
 			}
 			rows = append(rows, more...)
 		}
-		report += fmt.Sprintf("\n## %s\n\n%s", d.product, markdownTable(rows))
-	}
-	if err := os.WriteFile(filepath.Join(b.out, "queries.md"), []byte(report), 0o666); err != nil {
-		return err
-	}
-	_, err := io.WriteString(out, report)
-	return err
+		return rows, nil
+	})
 }
 
 func (b *bench) measureQueries(ctx context.Context, d *dialect, sales int) (rows [][]string, err error) {
@@ -162,19 +153,10 @@ func (k queryKind) verdict(d *dialect, took []float64) string {
 }
 
 // startForQueries gives r the targets direct, shardway and the federation. The caller closes r.
-func (b *bench) startForQueries(ctx context.Context, d *dialect, r *rig) (err error) {
-	if r.servers, err = localdb.StartMany(ctx, d.name, 3, localdb.Options{}); err != nil {
+func (b *bench) startForQueries(ctx context.Context, d *dialect, r *rig) error {
+	if err := r.startPair(ctx, d); err != nil {
 		return err
 	}
-	password := strings.ToLower(rand.Text())
-	var stores []localdb.Endpoint
-	for _, s := range r.servers {
-		if err := s.CreateUser(ctx, "bench", password, "bench", "federated"); err != nil {
-			return err
-		}
-		stores = append(stores, s.As("bench", password, "bench"))
-	}
-	r.targets = []*target{{name: directName, Endpoint: stores[0], stores: stores[:1]}, {name: shardwayName, Endpoint: stores[0], stores: stores[1:]}}
 	if err := federate(ctx, d, r); err != nil {
 		return err
 	}
@@ -269,17 +251,28 @@ func digestOf(ctx context.Context, db *sql.DB, query string) (uint64, error) {
 	if err != nil {
 		return 0, errors.Join(err, ctx.Err())
 	}
+	return digest(rows, true)
+}
+
+// digest reads and closes some rows, and returns a hash of them.
+func digest(rows *sql.Rows, ordered bool) (sum uint64, err error) {
 	defer func() { _ = rows.Close() }()
 	columns, err := rows.Columns()
-	values, hash := make([]any, len(columns)), fnv.New64a()
+	values, hash := make([]any, len(columns)), xxhash.New()
 	for i := range values {
 		values[i] = new(sql.RawBytes)
 	}
 	for err == nil && rows.Next() {
 		err = rows.Scan(values...)
+		hash.Reset()
 		for _, v := range values {
-			_, _ = hash.Write(append(slices.Clip(*v.(*sql.RawBytes)), 0)) // it cannot fail
+			_, _ = hash.Write(*v.(*sql.RawBytes)) // it cannot fail
+			_, _ = hash.WriteString("\x00")
 		}
+		if ordered {
+			sum *= 31
+		}
+		sum += hash.Sum64()
 	}
-	return hash.Sum64(), errors.Join(err, rows.Err())
+	return sum, errors.Join(err, rows.Err())
 }

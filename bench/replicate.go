@@ -107,35 +107,24 @@ func (b *bench) reportReplication(ctx context.Context, out io.Writer) error {
 	if b.backlogSize < 0 || b.largeSize < 1 || b.refreshSize < 0 {
 		return errors.New("--backlog, --transaction-rows and --refresh-rows must be at least 1")
 	}
-	report := fmt.Sprintf(replicateMethod, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, thousands(float64(b.rows)), b.rounds)
-	for _, d := range b.dialects {
-		section, err := b.measureReplicationOn(ctx, d)
-		if err != nil {
-			return fmt.Errorf("%s: %w", d.name, err)
-		}
-		report += "\n## " + d.product + "\n\n" + section
-	}
-	if err := os.WriteFile(filepath.Join(b.out, "replicate.md"), []byte(report), 0o666); err != nil {
-		return err
-	}
-	_, err := io.WriteString(out, report)
-	return err
+	method := fmt.Sprintf(replicateMethod, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, thousands(float64(b.rows)), b.rounds)
+	return b.publish(out, "replicate.md", method, func(d *dialect) ([][]string, error) { return b.measureReplicationOn(ctx, d) })
 }
 
-func (b *bench) measureReplicationOn(ctx context.Context, d *dialect) (string, error) {
+func (b *bench) measureReplicationOn(ctx context.Context, d *dialect) ([][]string, error) {
 	var o localdb.Options
 	if d.name == "postgres" { // or an enabled subscription would start seconds later
 		o.Arguments = []string{"--wal_retrieve_retry_interval=10ms"}
 	}
 	servers, err := localdb.StartMany(ctx, d.name, 4, o)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer localdb.CloseAll(servers)
 	r := &replicateRig{bench: b, replicateSQL: replicateDialects[d.name], dialect: d}
 	r.backlogSize, r.refreshSize = cmp.Or(b.backlogSize, r.defaultBacklog), cmp.Or(b.refreshSize, r.defaultRefresh)
 	if err := r.setUp(ctx, servers); err != nil {
-		return "", err
+		return nil, err
 	}
 	rows := [][]string{{"Work", "Size", "Beside", "Its rate", shardwayName, "Ratio", "Goal", "Peak memory, MB", "Goal"}}
 	for _, measure := range []func(context.Context) ([]string, error){
@@ -143,12 +132,12 @@ func (b *bench) measureReplicationOn(ctx context.Context, d *dialect) (string, e
 	} {
 		row, err := measure(ctx)
 		if err != nil {
-			return "", err
+			return nil, err
 		}
 		b.say("%s: %q", d.product, row)
 		rows = append(rows, row)
 	}
-	return markdownTable(rows), nil
+	return rows, nil
 }
 
 func (r *replicateRig) setUp(ctx context.Context, servers []*localdb.Server) error {

@@ -109,6 +109,23 @@ func (b *bench) start(ctx context.Context, d *dialect, r *rig) (err error) {
 	return b.startShardway(ctx, d, r.targets[shardway], r.servers[1:3])
 }
 
+// startPair starts three servers, for the targets direct and shardway, but no proxy. The caller closes r.
+func (r *rig) startPair(ctx context.Context, d *dialect) (err error) {
+	if r.servers, err = localdb.StartMany(ctx, d.name, 3, localdb.Options{}); err != nil {
+		return err
+	}
+	password := strings.ToLower(rand.Text())
+	var stores []localdb.Endpoint
+	for _, s := range r.servers {
+		if err := s.CreateUser(ctx, "bench", password, "bench", "federated"); err != nil {
+			return err
+		}
+		stores = append(stores, s.As("bench", password, "bench"))
+	}
+	r.targets = []*target{{name: directName, Endpoint: stores[0], stores: stores[:1]}, {name: shardwayName, Endpoint: stores[0], stores: stores[1:]}}
+	return nil
+}
+
 // startShardway sets nothing that has a default. The target's stores are its shards, on the servers in turn.
 func (b *bench) startShardway(ctx context.Context, d *dialect, t *target, servers []*localdb.Server) (err error) {
 	if t.Host, err = localdb.FreeHost(); err != nil {
@@ -121,7 +138,7 @@ func (b *bench) startShardway(ctx context.Context, d *dialect, t *target, server
 	if b.tls() {
 		config += fmt.Sprintf("tls: {cert: %[1]q, key: %[1]q}\n", b.identity.path)
 	}
-	config += "tables:\n"
+	config += "tables:\n" + libraryPlacement()
 	for _, tab := range tables {
 		config += fmt.Sprintf("  %s: %s\n", tab.name, tab.placement)
 	}
