@@ -30,6 +30,8 @@ type arrangement struct {
 	pieces []*piece
 	// hint is the piece that was last found to be the smallest, if it was small.
 	hint atomic.Pointer[piece]
+	// paged says that the lead's first rows last gave the answer.
+	paged atomic.Bool
 }
 
 // piece is a table, or a query of which each shard can work out a part.

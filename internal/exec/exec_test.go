@@ -23,7 +23,7 @@ func TestExecutor(t *testing.T) {
 			{"cases", testCases}, {"generated", testGenerated}, {"limit", testGatherLimit},
 			{"little", testLittleMoves}, {"joins", testGeneratedJoins}, {"message", testSmallMessages}, {"windows", testManyWindows},
 			{"pruned", testPruned}, {"locking", testLocking}, {"transaction", testTransaction}, {"sink", testFailingSink},
-			{"moment", testOneMoment},
+			{"moment", testOneMoment}, {"pages", testPages},
 		} {
 			t.Run(test.name, func(t *testing.T) { test.run(t, r) })
 		}

@@ -67,6 +67,11 @@ func (g *gathering) answer() error {
 	if err := g.judgeLimit(); err != nil {
 		return err
 	}
+	return g.proceed()
+}
+
+// proceed moves pieces until the statement can be answered, and answers it.
+func (g *gathering) proceed() error {
 	for {
 		a, err := recall(g.found, memoKey("arrangement").bytes(g.states), g.arrange)
 		if err != nil {
@@ -83,7 +88,7 @@ func (g *gathering) answer() error {
 				return err
 			}
 		}
-		if err := g.moveSmallest(a); err != nil {
+		if answered, err := g.moveSmallest(a); answered || err != nil {
 			return err
 		}
 	}
@@ -107,7 +112,7 @@ func (g *gathering) oneShard(a *arrangement) (int, bool) {
 func (g *gathering) finishOn(at int) error {
 	g.shards = []int{at}
 	placed := g.withData(slices.DeleteFunc(g.loads, func(l *load) bool {
-		return l.query == nil && slices.Equal(g.homes[l.anchor.index], g.shards) && l.keys.sums == nil
+		return l.query == nil && !l.page && slices.Equal(g.homes[l.anchor.index], g.shards) && l.keys.sums == nil
 	}))
 	return g.finish(g.header, func(b *rewrite.Builder) {
 		b.Under(placed, func(b *rewrite.Builder) { b.Copy(g.text.All()) })

@@ -25,6 +25,8 @@ type load struct {
 	refusal error
 	// settled says that it is a query that moving other pieces first would not narrow.
 	settled bool
+	// page says that it has only the first rows of the lead.
+	page bool
 	// position returns the column that has the values of a table's, or -1.
 	position func(*mention, *schema.Column) int
 	// substitute returns what takes the piece's place, given the data.
@@ -36,35 +38,36 @@ type load struct {
 	keys  *keyRows
 }
 
-// moveSmallest fetches the piece that has the fewest rows.
-func (g *gathering) moveSmallest(a *arrangement) error {
+// moveSmallest fetches the piece that has the fewest rows, unless the lead's first rows give the answer.
+func (g *gathering) moveSmallest(a *arrangement) (answered bool, err error) {
 	if hint := a.hint.Load(); hint != nil {
 		loads, err := g.prepare(a, []*piece{hint})
 		if err != nil {
-			return err
+			return false, err
 		}
 		if l := loads[0]; l.refusal == nil {
 			if err := g.move(l, fewRows); !errors.Is(err, errTooMany) {
-				return err
+				return false, err
 			}
 		}
+		a.hint.Store(nil)
 	}
 	loads, err := g.prepare(a, a.pieces)
 	if err != nil {
-		return err
+		return false, err
 	}
-	if loads, err = movable(loads); err != nil {
-		return err
+	if answered, err = g.answerFromPages(a, loads); errors.Is(err, errShort) {
+		if loads, err = movable(loads); err == nil {
+			err = g.race(loads)
+		}
 	}
-	if err := g.race(loads); err != nil {
-		return err
+	if answered || err != nil {
+		return answered, err
 	}
 	if last := g.loads[len(g.loads)-1]; last.keys.rows <= fewRows {
 		a.hint.Store(last.piece)
-	} else {
-		a.hint.Store(nil)
 	}
-	return nil
+	return false, nil
 }
 
 // movable returns the loads that data can stand in for. If there is none, it says why.

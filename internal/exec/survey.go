@@ -21,6 +21,8 @@ type survey struct {
 	origins map[*query.Expr]origin
 	// repeats is as findRepeats gives them. What they replace is not surveyed.
 	repeats []rewrite.Edit
+	// lead is nil if the statement has none.
+	lead *lead
 	// found keeps what is worked out for these mentions.
 	found *Memo
 }
@@ -115,8 +117,12 @@ func (r *run) newSurvey(repeats []rewrite.Edit) (*survey, error) {
 		}
 		s.findLookups()
 	}
+	if err := s.describeMentions(); err != nil {
+		return nil, err
+	}
 	found := s.survey
-	return &found, s.describeMentions()
+	found.lead = s.findLead()
+	return &found, nil
 }
 
 // visit notes the places in q, whose names can refer to outer.

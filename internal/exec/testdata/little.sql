@@ -20,7 +20,15 @@ WITH few AS (SELECT n FROM bulk WHERE id < 5) SELECT b.filler, c.id FROM few f L
 SELECT s.name, b.id FROM staff s LEFT JOIN bulk b ON b.filler = s.name
 SELECT a.id, b.id, count(*) OVER () FROM bulk a, bulk b WHERE (a.n = b.id AND a.id = 3 AND b.n > 0) OR (b.id = a.n AND a.id = 9)
 
--- So do the values of expressions, and of sources that every shard can work out.
+-- A LIMIT needs only the first rows of the table that decides the order.
+SELECT a.id, b.filler FROM bulk a JOIN bulk b ON b.n = a.id ORDER BY a.id DESC LIMIT 3 OFFSET 1
+SELECT a.id, a.n, b.id AS other FROM bulk a LEFT JOIN bulk b ON b.id = a.n ORDER BY id, other LIMIT 10
+SELECT DISTINCT a.n, a.id FROM bulk a JOIN bulk b ON b.n = a.id WHERE b.id % 5 = 0 ORDER BY 1 DESC, 2 LIMIT 5
+SELECT a.id, count(b.id) FROM bulk a LEFT JOIN bulk b ON b.n = a.id GROUP BY a.id ORDER BY a.id LIMIT 10
+SELECT a.id, (SELECT max(filler) FROM bulk b WHERE b.n = a.id) FROM bulk a ORDER BY a.id LIMIT 5
+SELECT a.filler, b.filler FROM bulk a LEFT JOIN bulk b ON b.id = a.n LIMIT 2
+
+-- Keys also come from the values of expressions, and of sources that every shard can work out.
 SELECT s.id, b.filler FROM staff s LEFT JOIN bulk b ON b.n = s.boss * 2 + 1
 SELECT s.id, b.filler FROM staff s LEFT JOIN bulk b ON b.n + 1 = s.pay
 SELECT b.filler, count(*) OVER () FROM bulk b WHERE b.n = (SELECT boss FROM staff WHERE id = 8)
