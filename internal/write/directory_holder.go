@@ -62,10 +62,7 @@ func (w *Writer) findVacant(t *schema.Table, entries []*entry) (vacant map[*entr
 		if len(foreign) <= fewHolders || t.RowSecurity || k.NullsEqual {
 			continue
 		}
-		if err := w.makeComparable(tuples, false); err != nil {
-			return nil, err
-		}
-		found, err := search{Writer: w, table: t, columns: k.Parts(), entries: w.hold, settles: true}.lock(distinct(tuples), false)
+		found, err := w.findHeld(t, k, tuples)
 		if err != nil {
 			return nil, err
 		}
@@ -77,6 +74,14 @@ func (w *Writer) findVacant(t *schema.Table, entries []*entry) (vacant map[*entr
 		}
 	}
 	return vacant, nil
+}
+
+// findHeld locks the rows that have some values of a unique key, and returns the keys of those values.
+func (w *Writer) findHeld(t *schema.Table, k *schema.Key, tuples []tuple) (map[string]bool, error) {
+	if err := w.makeComparable(tuples, false); err != nil {
+		return nil, err
+	}
+	return search{Writer: w, table: t, columns: k.Parts(), entries: w.hold, settles: true}.lock(distinct(tuples), false)
 }
 
 // isRoundable reports whether makeComparable spells a cell exactly as its column would hold it.

@@ -66,6 +66,9 @@ func (in *insertion) sendClaimed(sink shard.Sink) (shard.Result, error) {
 			if err := refuseAssumed(in.table); err != nil {
 				return shard.Result{}, err
 			}
+			if result, done, err := in.resolveTogether(entries, owners, sink); done || err != nil {
+				return result, err
+			}
 			return in.sendOneByOne(sink)
 		}
 		return in.send(in.rows, sink) // rows with equal keys are together, and the shard resolves them
