@@ -76,6 +76,7 @@ type Table struct {
 	Identity            *Column // the column that Placement or the directory takes for its id
 	Triggers            bool    // it has triggers or rules of the application's
 	Deferred            bool    // one of its own constraints is deferrable
+	Checked             bool    // it may have a CHECK of several columns
 	RowSecurity         bool
 	Stamps              Stamps
 	// Terms is those of its computed keys that have directory entries.

@@ -1,7 +1,6 @@
 package write
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/shardway/shardway/internal/schema"
@@ -15,7 +14,8 @@ import (
 // maxRequest is about the most bytes of rows that one INSERT of a move carries.
 const maxRequest = 1 << 20
 
-var errNoRow = errors.New("no row to move")
+// movedRows is about how many rows and descendants move together, and so are in memory.
+const movedRows = 200_000
 
 // tie is how the rows of a table that must stay with their parent refer to it.
 type tie struct {
@@ -100,23 +100,13 @@ type batch struct {
 	legs  []leg
 }
 
-// relocate moves the rows of t that a condition finds, and gives them the values of overrides. No
-// cascade fires, because descendants are taken away first.
-func (w *Writer) relocate(t *schema.Table, from, to partition.ID, overrides []cell, where func(*rewrite.Builder)) error {
-	m := move{Writer: w, at: w.shardOf(from)}
-	m.physical = m.at != w.shardOf(to) || len(overrides) > 0 || hasPartitionColumn(t, nil)
-	if err := m.take(t, travellers{where: where, legs: []leg{{from, to}}}, nil); err != nil {
-		return err
+// nextSize returns how many rows may move next, at most, now that n have moved with their descendants.
+func (m *move) nextSize(n, most int) int {
+	rows := 1
+	for _, b := range m.taken {
+		rows += len(b.rows)
 	}
-	if len(m.taken) == 0 {
-		return errNoRow
-	}
-	for _, cells := range m.taken[len(m.taken)-1].rows {
-		for _, c := range overrides {
-			*cellOf(cells, c.column) = c
-		}
-	}
-	return m.putAll()
+	return min(max(n*movedRows/rows, 1), most)
 }
 
 func hasPartitionColumn(t *schema.Table, above []*schema.Table) bool {

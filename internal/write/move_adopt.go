@@ -7,12 +7,8 @@ import (
 	"github.com/shardway/shardway/rewrite"
 )
 
-// An adoption starts with firstAdopters parents, and then takes as many at a time as have about
-// adoptedRows descendants, which are in memory together.
-const (
-	firstAdopters = 2048
-	adoptedRows   = 200_000
-)
+// firstAdopters is how many parents an adoption starts with.
+const firstAdopters = 2048
 
 // takeOver makes stale entries, which the transaction has locked, their new rows' own. Children
 // that arrived without a parent, or outlived one, come along, so the rows must be written first.
@@ -78,11 +74,7 @@ func (w *Writer) adopt(child *schema.Table, l schema.Locator, parents []*entry) 
 		if err := m.putAll(); err != nil {
 			return err
 		}
-		rows := 1
-		for _, b := range m.taken {
-			rows += len(b.rows)
-		}
-		tuples, size = tuples[len(some):], min(max(len(some)*adoptedRows/rows, 1), most)
+		tuples, size = tuples[len(some):], m.nextSize(len(some), most)
 	}
 	return nil
 }

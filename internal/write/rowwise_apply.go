@@ -45,21 +45,27 @@ func (r *rowwise) appendRow(b *rewrite.Builder, cells []cell) {
 
 // build appends the statement for the rows with the given cells, with frozen values in it.
 func (r *rowwise) build(b *rewrite.Builder, rows [][]cell, frozen []cell) {
-	r.buildWhere(b, frozen, func() {
-		switch key := r.soleKey(); {
-		case len(rows) == 0:
-			b.SQL("1 = 0")
-		case key != nil && len(rows) > 1:
-			for i, cells := range rows {
-				cellOf(cells, key).appendTo(b.SQL(pickWord(i, key.SQL+" IN (", ", ")))
-			}
-			b.SQL(")")
-		default:
-			for i, cells := range rows {
-				r.appendRow(b.SQL(pickWord(i, "", " OR ")), cells)
-			}
+	r.buildWhere(b, frozen, func() { r.appendRows(b, rows) })
+}
+
+// appendRows appends a condition that finds the rows with the given cells.
+func (r *rowwise) appendRows(b *rewrite.Builder, rows [][]cell) {
+	switch key := r.soleKey(); {
+	case len(rows) == 0:
+		b.SQL("1 = 0")
+	case len(rows) == 1:
+		r.appendRow(b, rows[0])
+	case key != nil:
+		for i, cells := range rows {
+			cellOf(cells, key).appendTo(b.SQL(pickWord(i, key.SQL+" IN (", ", ")))
 		}
-	})
+		b.SQL(")")
+	default:
+		for i, cells := range rows {
+			r.appendRow(b.SQL(pickWord(i, "(", " OR ")), cells)
+		}
+		b.SQL(")")
+	}
 }
 
 // soleKey returns the one column that finds a row, or nil.

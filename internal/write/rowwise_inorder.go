@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/rewrite"
 )
 
 // earlierMentions returns the columns in assignment i that MySQL reads as an earlier one left them.
@@ -27,32 +28,42 @@ func (r *rowwise) assignment(column string) int {
 
 // followOrder works out, for one row, the watched assignments that read earlier ones.
 func (r *rowwise) followOrder(f *found) error {
-	edits := r.stmt().Edits
-	defer func() { r.stmt().Edits = edits }()
 	for i, a := range r.watched {
-		mentions := r.earlierMentions(r.assignment(a.Column))
-		if len(mentions) == 0 {
+		if len(r.earlierMentions(r.assignment(a.Column))) == 0 {
 			continue
 		}
-		r.stmt().Edits = slices.Clone(edits)
-		for _, e := range mentions {
-			c := cellOf(f.new, r.table.Column(e.Name))
-			r.stmt().Replace(e.Span, r.stored(c.column.Type, c.sql))
-		}
-		c, b := cell{column: f.new[i].column, form: written, expr: a.Value}, r.logical().SQL("SELECT ")
-		c.fill(b, r.Keys.LiteralSQL(c.column.Type))
-		r.appendRow(b.SQL(" AS shardway_value FROM ").Copy(r.From[0].Span).SQL(" WHERE "), f.old)
-		if !b.EndsWith(" LIMIT 1") {
-			b.SQL(r.unlimited())
-		}
-		rows, err := r.readPlanned(b.SQL(" FOR UPDATE").Internal())
+		c, err := r.evaluateOn(f, cell{column: f.new[i].column, form: written, expr: a.Value}, f.new)
 		if err != nil {
 			return err
 		}
-		if len(rows) == 0 || rows[0][0] == nil {
-			return unknownKey(c.column)
-		}
-		f.new[i].sql = string(rows[0][0])
+		f.new[i].sql = c.sql
 	}
 	return nil
+}
+
+// evaluateOn returns a cell's value for one row. If that is an assignment's, earlier has those that it reads.
+func (r *rowwise) evaluateOn(f *found, c cell, earlier []cell) (cell, error) {
+	edits := r.stmt().Edits
+	defer func() { r.stmt().Edits = edits }()
+	if r.stmt().Edits = slices.Clone(edits); c.form == written {
+		for _, e := range r.earlierMentions(r.assignment(c.column.Folded)) {
+			known := cellOf(earlier, r.table.Column(e.Name))
+			held, _ := r.Dialect.Stored(known.column.Type)
+			r.stmt().Substitute(e.Span, func(b *rewrite.Builder) { known.fill(b, held) })
+		}
+	}
+	b := r.logical().SQL("SELECT ")
+	c.fill(b, r.Keys.LiteralSQL(c.column.Type))
+	r.appendRow(b.SQL(" AS shardway_value FROM ").Copy(r.From[0].Span).SQL(" WHERE "), f.old)
+	if !b.EndsWith(" LIMIT 1") {
+		b.SQL(r.unlimited())
+	}
+	rows, err := r.readPlanned(b.SQL(" FOR UPDATE").Internal())
+	if err != nil {
+		return c, err
+	}
+	if len(rows) == 0 || rows[0][0] == nil {
+		return c, unknownKey(c.column)
+	}
+	return literal(c.column, rows[0][0]), nil
 }

@@ -2,17 +2,12 @@ package write
 
 import (
 	"cmp"
-	"errors"
 	"slices"
-	"strconv"
 
-	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
-	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/partition"
-	"github.com/shardway/shardway/rewrite"
 )
 
 const moveRemedy = "Delete the row and insert it again."
@@ -111,67 +106,35 @@ func (r *rowwise) locate(cells []cell) (*entry, bool) {
 	return nil, false
 }
 
-// updateAll changes the rows. Those that stay where they are go together, unless their order matters.
+// updateAll changes the rows. They go together, unless their order matters.
 func (r *rowwise) updateAll(rows []*found) error {
 	inOrder := r.keepsOrder() || refersTo(r.table, r.table) || slices.ContainsFunc(r.table.Keys, func(k *schema.Key) bool { return r.passesValues(k, rows) })
-	var staying []*found
+	swaps := r.swapsPlaces(rows)
+	var staying, leaving []*found
 	for _, f := range rows {
 		err := r.checkChange(f)
 		if err == nil {
 			err = r.clearChildren(f)
 		}
-		if f.from == f.to && !inOrder {
+		switch {
+		case err != nil:
+		case f.from == f.to && inOrder:
+			err = r.apply(r.shardOf(f.from), [][]cell{f.old}, f.new)
+		case f.from == f.to:
 			staying = append(staying, f)
-		} else if err == nil {
-			err = r.update(f)
+		case inOrder || swaps:
+			err = r.moveAll([]*found{f})
+		default:
+			leaving = append(leaving, f)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return r.inBatches(staying, r.applyBatch)
-}
-
-// update changes one row, and moves it if it must.
-func (r *rowwise) update(f *found) error {
-	if f.from == f.to {
-		return r.apply(r.shardOf(f.from), [][]cell{f.old}, f.new)
-	}
-	if r.key == nil || r.returnsPartition() || r.crossesShards(f) && slices.ContainsFunc(r.table.ForeignKeys, func(fk *schema.ForeignKey) bool {
-		return fk.Parent.Sharded() && slices.ContainsFunc(fk.Columns, f.changes)
-	}) {
-		return r.moveThenUpdate(f)
-	}
-	// In place, the shard applies its own rules to the rows that refer to the old key.
-	if err := r.apply(r.shardOf(f.from), [][]cell{f.old}, f.new); err != nil {
+	if err := r.moveAll(leaving); err != nil {
 		return err
 	}
-	return r.move(f, f.after(), nil)
-}
-
-// returnsPartition reports whether RETURNING may show the partition column, which only a move sets.
-func (r *rowwise) returnsPartition() bool {
-	column := r.table.Placement.Column
-	return column != nil && slices.ContainsFunc(r.Returning, func(item query.Item) bool {
-		return item.Expr.Any(func(e *query.Expr) bool {
-			return e.Kind == query.Star || e.Kind == query.Column && (e.Name == column.Folded || r.table.Column(e.Name) == nil)
-		})
-	})
-}
-
-// returnsOld reports whether RETURNING may use PostgreSQL's name for the row as it was.
-func (r *rowwise) returnsOld() bool {
-	for i := r.ReturningSpan.From; i < r.ReturningSpan.To; i++ {
-		if r.stmt().Text.Is(i, "OLD") && r.table.Column("old") == nil {
-			return true
-		}
-	}
-	return false
-}
-
-// crossesShards reports whether a foreign key could not hold while the row stays where it is.
-func (r *rowwise) crossesShards(f *found) bool {
-	return r.shardOf(f.from) != r.shardOf(f.to) || r.table.Placement.Column != nil
+	return r.inBatches(staying, r.applyBatch)
 }
 
 // checkChange refuses what the steps of a change cannot keep right.
@@ -197,93 +160,6 @@ func (r *rowwise) checkChange(f *found) error {
 		}
 	}
 	return nil
-}
-
-func (r *rowwise) move(f *found, cells, overrides []cell) error {
-	err := r.relocate(r.table, f.from, f.to, overrides, func(b *rewrite.Builder) { r.appendRow(b, cells) })
-	if errors.Is(err, errNoRow) {
-		return unknownKey(f.new[0].column)
-	}
-	return err
-}
-
-// moveThenUpdate takes a row to its new parent's shard with only its placement key changed, and
-// runs the statement there.
-func (r *rowwise) moveThenUpdate(f *found) error {
-	t := r.table
-	if t.ReadsOld && !r.untriggered {
-		return sqlerr.Refuse(moveRemedy, "a row of table %q cannot move to its new parent, because a trigger may read its old values", t.Label)
-	}
-	if r.returnsOld() {
-		return sqlerr.Refuse("Read the old values first.", "RETURNING cannot show the old values of a row of table %q that moves to its new parent", t.Label)
-	}
-	var overrides []cell
-	for _, c := range f.new {
-		if slices.Contains(t.Placement.Key, c.column) {
-			overrides = append(overrides, c)
-		}
-	}
-	for _, fk := range t.Referrers {
-		if slices.ContainsFunc(overrides, func(c cell) bool { return f.changes(c.column) && slices.Contains(fk.Refers, c.column) }) {
-			return sqlerr.Refuse(moveRemedy, "a row of table %q cannot change parent, because foreign key %q refers to that column", t.Label, fk.Name)
-		}
-	}
-	edits := slices.Clone(r.stmt().Edits) // those of keepOldKeys hold for this row alone
-	defer func() { r.stmt().Edits = edits }()
-	if err := r.keepOldKeys(f, overrides); err != nil {
-		return err
-	}
-	moved := (&found{old: f.old, new: overrides}).after()
-	if c := cellOf(moved, t.Placement.Column); c != nil {
-		c.sql = strconv.Itoa(int(f.to))
-		if assigned := cellOf(f.new, c.column); assigned != nil {
-			assigned.sql = c.sql
-		}
-	}
-	if err := r.move(f, f.old, append(overrides, r.touched()...)); err != nil {
-		return err
-	}
-	before := r.total
-	if err := r.apply(r.shardOf(f.to), [][]cell{moved}, f.new); err != nil {
-		return err
-	}
-	if r.total.Info.Kind == shard.MatchedInfo && r.total.Info.A > before.Info.A { // MySQL may have seen no change
-		r.total.Rows, r.total.Info.B = before.Rows+1, before.Info.B+1
-	}
-	if r.total.Rows == before.Rows {
-		return unknownKey(overrides[0].column)
-	}
-	return nil
-}
-
-// touched returns the cells that MySQL's ON UPDATE sets.
-func (r *rowwise) touched() (cells []cell) {
-	for _, c := range r.table.Columns {
-		if c.OnUpdate && r.key != nil {
-			cells = append(cells, cell{column: c, form: spelled, sql: "CURRENT_TIMESTAMP(" + strconv.Itoa(max(c.Type.Scale, 0)) + ")"})
-		}
-	}
-	return cells
-}
-
-// keepOldKeys makes the other assignments read the old values of columns that a move has changed.
-func (r *rowwise) keepOldKeys(f *found, overrides []cell) (err error) {
-	for i, a := range r.Set {
-		if cellOf(f.new, r.table.Column(a.Column)) != nil {
-			continue
-		}
-		a.Value.Walk(func(e *query.Expr) bool {
-			assigned := r.Dialect.InOrder && slices.ContainsFunc(r.Set[:i], func(earlier query.Assignment) bool { return earlier.Column == e.Name })
-			switch {
-			case e.Kind == query.Subquery:
-				err = sqlerr.Refuse("Change the parent in an UPDATE of its own.", "an UPDATE that moves a row of table %q cannot have a subquery in SET", r.table.Label)
-			case e.Kind == query.Column && !assigned && cellOf(overrides, r.table.Column(e.Name)) != nil:
-				r.stmt().Replace(e.Span, "("+cellOf(f.old, r.table.Column(e.Name)).sql+")")
-			}
-			return true
-		})
-	}
-	return err
 }
 
 // claimChanged claims the new unique values of rows that are already written.

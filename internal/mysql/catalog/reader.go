@@ -163,7 +163,9 @@ func (b *builder) steps() []step {
 		{selectSQL(is+"parameters WHERE specific_schema = DATABASE() AND ordinal_position > 0", "specific_name", "parameter_name"), b.addParameter},
 	}
 	if b.syntax.MariaDB {
-		steps = append(steps, step{selectSQL(is+"check_constraints WHERE constraint_schema = DATABASE()", "table_name", "check_clause"), b.addPeriod})
+		steps = append(steps, step{selectSQL(is+"check_constraints WHERE constraint_schema = DATABASE()", "table_name", "check_clause"), b.addCheck})
+	} else {
+		steps = append(steps, step{selectSQL(is+"table_constraints WHERE constraint_schema = DATABASE() AND constraint_type = 'CHECK'", "table_name", "NULL"), b.addCheck})
 	}
 	return steps
 }

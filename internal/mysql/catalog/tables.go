@@ -134,13 +134,14 @@ func (b *builder) addKeyPart(row shard.Record) {
 	}
 }
 
-// addPeriod finds MariaDB's keys WITHOUT OVERLAPS. They show only as keys that end with the end and
-// the start of a period, which shows only as a check.
-func (b *builder) addPeriod(row shard.Record) {
+// addCheck takes a check, of which only MariaDB gives the text. Its keys WITHOUT OVERLAPS show only as
+// keys that end with the end and the start of a period, which shows only as a check.
+func (b *builder) addCheck(row shard.Record) {
 	t := b.table(row)
 	if t == nil {
 		return
 	}
+	t.Checked = t.Checked || strings.Count(row.Text(1), "`") != 2
 	for _, k := range t.Keys {
 		if n := len(k.Columns); n > 2 && row.Text(1) == k.Columns[n-1].SQL+" < "+k.Columns[n-2].SQL {
 			k.Columns, k.Inexact = k.Columns[:n-2], true

@@ -42,7 +42,8 @@ const sequencesSQL = `SELECT c.oid, n.nspname, c.relname, s.seqincrement, s.seqm
 	WHERE ` + ours
 
 const tablesSQL = `SELECT c.oid, n.nspname, c.relname, c.relkind, c.relrowsecurity,
-	c.oid IN (SELECT conrelid FROM pg_constraint WHERE condeferrable)
+	c.oid IN (SELECT conrelid FROM pg_constraint WHERE condeferrable),
+	c.oid IN (SELECT conrelid FROM pg_constraint WHERE contype = 'c' AND cardinality(conkey) > 1)
 	FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 	WHERE c.oid >= ` + firstOID + ` AND c.relkind IN ('r', 'p', 'f', 'v', 'm') AND ` + ours
 

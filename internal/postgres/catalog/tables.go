@@ -84,7 +84,7 @@ func (b *builder) addTable(row shard.Record) {
 	name, kind := schema.Name{Schema: row.Text(1), Name: row.Text(2)}, row.Text(3)
 	t := &schema.Table{
 		Name: name, ID: row.Int(0), Label: name.Name, SQL: qualified(name),
-		View: kind == "v" || kind == "m", NonTransactional: kind == "f", RowSecurity: row.Bool(4), Deferred: row.Bool(5),
+		View: kind == "v" || kind == "m", NonTransactional: kind == "f", RowSecurity: row.Bool(4), Deferred: row.Bool(5), Checked: row.Bool(6),
 	}
 	if name.Schema != "public" {
 		t.Label = name.Schema + "." + name.Name

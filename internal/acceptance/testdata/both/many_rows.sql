@@ -1,0 +1,85 @@
+-- Statements that move many rows to other partitions, or that meet many rows in others.
+-- table list: {strategy: round_robin}
+-- table entry: {strategy: key_affinity, parent: list}
+-- table remark: {strategy: key_affinity, parent: entry}
+-- table slot: {strategy: key_affinity, parent: list}
+-- table shop: {strategy: hash, key: [region]}
+-- table shelf: {strategy: key_affinity, parent: shop}
+-- table member: {strategy: round_robin}
+-- table badge: {strategy: key_affinity, parent: member, key: [member_id]}
+-- table digit: {strategy: reference}
+CREATE TABLE digit (n int PRIMARY KEY);
+CREATE TABLE list (id int PRIMARY KEY);
+CREATE TABLE entry (id int PRIMARY KEY, list_id int NOT NULL, code varchar(9) UNIQUE, n int, FOREIGN KEY (list_id) REFERENCES list (id));
+CREATE TABLE remark (id int PRIMARY KEY, entry_id int NOT NULL, FOREIGN KEY (entry_id) REFERENCES entry (id) ON DELETE CASCADE ON UPDATE CASCADE);
+CREATE TABLE slot (id int PRIMARY KEY, list_id int NOT NULL, place int NOT NULL, kind int NOT NULL DEFAULT 0, UNIQUE (list_id, place),
+  CHECK (list_id <> 9 OR kind = 9), FOREIGN KEY (list_id) REFERENCES list (id));
+CREATE TABLE shop (id int PRIMARY KEY, region int, n int);
+CREATE TABLE shelf (id int PRIMARY KEY, shop_id int, FOREIGN KEY (shop_id) REFERENCES shop (id) ON UPDATE CASCADE);
+CREATE TABLE member (id <<serial~int AUTO_INCREMENT>> PRIMARY KEY, email varchar(20) UNIQUE, phone int UNIQUE, n int);
+CREATE TABLE badge (id int PRIMARY KEY, member_id int);
+INSERT INTO digit VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9);
+INSERT INTO list SELECT n FROM digit;
+INSERT INTO entry SELECT 10 * a.n + b.n, a.n, concat('c', a.n, b.n), 0 FROM digit a, digit b WHERE a.n < 3;
+INSERT INTO remark SELECT 10 * id + d.n, id FROM entry, digit d WHERE d.n < 2;
+INSERT INTO slot (id, list_id, place) SELECT 10 * a.n + b.n, a.n, b.n FROM digit a, digit b WHERE a.n < 4 AND b.n < 3;
+INSERT INTO shop SELECT id, id, 0 FROM entry;
+INSERT INTO shelf SELECT id, entry_id FROM remark;
+INSERT INTO member (id, email, phone, n) SELECT 100 + id, concat('m', id), id, 0 FROM entry;
+
+-- case: a row gets a new parent, and values that only fit there
+UPDATE slot SET list_id = 1, place = 7 WHERE id = 20;
+UPDATE slot SET place = place + 10 * list_id, list_id = 0 WHERE list_id IN (1, 3);
+UPDATE slot SET kind = 9, list_id = 9 WHERE id = 21;
+UPDATE slot SET list_id = 3, kind = 2, place = place + kind + list_id WHERE list_id = 0;
+-- fails
+UPDATE slot SET list_id = 9, kind = 9, place = 1 WHERE id = 22;
+SELECT * FROM slot;
+
+-- case: rows move with their children
+UPDATE entry SET list_id = 5, n = n + 1 WHERE id < 25;
+UPDATE entry SET list_id = id % 7 WHERE id > 3;
+UPDATE entry SET list_id = 8, n = list_id WHERE id % 2 = 0;
+UPDATE entry SET list_id = 9, code = concat(code, '!') WHERE id % 2 = 1;
+-- only: postgres
+UPDATE entry SET list_id = id % 3 + 1 RETURNING id, list_id, code;
+-- fails
+UPDATE entry SET list_id = 4, code = CASE id WHEN 17 THEN 'c00' ELSE code END WHERE id > 2;
+-- fails
+UPDATE entry SET list_id = CASE id WHEN 17 THEN 44 ELSE 0 END;
+SELECT e.*, r.id AS remark FROM entry e JOIN remark r ON r.entry_id = e.id;
+
+-- case: rows change in place, and then move
+UPDATE shop SET region = region + 1000, n = region;
+UPDATE shop SET region = 7, id = id + 500 WHERE id > 9;
+-- fails
+UPDATE shop SET region = region + id + 5000, id = CASE id WHEN 520 THEN 3 ELSE id + 1000 END WHERE id > 500;
+UPDATE shop SET region = region + 1;
+SELECT s.*, h.id AS shelf FROM shop s JOIN shelf h ON h.shop_id = s.id;
+
+-- case: a trigger keeps a row from moving
+-- case only: postgres
+CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+CREATE TRIGGER keep BEFORE UPDATE ON shop FOR EACH ROW WHEN (NEW.n = -1) EXECUTE FUNCTION keep();
+-- refused
+UPDATE shop SET region = 99, n = -1 WHERE id < 9;
+
+-- case: an upsert meets rows in other partitions, stale entries and free values
+INSERT INTO badge SELECT id, 100 + id FROM entry;
+DELETE FROM member WHERE phone % 5 = 0;
+INSERT INTO member (id, email, phone, n) SELECT 300 + id, concat('m', 2 * id), 100 + id, 1 FROM entry ORDER BY id
+  <<ON CONFLICT (email) DO UPDATE SET n = member.n + 1, email = excluded.email~ON DUPLICATE KEY UPDATE n = member.n + 1, email = VALUES(email)>>;
+INSERT <<~IGNORE>> INTO member (id, email, phone, n) SELECT 400 + id, concat('m', 3 * id), 2 * id, 2 FROM entry ORDER BY id <<ON CONFLICT DO NOTHING~>>;
+-- only: postgres
+INSERT INTO member (id, email, n) SELECT 500 + id, concat('m', id), 3 FROM entry ORDER BY id
+  ON CONFLICT (email) DO UPDATE SET n = 3 WHERE member.n = 1 RETURNING id, email;
+-- only: postgres
+-- fails
+INSERT INTO member (id, email, phone) SELECT 600 + id, concat('new', id), id FROM entry ON CONFLICT (email) DO NOTHING;
+SELECT * FROM member;
+
+-- case: one row of an upsert frees or takes the value of a later one
+INSERT INTO member (id, email, phone) SELECT 700 + id, concat('m', id + 1), CASE WHEN id = 0 THEN 900 ELSE id END FROM entry WHERE id < 9 ORDER BY id
+  <<ON CONFLICT (email) DO UPDATE SET n = 7~ON DUPLICATE KEY UPDATE phone = VALUES(phone)>>;
+INSERT <<~IGNORE>> INTO member (id, email, n) SELECT 800 + id, concat('m', 55 + id % 9), id FROM entry ORDER BY id <<ON CONFLICT DO NOTHING~>>;
+SELECT * FROM member;
