@@ -2,7 +2,9 @@ package query
 
 import (
 	"bytes"
+	"encoding/hex"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/shardway/shardway/internal/value"
@@ -38,6 +40,21 @@ func (t *Text) Datum(e *Expr, scratch []byte) (value.Datum, []byte) {
 		return value.Datum{Kind: value.Bool, Data: falseData}, scratch
 	}
 	return value.Datum{}, scratch
+}
+
+// ReadConstant returns the value of SQL that is one literal, and else Unknown. isUTF8 says that it is a
+// string of MySQL's in hex, which is in UTF-8 whatever the session's encoding.
+func (s Syntax) ReadConstant(sql string) (d value.Datum, isUTF8 bool) {
+	if introducer, digits, _ := strings.Cut(sql, " x'"); s.MySQL && slices.Contains([]string{"_utf8", "_utf8mb3", "_utf8mb4"}, introducer) {
+		if text, err := hex.DecodeString(strings.TrimSuffix(digits, "'")); err == nil && len(text) > 0 && utf8.Valid(text) {
+			return value.Datum{Kind: value.String, Data: text}, true
+		}
+		return value.Datum{}, false
+	}
+	if t, err := Lex(sql, s); err == nil && t.All().To == 1 && t.Kind(0) != SymbolToken {
+		d, _ = t.Datum(&Expr{Kind: Literal, Span: t.All()}, nil)
+	}
+	return d, false
 }
 
 func (t *Text) numberDatum(token Token, negative bool, scratch []byte) (value.Datum, []byte) {

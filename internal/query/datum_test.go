@@ -56,6 +56,30 @@ func TestDatum(t *testing.T) {
 	}
 }
 
+func TestReadConstant(t *testing.T) {
+	for _, c := range []struct {
+		syntax    query.Syntax
+		sql, data string
+		kind      value.Kind
+		isUTF8    bool
+	}{
+		{postgres, "'it''s'", "it's", value.String, false},
+		{postgres, "NULL", "", value.Null, false},
+		{postgres, "'1'::int", "", value.Unknown, false},
+		{postgres, "now", "", value.Unknown, false},
+		{mariaDB, "17", "17", value.Integer, false},
+		{mariaDB, "_utf8mb4 x'C3A9'", "é", value.String, true},
+		{mariaDB, "_utf8mb4 x'E9'", "", value.Unknown, false},
+		{mariaDB, "_utf8mb4 x'41' COLLATE utf8mb4_bin", "", value.Unknown, false},
+		{mariaDB, "_latin1 x'E9'", "", value.Unknown, false},
+		{mariaDB, "", "", value.Unknown, false},
+	} {
+		if d, isUTF8 := c.syntax.ReadConstant(c.sql); d.Kind != c.kind || string(d.Data) != c.data || isUTF8 != c.isUTF8 {
+			t.Errorf("%s: got kind %d, %q and %t", c.sql, d.Kind, d.Data, isUTF8)
+		}
+	}
+}
+
 // session is a connection in one escaping mode.
 type session struct {
 	syntax   query.Syntax

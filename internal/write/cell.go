@@ -139,14 +139,9 @@ func tooLarge(c *schema.Column) error {
 		WithHint("Raise max_allowed_packet on the shards.")
 }
 
-// askKeys has a shard work out the keys of cells that do not vary.
+// askKeys works out the keys of cells that do not vary, on a shard unless they are plain constants.
 func (w *Writer) askKeys(cells []*cell) error {
-	for _, c := range cells {
-		if isOpaque(c.column) {
-			c.key = value.AppendBytes(nil, c.sql)
-		}
-	}
-	cells = slices.DeleteFunc(slices.Clone(cells), func(c *cell) bool { return isOpaque(c.column) })
+	cells = slices.DeleteFunc(slices.Clone(cells), w.readKey)
 	var unsure []*cell
 	take := func(c *cell, text []byte) error {
 		key, verdict := w.Keys.Parse(nil, c.column.Type, text)
@@ -167,6 +162,40 @@ func (w *Writer) askKeys(cells []*cell) error {
 		return err
 	}
 	return unknownKey(unsure[0].column)
+}
+
+// readKey sets the key of a cell that needs no shard for that, and reports whether it did.
+func (w *Writer) readKey(c *cell) bool {
+	if isOpaque(c.column) {
+		c.key = value.AppendBytes(nil, c.sql)
+		return true
+	}
+	if t := c.column.Type; c.column.Term != nil || t.Bits == 0 && t.Family != value.Text && t.Family != value.UUID {
+		return false
+	}
+	d, mode := w.literalOf(c)
+	if d.Kind == value.Unknown || w.Keys.Erratic(c.column.Type, d, mode) {
+		return false
+	}
+	var verdict value.Verdict
+	c.key, verdict = w.Keys.Stored(nil, c.column.Type, d, mode)
+	return verdict == value.Known || verdict == value.IsNull
+}
+
+// literalOf returns a cell's value if it is one literal, as a shard spells those, and how to read it.
+func (w *Writer) literalOf(c *cell) (value.Datum, value.Mode) {
+	sql, settings := "", w.Tx.Settings()
+	if c.form == spelled {
+		sql = c.sql
+	} else if c.form == written && c.expr.Kind == query.Literal {
+		sql = string(w.stmt().Text.Bytes(c.expr.Span))
+	}
+	mode := settings.Mode
+	d, isUTF8 := settings.Syntax.ReadConstant(sql)
+	if mode.UTF8 = mode.UTF8 || isUTF8; isUTF8 && c.column.Type.Family != value.Text {
+		return value.Datum{}, mode
+	}
+	return d, mode
 }
 
 func unknownKey(c *schema.Column) error {

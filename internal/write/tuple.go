@@ -116,8 +116,11 @@ func (w *Writer) comparesAsStored(c *cell) bool {
 	if c.form != written {
 		return false
 	}
-	d := w.Binder.Datum(c.expr, c.column.Type)
-	return d.Kind != value.Unknown && w.finds(c, d, w.Binder.Mode)
+	d, mode := w.Binder.Datum(c.expr, c.column.Type), w.Binder.Mode
+	if d.Kind == value.Unknown {
+		d, mode = w.literalOf(c)
+	}
+	return d.Kind != value.Unknown && w.finds(c, d, mode)
 }
 
 // finds reports whether "=" with a constant finds what a cell's column would store.
