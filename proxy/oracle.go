@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"math/rand/v2"
 	"slices"
 
 	"github.com/shardway/shardway/internal/lane"
@@ -18,6 +19,9 @@ import (
 // maxQuestions is the most constants that a shard is asked about to narrow one route.
 const maxQuestions = 200
 
+// sampledKeys is how many keys of a long list are looked up first, for each shard.
+const sampledKeys = 8
+
 // Lookup implements router.Oracle.
 func (f *frame) Lookup(dst []partition.ID, l schema.Locator, keys []value.Key) ([]partition.ID, error) {
 	if f.lookups.guessing && len(keys) == 1 {
@@ -28,11 +32,40 @@ func (f *frame) Lookup(dst []partition.ID, l schema.Locator, keys []value.Key) (
 			return nil, err
 		}
 	}
+	if everywhere, err := f.liesEverywhere(l, keys); err != nil {
+		return nil, err
+	} else if everywhere {
+		for i := range l.Table.Placement.Range.Count {
+			dst = append(dst, partition.ID(l.Table.Placement.Range.Start+i))
+		}
+		return dst, nil
+	}
 	err := f.writer.Lookup(f.plan.Catalog, l, keys, func(found write.Found) {
 		dst, f.lookups.found = append(dst, found.Partition), append(f.lookups.found, found)
 		f.noteHome(l, keys[0], found.Partition, found.Exists)
 	})
 	return dst, err
+}
+
+// liesEverywhere reports whether a sample of many keys leads to every shard, so that the others could not
+// narrow the route. A partition column needs them all.
+func (f *frame) liesEverywhere(l schema.Locator, keys []value.Key) (bool, error) {
+	catalog := f.plan.Catalog
+	size := sampledKeys * len(catalog.Shards)
+	if len(keys) < 4*size {
+		return false, nil
+	}
+	for _, t := range f.plan.Tables {
+		if t != nil && t.Placement != nil && t.Placement.Column != nil {
+			return false, nil
+		}
+	}
+	sample, reached := make([]value.Key, size), map[int]bool{}
+	for i := range sample {
+		sample[i] = keys[rand.IntN(len(keys))]
+	}
+	err := f.writer.Lookup(catalog, l, sample, func(found write.Found) { reached[catalog.Shard(found.Partition)] = true })
+	return len(reached) == len(catalog.Shards), err
 }
 
 // PeekKey implements write.Host.
