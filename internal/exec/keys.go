@@ -31,6 +31,9 @@ func (g *gathering) newKeyRows(l *load) *keyRows {
 				k.positions = append(k.positions, l.positions(link)...)
 			}
 		}
+		if d := follower.descent; d != nil && slices.Contains(l.mentions, d.seed) && l.position(d.seed, d.start) >= 0 {
+			k.positions = append(k.positions, l.position(d.seed, d.start))
+		}
 	}
 	slices.Sort(k.positions)
 	k.positions = slices.Compact(k.positions)
@@ -52,7 +55,7 @@ func (l *load) positions(link *link) (positions []int) {
 func (k *keyRows) add(shardIndex int, row [][]byte) {
 	k.rows++
 	k.sums.add(shardIndex, row)
-	if last := len(k.shards) - 1; last < 0 || k.shards[last] != shardIndex {
+	if !slices.Contains(k.shards, shardIndex) {
 		k.shards = append(k.shards, shardIndex)
 	}
 	k.ends = Grow(k.ends, len(k.positions))

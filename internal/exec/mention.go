@@ -21,10 +21,11 @@ type mention struct {
 	table  *schema.Table
 	// query is the one that has it in its FROM.
 	query *query.Query
-	// filters, links and comparisons are what a row must meet to matter.
+	// filters, links, comparisons and descent are what a row must meet to matter.
 	filters     []Writer
 	links       []*link
 	comparisons []comparison
+	descent     *descent
 
 	// The rest is for when data takes the table's place.
 

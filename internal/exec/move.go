@@ -56,6 +56,9 @@ func (g *gathering) moveSmallest(a *arrangement) (answered bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	if err := g.descend(loads); !errors.Is(err, errTooMany) {
+		return false, err
+	}
 	if answered, err = g.answerFromPages(a, loads); errors.Is(err, errShort) {
 		if loads, err = movable(loads); err == nil {
 			err = g.race(loads)
@@ -105,7 +108,8 @@ func (g *gathering) prepare(a *arrangement, pieces []*piece) (loads []*load, err
 	return loads, nil
 }
 
-func (g *gathering) prepareTable(l *load) (err error) {
+// prepareTable has the shards send the rows of a table that can matter, and that meet more conditions.
+func (g *gathering) prepareTable(l *load, more ...Writer) (err error) {
 	m := l.anchor
 	if m.refused != "" {
 		l.refusal = sqlerr.Refuse(oneShard, "%s cannot be used when the rows of table %q come from several shards", m.refused, m.table.Label)
@@ -118,7 +122,7 @@ func (g *gathering) prepareTable(l *load) (err error) {
 	if at := l.layout.obstacle(); at >= 0 {
 		l.refusal = sqlerr.Refuse(oneShard, "column %s of table %q cannot be brought from other shards: %s", m.names[at], m.table.Label, l.layout.Types[at].Obstacle)
 	}
-	conditions := g.conditions(m, map[*mention]bool{m: true})
+	conditions := append(g.conditions(m, map[*mention]bool{m: true}), more...)
 	locking, _ := g.text.LockingFor(m.query.Locking, m.source.Label())
 	if g.Changes != nil && !m.query.Locking.Empty() && !slices.Contains(g.Changes, m.source.Label()) {
 		locking = " LOCK IN SHARE MODE"
@@ -208,12 +212,15 @@ func (g *gathering) originIn(q *query.Query, e *query.Expr) origin {
 func (g *gathering) move(l *load, most int64) error {
 	l.keys = g.newKeyRows(l)
 	data, err := g.collect(l.fetch, most, l.keys.add)
-	if err != nil {
-		return err
+	if err == nil {
+		g.noteMoved(l, data)
 	}
+	return err
+}
+
+func (g *gathering) noteMoved(l *load, data Data) {
 	l.data, l.write, g.loads = data, l.substitute(data), append(g.loads, l)
 	for _, m := range l.mentions {
 		g.states[m.index], g.loadOf[m] = moved, l
 	}
-	return nil
 }

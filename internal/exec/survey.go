@@ -114,6 +114,7 @@ func (r *run) newSurvey(repeats []rewrite.Edit) (*survey, error) {
 			s.findFilters(c)
 			s.findLinks(c)
 			s.findComparisons(c)
+			s.findDescents(c)
 		}
 		s.findLookups()
 	}

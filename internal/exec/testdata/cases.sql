@@ -111,6 +111,8 @@ SELECT count(*) FROM staff NATURAL JOIN (SELECT hours AS boss FROM shift) h
 SELECT b.name, count(*) FROM staff s JOIN staff b ON b.id = s.boss GROUP BY b.id ORDER BY b.id
 SELECT b.*, max(s.pay) FROM staff s JOIN staff b ON b.id = s.boss GROUP BY b.id ORDER BY b.id
 WITH c AS (SELECT id, boss FROM staff WHERE id > $1) SELECT a.id, b.id FROM c a JOIN c b ON a.boss = b.id -- 1
+WITH RECURSIVE ring (id, n, k) AS (SELECT id, n, 0 FROM bulk WHERE id = 1 UNION ALL SELECT b.id, b.n, k + 1 FROM bulk b JOIN ring r ON b.id = r.n WHERE k < 300) SELECT count(*), sum(id) FROM ring
+WITH RECURSIVE turn (a, b) AS (SELECT id, n FROM bulk WHERE id = 1 UNION SELECT x.n, x.id + 1 FROM bulk x JOIN turn t ON x.id = t.b AND x.id < 50) SELECT * FROM turn
 WITH RECURSIVE chain (id, depth) AS (SELECT id, 0 FROM staff WHERE id = 1 UNION ALL SELECT s.id, c.depth + 1 FROM staff s JOIN chain c ON s.boss = c.id) SELECT * FROM chain
 SELECT count(*), sum(a.id) FROM bulk a JOIN bulk b ON a.n = b.id
 

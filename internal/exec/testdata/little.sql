@@ -28,6 +28,12 @@ SELECT a.id, count(b.id) FROM bulk a LEFT JOIN bulk b ON b.n = a.id GROUP BY a.i
 SELECT a.id, (SELECT max(filler) FROM bulk b WHERE b.n = a.id) FROM bulk a ORDER BY a.id LIMIT 5
 SELECT a.filler, b.filler FROM bulk a LEFT JOIN bulk b ON b.id = a.n LIMIT 2
 
+-- A recursive query needs only the rows that it reaches.
+WITH RECURSIVE up AS (SELECT id, n, 0 AS depth FROM bulk WHERE id = 2571 UNION SELECT b.id, b.n, 1 FROM bulk b JOIN up ON b.id = up.n AND b.id > 2000) SELECT * FROM up
+WITH RECURSIVE down (k, f) AS (SELECT id, filler FROM bulk WHERE id IN (7, 343, 2401) UNION ALL SELECT b.id, b.filler FROM down d, bulk b WHERE n = d.k AND b.id < 2500) SELECT k, f FROM down
+WITH RECURSIVE down AS (SELECT boss AS k FROM staff UNION SELECT b.n FROM down LEFT JOIN bulk b ON down.k = b.id AND b.id < 400) SELECT k FROM down
+WITH RECURSIVE nil AS (SELECT id FROM bulk WHERE id < 0 UNION ALL SELECT b.id FROM bulk b JOIN nil x ON b.n = x.id) SELECT count(*) FROM nil
+
 -- Keys also come from the values of expressions, and of sources that every shard can work out.
 SELECT s.id, b.filler FROM staff s LEFT JOIN bulk b ON b.n = s.boss * 2 + 1
 SELECT s.id, b.filler FROM staff s LEFT JOIN bulk b ON b.n + 1 = s.pay
