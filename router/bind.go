@@ -38,6 +38,8 @@ type Binder struct {
 	plan  *Plan
 	sets  []set // of each source
 	route Route
+	// mentions holds the sources of each mention, once Shards has needed them.
+	mentions map[*query.Source][]*source
 
 	arena     value.Key
 	keys      []value.Key
@@ -76,7 +78,7 @@ type Route struct {
 
 // Bind returns the route of the statement in b.Stmt, which has p's shape.
 func (b *Binder) Bind(p *Plan) (*Route, error) {
-	b.plan, b.route, b.listed = p, Route{Shards: b.route.Shards[:0]}, b.listed[:0]
+	b.plan, b.route, b.listed, b.mentions = p, Route{Shards: b.route.Shards[:0]}, b.listed[:0], nil
 	b.sets = slices.Grow(b.sets[:0], len(p.sources))[:len(p.sources)]
 	for i := range b.sets {
 		b.sets[i] = set{partitions: b.sets[i].partitions[:0]}
@@ -297,22 +299,24 @@ func (b *Binder) appendAnchors(shards []int, s *source) []int {
 }
 
 // Shards returns the shards, at least one, that hold the rows that matter of a mention of a
-// sharded table.
-func (b *Binder) Shards(mention *query.Source) []int {
-	var shards []int
-	found := false
-	for _, s := range slices.Concat(b.plan.sources, b.plan.parts) {
-		if s.mention == mention {
-			shards, found = b.appendAnchors(shards, s), true
+// sharded table. For any other mention, and for nil, it returns all.
+func (b *Binder) Shards(mention *query.Source) (shards []int) {
+	if b.mentions == nil {
+		b.mentions = map[*query.Source][]*source{}
+		for _, s := range slices.Concat(b.plan.sources, b.plan.parts) {
+			b.mentions[s.mention] = append(b.mentions[s.mention], s)
 		}
 	}
-	if found && len(shards) == 0 {
-		return []int{0}
-	} else if found {
-		return shards
+	if b.mentions[mention] == nil {
+		for i := range b.plan.Catalog.Shards {
+			shards = append(shards, i)
+		}
 	}
-	for i := range b.plan.Catalog.Shards {
-		shards = append(shards, i)
+	for _, s := range b.mentions[mention] {
+		shards = b.appendAnchors(shards, s)
+	}
+	if len(shards) == 0 {
+		return []int{0}
 	}
 	return shards
 }

@@ -69,9 +69,12 @@ var orderless = []string{"count", "sum", "min", "max", "avg"}
 // show in the statement's result.
 func (b *builder) keepsOrder(depth int) bool {
 	q := b.Tree.Query
-	return depth > 1 || q == nil || len(q.OrderBy) == 0 && !b.aggregates || slices.ContainsFunc(b.Tree.Calls, func(call *query.Expr) bool {
-		return b.Catalog.Functions[call.Name].Aggregate && (!slices.Contains(orderless, call.Name) || call.Call != nil && call.Call.Window)
-	})
+	return depth > 1 || q == nil || len(q.OrderBy) == 0 && !b.aggregates || b.showsOrder
+}
+
+// dependsOnOrder reports whether a call is an aggregate to which the order of its rows can matter.
+func (b *builder) dependsOnOrder(call *query.Expr) bool {
+	return b.Catalog.Functions[call.Name].Aggregate && (!slices.Contains(orderless, call.Name) || call.Call != nil && call.Call.Window)
 }
 
 // describe returns the relation of a single block, whose sharded sources start at first.
@@ -263,9 +266,11 @@ func (r *relation) positions(s *source) (all []position) {
 // covers reports whether each row of s makes its own part of a result, on its own shard, from rows
 // of some sharded sources.
 func (s *source) covers(sources []*source) bool {
-	if s.nullable || len(s.anchors) == 0 {
-		return false
-	}
+	return !s.nullable && len(s.anchors) > 0 && s.firstApart(sources) == nil
+}
+
+// firstApart returns the first of some sharded sources whose rows need not lie with those of s, or nil.
+func (s *source) firstApart(sources []*source) *source {
 	var found []*source
 	seen := map[*source]bool{}
 	add := func(more []*source) {
@@ -282,7 +287,12 @@ func (s *source) covers(sources []*source) bool {
 			add(found[i].followers)
 		}
 	}
-	return !slices.ContainsFunc(sources, func(other *source) bool { return !seen[other] })
+	for _, other := range sources {
+		if !seen[other] {
+			return other
+		}
+	}
+	return nil
 }
 
 // combine returns the relation of a set operation.

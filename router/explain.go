@@ -90,10 +90,8 @@ func (b *builder) obstacle(top *scope) string {
 	if at < 0 {
 		return "its sharded tables are only in subqueries, or on the optional side of a join"
 	}
-	for _, s := range b.sources {
-		if first := top.sources[at]; !first.covers([]*source{s}) {
-			return fmt.Sprintf("%q and %q are not joined by keys that place them together", first.mention.Label(), s.mention.Label())
-		}
+	if s := top.sources[at].firstApart(b.sources); s != nil {
+		return fmt.Sprintf("%q and %q are not joined by keys that place them together", top.sources[at].mention.Label(), s.mention.Label())
 	}
 	return "a subquery is run for each group"
 }

@@ -237,7 +237,7 @@ func (b *builder) isConstant(e *query.Expr) bool {
 		case query.Column, query.Star, query.Subquery, query.Default, query.Tuple:
 			return true
 		case query.Variable:
-			return b.assigns && slices.ContainsFunc(b.Assigns(), func(name string) bool { return strings.EqualFold(name, e.Name) })
+			return b.assigns && slices.ContainsFunc(b.assigned, func(name string) bool { return strings.EqualFold(name, e.Name) })
 		case query.Function:
 			if b.inView { // only the statement's own constants can be given to a shard to work out
 				return true

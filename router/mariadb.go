@@ -33,10 +33,17 @@ func (b *builder) checkEarlierRows(t *schema.Table) {
 // any. It does if a subquery has the target under the target's own name, outside any derived table.
 func (b *builder) valuesComeFirst(t *schema.Table) bool {
 	insert, parts := b.Tree.Insert, query.PartsOf(b.Tree)
-	return len(parts.Withs) == 0 && slices.ContainsFunc(b.Tree.Tables, func(mention *query.Source) bool {
-		derived := slices.ContainsFunc(parts.Sources, func(s *query.Source) bool { return s.Query != nil && s.Span.Contains(mention.Span) })
-		return mention != insert.Target && b.Tables[mention] == t && mention.Alias == "" && !derived && !insert.Tail.Contains(mention.Span)
-	})
+	var derived query.Span // a derived table comes just before the sources in it
+	for _, s := range parts.Sources {
+		switch {
+		case derived.Contains(s.Span):
+		case s.Query != nil:
+			derived = s.Span
+		case s != insert.Target && b.Tables[s] == t && s.Alias == "" && !insert.Tail.Contains(s.Span):
+			return len(parts.Withs) == 0
+		}
+	}
+	return false
 }
 
 // spoilsItself reports whether MariaDB may fail to execute the prepared statement a second time. It

@@ -126,13 +126,26 @@ func (sc *scope) names() (names []string) {
 	return names
 }
 
+// commonNames returns the names that two scopes share, each once.
+func commonNames(left, right *scope) (common []string) {
+	theirs := map[string]bool{}
+	for _, name := range right.names() {
+		theirs[name] = true
+	}
+	for _, name := range left.names() {
+		if theirs[name] {
+			common, theirs[name] = append(common, name), false
+		}
+	}
+	return common
+}
+
 // merge returns the equalities of a join's USING or NATURAL. Where a merged column is surely that
 // of one side, its name then means that one.
 func merge(join *query.Source, left, right *scope) (equalities []equality) {
 	names := join.Using
 	if join.Natural {
-		theirs := right.names()
-		names = slices.DeleteFunc(left.names(), func(name string) bool { return !slices.Contains(theirs, name) })
+		names = commonNames(left, right)
 	}
 	for _, name := range names {
 		column := &query.Expr{Kind: query.Column, Name: name}

@@ -99,6 +99,8 @@ type Plan struct {
 	routines []*source // the calls of listed routines
 	parts    []*source // the views of which each shard has its part
 	anchor   *source   // if set, the result is the union of the results on its shards
+	// runsOnce marks the calls that findSingleDraws found.
+	runsOnce map[*query.Expr]bool
 }
 
 // Sharded reports whether the statement reads or changes existing rows of a sharded table.
@@ -116,6 +118,9 @@ func Build(ctx Context, text *query.Text, tree *query.Statement) *Plan {
 	b.findTables()
 	b.findCalls()
 	b.findImplied()
+	if b.mysql {
+		b.titled = Titled(tree)
+	}
 	if mention := b.writtenView(); mention != nil {
 		b.planThrough(mention)
 		return p
@@ -164,6 +169,12 @@ type builder struct {
 	special bool
 	// aggregates says that it calls an aggregate, which can make a row out of none.
 	aggregates bool
+	// showsOrder says that one of its calls dependsOnOrder.
+	showsOrder bool
+	// assigned is what Assigns returns, titled what Titled does on MySQL, and stateful where Stateful starts.
+	assigned []string
+	titled   []query.Item
+	stateful starts
 
 	// resolved holds the tables of all mentions, those in views too.
 	resolved map[*query.Source]*schema.Table
@@ -192,7 +203,7 @@ func (b *builder) refuse(remedy, format string, args ...any) {
 func (b *builder) findDatabases() {
 	for _, token := range b.Tree.Databases {
 		// On PostgreSQL a schema comes next, which the tree lists too.
-		if b.text.Name(token) == b.ctx.Database && (b.mysql || slices.Contains(b.Tree.Databases, token+2)) {
+		if _, beforeSchema := slices.BinarySearch(b.Tree.Databases, token+2); (b.mysql || beforeSchema) && b.text.Name(token) == b.ctx.Database {
 			b.Databases = append(b.Databases, token)
 		}
 	}
@@ -268,6 +279,8 @@ func (b *builder) noteCall(name string) {
 }
 
 func (b *builder) findCalls() {
+	b.findSingleDraws()
+	b.showsOrder = slices.ContainsFunc(b.Tree.Calls, b.dependsOnOrder)
 	for _, call := range b.Tree.Calls {
 		if undoesItself(call) {
 			continue
@@ -292,6 +305,7 @@ func (b *builder) findCalls() {
 			b.Stateful = append(b.Stateful, variable)
 		}
 	}
+	b.assigned, b.stateful = b.Assigns(), startsOf(b.Stateful)
 }
 
 func (b *builder) planSelect() {
@@ -355,9 +369,8 @@ func (b *builder) isListing(q *query.Query) bool {
 }
 
 // findAnchor returns a source among candidates whose rows each make their own part of the result,
-// on their own shard.
+// on their own shard. The followers must be up to date.
 func (b *builder) findAnchor(candidates []*source) *source {
-	follow(b.sources)
 	for _, s := range candidates {
 		if s.covers(b.sources) {
 			return s

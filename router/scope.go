@@ -269,8 +269,7 @@ func (b *builder) items(items []query.Item, sc *scope) {
 		if item.Alias == "" && named.Kind == query.Function {
 			b.Naming = append(b.Naming, named)
 		}
-		holds := func(e *query.Expr) bool { return item.Span.Contains(e.Span) }
-		if item.Alias == "" && item.Expr.Kind != query.Subquery && slices.ContainsFunc(b.Stateful, holds) {
+		if item.Alias == "" && item.Expr.Kind != query.Subquery && b.stateful.anyIn(item.Span) {
 			b.Unnamed = append(b.Unnamed, item)
 		}
 	}

@@ -27,9 +27,9 @@ func (p *Plan) isStateful(e *query.Expr) bool {
 	case "currval":
 		return len(e.Args) == 1 && !e.DependsOnRow()
 	case "nextval":
-		return len(e.Args) == 1 && !e.DependsOnRow() && p.runsOnce(e)
+		return len(e.Args) == 1 && !e.DependsOnRow() && p.runsOnce[e]
 	case "setval":
-		return len(e.Args) >= 2 && len(p.Tree.Calls) == 1 && p.Tree.Kind == query.Select && !e.DependsOnRow() && p.runsOnce(e)
+		return len(e.Args) >= 2 && len(p.Tree.Calls) == 1 && p.Tree.Kind == query.Select && !e.DependsOnRow() && p.runsOnce[e]
 	case "current_database", "current_catalog":
 		return true
 	}
@@ -46,23 +46,32 @@ func undoesItself(e *query.Expr) bool {
 	return e.Name == "set_config" && len(e.Args) == 3 && e.Args[2].Kind == query.Function && e.Args[2].Name == "booleq"
 }
 
-// runsOnce reports whether a call is a whole value, but for casts, of an inserted row or of a
-// SELECT without clauses.
-func (p *Plan) runsOnce(call *query.Expr) bool {
-	is := func(e *query.Expr) bool {
-		for e.Kind == query.Cast {
-			e = e.Args[0]
+// findSingleDraws marks the calls of nextval and setval that are a whole value, but for casts, of an
+// inserted row or of a SELECT without clauses.
+func (b *builder) findSingleDraws() {
+	calls := b.Tree.Calls
+	if b.mysql || !slices.ContainsFunc(calls, func(call *query.Expr) bool { return call.Name == "nextval" || call.Name == "setval" }) {
+		return
+	}
+	b.runsOnce = map[*query.Expr]bool{}
+	mark := func(e *query.Expr) {
+		if e = e.Uncast(); e.Kind == query.Function {
+			b.runsOnce[e] = true
 		}
-		return e == call
 	}
-	if insert := p.Tree.Insert; insert != nil {
-		at, _ := slices.BinarySearchFunc(insert.Rows, call.Span.From, func(r query.Row, token int32) int { return int(r.Span.To - 1 - token) })
-		return at < len(insert.Rows) && slices.ContainsFunc(insert.Rows[at].Cells, is)
+	interferes := func(call *query.Expr) bool {
+		return b.Catalog.Functions[call.Name].Rows || call.Name == "setval" && len(calls) > 1
 	}
-	q := p.Tree.Query
-	if p.Tree.Kind != query.Select || q.Block == nil || q.Block.ItemsSpan.To != q.Span.To ||
-		slices.ContainsFunc(p.Tree.Calls, func(e *query.Expr) bool { return p.Catalog.Functions[e.Name].Rows || e.Name == "setval" && e != call }) {
-		return false
+	switch q := b.Tree.Query; {
+	case b.Tree.Insert != nil:
+		for _, row := range b.Tree.Insert.Rows {
+			for _, cell := range row.Cells {
+				mark(cell)
+			}
+		}
+	case b.Tree.Kind == query.Select && q.Block != nil && q.Block.ItemsSpan.To == q.Span.To && !slices.ContainsFunc(calls, interferes):
+		for _, item := range q.Block.Items {
+			mark(item.Expr)
+		}
 	}
-	return slices.ContainsFunc(q.Block.Items, func(item query.Item) bool { return is(item.Expr) })
 }

@@ -16,13 +16,35 @@ func (b *builder) drawsOnce(tree *query.Statement) bool {
 	if len(calls) == 0 {
 		return false
 	}
-	draws := func(span query.Span) bool {
-		return slices.ContainsFunc(calls, func(call *query.Expr) bool { return span.Contains(call.Span) }) &&
-			!slices.ContainsFunc(tree.Tables, func(s *query.Source) bool { return span.Contains(s.Span) && isSpread(b.resolved[s]) })
+	var spread starts
+	for _, mention := range tree.Tables {
+		if isSpread(b.resolved[mention]) {
+			spread = append(spread, mention.Span.From)
+		}
 	}
+	slices.Sort(spread)
+	volatile := startsOf(calls)
+	draws := func(span query.Span) bool { return volatile.anyIn(span) && !spread.anyIn(span) }
 	parts := query.PartsOf(tree)
 	return slices.ContainsFunc(parts.Queries, func(q *query.Query) bool { return q != tree.Query && draws(q.Span) }) ||
 		slices.ContainsFunc(parts.Sources, func(s *query.Source) bool { return s.Call != nil && draws(s.Span) })
+}
+
+// starts is the first tokens of some parts of a statement, in order.
+type starts []int32
+
+func startsOf(exprs []*query.Expr) (all starts) {
+	for _, e := range exprs {
+		all = append(all, e.Span.From)
+	}
+	slices.Sort(all)
+	return all
+}
+
+// anyIn reports whether one of the parts starts within a span.
+func (s starts) anyIn(span query.Span) bool {
+	at, _ := slices.BinarySearch(s, span.From)
+	return at < len(s) && s[at] < span.To
 }
 
 // isSpread reports whether t is a sharded table, or a view of one.

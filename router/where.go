@@ -37,7 +37,7 @@ func (b *builder) prepareTests(s *source, sc *scope, where *query.Expr, keyword 
 	if c == nil || !takesConjunct(where) || s.nullable || sc.hidden || len(s.mention.Columns) > 0 || sc.sharesLabel(s) {
 		return
 	}
-	if b.mysql && slices.ContainsFunc(Titled(b.Tree), func(item query.Item) bool { return item.Span.Contains(where.Span) }) {
+	if slices.ContainsFunc(b.titled, func(item query.Item) bool { return item.Span.Contains(where.Span) }) {
 		return
 	}
 	keywords := []int32{keyword}

@@ -151,6 +151,7 @@ func (b *builder) planListedChange(target *source) {
 	if !t.Sharded() {
 		return
 	}
+	follow(b.sources)
 	b.anchor = b.findAnchor([]*source{target})
 	b.Point = len(b.sources) == 1 && target.unique
 	b.Short = b.isPoint() && !b.Rekeys && !b.Guarded && !b.Composite && change.With == nil && isQuiet(t, nil)

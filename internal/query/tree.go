@@ -61,7 +61,7 @@ type Statement struct {
 	Calls     []*Expr
 	Variables []*Expr
 	// Databases is every token that names a database or a schema: the qualifier of a table or a
-	// function, the first part of a three-part column, the FROM of a SHOW.
+	// function, the first part of a three-part column, the FROM of a SHOW. They are in order.
 	Databases []int32
 	// Pinned is the literal tokens whose values this tree depends on, such as ORDER BY 2.
 	Pinned []int32

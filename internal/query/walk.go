@@ -33,3 +33,11 @@ func (e *Expr) DependsOnRow() bool {
 
 // Contains reports whether inner lies within s.
 func (s Span) Contains(inner Span) bool { return s.From <= inner.From && inner.To <= s.To }
+
+// Uncast returns what e casts, through any number of casts, or else e.
+func (e *Expr) Uncast() *Expr {
+	for e.Kind == Cast {
+		e = e.Args[0]
+	}
+	return e
+}
