@@ -114,16 +114,12 @@ func (s *Session) build(catalog *schema.Catalog, text *query.Text, tree *query.S
 
 func pinnedText(text *query.Text, tree *query.Statement) (pinned []byte) {
 	for _, token := range tree.Pinned {
-		pinned = append(append(pinned, 0), text.Bytes(query.Span{From: token, To: token + 1})...)
+		pinned = append(append(pinned, 0), text.Bytes(query.At(token))...)
 	}
 	return pinned
 }
 
 // isReusable reports whether a statement's plan holds for any values of its literals.
 func isReusable(kind query.Kind) bool {
-	switch kind {
-	case query.Select, query.Insert, query.Update, query.Delete, query.Merge, query.Begin, query.Commit, query.Rollback:
-		return true
-	}
-	return false
+	return kind.IsDML() || kind == query.Begin || kind == query.Commit || kind == query.Rollback
 }

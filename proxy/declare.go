@@ -83,12 +83,12 @@ func parseDeclaration(text *query.Text) (d declaration, start int32) {
 			d.scroll, at = neverScrolls, at+1
 		case text.Is(at, "SCROLL") && d.scroll != neverScrolls:
 			d.scroll = scrolls
-		case text.Is(at, "INSENSITIVE"), text.Is(at, "ASENSITIVE"):
+		case text.IsAny(at, "INSENSITIVE", "ASENSITIVE"):
 		case !text.Is(at, "CURSOR"):
 			return d, 0
 		case text.Is(at+1, "FOR"):
 			return d, at + 2
-		case (text.Is(at+1, "WITH") || text.Is(at+1, "WITHOUT")) && text.Is(at+2, "HOLD") && text.Is(at+3, "FOR"):
+		case text.IsAny(at+1, "WITH", "WITHOUT") && text.Is(at+2, "HOLD") && text.Is(at+3, "FOR"):
 			d.hold = text.Is(at+1, "WITH")
 			return d, at + 4
 		default:
@@ -157,7 +157,7 @@ type movement struct {
 // parseMovement reads the direction, and reports whether it is valid.
 func parseMovement(text *query.Text) (m movement, ok bool) {
 	end := text.All().To - 1
-	if text.Is(end-1, "FROM") || text.Is(end-1, "IN") {
+	if text.IsAny(end-1, "FROM", "IN") {
 		end--
 	}
 	at, sign := int32(1), int64(1)
@@ -186,7 +186,7 @@ func parseMovement(text *query.Text) (m movement, ok bool) {
 	if text.Is(at, "-") {
 		sign = -sign
 	}
-	if text.Is(at, "-") || text.Is(at, "+") {
+	if text.IsAny(at, "-", "+") {
 		at++
 	}
 	n, err := strconv.ParseInt(string(text.Bytes(query.Span{From: at, To: end})), 10, 32)

@@ -100,9 +100,9 @@ func list(text *query.Text, from int32) (items []query.Span, end int32) {
 	depth := 0
 	for end = from; end < text.All().To && (depth > 0 || !text.Is(end, ")")); end++ {
 		switch {
-		case text.Is(end, "("), text.Is(end, "["):
+		case text.IsAny(end, "(", "["):
 			depth++
-		case text.Is(end, ")"), text.Is(end, "]"):
+		case text.IsAny(end, ")", "]"):
 			depth--
 		case depth == 0 && text.Is(end, ","):
 			items, from = append(items, query.Span{From: from, To: end}), end+1
@@ -158,7 +158,7 @@ func withOwnTypes(text *query.Text, start int32, declared []query.Span, oids []u
 	stmt := &rewrite.Statement{Text: text}
 	for i := start; i < text.All().To; i++ {
 		if n := int(text.Tokens[i].Param); text.Kind(i) == query.ParamToken && n >= 0 && n < len(declared) && oids[n] >= firstUserOID {
-			span := query.Span{From: i, To: i + 1}
+			span := query.At(i)
 			stmt.Replace(span, "("+string(text.Bytes(span))+"::"+string(text.Bytes(declared[n]))+")")
 		}
 	}
@@ -309,7 +309,7 @@ func (f *frame) substitute(p *prepared, arguments []query.Span) error {
 				return sqlerr.New(wrongArguments, "Incorrect arguments to EXECUTE")
 			}
 		}
-		stmt.Replace(query.Span{From: at, To: at + 1}, sql)
+		stmt.Replace(query.At(at), sql)
 	}
 	if q := p.plan.Tree.Query; q != nil && q.Block != nil {
 		keepParamNames(stmt, q.Block.Items)

@@ -35,7 +35,7 @@ func (f *frame) onFirst(out shard.Sink) (shard.Result, error) {
 	if f.server.dialect.Write.AutoIncrement && (p.SetsID || p.Writes || slices.ContainsFunc(p.Tree.Calls, p.NeedsFirst)) {
 		return f.withLastID(out)
 	}
-	if kind := p.Tree.Kind; kind >= query.Select && kind <= query.Merge && !f.nested {
+	if kind := p.Tree.Kind; kind.IsDML() && !f.nested {
 		if err := f.writer.ShareClock(p.Plan, 0); err != nil {
 			return shard.Result{}, err
 		}

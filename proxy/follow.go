@@ -182,8 +182,8 @@ func (f *frame) settingsChanged() (names []string, computed bool) {
 			continue
 		}
 		span := f.lookup().Arguments(call)[0]
-		f.stmt.Replace(query.Span{From: span.From - 1, To: span.From}, "("+NoteBefore)
-		f.stmt.Replace(query.Span{From: span.To, To: span.To + 1}, NoteAfter+",")
+		f.stmt.Replace(query.At(span.From-1), "("+NoteBefore)
+		f.stmt.Replace(query.At(span.To), NoteAfter+",")
 		computed = true
 	}
 	if p.Sets || p.Configures {

@@ -17,14 +17,14 @@ type KillFacade interface {
 // kill runs KILL, for a session of any proxy.
 func (f *frame) kill() error {
 	text, at := f.stmt.Text, int32(1)
-	if text.Syntax.MariaDB && (text.Is(at, "HARD") || text.Is(at, "SOFT")) {
+	if text.Syntax.MariaDB && text.IsAny(at, "HARD", "SOFT") {
 		at++
 	}
 	terminate := !text.Is(at, "QUERY")
 	if !terminate || text.Is(at, "CONNECTION") {
 		at++
 	}
-	if text.Is(at, "ID") || text.Is(at, "USER") {
+	if text.IsAny(at, "ID", "USER") {
 		return sqlerr.Refuse("Use KILL with a connection id.", "this form of KILL is not supported")
 	}
 	id, err := f.connectionID(query.Span{From: at, To: text.All().To})

@@ -42,7 +42,7 @@ func (f *frame) lookup() Lookup { return Lookup{f.plan.Plan, &f.stmt, f.server.D
 
 // showOneDatabase lets the facade edit a statement that needs the first shard.
 func (f *frame) showOneDatabase() error {
-	if kind := f.plan.Tree.Kind; !f.plan.First || kind != query.Set && (kind < query.Select || kind > query.Merge) {
+	if kind := f.plan.Tree.Kind; !f.plan.First || kind != query.Set && !kind.IsDML() {
 		return nil
 	}
 	return f.server.dialect.Facade.Edit(f.lookup())
@@ -59,11 +59,11 @@ func (l Lookup) Reads(mention *query.Source) bool {
 // Names reports whether the statement has one of the names, in any case.
 func (l Lookup) Names(names ...string) bool {
 	text := l.Stmt.Text
-	for i, token := range text.Tokens {
-		if token.Kind != query.WordToken && token.Kind != query.QuotedToken {
+	for i := range text.All().To {
+		if !text.IsLabel(i) {
 			continue
 		}
-		if name := text.Name(int32(i)); slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) }) {
+		if name := text.Name(i); slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) }) {
 			return true
 		}
 	}
@@ -74,7 +74,7 @@ func (l Lookup) Names(names ...string) bool {
 func (l Lookup) MayRead(columns ...string) bool {
 	text := l.Stmt.Text
 	for i := range text.All().To {
-		if text.Is(i, "*") && (text.Is(i+1, "FROM") || text.Is(i+1, ",")) {
+		if text.Is(i, "*") && text.IsAny(i+1, "FROM", ",") {
 			return true
 		}
 	}

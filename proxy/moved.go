@@ -117,7 +117,7 @@ func (r *renamer) text(sql []byte, syntax query.Syntax) []byte {
 	}
 	stmt := &rewrite.Statement{Text: &text}
 	for i, token := range text.Tokens {
-		span := query.Span{From: int32(i), To: int32(i) + 1}
+		span := query.At(int32(i))
 		digits := bytes.Trim(text.Bytes(span), "'")
 		if oid, err := strconv.ParseUint(string(digits), 10, 32); err == nil && token.Kind >= query.IntegerToken && r.names.Own(uint32(oid)) != uint32(oid) {
 			stmt.Replace(span, string(bytes.Replace(text.Bytes(span), digits, strconv.AppendUint(nil, uint64(r.names.Own(uint32(oid))), 10), 1)))

@@ -31,7 +31,7 @@ type numbers struct {
 func (s *Session) renumber(catalog *schema.Catalog, kind query.Kind) {
 	var err error
 	switch {
-	case !s.server.dialect.Blocks || kind < query.Select || kind > query.Merge:
+	case !s.server.dialect.Blocks || !kind.IsDML():
 	case !s.view.Private():
 		err = s.server.renumber(catalog.Version)
 	case s.numbered != catalog && s.tx.Status() != shard.Failed:

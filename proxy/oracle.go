@@ -118,9 +118,6 @@ func (f *frame) Compare(questions []router.Question) error {
 
 // text returns a string constant's text.
 func (f *frame) text(e *query.Expr) (string, bool) {
-	for e.Kind == query.Cast {
-		e = e.Args[0]
-	}
-	d := f.binder.Datum(e, &value.Type{})
-	return string(d.Data), d.Kind == value.String || d.Kind == value.Wire && (!d.Binary || d.Type == 25 || d.Type == 1043)
+	d := f.binder.Datum(e.Uncast(), &value.Type{})
+	return string(d.Data), d.Kind == value.String || d.Kind == value.Wire && (!d.Binary || d.Type == textOID || d.Type == varcharOID)
 }

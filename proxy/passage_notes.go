@@ -75,7 +75,7 @@ func (f *frame) noteLocks(tree *query.Statement) {
 // namesSession reports whether a KILL names a client of a proxy, and not a connection of the source.
 func namesSession(f *frame) bool {
 	text := f.stmt.Text
-	last := query.Span{From: text.All().To - 1, To: text.All().To}
+	last := query.At(text.All().To - 1)
 	id, err := strconv.ParseUint(string(text.Bytes(last)), 10, 32)
 	return err == nil && id >= firstID && len(f.server.give(order{ID: uint32(id)})) > 0
 }
@@ -89,7 +89,7 @@ func (p *passage) request(f *frame, shape *shape) *shard.Request {
 	own, logical := p.front.source.Database(), p.server.Database()
 	for i := range text.All().To {
 		names := slices.Contains(tree.Databases, i) || tree.Kind == query.Use && i == 1
-		if span := (query.Span{From: i, To: i + 1}); names && text.Name(i) == logical {
+		if span := query.At(i); names && text.Name(i) == logical {
 			f.stmt.Replace(span, text.Syntax.QuoteName(own))
 		} else if shape.catalog && text.Kind(i) == query.StringToken && text.Name(i) == logical {
 			f.stmt.Replace(span, text.Syntax.QuoteString(own))

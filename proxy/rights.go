@@ -27,7 +27,7 @@ func (f *frame) clientSteps() ([]Step, error) {
 // checkRights has a shard check the client's privileges for a query or a write, without running it.
 func (f *frame) checkRights() error {
 	p := f.plan
-	if p.Tree.Kind < query.Select || p.Tree.Kind > query.Merge || p.Refusal != nil || p.Absent != nil || len(p.Listed) == 0 {
+	if !p.Tree.Kind.IsDML() || p.Refusal != nil || p.Absent != nil || len(p.Listed) == 0 {
 		return nil
 	}
 	if !f.server.dialect.Blocks { // MySQL checks them as it prepares

@@ -139,19 +139,19 @@ func respell(text *query.Text, replace func(int32) string) string {
 	}
 	for i := range text.All().To {
 		switch {
-		case text.Is(i, ","), len(levels) > 1 && (text.Is(i, ")") || text.Is(i, "]")), text.Is(i, "ON"), text.Is(i, "RETURNING"):
+		case text.Is(i, ","), len(levels) > 1 && text.IsAny(i, ")", "]"), text.Is(i, "ON"), text.Is(i, "RETURNING"):
 			endItem()
 		}
 		if i > 0 && text.Tokens[i].Start > text.Tokens[i-1].End {
 			sql = append(sql, ' ')
 		}
-		sql = append(sql, cmp.Or(replace(i), string(text.Bytes(query.Span{From: i, To: i + 1})))...)
+		sql = append(sql, cmp.Or(replace(i), string(text.Bytes(query.At(i))))...)
 		switch {
-		case text.Is(i, "("), text.Is(i, "["):
+		case text.IsAny(i, "(", "["):
 			levels = append(levels, level{item: len(sql), list: text.Is(i-1, "IN") || text.Is(i-1, "ARRAY")})
-		case len(levels) > 1 && (text.Is(i, ")") || text.Is(i, "]")):
+		case len(levels) > 1 && text.IsAny(i, ")", "]"):
 			levels = levels[:len(levels)-1]
-		case text.Is(i, ","), text.Is(i, "VALUES"):
+		case text.IsAny(i, ",", "VALUES"):
 			levels[len(levels)-1].item = len(sql)
 		}
 	}

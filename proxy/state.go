@@ -182,13 +182,9 @@ func (f *frame) stateOf(e *query.Expr) (digits, sql string, err error) {
 // keepNames gives result columns the names that they would have had without supplyState.
 func (f *frame) keepNames() {
 	for _, item := range f.plan.Unnamed {
-		e := item.Expr
-		for e.Kind == query.Cast {
-			e = e.Args[0]
-		}
 		if f.stmt.Text.Syntax.MySQL {
 			f.stmt.KeepTitle(item.Span)
-		} else if slices.Contains(f.plan.Stateful, e) {
+		} else if e := item.Expr.Uncast(); slices.Contains(f.plan.Stateful, e) {
 			f.stmt.Name(item.Span, e.Name)
 		}
 	}

@@ -109,7 +109,7 @@ func (f *frame) fill(columns []shard.Column, out shard.Sink) (shard.Result, erro
 		b.Copy(with.Span)
 	}
 	before := rows.From - 1
-	for text.Is(before, "(") || text.Is(before, "AS") {
+	for text.IsAny(before, "(", "AS") {
 		before--
 	}
 	if text.Syntax.MySQL && text.Is(before, "IGNORE") {

@@ -12,8 +12,10 @@ import (
 	"github.com/shardway/shardway/internal/value"
 )
 
-// The types that PostgreSQL gives to literals.
+// PostgreSQL's numbers for some types.
 const (
+	textOID    = 25
+	varcharOID = 1043
 	int4OID    = 23
 	int8OID    = 20
 	numericOID = 1700

@@ -81,9 +81,9 @@ func (f *frame) supplyIdleLimit() {
 			continue
 		}
 		if name, _ := f.text(call.Args[0]); strings.EqualFold(name, shard.IdleSetting) { // the subquery keeps the column's name and the parameters
-			first := query.Span{From: call.Span.From, To: call.Span.From + 1}
+			first := query.At(call.Span.From)
 			f.stmt.Replace(first, "(SELECT "+shown+" AS current_setting WHERE "+string(text.Bytes(first)))
-			f.stmt.Replace(query.Span{From: call.Span.To - 1, To: call.Span.To}, ") IS NOT NULL)")
+			f.stmt.Replace(query.At(call.Span.To-1), ") IS NOT NULL)")
 		}
 	}
 }

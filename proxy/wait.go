@@ -146,7 +146,7 @@ func (f *frame) serveInTime(known *plan, more bool, out endpoint.Output) (shard.
 func isTimed(kind query.Kind, syntax query.Syntax) bool {
 	switch {
 	case syntax.MariaDB:
-		return kind >= query.Select && kind <= query.Merge || kind == query.Copy || kind == query.Set || kind == query.Lock
+		return kind.IsDML() || kind == query.Copy || kind == query.Set || kind == query.Lock
 	case syntax.MySQL:
 		return kind == query.Select
 	}

@@ -21,7 +21,7 @@ type PartitionTest struct {
 
 // NewPartitionTest prepares a test that goes after the WHERE or OR at token keyword.
 func NewPartitionTest(text *query.Text, keyword int32, label string, c *schema.Column) PartitionTest {
-	t := PartitionTest{keyword: query.Span{From: keyword, To: keyword + 1}, column: text.Syntax.QuoteName(label) + "." + c.SQL}
+	t := PartitionTest{keyword: query.At(keyword), column: text.Syntax.QuoteName(label) + "." + c.SQL}
 	t.word = string(text.Bytes(t.keyword))
 	t.single = t.word + " " + t.column + " = " + value.Hole + " AND"
 	return t
@@ -53,7 +53,7 @@ func (s *Statement) DropPartitionTests() {
 // OpenWhere opens a bracket after the WHERE at token keyword, before any test that Require put there.
 func (s *Statement) OpenWhere(keyword int32) {
 	const word = "WHERE"
-	edit := Edit{Span: query.Span{From: keyword, To: keyword + 1}, SQL: word}
+	edit := Edit{Span: query.At(keyword), SQL: word}
 	if at := s.firstEdit(keyword); at < len(s.Edits) && s.Edits[at].Span == edit.Span {
 		edit = s.Edits[at]
 	}

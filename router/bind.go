@@ -228,8 +228,7 @@ func (b *Binder) join(operands []operand, answers []Question) bool {
 func (b *Binder) spellArray(t *value.Type, o operand) (ok bool) {
 	e, text := o.expr, b.Stmt.Text
 	// A cast to an array of integers keeps integers, or fails.
-	castsToIntegers := e.Kind == query.Cast && t.Bits > 0 &&
-		slices.ContainsFunc(integerTypes, func(name string) bool { return text.Is(e.Type.From, name) })
+	castsToIntegers := e.Kind == query.Cast && t.Bits > 0 && text.IsAny(e.Type.From, integerTypes...)
 	if castsToIntegers {
 		e = e.Args[0]
 	}

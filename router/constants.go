@@ -1,8 +1,6 @@
 package router
 
 import (
-	"slices"
-
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/value"
@@ -44,19 +42,19 @@ var integerTypes = []string{"int", "int2", "int4", "int8", "integer", "smallint"
 // cast sees through PostgreSQL's casts that either keep the value or fail.
 func (c *Constants) cast(e *query.Expr, t *value.Type) value.Datum {
 	text := c.Stmt.Text
-	is := func(name string) bool { return text.Is(e.Type.From, name) }
+	is := func(names ...string) bool { return text.IsAny(e.Type.From, names...) }
 	if text.Syntax.MySQL || e.Type.To-e.Type.From != 1 {
 		return value.Datum{}
 	}
 	switch d := c.Datum(e.Args[0], t); {
 	case d.Kind == value.Null:
 		return d
-	case t.Family == value.Number && slices.ContainsFunc(integerTypes, is):
+	case t.Family == value.Number && is(integerTypes...):
 		if (d.Kind == value.Integer || d.Kind == value.String) && value.IsPlainInteger(d.Data) {
 			return value.Datum{Kind: value.Integer, Data: d.Data}
 		}
 	case t.Family == value.UUID && is("uuid"),
-		(t.Name == "text" || t.Name == "varchar") && (is("text") || is("varchar")) && (d.Kind == value.String || d.Type == textOID || d.Type == varcharOID):
+		isPlainText(t) && is("text", "varchar") && (d.Kind == value.String || d.Type == textOID || d.Type == varcharOID):
 		return d
 	}
 	return value.Datum{}

@@ -20,7 +20,7 @@ var serverTables = map[string][]string{
 // otherDatabase refuses a MySQL statement that names any database but the logical one.
 func (b *builder) otherDatabase() error {
 	t, tree := b.text, b.Tree
-	if tree.Kind == query.Use || tree.DDL != nil && tree.DDL.Object == "DATABASE" && isAny(t, 0, "CREATE", "DROP") {
+	if tree.Kind == query.Use || tree.DDL != nil && tree.DDL.Object == "DATABASE" && t.IsAny(0, "CREATE", "DROP") {
 		return nil // these have errors of their own
 	}
 	tokens := tree.Databases
@@ -56,14 +56,14 @@ func databasesIn(t *query.Text, tree *query.Statement) (tokens []int32) {
 	}
 	declared := map[string]bool{"new": true, "old": true}
 	for i := range t.All().To {
-		if isLabel(t, i) && !t.Is(i+1, ".") {
+		if t.IsLabel(i) && !t.Is(i+1, ".") {
 			declared[lower(t.Name(i))] = true
 		}
 	}
 	lists := tableLists{{}}
 	for i := range t.All().To {
-		if isLabel(t, i) && t.Is(i+1, ".") && !t.Is(i-1, ".") && !precedesDottedTable(t, i) &&
-			(t.Is(i+3, ".") || t.Is(i+3, "(") || isAny(t, 0, "GRANT", "REVOKE") || lists.expectsTable(t, i) && !t.Is(i+2, "*") || !declared[lower(t.Name(i))]) {
+		if t.IsLabel(i) && t.Is(i+1, ".") && !t.Is(i-1, ".") && !precedesDottedTable(t, i) &&
+			(t.Is(i+3, ".") || t.Is(i+3, "(") || t.IsAny(0, "GRANT", "REVOKE") || lists.expectsTable(t, i) && !t.Is(i+2, "*") || !declared[lower(t.Name(i))]) {
 			tokens = append(tokens, i)
 		}
 		lists.follow(t, i)
@@ -73,7 +73,7 @@ func databasesIn(t *query.Text, tree *query.Statement) (tokens []int32) {
 
 // precedesDottedTable reports whether a word is a keyword before MariaDB's ".table".
 func precedesDottedTable(t *query.Text, i int32) bool {
-	return t.Tokens[i].End < t.Tokens[i+1].Start && isAny(t, i, "FROM", "JOIN", "INTO", "UPDATE", "TABLE")
+	return t.Tokens[i].End < t.Tokens[i+1].Start && t.IsAny(i, "FROM", "JOIN", "INTO", "UPDATE", "TABLE")
 }
 
 func definedNames(d *query.DDL) []query.Name {
@@ -107,16 +107,16 @@ func (l *tableLists) follow(t *query.Text, i int32) {
 	switch {
 	case t.Is(i-1, "."): // a name, whatever its word
 	case t.Is(i, "("):
-		*l = append(*l, tableList{top.open && l.expectsTable(t, i), isAny(t, i-1, "EXTRACT", "TRIM", "SUBSTRING", "SUBSTR", "MID")})
+		*l = append(*l, tableList{top.open && l.expectsTable(t, i), t.IsAny(i-1, "EXTRACT", "TRIM", "SUBSTRING", "SUBSTR", "MID")})
 	case t.Is(i, ")") && len(*l) > 1:
 		*l = (*l)[:len(*l)-1]
 	case t.Is(i, "FROM"):
 		top.open = !top.takesFrom
 	case t.Is(i, "UPDATE"):
-		top.open = !isAny(t, i-1, "KEY", "FOR", "ON", "BEFORE", "AFTER")
-	case isAny(t, i, "TABLE", "TABLES"):
+		top.open = !t.IsAny(i-1, "KEY", "FOR", "ON", "BEFORE", "AFTER")
+	case t.IsAny(i, "TABLE", "TABLES"):
 		top.open = !t.Is(i-1, "ALTER")
-	case isAny(t, i, ";", "SELECT", "WHERE", "SET", "HAVING", "INTO", "RETURNING", "LIMIT"), t.Is(i, "BY") && !t.Is(i-2, "FOR"):
+	case t.IsAny(i, ";", "SELECT", "WHERE", "SET", "HAVING", "INTO", "RETURNING", "LIMIT"), t.Is(i, "BY") && !t.Is(i-2, "FOR"):
 		top.open = false
 	}
 }
@@ -127,10 +127,10 @@ func (l tableLists) expectsTable(t *query.Text, i int32) bool {
 	if t.Is(before, "INTO") {
 		before--
 	}
-	for n := 0; n < len(writeModifiers) && isAny(t, before, writeModifiers...); n++ {
+	for n := 0; n < len(writeModifiers) && t.IsAny(before, writeModifiers...); n++ {
 		before--
 	}
-	return isAny(t, before, "INSERT", "REPLACE") || isAny(t, i-1, "TABLE", "TABLES", "REFERENCES", "CALL", "HANDLER", "TRUNCATE", "DESCRIBE") ||
-		t.Is(i-1, "FOR") && t.Is(i-2, "VALUE") || t.Is(i-1, "(") && isAny(t, i-2, "NEXTVAL", "LASTVAL", "SETVAL") ||
-		l[len(l)-1].open && isAny(t, before, "FROM", "JOIN", "STRAIGHT_JOIN", "UPDATE", "USING", ",", "(", "OJ")
+	return t.IsAny(before, "INSERT", "REPLACE") || t.IsAny(i-1, "TABLE", "TABLES", "REFERENCES", "CALL", "HANDLER", "TRUNCATE", "DESCRIBE") ||
+		t.Is(i-1, "FOR") && t.Is(i-2, "VALUE") || t.Is(i-1, "(") && t.IsAny(i-2, "NEXTVAL", "LASTVAL", "SETVAL") ||
+		l[len(l)-1].open && t.IsAny(before, "FROM", "JOIN", "STRAIGHT_JOIN", "UPDATE", "USING", ",", "(", "OJ")
 }

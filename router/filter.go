@@ -28,7 +28,7 @@ type operand struct {
 // restrict applies a condition to those sources whose rows have no effect where it is not true, and
 // returns its equalities.
 func (b *builder) restrict(restricted []*source, condition *query.Expr, sc *scope) (equalities []equality) {
-	for _, conjunct := range conjuncts(nil, condition) {
+	for _, conjunct := range condition.Conjuncts() {
 		if b.semiJoin(restricted, conjunct, sc) || b.exists(restricted, conjunct, sc) {
 			continue
 		}
@@ -88,19 +88,6 @@ func (b *builder) exists(restricted []*source, conjunct *query.Expr, sc *scope) 
 		tie(restricted, inner.equalities)
 	}
 	return true
-}
-
-func conjuncts(dst []*query.Expr, e *query.Expr) []*query.Expr {
-	switch {
-	case e == nil:
-		return dst
-	case e.Kind != query.And:
-		return append(dst, e)
-	}
-	for _, arg := range e.Args {
-		dst = conjuncts(dst, arg)
-	}
-	return dst
 }
 
 // members returns the parts of a tuple, or e alone.
@@ -189,8 +176,7 @@ func (b *builder) viewText() *query.Text {
 // mayBeArray reports whether an element of ARRAY[...] may be an array itself.
 func (b *builder) mayBeArray(e *query.Expr) bool {
 	if e.Kind == query.Cast && e.Type.To-e.Type.From == 1 {
-		is := func(name string) bool { return b.text.Is(e.Type.From, name) }
-		return !is("text") && !is("uuid") && !slices.ContainsFunc(integerTypes, is)
+		return !b.text.IsAny(e.Type.From, "text", "uuid") && !b.text.IsAny(e.Type.From, integerTypes...)
 	}
 	return e.Kind != query.Literal && e.Kind != query.Param
 }

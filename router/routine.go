@@ -31,7 +31,7 @@ func (b *builder) routine(call *query.Expr, t *schema.Table, sc *scope) {
 		}
 		arg := call.Args[i]
 		// An argument that is given by name may be any parameter.
-		if b.text.Is(arg.Span.From-1, "=>") || b.text.Is(arg.Span.From-1, ":=") || b.text.Is(arg.Span.From+1, "=>") || b.text.Is(arg.Span.From+1, ":=") {
+		if b.text.IsAny(arg.Span.From-1, "=>", ":=") || b.text.IsAny(arg.Span.From+1, "=>", ":=") {
 			break
 		}
 		if r, ok := b.resolve(arg, sc); ok {
@@ -101,7 +101,7 @@ func (b *builder) planCall() bool {
 // findImplied notes the application's code that operators and types run.
 func (b *builder) findImplied() {
 	for i := b.Tree.Span.From; b.Catalog.Implies && i < b.Tree.Span.To; i++ {
-		if b.text.Kind(i) == query.SymbolToken || b.text.Is(i-1, "::") || b.text.Is(i-1, "AS") || b.text.Is(i-1, ".") || b.text.Kind(i+1) == query.StringToken {
+		if b.text.Kind(i) == query.SymbolToken || b.text.IsAny(i-1, "::", "AS", ".") || b.text.Kind(i+1) == query.StringToken {
 			b.imply(schema.ImpliedName(b.text, i))
 		}
 	}

@@ -158,27 +158,27 @@ func (b *builder) checkWords(text *query.Text, code bool) {
 		what += " (" + b.Tree.Problem + ")"
 	}
 	names := b.guardedNames()
-	for i, token := range text.Tokens {
-		word := lower(text.Name(int32(i)))
+	for i := range text.All().To {
+		word := lower(text.Name(i))
 		if code && b.Catalog.Implies {
-			b.imply(schema.ImpliedName(text, int32(i)))
+			b.imply(schema.ImpliedName(text, i))
 		}
-		if text == b.text && b.Tree.Verb == "DO" && !b.mysql && text.Is(int32(i)-1, "LANGUAGE") && word != "plpgsql" {
+		if text == b.text && b.Tree.Verb == "DO" && !b.mysql && text.Is(i-1, "LANGUAGE") && word != "plpgsql" {
 			b.refuse("Write it in plpgsql.", "the code of this DO statement is in %s, so what it uses is unknown", word)
 		}
-		switch token.Kind {
+		switch text.Kind(i) {
 		case query.StringToken:
 			if code && !b.mysql && text == b.text {
-				b.checkBody(int32(i))
+				b.checkBody(i)
 			}
 		case query.WordToken, query.QuotedToken:
-			if code && slices.Contains([]string{"execute", "prepare", "create", "alter", "drop", "truncate"}, word) && !isTemporary(text, int32(i)) {
+			if code && slices.Contains([]string{"execute", "prepare", "create", "alter", "drop", "truncate"}, word) && !isTemporary(text, i) {
 				b.refuse("Send its statements one by one.", "%s builds SQL or changes the schema, which would reach one shard only", what)
 			}
-			if code && !b.mysql && (word == "listen" || word == "unlisten") && (i == 0 || text.Is(int32(i)-1, "BEGIN") || text.Is(int32(i)-1, "THEN")) {
+			if code && !b.mysql && (word == "listen" || word == "unlisten") && (i == 0 || text.IsAny(i-1, "BEGIN", "THEN")) {
 				b.refuse("Send it as a statement of its own.", "%s cannot run LISTEN or UNLISTEN", what)
 			}
-			if names[word] || b.Catalog.Functions[word].Unsafe != "" && (text.Is(int32(i)+1, "(") || code && (text.Is(int32(i)-1, "CALL") || text.Is(int32(i)-3, "CALL"))) {
+			if names[word] || b.Catalog.Functions[word].Unsafe != "" && (text.Is(i+1, "(") || code && (text.Is(i-1, "CALL") || text.Is(i-3, "CALL"))) {
 				b.refuse("Use plain SELECT, INSERT, UPDATE and DELETE statements.", "%s is not supported for %q, which spans shards", what, word)
 			}
 		}
@@ -187,12 +187,12 @@ func (b *builder) checkWords(text *query.Text, code bool) {
 
 // isTemporary reports whether the word at a token is the CREATE or DROP of something temporary.
 func isTemporary(text *query.Text, i int32) bool {
-	return (text.Is(i, "CREATE") || text.Is(i, "DROP")) && (text.Is(i+1, "TEMP") || text.Is(i+1, "TEMPORARY"))
+	return text.IsAny(i, "CREATE", "DROP") && text.IsAny(i+1, "TEMP", "TEMPORARY")
 }
 
 // checkBody checks the words of a block of code in a string.
 func (b *builder) checkBody(token int32) {
-	body, _ := b.text.Datum(&query.Expr{Kind: query.Literal, Span: query.Span{From: token, To: token + 1}}, nil)
+	body, _ := b.text.Datum(&query.Expr{Kind: query.Literal, Span: query.At(token)}, nil)
 	var lexer query.Lexer
 	var text query.Text
 	for lexer.Start(body.Data, b.text.Syntax); ; {

@@ -262,11 +262,7 @@ func (b *builder) items(items []query.Item, sc *scope) {
 		if b.subqueries(item.Expr, sc); b.again {
 			continue
 		}
-		named := item.Expr
-		for named.Kind == query.Cast {
-			named = named.Args[0]
-		}
-		if item.Alias == "" && named.Kind == query.Function {
+		if named := item.Expr.Uncast(); item.Alias == "" && named.Kind == query.Function {
 			b.Naming = append(b.Naming, named)
 		}
 		if item.Alias == "" && item.Expr.Kind != query.Subquery && b.stateful.anyIn(item.Span) {

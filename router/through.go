@@ -113,7 +113,7 @@ func (p *passage) expression(e *query.Expr, label string) string {
 	var edits []rewrite.Edit
 	e.Walk(func(inner *query.Expr) bool {
 		if inner.Kind == query.Column || inner.Kind == query.Star {
-			last := query.Span{From: inner.Span.To - 1, To: inner.Span.To}
+			last := query.At(inner.Span.To - 1)
 			edits = append(edits, rewrite.Edit{Span: inner.Span, SQL: label + "." + string(p.view.Definition.Text.Bytes(last))})
 		}
 		return true
@@ -219,8 +219,8 @@ func (p *passage) returning(items []query.Item, sc *scope) {
 			continue
 		}
 		p.subqueries(e, sc)
-		for e.Kind == query.Cast && !p.mysql {
-			e = e.Args[0]
+		if !p.mysql {
+			e = e.Uncast()
 		}
 		if c := p.view.Column(e.Name); item.Alias == "" && e.Kind == query.Column && c != nil {
 			p.Unfolding.replace(item.Span.To, item.Span.To, "AS "+c.SQL)

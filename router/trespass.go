@@ -62,15 +62,7 @@ func isUnderstood(tree *query.Statement) bool {
 	for tree.Inner != nil {
 		tree = tree.Inner
 	}
-	return tree.Kind >= query.Select && tree.Kind <= query.Merge
-}
-
-func isLabel(t *query.Text, i int32) bool {
-	return t.Kind(i) == query.WordToken || t.Kind(i) == query.QuotedToken
-}
-
-func isAny(t *query.Text, i int32, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return t.Is(i, word) })
+	return tree.Kind.IsDML()
 }
 
 func (b *builder) namesOwnSchema() bool {
@@ -84,7 +76,7 @@ func (b *builder) namesOwnSchema() bool {
 		return false // the name then qualifies columns
 	}
 	for i := int32(1); i < b.text.All().To; i++ { // of a type, say
-		if b.text.Is(i, ".") && isLabel(b.text, i-1) && !b.text.Is(i-2, ".") && isOwn(i-1) {
+		if b.text.Is(i, ".") && b.text.IsLabel(i-1) && !b.text.Is(i-2, ".") && isOwn(i-1) {
 			return true
 		}
 	}
@@ -97,23 +89,23 @@ func codeNamesOwn(t *query.Text, depth int) bool {
 	inPath := false
 	for i := range t.All().To {
 		switch kind := t.Kind(i); {
-		case isLabel(t, i) && t.Name(i) == ownSchema && (inPath || t.Is(i+1, ".")):
+		case t.IsLabel(i) && t.Name(i) == ownSchema && (inPath || t.Is(i+1, ".")):
 			return true
 		case kind == query.StringToken && stringNamesOwn(t, i, inPath, depth):
 			return true
-		case (kind == query.StringToken || isLabel(t, i)) && strings.EqualFold(t.Name(i), "search_path"), t.Is(i, "SCHEMA") && isAny(t, i-1, "SET", "LOCAL", "SESSION"):
+		case (kind == query.StringToken || t.IsLabel(i)) && strings.EqualFold(t.Name(i), "search_path"), t.Is(i, "SCHEMA") && t.IsAny(i-1, "SET", "LOCAL", "SESSION"):
 			inPath = true
 		default:
-			inPath = inPath && (isAny(t, i, "=", "TO", ",") || isAny(t, i-1, "=", "TO", ","))
+			inPath = inPath && (t.IsAny(i, "=", "TO", ",") || t.IsAny(i-1, "=", "TO", ","))
 		}
 	}
 	return false
 }
 
 func stringNamesOwn(t *query.Text, token int32, inPath bool, depth int) bool {
-	body, _ := t.Datum(&query.Expr{Kind: query.Literal, Span: query.Span{From: token, To: token + 1}}, nil)
-	isCode := t.Is(0, "DO") || isAny(t, token-1, "AS", "EXECUTE") || t.Is(token-2, "format")
-	isName := isAny(t, token-2, "nextval", "setval", "currval") || t.Is(token+2, "regclass") || inPath
+	body, _ := t.Datum(&query.Expr{Kind: query.Literal, Span: query.At(token)}, nil)
+	isCode := t.Is(0, "DO") || t.IsAny(token-1, "AS", "EXECUTE") || t.Is(token-2, "format")
+	isName := t.IsAny(token-2, "nextval", "setval", "currval") || t.Is(token+2, "regclass") || inPath
 	if depth == maxCodeDepth || !isCode && !isName {
 		return false
 	}
@@ -137,11 +129,11 @@ func stringNamesOwn(t *query.Text, token int32, inPath bool, depth int) bool {
 // ownTable refuses a MySQL statement that has the name of one of shardway's tables or variables.
 func (b *builder) ownTable() error {
 	t := b.text
-	if isAny(t, 0, "GRANT", "REVOKE") { // users with grants on single tables need some on these
+	if t.IsAny(0, "GRANT", "REVOKE") { // users with grants on single tables need some on these
 		return nil
 	}
 	for i, token := range t.Tokens {
-		if token.Kind != query.VariableToken && !isLabel(t, int32(i)) || int(token.End-token.Start) < len(ownPrefix) {
+		if token.Kind != query.VariableToken && !t.IsLabel(int32(i)) || int(token.End-token.Start) < len(ownPrefix) {
 			continue
 		}
 		if name := strings.TrimPrefix(t.Name(int32(i)), "@"); strings.HasPrefix(lower(name), ownPrefix) {

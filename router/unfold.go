@@ -87,7 +87,7 @@ func (b *builder) enclose(q *query.Query, r relation) {
 			return
 		}
 	}
-	start := query.Span{From: q.Span.From, To: q.Span.From + 1}
+	start := query.At(q.Span.From)
 	b.Unfolding = &Unfolding{}
 	b.Unfolding.replace(start.From, start.To, "SELECT * FROM ("+string(b.text.Bytes(start)))
 	b.Unfolding.replace(q.OrderBySpan.From, q.OrderBySpan.From, ") AS shardway_rows")

@@ -58,7 +58,7 @@ func (b *builder) isClock(call *query.Expr) bool {
 
 // findClocks notes the views that read the time, themselves or through other views.
 func (b *builder) findClocks() {
-	if b.Tree.Kind < query.Select || b.Tree.Kind > query.Merge {
+	if !b.Tree.Kind.IsDML() {
 		return
 	}
 	for _, mention := range b.Tree.Tables {

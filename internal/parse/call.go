@@ -113,7 +113,7 @@ func (p *parser) firstArgument(e *query.Expr, special string) bool {
 func (p *parser) argument() *query.Expr {
 	if !p.mysql {
 		p.accept("VARIADIC")
-		if p.isLabel(p.pos) && p.isAt(p.pos+1, "=>", ":=") {
+		if p.t.IsLabel(p.pos) && p.t.IsAny(p.pos+1, "=>", ":=") {
 			p.pos += 2
 		}
 	}

@@ -52,7 +52,7 @@ func (p *parser) loadData() *query.CopyStmt {
 	c.Table = p.table()
 	p.tablePart(c.Table)
 	start := p.pos
-	for p.pos < p.end && !p.is("(") && (!p.is("SET") || p.isAt(p.pos-1, "CHARACTER", "CHAR")) {
+	for p.pos < p.end && !p.is("(") && (!p.is("SET") || p.t.IsAny(p.pos-1, "CHARACTER", "CHAR")) {
 		p.pos++
 	}
 	if c.Options = p.span(start); p.accept("(") && !p.accept(")") {

@@ -61,7 +61,7 @@ func (p *parser) objectKind(d *query.DDL) {
 func (p *parser) objectWords() string {
 	switch {
 	case p.accept("MATERIALIZED", "VIEW") || p.accept("FOREIGN", "TABLE") || p.accept("EVENT", "TRIGGER") ||
-		p.accept("DEFAULT", "PRIVILEGES") || p.isAt(p.pos+2, "FOR", "IF") && p.accept("USER", "MAPPING"):
+		p.accept("DEFAULT", "PRIVILEGES") || p.t.IsAny(p.pos+2, "FOR", "IF") && p.accept("USER", "MAPPING"):
 		return p.upper(p.pos-2) + " " + p.upper(p.pos-1)
 	case p.accept("TABLES"):
 		return "TABLE"
@@ -142,7 +142,7 @@ func (p *parser) objectNames(d *query.DDL) {
 	for more := true; more; more = d.Action == "DROP" && p.accept(",") {
 		if start := p.pos; p.kind() == query.StringToken {
 			d.Names = append(d.Names, query.Name{Name: p.t.Name(p.labelOrString()), Span: p.span(start)})
-		} else if p.isLabel(start) {
+		} else if p.t.IsLabel(start) {
 			d.Names = append(d.Names, p.objectName())
 		}
 		if p.is("(") || p.kind() == query.VariableToken { // its arguments, or an account's host
@@ -193,7 +193,7 @@ func (p *parser) grant(d *query.DDL) {
 			d.Names = append(d.Names, p.objectName())
 		}
 		return
-	case p.accept("TABLE") || p.isAt(p.pos+1, "TO", "FROM", ",", "."):
+	case p.accept("TABLE") || p.t.IsAny(p.pos+1, "TO", "FROM", ",", "."):
 		d.Object = "TABLE"
 		p.each(func() { p.addTable(d) })
 		return

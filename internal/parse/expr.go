@@ -13,7 +13,7 @@ func (p *parser) expr() *query.Expr { return p.exprAt(levelOr) }
 
 // exprAt parses an expression whose operators bind at least as tightly as floor.
 func (p *parser) exprAt(floor level) *query.Expr {
-	if p.kind() >= query.IntegerToken && p.isAt(p.pos+1, ",", ")") { // most of a bulk INSERT
+	if p.kind() >= query.IntegerToken && p.t.IsAny(p.pos+1, ",", ")") { // most of a bulk INSERT
 		return p.literal()
 	}
 	defer p.leave(p.enter())
@@ -64,7 +64,7 @@ func (p *parser) bracketedList() (list []*query.Expr) {
 // operator returns the operator that comes next, or one of level zero. It looks past a NOT.
 func (p *parser) operator() operator {
 	i := p.pos
-	if p.is("NOT") && p.isAt(i+1, "IN", "BETWEEN", "LIKE", "ILIKE", "SIMILAR", "REGEXP", "RLIKE") {
+	if p.is("NOT") && p.t.IsAny(i+1, "IN", "BETWEEN", "LIKE", "ILIKE", "SIMILAR", "REGEXP", "RLIKE") {
 		i++
 	}
 	op := lookup(p, p.grammar.operators, i)
@@ -83,11 +83,11 @@ func (p *parser) operator() operator {
 	case "sounds":
 		complete = p.t.Is(i+1, "LIKE")
 	case "member":
-		complete = p.isAt(i+1, "OF", "(")
+		complete = p.t.IsAny(i+1, "OF", "(")
 	case "operator":
 		complete = p.t.Is(i+1, "(")
 	case "at":
-		complete = p.isAt(i+1, "TIME", "LOCAL")
+		complete = p.t.IsAny(i+1, "TIME", "LOCAL")
 	}
 	if !complete {
 		return operator{}

@@ -6,20 +6,14 @@ import (
 	"github.com/shardway/shardway/internal/query"
 )
 
-// isLabel reports whether a token is a name where even a reserved word is one.
-func (p *parser) isLabel(i int32) bool {
-	kind := p.t.Kind(i)
-	return kind == query.WordToken || kind == query.QuotedToken
-}
-
 // isName reports whether a token can start a name.
 func (p *parser) isName(i int32) bool {
-	return p.isLabel(i) && (!lookup(p, p.grammar.reserved, i) || p.mysql && p.t.Is(i+1, "."))
+	return p.t.IsLabel(i) && (!lookup(p, p.grammar.reserved, i) || p.mysql && p.t.Is(i+1, "."))
 }
 
 // label takes any word or quoted name, and returns its token.
 func (p *parser) label() int32 {
-	if !p.isLabel(p.pos) {
+	if !p.t.IsLabel(p.pos) {
 		p.unexpected()
 	}
 	p.pos++
@@ -57,7 +51,7 @@ func (p *parser) lower(token int32) string { return strings.ToLower(p.t.Name(tok
 // dotted takes the parts of a name, and returns the token of the last. It leaves a final ".*".
 func (p *parser) dotted() (last int32) {
 	last = p.label()
-	for p.is(".") && p.isLabel(p.pos+1) {
+	for p.is(".") && p.t.IsLabel(p.pos+1) {
 		last = p.pos + 1
 		p.pos += 2
 	}
@@ -121,7 +115,7 @@ func (p *parser) columnList() (columns []string) {
 // skipType takes the name of a type.
 func (p *parser) skipType() query.Span {
 	start := p.pos
-	if !p.isLabel(start) {
+	if !p.t.IsLabel(start) {
 		p.unexpected()
 	}
 	if p.mysql { // a type ends an argument
@@ -140,22 +134,22 @@ func (p *parser) skipType() query.Span {
 
 // typeEnd returns the end of the PostgreSQL type that would start at word i, before any "[]".
 func (p *parser) typeEnd(i int32) int32 {
-	if p.t.Is(i, "NATIONAL") && p.isAt(i+1, "CHARACTER", "CHAR") {
+	if p.t.Is(i, "NATIONAL") && p.t.IsAny(i+1, "CHARACTER", "CHAR") {
 		i++
 	}
 	first := i
 	i++
-	for p.t.Is(i, ".") && p.isLabel(i+1) {
+	for p.t.Is(i, ".") && p.t.IsLabel(i+1) {
 		i += 2
 	}
 	if p.t.Is(i, "PRECISION") && p.t.Is(first, "DOUBLE") ||
-		p.t.Is(i, "VARYING") && p.isAt(first, "CHARACTER", "CHAR", "NCHAR", "BIT") {
+		p.t.Is(i, "VARYING") && p.t.IsAny(first, "CHARACTER", "CHAR", "NCHAR", "BIT") {
 		i++
 	}
 	if p.t.Is(i, "(") {
 		i = p.after(i)
 	}
-	if p.isAt(i, "WITH", "WITHOUT") && p.t.Is(i+1, "TIME") && p.t.Is(i+2, "ZONE") {
+	if p.t.IsAny(i, "WITH", "WITHOUT") && p.t.Is(i+1, "TIME") && p.t.Is(i+2, "ZONE") {
 		i += 3
 	}
 	return i

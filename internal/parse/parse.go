@@ -58,7 +58,7 @@ func (p *parser) dispatch(s *query.Statement) {
 		"REPAIR", "REINDEX", "REFRESH", "CLUSTER", "REASSIGN", "SECURITY":
 		p.define(s)
 	case "ANALYZE", "ANALYSE":
-		if p.mysql && !p.isAt(p.pos+1, "TABLE", "TABLES", "LOCAL", "NO_WRITE_TO_BINLOG") {
+		if p.mysql && !p.t.IsAny(p.pos+1, "TABLE", "TABLES", "LOCAL", "NO_WRITE_TO_BINLOG") {
 			p.explain(s)
 		} else {
 			p.define(s)

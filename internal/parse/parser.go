@@ -110,9 +110,9 @@ func (p *parser) matchBrackets() {
 // VALUES is a function.
 func (p *parser) startsQuery(i int32, upsert bool) bool {
 	if inner := p.brackets[i]; inner.query {
-		return p.isAt(inner.close+1, ")", "UNION", "EXCEPT", "INTERSECT", "ORDER", "LIMIT", "OFFSET", "FETCH", "FOR", "LOCK")
+		return p.t.IsAny(inner.close+1, ")", "UNION", "EXCEPT", "INTERSECT", "ORDER", "LIMIT", "OFFSET", "FETCH", "FOR", "LOCK")
 	}
-	return p.t.Kind(i) == query.WordToken && (p.isAt(i, "SELECT", "WITH", "TABLE") ||
+	return p.t.Kind(i) == query.WordToken && (p.t.IsAny(i, "SELECT", "WITH", "TABLE") ||
 		p.t.Is(i, "VALUES") && (p.t.Is(i+1, "ROW") || p.t.Is(i+1, "(") && !upsert))
 }
 
@@ -146,7 +146,7 @@ func (p *parser) skipTo(words ...string) bool {
 
 func (p *parser) kind() query.TokenKind { return p.t.Kind(p.pos) }
 
-func (p *parser) text(i int32) []byte { return p.t.Bytes(query.Span{From: i, To: i + 1}) }
+func (p *parser) text(i int32) []byte { return p.t.Bytes(query.At(i)) }
 
 // upper returns a word in upper case, and nothing for any other token.
 func (p *parser) upper(i int32) string {
@@ -161,18 +161,8 @@ func (p *parser) span(start int32) query.Span { return query.Span{From: start, T
 
 func (p *parser) here() query.Span { return p.span(p.pos) }
 
-// isAt reports whether token i is one of the words.
-func (p *parser) isAt(i int32, words ...string) bool {
-	for _, word := range words {
-		if p.t.Is(i, word) {
-			return true
-		}
-	}
-	return false
-}
-
 // is reports whether the current token is one of the words.
-func (p *parser) is(words ...string) bool { return p.isAt(p.pos, words...) }
+func (p *parser) is(words ...string) bool { return p.t.IsAny(p.pos, words...) }
 
 // sees reports whether the words come next, in order.
 func (p *parser) sees(words ...string) bool {

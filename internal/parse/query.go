@@ -192,7 +192,7 @@ func (p *parser) atBareAlias() bool {
 	if p.mysql {
 		return p.kind() == query.StringToken || p.isName(p.pos) && !p.atWindowClause()
 	}
-	return p.isLabel(p.pos) && !lookup(p, needsAs, p.pos)
+	return p.t.IsLabel(p.pos) && !lookup(p, needsAs, p.pos)
 }
 
 func (p *parser) atWindowClause() bool { return p.is("WINDOW") && p.t.Is(p.pos+2, "AS") }
@@ -212,7 +212,7 @@ func (p *parser) intoClause() query.Span {
 	case !p.accept("INTO"):
 		return p.here()
 	case !p.mysql:
-		if p.is("LOCAL", "GLOBAL") && p.isAt(p.pos+1, "TEMP", "TEMPORARY") {
+		if p.is("LOCAL", "GLOBAL") && p.t.IsAny(p.pos+1, "TEMP", "TEMPORARY") {
 			p.pos++
 		}
 		if p.isName(p.pos+1) || p.t.Is(p.pos+1, "TABLE") {

@@ -44,7 +44,7 @@ func (p *parser) scanTables() {
 // dotted name.
 func (p *parser) scanDatabases(s query.Span) {
 	for i := s.From; p.mysql && i < s.To; i++ {
-		if p.isLabel(i) && p.t.Is(i+1, ".") && !p.t.Is(i-1, ".") {
+		if p.t.IsLabel(i) && p.t.Is(i+1, ".") && !p.t.Is(i-1, ".") {
 			p.databases = append(p.databases, i)
 		}
 	}

@@ -43,11 +43,11 @@ var isolations = []query.Isolation{query.ReadCommitted, query.RepeatableRead, qu
 
 func (p *parser) postgresSet(s *query.Statement) {
 	var scope query.Setting
-	if !p.isAt(p.pos+1, "AUTHORIZATION", "CHARACTERISTICS", ".") {
+	if !p.t.IsAny(p.pos+1, "AUTHORIZATION", "CHARACTERISTICS", ".") {
 		scope.Local = p.is("LOCAL")
 		p.acceptAny("LOCAL", "SESSION")
 	}
-	switch plain := p.isAt(p.pos+1, ".", "=", "TO"); {
+	switch plain := p.t.IsAny(p.pos+1, ".", "=", "TO"); {
 	case p.accept("TRANSACTION", "SNAPSHOT"):
 		if s.Kind, s.Name = query.SetTransaction, "SNAPSHOT"; p.kind() != query.StringToken || p.pos+1 != p.end {
 			p.unexpected()

@@ -66,7 +66,7 @@ func (p *parser) element(d *query.DDL, start int32) {
 			}
 		}
 		p.foreignKey(d, start, query.ForeignKey{Name: name, Columns: p.columnList()})
-	case p.is("PRIMARY", "UNIQUE") || !p.mysql && p.is("EXCLUDE") && p.isAt(p.pos+1, "(", "USING"):
+	case p.is("PRIMARY", "UNIQUE") || !p.mysql && p.is("EXCLUDE") && p.t.IsAny(p.pos+1, "(", "USING"):
 		d.Unique = true
 	case p.accept("LIKE"):
 		d.Like = &p.table().Table

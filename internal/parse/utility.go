@@ -70,7 +70,7 @@ func (p *parser) explainOptions(s *query.Statement) {
 		}
 	}
 	for i := start; i < p.pos; i++ {
-		s.Analyze = s.Analyze || p.isLabel(i) && (p.lower(i) == "analyze" || p.lower(i) == "analyse")
+		s.Analyze = s.Analyze || p.t.IsLabel(i) && (p.lower(i) == "analyze" || p.lower(i) == "analyse")
 	}
 }
 
@@ -97,7 +97,7 @@ func (p *parser) show(s *query.Statement) {
 		}
 	}
 	start := p.pos
-	if p.skipTo("FROM", "IN", "WHERE") && !p.accept("WHERE") && p.isLabel(p.pos+1) {
+	if p.skipTo("FROM", "IN", "WHERE") && !p.accept("WHERE") && p.t.IsLabel(p.pos+1) {
 		p.databases = append(p.databases, p.pos+1)
 		start = p.pos + 2
 	}

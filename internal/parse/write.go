@@ -101,10 +101,10 @@ func (p *parser) atPlainValues() bool {
 		return false
 	}
 	i := p.pos + 1
-	for p.isAt(i, "(", ",", "ROW") {
+	for p.t.IsAny(i, "(", ",", "ROW") {
 		i = p.after(i)
 	}
-	return !p.isAt(i, "ORDER", "LIMIT", "OFFSET", "FETCH", "UNION", "EXCEPT", "INTERSECT", "FOR")
+	return !p.t.IsAny(i, "ORDER", "LIMIT", "OFFSET", "FETCH", "UNION", "EXCEPT", "INTERSECT", "FOR")
 }
 
 func (p *parser) conflict() *query.Conflict {
@@ -137,7 +137,7 @@ func (p *parser) conflictTarget(c *query.Conflict) {
 		return
 	}
 	p.each(func() {
-		if p.isLabel(p.pos) && p.isAt(p.pos+1, ",", ")") {
+		if p.t.IsLabel(p.pos) && p.t.IsAny(p.pos+1, ",", ")") {
 			c.Columns = append(c.Columns, p.folded(p.label()))
 			return
 		}
@@ -287,7 +287,7 @@ func (p *parser) atDeleteTargets() bool {
 	for p.t.Is(i, ".") {
 		i += 2
 	}
-	return p.isAt(i, ",", "USING")
+	return p.t.IsAny(i, ",", "USING")
 }
 
 func (p *parser) changeClauses(c *query.Change) {

@@ -34,7 +34,7 @@ func (b *body) holdsSemicolon(t *Text) bool {
 			b.readMySQL(t, i)
 		case t.Is(i, "ATOMIC") && t.Is(i-1, "BEGIN") && b.brackets == 0:
 			b.blocks++
-		case t.Is(i, "END") && t.isAny(i-1, ";", "ATOMIC"):
+		case t.Is(i, "END") && t.IsAny(i-1, ";", "ATOMIC"):
 			b.blocks--
 		}
 	}
@@ -48,14 +48,14 @@ func (b *body) begin(t *Text) bool {
 		i = 3
 	}
 	if !t.Syntax.MySQL {
-		return t.Is(0, "CREATE") && t.isAny(i, "FUNCTION", "PROCEDURE", "RULE")
+		return t.Is(0, "CREATE") && t.IsAny(i, "FUNCTION", "PROCEDURE", "RULE")
 	}
-	if !t.isAny(0, "CREATE", "ALTER") {
-		return t.Is(0, "BEGIN") && t.Is(1, "NOT") || t.isAny(0, "IF", "CASE", "LOOP", "WHILE", "REPEAT", "FOR")
+	if !t.IsAny(0, "CREATE", "ALTER") {
+		return t.Is(0, "BEGIN") && t.Is(1, "NOT") || t.IsAny(0, "IF", "CASE", "LOOP", "WHILE", "REPEAT", "FOR")
 	}
 	if t.Is(i, "DEFINER") {
 		i += 3
-		for t.isAny(i, "(", ")") || t.Kind(i) == VariableToken {
+		for t.IsAny(i, "(", ")") || t.Kind(i) == VariableToken {
 			i++
 		}
 	}
@@ -64,7 +64,7 @@ func (b *body) begin(t *Text) bool {
 	}
 	header := ""
 	switch {
-	case t.isAny(i, "PROCEDURE", "FUNCTION"):
+	case t.IsAny(i, "PROCEDURE", "FUNCTION"):
 		header = "("
 	case t.Is(i, "TRIGGER"):
 		header = "EACH"
@@ -82,7 +82,7 @@ func (b *body) begin(t *Text) bool {
 
 func (b *body) readMySQL(t *Text, i int32) {
 	switch {
-	case t.isAny(i, ";", ":"):
+	case t.IsAny(i, ";", ":"):
 		b.place, b.cases = atStart, 0
 	case b.brackets > 0 || t.Is(i-1, "."):
 	case b.place != inside:
@@ -95,7 +95,7 @@ func (b *body) readMySQL(t *Text, i int32) {
 		if t.Is(i, "END") {
 			b.cases--
 		}
-	case t.isAny(i, "THEN", "DO"):
+	case t.IsAny(i, "THEN", "DO"):
 		b.place = atStart
 	case t.Is(i, "FOR") && t.Is(i-1, "HANDLER"):
 		b.place = inHeader
@@ -105,30 +105,21 @@ func (b *body) readMySQL(t *Text, i int32) {
 // readStart reads a token that starts a statement or, in a header, may do so.
 func (b *body) readStart(t *Text, i int32) {
 	switch {
-	case t.isAny(i, "BEGIN", "LOOP", "REPEAT"):
+	case t.IsAny(i, "BEGIN", "LOOP", "REPEAT"):
 		b.blocks++
 		b.place = atStart
-	case t.isAny(i, "IF", "CASE", "WHILE", "FOR"):
+	case t.IsAny(i, "IF", "CASE", "WHILE", "FOR"):
 		b.blocks++
 		b.place = inside
 	case b.place == inHeader:
-		if t.isAny(i, "SELECT", "INSERT", "REPLACE", "UPDATE", "DELETE", "RETURN", "CALL", "CREATE", "ALTER", "DROP") ||
-			t.Is(i, "SET") && !t.isAny(i-1, "CHARACTER", "CHAR", "RETURNS") {
+		if t.IsAny(i, "SELECT", "INSERT", "REPLACE", "UPDATE", "DELETE", "RETURN", "CALL", "CREATE", "ALTER", "DROP") ||
+			t.Is(i, "SET") && !t.IsAny(i-1, "CHARACTER", "CHAR", "RETURNS") {
 			b.place = inside
 		}
 	case t.Is(i, "END"):
 		b.blocks--
 		b.place = inside
-	case !t.isAny(i, "ELSE", "NOT", "ATOMIC"):
+	case !t.IsAny(i, "ELSE", "NOT", "ATOMIC"):
 		b.place = inside
 	}
-}
-
-func (t *Text) isAny(token int32, words ...string) bool {
-	for _, word := range words {
-		if t.Is(token, word) {
-			return true
-		}
-	}
-	return false
 }

@@ -25,7 +25,7 @@ type CopyStmt struct {
 
 // Variable returns the last field that goes to the variable which a token names, or -1.
 func (c *CopyStmt) Variable(text *Text, token int32) int {
-	name := text.Bytes(Span{From: token, To: token + 1})
+	name := text.Bytes(At(token))
 	for i, field := range slices.Backward(c.Fields) {
 		if field.Kind == Variable && bytes.EqualFold(text.Bytes(field.Span), name) {
 			return i

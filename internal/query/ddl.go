@@ -50,3 +50,9 @@ type ForeignKey struct {
 	Deferrable         bool
 	Deferred           bool
 }
+
+// StoresNothing reports whether a CREATE TABLE ... AS takes only the columns of its query.
+func (d *DDL) StoresNothing(t *Text) bool {
+	end, count := t.All().To, d.Query.Limit.Count
+	return t.Is(end-2, "NO") && t.Is(end-1, "DATA") || count != nil && string(t.Bytes(count.Span)) == "0"
+}

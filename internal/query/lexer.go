@@ -192,6 +192,15 @@ func (l *Lexer) take(end int, kind TokenKind) TokenKind {
 	return kind
 }
 
+// stray takes a symbol of one byte. A control character could pass for a kind in the shape.
+func (l *Lexer) stray() TokenKind {
+	if l.sql[l.pos] < ' ' {
+		l.fail("syntax error at a control character")
+		return l.take(l.pos, SymbolToken)
+	}
+	return l.take(l.pos+1, SymbolToken)
+}
+
 func (l *Lexer) skipSpace() {
 	for {
 		l.pos = l.run(l.pos, space)

@@ -34,15 +34,6 @@ func (l *Lexer) scanPostgres() TokenKind {
 	return l.stray()
 }
 
-// stray takes a symbol of one byte. A control character could pass for a kind in the shape.
-func (l *Lexer) stray() TokenKind {
-	if l.sql[l.pos] < ' ' {
-		l.fail("syntax error at a control character")
-		return l.take(l.pos, SymbolToken)
-	}
-	return l.take(l.pos+1, SymbolToken)
-}
-
 // postgresNumber also takes the letters that follow, as in 0x1F and 1_000: the server reads them
 // as part of the number or rejects them.
 func (l *Lexer) postgresNumber() TokenKind {

@@ -17,10 +17,10 @@ func (t *Text) lockingClauses(all Span) (clauses []lockingClause) {
 		if at == all.From || t.Is(at, "FOR") {
 			clauses = append(clauses, lockingClause{})
 		}
-		switch c, word := &clauses[len(clauses)-1], " "+string(t.Bytes(Span{From: at, To: at + 1})); {
+		switch c, word := &clauses[len(clauses)-1], " "+string(t.Bytes(At(at))); {
 		case t.Is(at, "OF") || t.Is(at, ","):
 			at++
-			c.of = append(c.of, Span{From: at, To: at + 1})
+			c.of = append(c.of, At(at))
 		case t.Is(at, "."):
 			at++
 			c.of[len(c.of)-1].To = at + 1

@@ -31,3 +31,10 @@ func TestOutline(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestWithoutConstants(t *testing.T) {
+	const sql = "ALTER USER `a` /* hunter2 */ IDENTIFIED BY \"hunter2\", b IDENTIFIED BY 'hun' 'ter2' WITH f(0x12, 7)"
+	if got := query.WithoutConstants([]byte(sql), query.Syntax{MySQL: true}); got != "ALTER USER `a` IDENTIFIED BY ?, b IDENTIFIED BY ? WITH f(?, ?)" {
+		t.Error(got)
+	}
+}

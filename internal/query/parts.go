@@ -70,17 +70,6 @@ func Leaves(from ...*Source) (leaves []*Source) {
 	return leaves
 }
 
-// Conjuncts returns the conditions that e joins by AND. e may be nil.
-func (e *Expr) Conjuncts() (all []*Expr) {
-	e.Walk(func(x *Expr) bool {
-		if x.Kind != And {
-			all = append(all, x)
-		}
-		return x.Kind == And
-	})
-	return all
-}
-
 func (p *Parts) statement(s *Statement) {
 	p.query(s.Query)
 	if s.DDL != nil {
@@ -208,10 +197,4 @@ func (p *Parts) rows(rows []Row) {
 	for _, r := range rows {
 		p.expr(r.Cells...)
 	}
-}
-
-// StoresNothing reports whether a CREATE TABLE ... AS takes only the columns of its query.
-func (d *DDL) StoresNothing(t *Text) bool {
-	end, count := t.All().To, d.Query.Limit.Count
-	return t.Is(end-2, "NO") && t.Is(end-1, "DATA") || count != nil && string(t.Bytes(count.Span)) == "0"
 }

@@ -47,8 +47,14 @@ type Token struct {
 // Span is the tokens From to To-1. A missing clause is an empty span at the place where it would go.
 type Span struct{ From, To int32 }
 
+// At returns the span of one token.
+func At(token int32) Span { return Span{token, token + 1} }
+
 // Empty reports whether s holds no token.
 func (s Span) Empty() bool { return s.From >= s.To }
+
+// Contains reports whether inner lies within s.
+func (s Span) Contains(inner Span) bool { return s.From <= inner.From && inner.To <= s.To }
 
 // Text is one statement, as tokens. It holds no comment tokens and no final semicolon.
 type Text struct {

@@ -37,6 +37,22 @@ func (t *Text) Is(token int32, word string) bool {
 	return (kind == WordToken || kind == SymbolToken) && equalFold(t.token(token), word)
 }
 
+// IsAny reports whether a token Is one of the words.
+func (t *Text) IsAny(token int32, words ...string) bool {
+	for _, word := range words {
+		if t.Is(token, word) {
+			return true
+		}
+	}
+	return false
+}
+
+// IsLabel reports whether a token is a word, even a reserved one, or a quoted name.
+func (t *Text) IsLabel(token int32) bool {
+	kind := t.Kind(token)
+	return kind == WordToken || kind == QuotedToken
+}
+
 // Name returns a token as the name of a table: without quotes, and folded as the server would. A
 // string gives its text, and a variable its parts without their quotes.
 func (t *Text) Name(token int32) string {

@@ -34,6 +34,9 @@ const (
 	Kill
 )
 
+// IsDML reports whether k is a query or a write, whose tree is complete.
+func (k Kind) IsDML() bool { return Select <= k && k <= Merge }
+
 // Statement is the tree of one Text.
 type Statement struct {
 	Kind Kind
@@ -120,6 +123,17 @@ type Query struct {
 	Limit       Limit
 	Locking     Span // FOR UPDATE, LOCK IN SHARE MODE, and the like
 	Into        Span // SELECT ... INTO, with its keyword
+}
+
+// FirstBlock returns the block that q starts with, whose options hold for the whole of it. q may be nil.
+func (q *Query) FirstBlock() *Block {
+	for q != nil && q.Block == nil && len(q.Operands) > 0 {
+		q = q.Operands[0]
+	}
+	if q == nil {
+		return nil
+	}
+	return q.Block
 }
 
 // With is a WITH clause.

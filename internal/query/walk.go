@@ -31,13 +31,21 @@ func (e *Expr) DependsOnRow() bool {
 	return e.Any(func(e *Expr) bool { return e.Kind == Column || e.Kind == Subquery })
 }
 
-// Contains reports whether inner lies within s.
-func (s Span) Contains(inner Span) bool { return s.From <= inner.From && inner.To <= s.To }
-
 // Uncast returns what e casts, through any number of casts, or else e.
 func (e *Expr) Uncast() *Expr {
 	for e.Kind == Cast {
 		e = e.Args[0]
 	}
 	return e
+}
+
+// Conjuncts returns the conditions that e joins by AND. e may be nil.
+func (e *Expr) Conjuncts() (all []*Expr) {
+	e.Walk(func(x *Expr) bool {
+		if x.Kind != And {
+			all = append(all, x)
+		}
+		return x.Kind == And
+	})
+	return all
 }
