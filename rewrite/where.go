@@ -1,13 +1,11 @@
 package rewrite
 
 import (
-	"encoding/binary"
 	"slices"
 	"strconv"
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
-	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/value"
 )
 
@@ -70,26 +68,4 @@ func list(partitions []int64) string {
 		text = strconv.AppendInt(text, id, 10)
 	}
 	return string(text)
-}
-
-// The protocols' numbers for a 64-bit integer.
-const (
-	postgresBigint = 20
-	mysqlLongLong  = 8
-)
-
-// Number appends an integer that differs between executions: in a prepared statement, as a parameter.
-func (b *Builder) Number(n int64) *Builder {
-	if !b.stmt.Prepared {
-		return b.Int(n)
-	}
-	start := len(b.values)
-	p := shard.Param{Type: postgresBigint, Binary: true}
-	if b.stmt.Text.Syntax.MySQL {
-		p.Type, b.values = mysqlLongLong, binary.LittleEndian.AppendUint64(b.values, uint64(n))
-	} else {
-		b.values = binary.BigEndian.AppendUint64(b.values, uint64(n))
-	}
-	p.Data = b.values[start:]
-	return b.Param(p)
 }

@@ -143,7 +143,7 @@ func (b *builder) appendFilters(dst []filter, s *source, e *query.Expr, sc *scop
 			dst = b.appendFilters(dst, s, arg, sc)
 		}
 	case query.Or:
-		dst = b.appendBranches(dst, s, e.Args, sc)
+		dst = appendEither(dst, e.Args, func(branch *query.Expr) []filter { return b.appendFilters(nil, s, branch, sc) })
 	case query.Equal, query.Same:
 		pairs(e, func(left, right *query.Expr) {
 			add(left, operand{expr: right, nullSafe: e.Kind == query.Same})
@@ -184,10 +184,11 @@ func (b *builder) mayBeArray(e *query.Expr) bool {
 // nullIsOnlyNull is false where MySQL's IS NULL also finds zero dates, or the last generated id.
 func nullIsOnlyNull(c *schema.Column, mysql bool) bool { return !mysql || c.Nullable }
 
-func (b *builder) appendBranches(dst []filter, s *source, branches []*query.Expr, sc *scope) []filter {
+// appendEither appends the filter of an OR, if each of its branches has some.
+func appendEither[Branch any](dst []filter, branches []Branch, filtersOf func(Branch) []filter) []filter {
 	var either filter
 	for _, branch := range branches {
-		filters := b.appendFilters(nil, s, branch, sc)
+		filters := filtersOf(branch)
 		if len(filters) == 0 {
 			return dst
 		}

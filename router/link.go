@@ -136,7 +136,7 @@ func together(a, b *schema.Table, pairs []pair) bool {
 func carry(dst, filters []filter, pairs []pair) []filter {
 	for _, f := range filters {
 		if f.branches != nil {
-			dst = carryBranches(dst, f.branches, pairs)
+			dst = appendEither(dst, f.branches, func(branch []filter) []filter { return carry(nil, branch, pairs) })
 			continue
 		}
 		next := filter{tuples: make([][]operand, len(f.tuples))}
@@ -155,18 +155,6 @@ func carry(dst, filters []filter, pairs []pair) []filter {
 		}
 	}
 	return dst
-}
-
-func carryBranches(dst []filter, branches [][]filter, pairs []pair) []filter {
-	var either filter
-	for _, branch := range branches {
-		filters := carry(nil, branch, pairs)
-		if len(filters) == 0 {
-			return dst
-		}
-		either.branches = append(either.branches, filters)
-	}
-	return append(dst, either)
 }
 
 // comparesAlike reports whether equal values of two types are equal to the same constants.

@@ -32,7 +32,7 @@ type route struct {
 func (s *source) chooseRoutes(carried []filter) {
 	s.routes = routes(s.table, slices.Concat(s.filters, carried))
 	for _, k := range s.table.Keys {
-		if keys, ok := combine(k.Columns, s.filters); ok && !k.Inexact && len(k.Columns) > 0 && len(keys) > 0 && !matchesNull(keys) {
+		if keys, ok := keysOf(k.Columns, s.filters); ok && !k.Inexact && len(k.Columns) > 0 && len(keys) > 0 && !matchesNull(keys) {
 			s.listed = s.listed || len(keys) <= maxFew
 			s.unique = s.unique || len(keys) == 1 && !keys[0][0].array
 		}
@@ -42,13 +42,13 @@ func (s *source) chooseRoutes(carried []filter) {
 // routes returns the routes that the filters allow, those without lookups first.
 func routes(t *schema.Table, filters []filter) (all []*route) {
 	if c := t.Placement.Column; c != nil {
-		if keys, ok := combine([]*schema.Column{c}, filters); ok {
+		if keys, ok := keysOf([]*schema.Column{c}, filters); ok {
 			all = append(all, &route{locator: schema.Locator{Columns: []*schema.Column{c}, Table: t}, direct: true, keys: keys})
 		}
 	}
 	for _, l := range t.Locators() {
 		// A row with NULL in a unique key has no directory entry.
-		if keys, ok := combine(l.Columns, filters); ok && (l.Key == nil || !matchesNull(keys)) {
+		if keys, ok := keysOf(l.Columns, filters); ok && (l.Key == nil || !matchesNull(keys)) {
 			all = append(all, &route{locator: l, keys: keys, lookups: l.Key != nil})
 		}
 	}
@@ -127,8 +127,8 @@ func (union *route) add(r *route) {
 
 func (r *route) isArray() bool { return len(r.keys) == 1 && r.keys[0][0].array }
 
-// combine returns the tuples of constants that the filters allow for columns, if they bound them all.
-func combine(columns []*schema.Column, filters []filter) ([][]operand, bool) {
+// keysOf returns the tuples of constants that the filters allow for columns, if they bound them all.
+func keysOf(columns []*schema.Column, filters []filter) ([][]operand, bool) {
 	keys := [][]operand{make([]operand, len(columns))}
 	bound := make([]bool, len(columns))
 	for i, c := range columns {

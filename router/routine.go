@@ -107,6 +107,7 @@ func (b *builder) findImplied() {
 	}
 }
 
+// imply notes a call that the statement makes without spelling it out.
 func (b *builder) imply(name string) {
 	f := b.Catalog.Functions[name]
 	b.noteCall(name)

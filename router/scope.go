@@ -140,13 +140,6 @@ func (b *builder) block(block *query.Block, outer *scope) *scope {
 	return sc
 }
 
-// from analyses the FROM and WHERE of a write, and chooses their routes.
-func (b *builder) from(from []*query.Source, where *query.Expr, whereSpan query.Span, outer *scope) *scope {
-	sc := b.tables(from, where, whereSpan, outer)
-	b.settle()
-	return sc
-}
-
 // tables analyses a FROM clause with its WHERE.
 func (b *builder) tables(from []*query.Source, where *query.Expr, whereSpan query.Span, outer *scope) *scope {
 	sc := &scope{outer: outer}

@@ -42,9 +42,7 @@ func (b *builder) open(view *schema.Table) {
 		b.First = b.First || b.needsFirst[b.resolved[mention]]
 	}
 	for _, name := range view.Definition.Calls {
-		f := b.Catalog.Functions[name]
-		b.noteCall(name)
-		b.First = b.First || f.Session || f.Local || f.Pins
+		b.imply(name)
 	}
 	b.First, b.needsFirst[view] = before || b.First, b.First
 }

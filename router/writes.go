@@ -108,7 +108,8 @@ func (b *builder) planChange() {
 	change := b.Tree.Change
 	b.Writes = true
 	b.with(change.With, nil)
-	sc := b.from(change.From, change.Where, change.WhereSpan, nil)
+	sc := b.tables(change.From, change.Where, change.WhereSpan, nil)
+	b.settle()
 	sc.witness()
 	b.assignments(change.Set, sc)
 	b.orders(change.OrderBy, sc)

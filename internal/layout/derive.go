@@ -202,7 +202,7 @@ func checkKey(t *schema.Table) error {
 	}
 	if _, ok := t.Locator(); !ok {
 		return fmt.Errorf("table %q cannot find its parents in %q by %s: make that a unique key, or correct `key` in the file",
-			t.Label, p.Parent.Label, list(names(record(p.ParentKey))))
+			t.Label, p.Parent.Label, list(namesOf(p.ParentKey)))
 	}
 	return nil
 }

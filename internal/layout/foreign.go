@@ -48,7 +48,7 @@ func ScopeOf(fk *schema.ForeignKey) Scope {
 func (r *resolver) judge(fk *schema.ForeignKey) *sqlerr.Error {
 	refuse := func(remedy, cause string) *sqlerr.Error {
 		return sqlerr.Refuse(remedy, "the foreign key from %q (%s) to %q cannot be enforced across shards: %s",
-			fk.Child.Label, list(names(record(fk.Columns))), fk.Parent.Label, cause)
+			fk.Child.Label, list(namesOf(fk.Columns)), fk.Parent.Label, cause)
 	}
 	const leaveOut = "Make the parent a reference table, place the child by key_affinity to it, or leave the foreign key out."
 	for i, c := range fk.Columns {
@@ -57,7 +57,7 @@ func (r *resolver) judge(fk *schema.ForeignKey) *sqlerr.Error {
 			return refuse(leaveOut, "it has a generated column, or one of a type that shardway cannot compare")
 		case !value.Alike(c.Type, partner.Type):
 			return refuse("Give both one type and collation.", "its columns do not compare as their partners do")
-		case isPartitionColumn(fk.Child, c) || isPartitionColumn(fk.Parent, partner):
+		case fk.Child.IsPartitionColumn(c) || fk.Parent.IsPartitionColumn(partner):
 			return refuse("Leave that column out.", "it has a partition column on one side only")
 		}
 	}
@@ -69,10 +69,6 @@ func (r *resolver) judge(fk *schema.ForeignKey) *sqlerr.Error {
 		}
 	}
 	return nil
-}
-
-func isPartitionColumn(t *schema.Table, c *schema.Column) bool {
-	return t.Placement != nil && t.Placement.Column == c
 }
 
 // staysInPartition reports whether the key's columns put a child where its parent is.

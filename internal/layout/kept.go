@@ -240,7 +240,7 @@ func refersToKey(fk *schema.ForeignKey) bool {
 func recordKey(fk *schema.ForeignKey) *KeptKey {
 	return &KeptKey{
 		Name: fk.Name, Child: fk.Child.Name, Parent: fk.Parent.Name,
-		Columns: names(record(fk.Columns)), Refers: names(record(fk.Refers)), Resets: names(record(fk.Resets)),
+		Columns: namesOf(fk.Columns), Refers: namesOf(fk.Refers), Resets: namesOf(fk.Resets),
 		OnDelete: fk.OnDelete, OnUpdate: fk.OnUpdate, Deferrable: fk.Deferrable, Deferred: fk.Deferred,
 		MatchFull: fk.MatchFull, NotValid: fk.NotValid, Unique: refersToKey(fk),
 	}

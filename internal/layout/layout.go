@@ -196,6 +196,13 @@ func names(columns []Column) (all []string) {
 	return all
 }
 
+func namesOf(columns []*schema.Column) (all []string) {
+	for _, c := range columns {
+		all = append(all, c.Name)
+	}
+	return all
+}
+
 // Changed returns the labels of the tables whose placement or kept keys differ in next.
 func (l *Layout) Changed(next *Layout) (labels []string) {
 	all := maps.Clone(l.Tables)

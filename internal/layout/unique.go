@@ -93,7 +93,7 @@ func (r *resolver) enforceable(t *schema.Table, k *schema.Key) bool {
 	}
 	remedy := "Use a unique key of plain types that is not deferrable"
 	if t.Placement.Strategy != partition.ParentChild {
-		remedy += ", or add " + list(names(record(t.Placement.Key))) + " to it"
+		remedy += ", or add " + list(namesOf(t.Placement.Key)) + " to it"
 	}
 	r.refuse(t, false, remedy+".", "key %q of %q cannot be enforced across shards: %s", k.Name, t.Label, cause)
 	return false
