@@ -18,7 +18,7 @@ func (f *frame) explainNatively(text *query.Text, words query.Span, analyze bool
 	p := f.plan
 	analyze = analyze && !turnsOff(text, words)
 	if analyze && p.Unfolding != nil && p.Unfolding.Write {
-		err = f.unfolded(func(inner *frame) (err error) {
+		err = f.unfolded(p.Unfolding, func(inner *frame) (err error) {
 			result, err = inner.explainNatively(text, words, true, out)
 			return err
 		})

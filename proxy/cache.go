@@ -41,7 +41,7 @@ type room struct {
 	plans     bounded[*plan]
 	described bounded[*prepared]
 	// sets is what a SET led to, by the user, the settings before it and its text.
-	sets bounded[loginSettings]
+	sets bounded[dated[*shard.Settings]]
 }
 
 // caches holds the caches of the newest catalog.

@@ -94,12 +94,14 @@ func (f *frame) materializesState() bool {
 		(p.Pins || slices.ContainsFunc(p.Tree.Calls, p.SetsSetting))
 }
 
+const globalRefusal = "SET GLOBAL would reach one shard's server only"
+
 func (f *frame) setStatement(out shard.Sink) (shard.Result, error) {
 	p := f.plan
 	var names []string
 	for _, setting := range p.Tree.Settings {
 		if setting.Global {
-			return shard.Result{}, sqlerr.Refuse("Set it on each server.", "SET GLOBAL would reach one shard's server only")
+			return shard.Result{}, sqlerr.Refuse("Set it on each server.", globalRefusal)
 		}
 		if setting.Next {
 			return shard.Result{Command: "SET"}, f.setNext(setting)
@@ -125,9 +127,10 @@ func (f *frame) setStatement(out shard.Sink) (shard.Result, error) {
 		return result, err
 	}
 	err := run()
-	text := f.stmt.Text
-	if resets := p.Tree.Verb == "RESET" || text.Is(p.Tree.Span.To-1, "DEFAULT"); err == nil && resets && !p.Tree.Settings[0].Local {
-		err = f.restore(names)
+	if err == nil && resets(f.stmt.Text, p.Tree) && !p.Tree.Settings[0].Local {
+		if sql := f.restoreSQL(names, f.tx.Settings().Syntax); sql != "" {
+			_, err = f.tx.Set(shard.Text(sql), f.hello.Names, nil)
+		}
 	}
 	return result, err
 }
@@ -157,16 +160,21 @@ func (f *frame) set(names []string, out shard.Sink) (shard.Result, error) {
 	return f.tx.Set(f.builder.Request(), names, out)
 }
 
-// restore gives settings that were reset the values that the client logged in with.
-func (f *frame) restore(names []string) error {
-	values := slices.DeleteFunc(slices.Clone(f.initial.Values), func(s shard.Setting) bool {
+// restoreSQL returns a statement that gives settings that were reset the values that the client
+// logged in with, or nothing.
+func (s *Session) restoreSQL(names []string, syntax query.Syntax) string {
+	values := slices.DeleteFunc(slices.Clone(s.initial.Values), func(s shard.Setting) bool {
 		return !slices.Contains(names, s.Name) && !slices.Contains(names, "*")
 	})
-	if len(values) == 0 || f.server.dialect.Restore == nil {
-		return nil
+	if len(values) == 0 || s.server.dialect.Restore == nil {
+		return ""
 	}
-	_, err := f.tx.Set(shard.Text(f.server.dialect.Restore(f.tx.Settings().Syntax, values)), f.hello.Names, nil)
-	return err
+	return s.server.dialect.Restore(syntax, values)
+}
+
+// resets reports whether a Set may give settings their defaults.
+func resets(text *query.Text, tree *query.Statement) bool {
+	return tree.Verb == "RESET" || text.Is(tree.Span.To-1, "DEFAULT")
 }
 
 // call runs a procedure or a block of code, which may set anything, on the client's own connection.
@@ -220,7 +228,7 @@ func (f *frame) dropPrepared() (shard.Result, error) {
 		return shard.Result{Command: "DEALLOCATE ALL"}, nil
 	}
 	if !found {
-		return shard.Result{}, sqlerr.New(sqlerr.Condition{Code: "26000", Number: 1243, State: "HY000"}, "prepared statement %q does not exist", name)
+		return shard.Result{}, sqlerr.New(unknownStatement, "prepared statement %q does not exist", name)
 	}
 	return shard.Result{Command: "DEALLOCATE"}, nil
 }

@@ -124,7 +124,7 @@ func (f *frame) unfoldedSteps() (steps []Step, err error) {
 			}
 		}
 	}
-	err = f.unfolded(func(inner *frame) (err error) {
+	err = f.unfolded(f.plan.Unfolding, func(inner *frame) (err error) {
 		steps, err = inner.steps()
 		return err
 	})

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -13,21 +12,20 @@ import (
 // passThrough runs a statement that needs no routing.
 func (f *frame) passThrough(out shard.Sink) (shard.Result, error) {
 	p := f.plan
-	if names := p.Assigns(); len(names) > 0 && len(p.Tree.Tables) == 0 && !p.First && !p.SetsID {
+	anywhere := !p.First && !p.SetsID
+	switch names := p.Assigns(); {
+	case len(names) > 0 && anywhere && len(p.Tree.Tables) == 0:
 		return f.set(names, out)
-	} else if !p.First && len(names) == 0 {
-		at := f.anyShard()
-		if len(p.Tree.Tables) == 0 && !p.SetsID && !f.server.dialect.Blocks && f.tx.Joined() < 0 {
-			return f.aside(at, out) // it would not start a transaction on one server either
-		}
-		if !p.SetsID {
-			return f.send(at, f.access(), f.request(at), out)
-		}
-	}
-	if len(p.Assigns()) > 0 {
+	case len(names) > 0:
 		return f.assigning((*frame).onFirst, out)
+	case !anywhere:
+		return f.onFirst(out)
 	}
-	return f.onFirst(out)
+	at := f.anyShard()
+	if len(p.Tree.Tables) == 0 && !f.server.dialect.Blocks && f.tx.Joined() < 0 {
+		return f.aside(at, out) // it would not start a transaction on one server either
+	}
+	return f.send(at, f.access(), f.request(at), out)
 }
 
 func (f *frame) onFirst(out shard.Sink) (shard.Result, error) {
@@ -67,7 +65,7 @@ func (f *frame) withLastID(out shard.Sink) (shard.Result, error) {
 }
 
 func (f *frame) sendWithLastID(at int, access txn.Access, r *shard.Request, out shard.Sink) (shard.Result, error) {
-	return f.sendAndAsk(at, access, r, fmt.Sprintf("DO LAST_INSERT_ID(%d)", f.state.lastID), "SELECT LAST_INSERT_ID()", &f.state.lastID, out)
+	return f.sendAndAsk(at, access, r, f.state.lastIDSQL(), "SELECT LAST_INSERT_ID()", &f.state.lastID, out)
 }
 
 func insertTarget(insert *query.InsertStmt) *query.Source {

@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -122,7 +121,7 @@ func (f *frame) followFirst(run func() error) error {
 			}
 		}
 		if len(names) > 0 {
-			_, err = f.tx.Set(shard.Text("SELECT 1"), append(names, notes...), nil)
+			err = f.readBack(append(names, notes...))
 		}
 		if err != nil || f.onNotes == nil {
 			return err
@@ -199,8 +198,7 @@ func (f *frame) runRoutine(out shard.Sink) (shard.Result, error) {
 		f.tx.HoldUnseen()
 	}
 	if names := f.settingsInCode(); len(names) > 0 && (err == nil || f.tx.Status() == shard.Idle) {
-		_, failed := f.tx.Set(shard.Text("SELECT 1"), names, nil)
-		err = cmp.Or(err, failed)
+		err = cmp.Or(err, f.readBack(names))
 	}
 	return result, err
 }
@@ -279,10 +277,16 @@ func (f *frame) namesInCode(pattern *regexp.Regexp) (names []string) {
 	return slices.Compact(names)
 }
 
-// captureVariables makes variables that a statement set on the session's connection to the first shard
-// follow the client to the others.
+// readBack makes settings that were changed on the session's connection to the first shard follow the
+// client to the others.
+func (f *frame) readBack(names []string) error {
+	_, err := f.tx.Set(shard.Text("SELECT 1"), names, nil)
+	return err
+}
+
+// captureVariables is readBack after a statement whose outcome must stand.
 func (f *frame) captureVariables(names []string) {
-	if _, err := f.tx.Set(shard.Text("SELECT 1"), names, nil); err != nil {
+	if err := f.readBack(names); err != nil {
 		f.server.log.Warn("a client's variables could not be read back", "error", err)
 	}
 }
@@ -302,7 +306,7 @@ func (f *frame) assigning(run func(*frame, shard.Sink) (shard.Result, error), ou
 // keepingLastID runs steps that may read and set LAST_INSERT_ID on the first shard.
 func (f *frame) keepingLastID(steps func() error) error {
 	return f.tx.Stay(func() error {
-		if _, err := f.tx.Run(0, txn.Lock, shard.Text(fmt.Sprintf("DO LAST_INSERT_ID(%d)", f.state.lastID)), nil); err != nil {
+		if _, err := f.tx.Run(0, txn.Lock, shard.Text(f.state.lastIDSQL()), nil); err != nil {
 			return err
 		}
 		if err := steps(); err != nil {

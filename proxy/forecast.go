@@ -96,7 +96,7 @@ func (s *Server) judge(catalog *schema.Catalog, shape cluster.Shape) Finding {
 	case p.Refusal != nil:
 		finding.Why = sqlerr.From(p.Refusal).Message
 	case slices.ContainsFunc(tree.Settings, func(s query.Setting) bool { return s.Global }):
-		finding.Why = "SET GLOBAL would reach one shard's server only"
+		finding.Why = globalRefusal
 	case p.Unbounded() != nil && len(catalog.Shards) > 1:
 		finding.Refused, finding.Why = false, "no condition on a key of "+p.Unbounded().Label
 	}

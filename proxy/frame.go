@@ -55,6 +55,14 @@ func (s *Session) frame() *frame {
 	return f
 }
 
+// bareFrame returns a frame for work that has no statement.
+func (s *Session) bareFrame(p *router.Plan) *frame {
+	f := s.frame()
+	f.start(&query.Text{Syntax: s.tx.Settings().Syntax}, nil)
+	f.plan = &plan{Plan: p}
+	return f
+}
+
 func (f *frame) free() {
 	frames := &f.server.frames
 	f.Session, f.writer.Session, f.plan, f.changes = nil, nil, nil, nil
@@ -235,10 +243,8 @@ func (s *Session) checkPostponed() error {
 	if !s.writes.Postponed() {
 		return nil
 	}
-	f := s.frame()
+	f := s.bareFrame(&router.Plan{Writes: true})
 	defer f.free()
-	f.start(&query.Text{Syntax: s.tx.Settings().Syntax}, nil)
-	f.plan = &plan{Plan: &router.Plan{Writes: true}}
 	return f.writer.CheckPostponed()
 }
 

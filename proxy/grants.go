@@ -2,18 +2,10 @@ package proxy
 
 import (
 	"fmt"
-	"sync"
-	"time"
 
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
-)
-
-const (
-	maxGrants = 4096
-	// grantLife is how long a privilege is trusted, since another proxy can revoke it.
-	grantLife = 5 * time.Second
 )
 
 // grant is a sequence that a user may draw from, under settings that include the role.
@@ -22,33 +14,6 @@ type grant struct {
 	sequence       int64
 	// inserts says that it is only as an identity column of an INSERT.
 	inserts bool
-}
-
-// grants remembers recent grants, so that drawing an id asks no shard. It is safe for concurrent use.
-type grants struct {
-	mu    sync.RWMutex
-	since map[grant]time.Time
-}
-
-func (g *grants) has(key grant) bool {
-	g.mu.RLock()
-	defer g.mu.RUnlock()
-	return time.Since(g.since[key]) < grantLife
-}
-
-func (g *grants) add(key grant) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.since == nil || len(g.since) >= maxGrants {
-		g.since = map[grant]time.Time{}
-	}
-	g.since[key] = time.Now()
-}
-
-func (g *grants) forget() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.since = nil
 }
 
 // MayDraw implements write.Host. shardway draws ids under its own login, so it asks whether the
@@ -79,12 +44,12 @@ func (f *frame) mayUse(s *schema.Sequence) error {
 // granted calls ask, unless that has lately let the client draw from a sequence.
 func (f *frame) granted(s *schema.Sequence, inserts bool, ask func() error) error {
 	key := grant{f.hello.Login.User, f.tx.Settings().Key, s.ID, inserts}
-	if f.server.grants.has(key) {
+	if _, fresh := f.server.grants.get(key); fresh {
 		return nil
 	}
 	err := ask()
 	if err == nil && !f.view.Private() {
-		f.server.grants.add(key)
+		f.server.grants.put(key, struct{}{})
 	}
 	return err
 }

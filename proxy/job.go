@@ -69,10 +69,8 @@ func (j *Job) Write(tables []*schema.Table, f func(*write.Writer) error) (err er
 	if err := j.hold(tables); err != nil {
 		return err
 	}
-	frame := s.frame()
+	frame := s.bareFrame(&router.Plan{Catalog: j.Catalog(), Tree: new(query.Statement), Writes: true})
 	defer frame.free()
-	frame.start(&query.Text{Syntax: s.tx.Settings().Syntax}, nil)
-	frame.plan = &plan{Plan: &router.Plan{Catalog: j.Catalog(), Tree: new(query.Statement), Writes: true}}
 	frame.writer.Drawn, s.state.raised = nil, nil
 	steps := func() error { return cmp.Or(f(&frame.writer), j.ctx.Err()) }
 	notifies := func(t *schema.Table) bool {

@@ -36,13 +36,7 @@ type keeper struct {
 	complaint      string
 }
 
-func (k *keeper) runCluster() {
-	ctx, stop := context.WithCancel(k.ctx)
-	var work sync.WaitGroup
-	c := k.current().cluster
-	work.Go(func() { c.Run(ctx) })
-	k.stopCluster = func() { stop(); work.Wait() }
-}
+func (k *keeper) runCluster() { k.stopCluster = inBackground(k.ctx, k.current().cluster.Run) }
 
 func (k *keeper) keepUp() {
 	var again <-chan time.Time

@@ -204,14 +204,8 @@ func (s *Session) watchChannels(out endpoint.Notified) {
 	if l.conn == nil {
 		return
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan struct{})
-	l.out, l.stop = out, func() {
-		cancel()
-		<-done
-	}
-	go func() {
-		defer close(done)
+	l.out = out
+	l.stop = inBackground(context.Background(), func(ctx context.Context) {
 		for ctx.Err() == nil {
 			err := l.conn.(shard.Listener).Await(ctx)
 			if s.deliver(); err != nil {
@@ -219,7 +213,7 @@ func (s *Session) watchChannels(out endpoint.Notified) {
 				return
 			}
 		}
-	}()
+	})
 }
 
 // loseChannels ends the session, which is how a client learns that it may have missed notifications.

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
-	"time"
 
 	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/shard"
@@ -14,50 +12,10 @@ import (
 	"github.com/shardway/shardway/internal/write"
 )
 
-const (
-	maxLogins = 1024
-	// loginLife is how long the settings of a login are trusted, since a role's defaults can change.
-	loginLife = 5 * time.Second
-)
-
-// logins remembers the settings that recent clients started with, so that connecting asks no shard.
-type logins struct {
-	mu    sync.Mutex
-	known map[loginKey]loginSettings
-}
-
+// loginKey is what the settings of a new client depend on.
 type loginKey struct {
 	login shard.Login
 	setup string
-}
-
-type loginSettings struct {
-	*shard.Settings
-	since time.Time
-}
-
-func (l *logins) get(key loginKey) *shard.Settings {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if known := l.known[key]; time.Since(known.since) < loginLife {
-		return known.Settings
-	}
-	return nil
-}
-
-func (l *logins) put(key loginKey, settings *shard.Settings) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.known == nil || len(l.known) >= maxLogins {
-		l.known = map[loginKey]loginSettings{}
-	}
-	l.known[key] = loginSettings{settings, time.Now()}
-}
-
-func (l *logins) forget() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.known = nil
 }
 
 // settingsOf returns the settings of a new connection, from the first shard that is up.
@@ -67,8 +25,8 @@ func (s *Server) settingsOf(ctx context.Context, login shard.Login) (*shard.Sett
 
 func (s *Server) startSettings(ctx context.Context, hello endpoint.Hello) (settings *shard.Settings, err error) {
 	key := loginKey{hello.Login, hello.Setup}
-	if settings = s.logins.get(key); settings != nil {
-		return settings, nil
+	if known, fresh := s.logins.get(key); fresh {
+		return known, nil
 	}
 	var defaults *shard.Settings
 	if hello.Setup != "" {

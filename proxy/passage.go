@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -112,8 +111,8 @@ func (p *passage) connect(ctx context.Context) (shard.Conn, error) {
 	if p.captured.Manual {
 		setup = append(setup, "SET autocommit = 0")
 	}
-	if id := p.state.lastID; id != 0 {
-		setup = append(setup, fmt.Sprintf("DO LAST_INSERT_ID(%d)", id))
+	if p.state.lastID != 0 {
+		setup = append(setup, p.state.lastIDSQL())
 	}
 	if len(setup) > 0 {
 		if err := shard.Exec(c, setup...); err != nil {

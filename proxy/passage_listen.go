@@ -37,19 +37,12 @@ func (p *passage) watch(out endpoint.Notified) {
 	if !p.listens || out == nil || p.conn == nil {
 		return
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan struct{})
-	p.stop = func() {
-		cancel()
-		<-done
-	}
-	go func() {
-		defer close(done)
+	p.stop = inBackground(context.Background(), func(ctx context.Context) {
 		var err error
 		for p.deliver(out); ctx.Err() == nil && err == nil; p.deliver(out) {
 			err = p.lost(p.conn.(shard.Listener).Await(ctx))
 		}
-	}()
+	})
 }
 
 func (p *passage) pause() {

@@ -222,7 +222,7 @@ func (p *passage) noteSet(f *frame, tree *query.Statement) error {
 	} else {
 		p.script = append(p.script, sql)
 	}
-	if tree.Verb == "RESET" || text.Is(tree.Span.To-1, "DEFAULT") {
+	if resets(text, tree) {
 		return p.restore(names)
 	}
 	return nil
@@ -230,11 +230,8 @@ func (p *passage) noteSet(f *frame, tree *query.Statement) error {
 
 // restore gives settings that were reset the values that the client logged in with, and runs more.
 func (p *passage) restore(names []string, statements ...string) error {
-	values := slices.DeleteFunc(slices.Clone(p.initial.Values), func(s shard.Setting) bool {
-		return !slices.Contains(names, s.Name) && !slices.Contains(names, "*")
-	})
-	if restore := p.server.dialect.Restore; len(values) > 0 && restore != nil {
-		statements = append(statements, restore(p.shown.Syntax, values))
+	if sql := p.restoreSQL(names, p.shown.Syntax); sql != "" {
+		statements = append(statements, sql)
 	}
 	for _, sql := range statements {
 		if _, err := p.send(shard.Text(sql), nil); err != nil {
@@ -324,10 +321,8 @@ func (p *passage) readMemory() error {
 }
 
 func (p *passage) capture() error {
-	f := p.frame()
+	f := p.bareFrame(&router.Plan{Catalog: p.view.Catalog()})
 	defer f.free()
-	f.start(new(query.Text), nil)
-	f.plan = &plan{Plan: &router.Plan{Catalog: p.view.Catalog()}}
 	names := slices.Collect(maps.Keys(p.changed))
 	if p.server.dialect.Blocks {
 		names = append(append(names, f.namesInCode(customSetting)...), "*")

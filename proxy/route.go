@@ -57,7 +57,7 @@ func (f *frame) queryAtOneTime(route *router.Route, out shard.Sink) (result shar
 func (f *frame) querySeveral(route *router.Route, out shard.Sink) (shard.Result, error) {
 	p := f.plan
 	if p.Unfolding != nil {
-		return f.runUnfolded(out)
+		return f.runUnfolded(p.Unfolding, out)
 	}
 	if len(p.Assigns()) > 0 || p.SetsID {
 		return f.gatherAndAssign(out)
@@ -124,9 +124,8 @@ func errSetsState() error {
 
 // readFrom runs the whole of a query on one shard.
 func (f *frame) readFrom(at int, out shard.Sink) (shard.Result, error) {
-	p := f.plan
-	if len(p.Tree.Variables) > 0 && len(p.Assigns()) > 0 {
-		return f.tx.SetOn(at, f.access(), f.request(at), p.Assigns(), out)
+	if names := f.plan.Assigns(); len(names) > 0 {
+		return f.tx.SetOn(at, f.access(), f.request(at), names, out)
 	}
 	return f.send(at, f.access(), f.request(at), out)
 }
@@ -145,7 +144,7 @@ func (f *frame) access() txn.Access {
 func (f *frame) write(out shard.Sink) (result shard.Result, err error) {
 	p := f.plan
 	if p.Unfolding != nil && p.Unfolding.Write {
-		return f.runUnfolded(out)
+		return f.runUnfolded(p.Unfolding, out)
 	}
 	switch {
 	case p.Composite:

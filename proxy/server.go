@@ -46,8 +46,8 @@ type Server struct {
 
 	caches  caches
 	numbers numbers
-	logins  logins
-	grants  grants
+	logins  recent[loginKey, *shard.Settings] // so that connecting asks no shard
+	grants  recent[grant, struct{}]           // so that drawing an id asks none
 	frames  sync.Pool
 
 	forwarded atomic.Int32 // cancel requests on their way to other proxies

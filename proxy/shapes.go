@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -100,24 +99,22 @@ func (s *shapes) tallyOf(sql string) *tally {
 // blankString and blankNumber stand for literals. They keep a statement fit to be parsed.
 const blankString, blankNumber = "'?'", "1"
 
-// blank returns a statement without its comments and values, and with at most two of a list's
-// items that are then alike.
-func blank(text *query.Text, tree *query.Statement) string {
-	return respell(text, func(i int32) string {
-		switch kind := text.Kind(i); {
-		case kind == query.ParamToken && !text.Syntax.MySQL:
-			return "$1"
-		case kind == query.IntegerToken && slices.Contains(tree.Pinned, i), kind < query.IntegerToken:
-			return ""
-		case kind >= query.StringToken:
-			return blankString
-		}
-		return blankNumber
-	})
+// blankToken returns a token without its value.
+func blankToken(text *query.Text, tree *query.Statement, i int32) string {
+	switch kind := text.Kind(i); {
+	case kind == query.ParamToken && !text.Syntax.MySQL:
+		return "$1"
+	case kind < query.IntegerToken, kind == query.IntegerToken && slices.Contains(tree.Pinned, i):
+		return string(text.Bytes(query.At(i)))
+	case kind >= query.StringToken:
+		return blankString
+	}
+	return blankNumber
 }
 
-// respell returns a text in which replace, unless it returns nothing, has replaced each token.
-func respell(text *query.Text, replace func(int32) string) string {
+// blank returns a statement without its comments and values, and with at most two of a list's
+// items that are then alike. Unlike Text.Outline, it can still be parsed and planned.
+func blank(text *query.Text, tree *query.Statement) string {
 	type level struct {
 		item    int    // where the current item begins in sql
 		last    string // the item before
@@ -138,18 +135,18 @@ func respell(text *query.Text, replace func(int32) string) string {
 		}
 	}
 	for i := range text.All().To {
-		switch {
-		case text.Is(i, ","), len(levels) > 1 && text.IsAny(i, ")", "]"), text.Is(i, "ON"), text.Is(i, "RETURNING"):
+		closes := len(levels) > 1 && text.IsAny(i, ")", "]")
+		if closes || text.IsAny(i, ",", "ON", "RETURNING") {
 			endItem()
 		}
 		if i > 0 && text.Tokens[i].Start > text.Tokens[i-1].End {
 			sql = append(sql, ' ')
 		}
-		sql = append(sql, cmp.Or(replace(i), string(text.Bytes(query.At(i))))...)
+		sql = append(sql, blankToken(text, tree, i)...)
 		switch {
 		case text.IsAny(i, "(", "["):
 			levels = append(levels, level{item: len(sql), list: text.Is(i-1, "IN") || text.Is(i-1, "ARRAY")})
-		case len(levels) > 1 && text.IsAny(i, ")", "]"):
+		case closes:
 			levels = levels[:len(levels)-1]
 		case text.IsAny(i, ",", "VALUES"):
 			levels[len(levels)-1].item = len(sql)

@@ -42,12 +42,12 @@ func (f *frame) setOrRecall(names []string, out shard.Sink) (shard.Result, error
 		return f.set(names, out)
 	}
 	key := append(strconv.AppendBool([]byte(f.hello.Login.User+"\x00"+before.Key+"\x00"), before.Manual), f.stmt.Text.SQL...)
-	if after := c.sets.get(c.scope, key); time.Since(after.since) < loginLife { // a server's defaults can change
-		return shard.Result{Command: "SET"}, f.tx.Adopt(after.Settings)
+	if after := c.sets.get(c.scope, key); after.fresh() { // a server's defaults can change
+		return shard.Result{Command: "SET"}, f.tx.Adopt(after.answer)
 	}
 	result, err := f.set(names, out)
 	if err == nil && result.Warnings == 0 {
-		c.sets.put(c.scope, key, loginSettings{f.tx.Settings(), time.Now()})
+		c.sets.put(c.scope, key, dated[*shard.Settings]{f.tx.Settings(), time.Now()})
 	}
 	return result, err
 }

@@ -88,6 +88,9 @@ func (s *state) errors() (found []shard.Record) {
 	return slices.DeleteFunc(slices.Clone(s.warnings), func(r shard.Record) bool { return r.Text(0) != "Error" })
 }
 
+// lastIDSQL returns a statement that gives a MySQL connection the session's LAST_INSERT_ID.
+func (s *state) lastIDSQL() string { return fmt.Sprintf("DO LAST_INSERT_ID(%d)", s.lastID) }
+
 func (s *state) generated(sequence *schema.Sequence, id int64) {
 	if sequence.SQL == "" {
 		s.lastID = uint64(id)

@@ -14,9 +14,9 @@ import (
 	"github.com/shardway/shardway/router"
 )
 
-// runUnfolded runs the statement on the tables of its plan's Unfolding.
-func (f *frame) runUnfolded(out shard.Sink) (result shard.Result, err error) {
-	err = f.unfolded(func(inner *frame) (err error) {
+// runUnfolded runs the statement on the tables of an Unfolding.
+func (f *frame) runUnfolded(u *router.Unfolding, out shard.Sink) (result shard.Result, err error) {
+	err = f.unfolded(u, func(inner *frame) (err error) {
 		result, err = inner.run(out)
 		return err
 	})
@@ -33,10 +33,7 @@ func (f *frame) runClocked(out shard.Sink) (result shard.Result, ran bool, err e
 	if mixes, err := f.mixesClocks(); !mixes || err != nil {
 		return result, err != nil, err
 	}
-	err = f.unfoldedBy(f.plan.Clocked, func(inner *frame) (err error) {
-		result, err = inner.run(out)
-		return err
-	})
+	result, err = f.runUnfolded(f.plan.Clocked, out)
 	return result, true, err
 }
 
@@ -63,10 +60,8 @@ func (f *frame) mixesClocks() (bool, error) {
 	return at < 0 || f.writer.HasOtherClock(at), nil
 }
 
-// unfolded calls use with a frame for the statement as its plan's Unfolding edits it.
-func (f *frame) unfolded(use func(*frame) error) error { return f.unfoldedBy(f.plan.Unfolding, use) }
-
-func (f *frame) unfoldedBy(u *router.Unfolding, use func(*frame) error) error {
+// unfolded calls use with a frame for the statement as u edits it.
+func (f *frame) unfolded(u *router.Unfolding, use func(*frame) error) error {
 	if len(u.Views) > 0 {
 		if err := f.admit(); err != nil {
 			return err
@@ -87,7 +82,7 @@ func (f *frame) unfoldedBy(u *router.Unfolding, use func(*frame) error) error {
 		stmt.Replace(edit.Span, edit.SQL)
 	}
 	if stmt.Text.Syntax.MySQL {
-		keepTitles(&stmt, f.plan.Plan)
+		keepTitles(&stmt, f.plan.Tree, u)
 	}
 	inner := f.frame()
 	defer inner.free()
@@ -111,9 +106,9 @@ func (f *frame) unfoldedBy(u *router.Unfolding, use func(*frame) error) error {
 }
 
 // keepTitles gives the items that are about to lose their text that text as an alias.
-func keepTitles(stmt *rewrite.Statement, plan *router.Plan) {
-	for _, item := range router.Titled(plan.Tree) {
-		if slices.ContainsFunc(plan.Unfolding.Edits, func(e rewrite.Edit) bool { return !e.Span.Empty() && item.Span.Contains(e.Span) }) {
+func keepTitles(stmt *rewrite.Statement, tree *query.Statement, u *router.Unfolding) {
+	for _, item := range router.Titled(tree) {
+		if slices.ContainsFunc(u.Edits, func(e rewrite.Edit) bool { return !e.Span.Empty() && item.Span.Contains(e.Span) }) {
 			stmt.KeepTitle(item.Span)
 		}
 	}

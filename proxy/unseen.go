@@ -49,7 +49,7 @@ func (f *frame) fetchUnseen() error {
 	if len(names) == 0 {
 		return nil
 	}
-	if _, err := f.tx.Set(shard.Text("SELECT 1"), names, nil); err != nil {
+	if err := f.readBack(names); err != nil {
 		return err
 	}
 	if f.tx.Status() == shard.Idle && len(f.state.asked) < maxAsked { // a rollback would undo the fetching

@@ -2,7 +2,9 @@ package proxy
 
 import (
 	"cmp"
+	"context"
 	"net"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -161,4 +163,15 @@ func errTimedOut(syntax query.Syntax) error {
 		return sqlerr.New(sqlerr.Condition{Number: 3024, State: "HY000"}, "Query execution was interrupted, maximum statement execution time exceeded")
 	}
 	return sqlerr.New(sqlerr.Canceled, "canceling statement due to statement timeout")
+}
+
+// inBackground starts work in a goroutine. stop ends its context, and waits for it.
+func inBackground(ctx context.Context, work func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
