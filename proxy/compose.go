@@ -51,7 +51,7 @@ func (f *frame) Keep(width int, empty func(*rewrite.Builder)) (write.Kept, error
 func (f *frame) First(sink shard.Sink) (shard.Result, error) {
 	switch f.plan.Tree.Kind {
 	case query.Set:
-		return f.setStatement(sink)
+		return f.runSet(sink)
 	case query.Select:
 		return f.set(f.plan.Assigns(), sink)
 	}

@@ -1,10 +1,13 @@
 package proxy
 
 import (
+	"github.com/shardway/shardway/internal/cluster"
 	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/query"
+	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/router"
 )
 
 func isControl(kind query.Kind) bool { return kind >= query.Begin && kind <= query.SetTransaction }
@@ -115,4 +118,29 @@ func (f *frame) savepoint(inBlock bool) (shard.Result, error) {
 		return result, err
 	}
 	return result, f.view.RolledBack()
+}
+
+// mayDefer returns a function that reports whether a session can have deferred a check to its commit.
+func mayDefer(view *cluster.View) func() bool {
+	var seen *schema.Catalog
+	var deferrable bool
+	return func() bool {
+		if catalog := view.Catalog(); catalog != seen {
+			seen, deferrable = catalog, false
+			for _, t := range catalog.Tables {
+				deferrable = deferrable || t.Deferred
+			}
+		}
+		return deferrable || view.Private() || view.HasTemporary()
+	}
+}
+
+// checkPostponed does the checks of foreign keys that have waited for the commit.
+func (s *Session) checkPostponed() error {
+	if !s.writes.Postponed() {
+		return nil
+	}
+	f := s.bareFrame(&router.Plan{Writes: true})
+	defer f.free()
+	return f.writer.CheckPostponed()
 }

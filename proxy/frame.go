@@ -1,15 +1,12 @@
 package proxy
 
 import (
-	"errors"
-	"strconv"
-
 	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/lane"
 	"github.com/shardway/shardway/internal/query"
-	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
+	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/internal/write"
 	"github.com/shardway/shardway/rewrite"
 	"github.com/shardway/shardway/router"
@@ -95,6 +92,64 @@ func (f *frame) hold(known *plan) error {
 			return err
 		}
 	}
+}
+
+// serve runs a client's statement, whose plan may be known.
+func (f *frame) serve(known *plan, more bool, out endpoint.Output) (shard.Result, error) {
+	if known == nil {
+		known = f.Session.plan(f.stmt.Text)
+	}
+	if known.Trespass != nil && f.tx.Status() != shard.Failed {
+		return shard.Result{}, known.Trespass
+	}
+	if kind := known.Tree.Kind; (kind == query.Other || kind == query.Deallocate) && f.tx.Status() != shard.Failed {
+		f.plan = known
+		if result, ours, err := f.ownCommand(more, out); ours {
+			return result, err
+		}
+	}
+	f.cursors.before(known.Tree)
+	return f.planAndRun(known, more, out)
+}
+
+// ownCommand runs a statement on the session's cursors or named statements, and reports false for
+// any other.
+func (f *frame) ownCommand(more bool, out endpoint.Output) (result shard.Result, ours bool, err error) {
+	tree := f.plan.Tree
+	if tree.Kind == query.Deallocate { // which may also mean the protocol's statements
+		return shard.Result{Command: "DEALLOCATE"}, f.dropNamed(tree.Name) && tree.Name != "", nil
+	}
+	switch blocks := f.server.dialect.Blocks; tree.Verb {
+	case "DECLARE", "FETCH", "MOVE", "CLOSE":
+		if blocks {
+			return f.cursorCommand(more, out)
+		}
+	case "SET":
+		if text := f.stmt.Text; text.Syntax.MariaDB && text.Is(1, "STATEMENT") {
+			result, err = f.underSettings(more, out)
+			return result, true, err
+		}
+	case "PREPARE":
+		f.cursors.store()
+		if blocks {
+			ours, err = f.prepareTyped()
+		} else {
+			ours, err = f.prepareFrom()
+		}
+		return shard.Result{Command: "PREPARE"}, ours, err
+	case "EXECUTE":
+		f.cursors.store()
+		if f.executed {
+			return result, false, nil
+		}
+		if err = f.becomeExecuted(more); err == nil {
+			f.executed = true
+			result, err = f.serve(nil, more, out)
+			f.executed = false
+		}
+		return result, true, err
+	}
+	return result, false, nil
 }
 
 func (f *frame) planAndRun(known *plan, more bool, out endpoint.Output) (shard.Result, error) {
@@ -195,16 +250,6 @@ func (f *frame) request(at int) *shard.Request {
 	return f.builder.Start(&f.stmt, f.writes.Databases[at]).Whole().Request()
 }
 
-// Run implements write.Host.
-func (f *frame) Run(r *shard.Request, sink shard.Sink) (shard.Result, error) {
-	inner, err := f.nest(r)
-	defer inner.free()
-	if err != nil {
-		return shard.Result{}, err
-	}
-	return inner.run(sink)
-}
-
 // nest plans a statement of shardway's own, in a frame that the caller must free even if that fails.
 func (f *frame) nest(r *shard.Request) (*frame, error) {
 	inner := f.frame()
@@ -219,37 +264,8 @@ func (f *frame) nest(r *shard.Request) (*frame, error) {
 	return inner, inner.hold(nil)
 }
 
-// Judge implements write.Host.
-func (f *frame) Judge(refusal error) error {
-	_, err := f.describe(&f.stmt, paramTypes(f.stmt.Params))
-	// 1295: MySQL cannot prepare every statement that it can run.
-	if err == nil || sqlerr.From(err).Number == 1295 {
-		return refusal
-	}
-	return err
+// text returns a string constant's text.
+func (f *frame) text(e *query.Expr) (string, bool) {
+	d := f.binder.Datum(e.Uncast(), &value.Type{})
+	return string(d.Data), d.Kind == value.String || d.Kind == value.Wire && (!d.Binary || d.Type == textOID || d.Type == varcharOID)
 }
-
-// Warn implements write.Host.
-func (f *frame) Warn(warning error) {
-	e, level := sqlerr.From(warning), "Warning"
-	if _, mild := errors.AsType[write.Note](warning); mild {
-		level = "Note"
-	}
-	f.warn([]shard.Record{{[]byte(level), strconv.AppendInt(nil, int64(e.Number), 10), []byte(e.Message)}})
-}
-
-// checkPostponed does the checks of foreign keys that have waited for the commit.
-func (s *Session) checkPostponed() error {
-	if !s.writes.Postponed() {
-		return nil
-	}
-	f := s.bareFrame(&router.Plan{Writes: true})
-	defer f.free()
-	return f.writer.CheckPostponed()
-}
-
-// AnyShard implements write.Host.
-func (f *frame) AnyShard() int { return f.anyShard() }
-
-// Generated implements write.Host.
-func (f *frame) Generated(s *schema.Sequence, id int64) { f.state.generated(s, id) }

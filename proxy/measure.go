@@ -6,9 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/shardway/shardway/internal/config"
 	"github.com/shardway/shardway/internal/query"
-	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/traffic"
@@ -107,17 +105,4 @@ func (f *frame) whySeveral() string {
 		return cmp.Or(p.Obstacle(), f.binder.Reason())
 	}
 	return "it runs in steps"
-}
-
-// Config returns the file that is in force.
-func (s *Server) Config() *config.Config { return s.file.Load().Config }
-
-// Catalog returns the current catalog.
-func (s *Server) Catalog() *schema.Catalog { return s.Cluster().Catalog() }
-
-// Clients returns how many clients are logged in.
-func (s *Server) Clients() int {
-	s.clients.mu.Lock()
-	defer s.clients.mu.Unlock()
-	return s.clients.admitted
 }

@@ -4,11 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/shardway/shardway/internal/lane"
-	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
-	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/internal/write"
 	"github.com/shardway/shardway/partition"
@@ -68,19 +65,6 @@ func (f *frame) liesEverywhere(l schema.Locator, keys []value.Key) (bool, error)
 	return len(reached) == len(catalog.Shards), err
 }
 
-// PeekKey implements write.Host.
-func (f *frame) PeekKey(at int, r *shard.Request, pick *lane.Pick, keys []lane.RowKey, sink shard.Sink) error {
-	if f.readsSnapshot() {
-		_, err := f.tx.Run(at, txn.Read, r, sink)
-		return err
-	}
-	f.job.Traits = lane.Traits{Pick: pick, Keys: keys}
-	if _, ran, err := f.share(at, false, r, sink); ran {
-		return err
-	}
-	return f.tx.Peek(at, r, sink)
-}
-
 // Elements implements router.Oracle.
 func (f *frame) Elements(dst []value.Datum, array value.Datum) ([]value.Datum, bool) {
 	if elements := f.server.dialect.Elements; elements != nil {
@@ -114,10 +98,4 @@ func (f *frame) Compare(questions []router.Question) error {
 		q.Key, q.Verdict = d.Keys.Parse(nil, q.Type, rows.Values[0][i])
 	}
 	return nil
-}
-
-// text returns a string constant's text.
-func (f *frame) text(e *query.Expr) (string, bool) {
-	d := f.binder.Datum(e.Uncast(), &value.Type{})
-	return string(d.Data), d.Kind == value.String || d.Kind == value.Wire && (!d.Binary || d.Type == textOID || d.Type == varcharOID)
 }

@@ -4,18 +4,17 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"slices"
-	"time"
+	"strconv"
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/shardway/shardway/internal/cluster"
 	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
+	"github.com/shardway/shardway/router"
 )
 
 // maxDescribed is how many statements' descriptions a passage remembers.
@@ -39,64 +38,6 @@ type passage struct {
 
 func newPassage(g *guest, settings *shard.Settings) *passage {
 	return &passage{guest: g, shown: settings, notes: notes{captured: settings}}
-}
-
-// sourceConnector marks the connections to the source, so that a switch can end them.
-type sourceConnector struct {
-	shard.Connector
-	front *front
-}
-
-func (f *front) openSource() error {
-	file := f.file.Load()
-	if file.Source == "" {
-		return nil
-	}
-	connector, err := f.options.Dialect.Connect(file.Source, file.Database)
-	if err != nil {
-		return file.Errorf(0, `"source": %w`, err)
-	}
-	f.source = shard.NewPool("source", sourceConnector{connector, f})
-	return nil
-}
-
-// Connect implements shard.Connector.
-func (k sourceConnector) Connect(ctx context.Context, login shard.Login) (shard.Conn, error) {
-	c, err := k.Connector.Connect(ctx, login)
-	if err != nil {
-		return nil, err
-	}
-	defer context.AfterFunc(ctx, c.Close)()
-	if err = shard.Exec(c, k.front.current().cluster.MarkSQL()); err == nil && login != (shard.Login{}) {
-		err = k.front.vouchForSource(ctx)
-	}
-	if err != nil {
-		c.Close()
-		return nil, err
-	}
-	if numbered, ok := c.(shard.Numbered); ok {
-		numbered.KeepNumbers()
-	}
-	return c, nil
-}
-
-// vouchForSource keeps a proxy that is cut off from the first shard away from a source that may be stale.
-func (f *front) vouchForSource(ctx context.Context) error {
-	if time.Duration(f.clock()-f.heard.Load()) < stallLimit {
-		return nil
-	}
-	store := f.options.Dialect.Store
-	return cluster.Borrow(ctx, f.source, func(c shard.Conn) error {
-		fenced, err := store.Exists(c, store.Table("fence"))
-		if fenced {
-			return errors.New("it has a fence, and the first shard, which knows the master, does not answer")
-		}
-		return err
-	})
-}
-
-func (f *front) sourceSettings(ctx context.Context, hello endpoint.Hello) (*shard.Settings, error) {
-	return applySetup(ctx, f.source, hello, nil)
 }
 
 func (p *passage) connect(ctx context.Context) (shard.Conn, error) {
@@ -387,4 +328,88 @@ func (p *passage) confirm() {
 
 func (p *passage) use(database string) error {
 	return p.query([]byte("USE "+p.shown.Syntax.QuoteName(database)), &jobOutput{Sink: discard{}})
+}
+
+// vet refuses a statement for the source that names shardway's own state or another database.
+func (p *passage) vet(text *query.Text, s *shape) error {
+	if s.vetted.Load() == p.shown {
+		return nil
+	}
+	err := router.Trespass(router.Context{Database: p.server.Database(), SearchPath: p.shown.SearchPath}, text, s.tree)
+	if err == nil && isReusable(s.tree.Kind) {
+		s.vetted.Store(p.shown)
+	}
+	return err
+}
+
+// namesSession reports whether a KILL names a client of a proxy, and not a connection of the source.
+func namesSession(f *frame) bool {
+	text := f.stmt.Text
+	last := query.At(text.All().To - 1)
+	id, err := strconv.ParseUint(string(text.Bytes(last)), 10, 32)
+	return err == nil && id >= firstID && len(f.server.give(order{ID: uint32(id)})) > 0
+}
+
+// request returns the frame's statement for the source, whose database may have another name.
+func (p *passage) request(f *frame, shape *shape) *shard.Request {
+	if !shape.renames {
+		return f.builder.Start(&f.stmt, "").Whole().Request()
+	}
+	text, tree := f.stmt.Text, shape.tree
+	own, logical := p.front.source.Database(), p.server.Database()
+	for i := range text.All().To {
+		names := slices.Contains(tree.Databases, i) || tree.Kind == query.Use && i == 1
+		if span := query.At(i); names && text.Name(i) == logical {
+			f.stmt.Replace(span, text.Syntax.QuoteName(own))
+		} else if shape.catalog && text.Kind(i) == query.StringToken && text.Name(i) == logical {
+			f.stmt.Replace(span, text.Syntax.QuoteString(own))
+		}
+	}
+	if b := tree.Query.FirstBlock(); b != nil && !p.abroad {
+		for _, item := range b.Items {
+			if e := item.Expr; e != nil && asksDatabase(e) {
+				sql := text.Syntax.QuoteString(logical)
+				if item.Alias == "" {
+					sql += " AS " + text.Syntax.QuoteName(string(text.Bytes(item.Span)))
+				}
+				f.stmt.Replace(e.Span, sql)
+			}
+		}
+	}
+	r := f.builder.Start(&f.stmt, "").Whole().Request()
+	for i, param := range r.Params {
+		if shape.catalog && string(param.Data) == logical {
+			r.Params[i].Data = []byte(own)
+		}
+	}
+	return r
+}
+
+func asksDatabase(e *query.Expr) bool {
+	return (e.Name == "database" || e.Name == "schema") && e.Kind != query.Column && len(e.Args) == 0
+}
+
+// recall answers from the Session what the connection cannot remember, until a statement replaces that.
+func (p *passage) recall(f *frame, shape *shape) {
+	tree := shape.tree
+	blocks := p.server.dialect.Blocks
+	if tree.Kind != query.Select || len(tree.Tables) > 0 {
+		p.recalls = isControl(tree.Kind) || blocks && tree.Kind == query.Set
+		return
+	}
+	f.plan = p.plan(f.stmt.Text)
+	recalled := 0
+	for _, e := range f.plan.Stateful {
+		switch e.Name {
+		case "currval", "lastval", "row_count", "found_rows":
+			if _, sql, err := f.stateOf(e); err == nil && sql != "" {
+				f.stmt.Replace(e.Span, sql)
+				recalled++
+			}
+		}
+	}
+	// Any other call may draw an id, and any query changes MySQL's counts.
+	if p.recalls = blocks && recalled == len(tree.Calls); recalled > 0 {
+		f.keepNames()
+	}
 }

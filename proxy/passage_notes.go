@@ -3,7 +3,6 @@ package proxy
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -69,78 +68,6 @@ func (f *frame) noteLocks(tree *query.Statement) {
 		} else if !constant {
 			l.unnamed = max(l.unnamed-1, 0)
 		}
-	}
-}
-
-// namesSession reports whether a KILL names a client of a proxy, and not a connection of the source.
-func namesSession(f *frame) bool {
-	text := f.stmt.Text
-	last := query.At(text.All().To - 1)
-	id, err := strconv.ParseUint(string(text.Bytes(last)), 10, 32)
-	return err == nil && id >= firstID && len(f.server.give(order{ID: uint32(id)})) > 0
-}
-
-// request returns the frame's statement for the source, whose database may have another name.
-func (p *passage) request(f *frame, shape *shape) *shard.Request {
-	if !shape.renames {
-		return f.builder.Start(&f.stmt, "").Whole().Request()
-	}
-	text, tree := f.stmt.Text, shape.tree
-	own, logical := p.front.source.Database(), p.server.Database()
-	for i := range text.All().To {
-		names := slices.Contains(tree.Databases, i) || tree.Kind == query.Use && i == 1
-		if span := query.At(i); names && text.Name(i) == logical {
-			f.stmt.Replace(span, text.Syntax.QuoteName(own))
-		} else if shape.catalog && text.Kind(i) == query.StringToken && text.Name(i) == logical {
-			f.stmt.Replace(span, text.Syntax.QuoteString(own))
-		}
-	}
-	if b := tree.Query.FirstBlock(); b != nil && !p.abroad {
-		for _, item := range b.Items {
-			if e := item.Expr; e != nil && asksDatabase(e) {
-				sql := text.Syntax.QuoteString(logical)
-				if item.Alias == "" {
-					sql += " AS " + text.Syntax.QuoteName(string(text.Bytes(item.Span)))
-				}
-				f.stmt.Replace(e.Span, sql)
-			}
-		}
-	}
-	r := f.builder.Start(&f.stmt, "").Whole().Request()
-	for i, param := range r.Params {
-		if shape.catalog && string(param.Data) == logical {
-			r.Params[i].Data = []byte(own)
-		}
-	}
-	return r
-}
-
-func asksDatabase(e *query.Expr) bool {
-	return (e.Name == "database" || e.Name == "schema") && e.Kind != query.Column && len(e.Args) == 0
-}
-
-// recall answers from the Session what the connection cannot remember, until a statement replaces that.
-func (p *passage) recall(f *frame, shape *shape) {
-	tree := shape.tree
-	blocks := p.server.dialect.Blocks
-	if tree.Kind != query.Select || len(tree.Tables) > 0 {
-		p.recalls = isControl(tree.Kind) || blocks && tree.Kind == query.Set
-		return
-	}
-	f.plan = p.plan(f.stmt.Text)
-	recalled := 0
-	for _, e := range f.plan.Stateful {
-		switch e.Name {
-		case "currval", "lastval", "row_count", "found_rows":
-			if _, sql, err := f.stateOf(e); err == nil && sql != "" {
-				f.stmt.Replace(e.Span, sql)
-				recalled++
-			}
-		}
-	}
-	// Any other call may draw an id, and any query changes MySQL's counts.
-	if p.recalls = blocks && recalled == len(tree.Calls); recalled > 0 {
-		f.keepNames()
 	}
 }
 

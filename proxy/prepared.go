@@ -115,11 +115,6 @@ func (s *Session) describeOn(at int, sql []byte, types []uint32) (d *shard.Descr
 	return d, err
 }
 
-// Describe implements write.Host.
-func (f *frame) Describe(r *shard.Request) (*shard.Description, error) {
-	return f.describeOn(f.anyShard(), r.SQL, paramTypes(r.Params))
-}
-
 func paramTypes(params []shard.Param) (types []uint32) {
 	for _, p := range params {
 		if p.Type >= firstUserOID {

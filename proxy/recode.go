@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"bytes"
-	"context"
 	"slices"
 	"strconv"
 	"strings"
@@ -144,15 +143,4 @@ func typeNames(conn shard.Conn, codec shard.Codec, oids []uint32) (names []strin
 		names = append(names, string(row[0]))
 	}
 	return names, err
-}
-
-// withSpare lends use a connection with the session's login and settings, outside its transaction.
-func (s *Session) withSpare(at int, use func(shard.Conn) error) error {
-	pool := s.server.cluster.Pools[at]
-	c, err := pool.Get(context.Background(), s.hello.Login, s.tx.Settings())
-	if err != nil {
-		return err
-	}
-	defer pool.Put(s.hello.Login, c)
-	return pool.Lost(use(c))
 }

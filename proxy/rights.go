@@ -11,7 +11,6 @@ import (
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/rewrite"
-	"github.com/shardway/shardway/router"
 )
 
 // clientSteps is steps for a client, whom a route must tell no more than the statement would.
@@ -91,16 +90,4 @@ func (f *frame) enableCommit() {
 	}) {
 		c.EnableWrites(context.Background(), f.hello.Login)
 	}
-}
-
-// vet refuses a statement for the source that names shardway's own state or another database.
-func (p *passage) vet(text *query.Text, s *shape) error {
-	if s.vetted.Load() == p.shown {
-		return nil
-	}
-	err := router.Trespass(router.Context{Database: p.server.Database(), SearchPath: p.shown.SearchPath}, text, s.tree)
-	if err == nil && isReusable(s.tree.Kind) {
-		s.vetted.Store(p.shown)
-	}
-	return err
 }

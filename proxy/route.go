@@ -178,3 +178,27 @@ func (f *frame) changeOn(route *router.Route, out shard.Sink) (shard.Result, err
 	}
 	return shard.Result{}, errSetsState()
 }
+
+// callOn runs the CALL of a listed procedure on the shard of its partition.
+func (f *frame) callOn(route *router.Route, out shard.Sink) (shard.Result, error) {
+	if route.Reach != router.Single {
+		return shard.Result{}, f.plan.Misplaced("")
+	}
+	at := route.Shards[0]
+	return f.tx.Run(at, txn.Write, f.request(at), out)
+}
+
+// uncached runs a write whose rows a query finds. Unlike a write, MariaDB's query keeps the results of
+// subqueries, and gives a row that of an earlier one whose strings are equal only by their collation.
+func (f *frame) uncached(write func() (shard.Result, error)) (result shard.Result, err error) {
+	if !f.plan.Uncached {
+		return write()
+	}
+	err = f.tx.Under(func() error {
+		if _, err = f.Run(shard.Text("SET optimizer_switch = 'subquery_cache=off'"), nil); err == nil {
+			result, err = write()
+		}
+		return err
+	})
+	return result, err
+}

@@ -259,3 +259,16 @@ func (s *Server) session(id uint32) *Session {
 	session, _ := found.(*Session)
 	return session
 }
+
+// Config returns the file that is in force.
+func (s *Server) Config() *config.Config { return s.file.Load().Config }
+
+// Catalog returns the current catalog.
+func (s *Server) Catalog() *schema.Catalog { return s.Cluster().Catalog() }
+
+// Clients returns how many clients are logged in.
+func (s *Server) Clients() int {
+	s.clients.mu.Lock()
+	defer s.clients.mu.Unlock()
+	return s.clients.admitted
+}

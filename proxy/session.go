@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -252,4 +253,15 @@ func (s *Session) open(tree *query.Statement, more bool) {
 
 func standsAlone(tree *query.Statement) bool {
 	return tree.Kind == query.Discard || tree.DDL != nil && (tree.DDL.Concurrently || tree.DDL.Action == "VACUUM")
+}
+
+// withSpare lends use a connection with the session's login and settings, outside its transaction.
+func (s *Session) withSpare(at int, use func(shard.Conn) error) error {
+	pool := s.server.cluster.Pools[at]
+	c, err := pool.Get(context.Background(), s.hello.Login, s.tx.Settings())
+	if err != nil {
+		return err
+	}
+	defer pool.Put(s.hello.Login, c)
+	return pool.Lost(use(c))
 }

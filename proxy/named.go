@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shardway/shardway/internal/endpoint"
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
@@ -27,64 +26,6 @@ type named struct {
 	types []string // of PostgreSQL's parameters
 	sql   string   // the PREPARE
 	since time.Time
-}
-
-// serve runs a client's statement, whose plan may be known.
-func (f *frame) serve(known *plan, more bool, out endpoint.Output) (shard.Result, error) {
-	if known == nil {
-		known = f.Session.plan(f.stmt.Text)
-	}
-	if known.Trespass != nil && f.tx.Status() != shard.Failed {
-		return shard.Result{}, known.Trespass
-	}
-	if kind := known.Tree.Kind; (kind == query.Other || kind == query.Deallocate) && f.tx.Status() != shard.Failed {
-		f.plan = known
-		if result, ours, err := f.ownCommand(more, out); ours {
-			return result, err
-		}
-	}
-	f.cursors.before(known.Tree)
-	return f.planAndRun(known, more, out)
-}
-
-// ownCommand runs a statement on the session's cursors or named statements, and reports false for
-// any other.
-func (f *frame) ownCommand(more bool, out endpoint.Output) (result shard.Result, ours bool, err error) {
-	tree := f.plan.Tree
-	if tree.Kind == query.Deallocate { // which may also mean the protocol's statements
-		return shard.Result{Command: "DEALLOCATE"}, f.dropNamed(tree.Name) && tree.Name != "", nil
-	}
-	switch blocks := f.server.dialect.Blocks; tree.Verb {
-	case "DECLARE", "FETCH", "MOVE", "CLOSE":
-		if blocks {
-			return f.cursorCommand(more, out)
-		}
-	case "SET":
-		if text := f.stmt.Text; text.Syntax.MariaDB && text.Is(1, "STATEMENT") {
-			result, err = f.underSettings(more, out)
-			return result, true, err
-		}
-	case "PREPARE":
-		f.cursors.store()
-		if blocks {
-			ours, err = f.prepareTyped()
-		} else {
-			ours, err = f.prepareFrom()
-		}
-		return shard.Result{Command: "PREPARE"}, ours, err
-	case "EXECUTE":
-		f.cursors.store()
-		if f.executed {
-			return result, false, nil
-		}
-		if err = f.becomeExecuted(more); err == nil {
-			f.executed = true
-			result, err = f.serve(nil, more, out)
-			f.executed = false
-		}
-		return result, true, err
-	}
-	return result, false, nil
 }
 
 // statementName returns a token as the name of a prepared statement.
