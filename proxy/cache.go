@@ -42,6 +42,8 @@ type room struct {
 	described bounded[*prepared]
 	// sets is what a SET led to, by the user, the settings before it and its text.
 	sets bounded[dated[*shard.Settings]]
+	// traces is the results of namesInCatalog.
+	traces bounded[[]string]
 }
 
 // caches holds the caches of the newest catalog.

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/shardway/shardway/internal/query"
-	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/txn"
 )
@@ -23,13 +22,7 @@ const (
 	maxGuesses = 100
 )
 
-var (
-	// customSetting finds what may be a name with a dot, or its start. PostgreSQL does not list such settings.
-	customSetting = regexp.MustCompile(`(?i)(?:'|\bSET\s+(?:LOCAL\s+|SESSION\s+)?)"?([a-z_]\w*\.[\w.]*)`)
-	settingPart   = regexp.MustCompile(`^[\w.]{1,63}$`)
-	releaseAll    = regexp.MustCompile(`(?i)(pg_advisory_unlock_all|release_all_locks)`)
-	userVariable  = regexp.MustCompile(`(?:^|[^@\w])(@[\w$.]+)`)
-)
+var settingPart = regexp.MustCompile(`^[\w.]{1,63}$`)
 
 // OnNotes sets what is done, once the statement has succeeded, with the texts that it passed between
 // NoteBefore and NoteAfter.
@@ -207,7 +200,7 @@ func (f *frame) runRoutine(out shard.Sink) (shard.Result, error) {
 // code names, and those that the statement's constants name, by themselves or after a prefix in the code.
 func (f *frame) settingsInCode() (names []string) {
 	prefixes := []string{""}
-	for _, name := range f.namesInCode(customSetting) {
+	for _, name := range f.namesInCode(customSettings) {
 		if strings.HasSuffix(name, ".") {
 			prefixes = append(prefixes, name)
 		} else {
@@ -244,37 +237,10 @@ func (f *frame) shortConstants() (found []string) {
 
 // followCode lets what MySQL's stored code has set on the pinned connection follow the client.
 func (f *frame) followCode() {
-	names := f.namesInCode(userVariable)
-	for _, code := range f.codeInReach() {
-		names = append(names, code.SystemVariables(f.stmt.Text.Syntax)...)
-	}
+	names := append(f.namesInCode(userVariables), f.namesInCode(systemVariables)...)
 	if names = slices.DeleteFunc(names, func(name string) bool { return name == "autocommit" }); len(names) > 0 {
 		f.captureVariables(names)
 	}
-}
-
-// codeInReach returns the statement, and the stored code that may set something or read what was set unseen.
-func (f *frame) codeInReach() []schema.Code {
-	text := f.stmt.Text
-	own := schema.Code{Text: string(text.Bytes(text.All())), ANSIQuotes: text.Syntax.ANSIQuotes, BackslashEscapes: text.Syntax.BackslashEscapes}
-	all := append([]schema.Code{own}, f.plan.Catalog.Routines...)
-	for _, t := range f.plan.Catalog.Tables {
-		if t.ReadPins || t.WritePins || t.RowSecurity || f.state.asked != nil {
-			all = append(all, t.Code...)
-		}
-	}
-	return all
-}
-
-// namesInCode returns what a pattern's group finds in the statement and in the stored code.
-func (f *frame) namesInCode(pattern *regexp.Regexp) (names []string) {
-	for _, code := range f.codeInReach() {
-		for _, match := range pattern.FindAllStringSubmatch(code.Text, -1) {
-			names = append(names, strings.ToLower(match[1]))
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }
 
 // readBack makes settings that were changed on the session's connection to the first shard follow the

@@ -252,9 +252,9 @@ func (p *passage) capture() error {
 	defer f.free()
 	names := slices.Collect(maps.Keys(p.changed))
 	if p.server.dialect.Blocks {
-		names = append(append(names, f.namesInCode(customSetting)...), "*")
+		names = append(append(names, f.namesInCode(customSettings)...), "*")
 	} else {
-		names = append(append(names, f.namesInCode(userVariable)...), "sql_mode", "time_zone")
+		names = append(append(names, f.namesInCode(userVariables)...), "sql_mode", "time_zone")
 	}
 	settings, err := p.conn.Capture(p.captured, names)
 	if err == nil {

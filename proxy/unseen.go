@@ -17,8 +17,7 @@ import (
 // noteComputedNames remembers that the statement's code may set a custom setting whose name it
 // computes. PostgreSQL does not list those, so they are known only once something asks for them.
 func (f *frame) noteComputedNames() {
-	computes := func(code schema.Code) bool { return code.ComputesSetting(f.stmt.Text.Syntax) }
-	if f.state.asked != nil || slices.ContainsFunc(f.codeInReach(), computes) {
+	if f.state.asked != nil || len(f.namesInCode(computedSetting)) > 0 {
 		f.state.asked = map[string]bool{}
 	}
 }
