@@ -20,10 +20,11 @@ const maxCaches = 4096
 // plan is a statement's plan, with what its executions have in common.
 type plan struct {
 	*router.Plan
-	memo  exec.Memo
-	holds []*schema.Table // see holdsOf
-	hot   hot
-	shape atomic.Pointer[traffic.Shape]
+	memo    exec.Memo
+	holds   []*schema.Table // see holdsOf
+	omitted []bool          // see omittedCells
+	hot     hot
+	shape   atomic.Pointer[traffic.Shape]
 	// pinned is the text of the literals that the tree depends on.
 	pinned []byte
 	// deprecated is MySQL's warnings about the text, once it has been asked.
@@ -111,7 +112,7 @@ func (s *Session) build(catalog *schema.Catalog, text *query.Text, tree *query.S
 	s.renumber(catalog, tree.Kind)
 	ctx := router.Context{Catalog: catalog, Database: s.server.Database(), SearchPath: s.tx.Settings().SearchPath, Temporary: s.view.Temporary}
 	p := router.Build(ctx, text, tree)
-	return &plan{Plan: p, holds: holdsOf(p, text), pinned: pinnedText(text, tree)}
+	return &plan{Plan: p, holds: holdsOf(p, text), omitted: omittedCells(p), pinned: pinnedText(text, tree)}
 }
 
 func pinnedText(text *query.Text, tree *query.Statement) (pinned []byte) {

@@ -358,7 +358,7 @@ func (p *passage) request(f *frame, shape *shape) *shard.Request {
 	text, tree := f.stmt.Text, shape.tree
 	own, logical := p.front.source.Database(), p.server.Database()
 	for i := range text.All().To {
-		names := slices.Contains(tree.Databases, i) || tree.Kind == query.Use && i == 1
+		_, names := slices.BinarySearch(tree.Databases, i)
 		if span := query.At(i); names && text.Name(i) == logical {
 			f.stmt.Replace(span, text.Syntax.QuoteName(own))
 		} else if shape.catalog && text.Kind(i) == query.StringToken && text.Name(i) == logical {

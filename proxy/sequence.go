@@ -94,7 +94,7 @@ func (f *frame) drawBefore(call *query.Expr, sequence *schema.Sequence) error {
 		if len(insert.Columns) > 0 {
 			i = slices.Index(insert.Columns, column.Folded)
 		}
-		given := i >= 0 && !slices.ContainsFunc(insert.Rows, func(r query.Row) bool { return i >= len(r.Cells) || r.Cells[i].Kind == query.Default })
+		given := i >= 0 && !f.plan.omitted[i]
 		if given && simple && insert.Rows[0].Cells[i].Span.Contains(call.Span) {
 			break
 		}
@@ -114,6 +114,19 @@ func (f *frame) drawBefore(call *query.Expr, sequence *schema.Sequence) error {
 		f.writer.Drawn[column] = []int64{id}
 	}
 	return nil
+}
+
+// omittedCells marks, for drawBefore, the places in an INSERT's rows that some row leaves to a default.
+func omittedCells(p *router.Plan) []bool {
+	insert := p.Tree.Insert
+	if insert == nil || len(p.Stateful) == 0 || p.Tables[insert.Target] == nil {
+		return nil
+	}
+	omitted := make([]bool, max(len(insert.Columns), len(p.Tables[insert.Target].Columns)))
+	for i := range omitted {
+		omitted[i] = slices.ContainsFunc(insert.Rows, func(r query.Row) bool { return i >= len(r.Cells) || r.Cells[i].Kind == query.Default })
+	}
+	return omitted
 }
 
 // setSequence answers setval, which also sets currval unless it is told that the value is unused.
