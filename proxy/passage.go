@@ -367,12 +367,12 @@ func (p *passage) request(f *frame, shape *shape) *shard.Request {
 	}
 	if b := tree.Query.FirstBlock(); b != nil && !p.abroad {
 		for _, item := range b.Items {
-			if e := item.Expr; e != nil && asksDatabase(e) {
-				sql := text.Syntax.QuoteString(logical)
-				if item.Alias == "" {
-					sql += " AS " + text.Syntax.QuoteName(string(text.Bytes(item.Span)))
-				}
-				f.stmt.Replace(e.Span, sql)
+			if !asksDatabase(item.Expr) {
+				continue
+			}
+			f.stmt.Replace(item.Expr.Span, text.Syntax.QuoteString(logical))
+			if _, named := f.stmt.Edited(query.Span{From: item.Span.To, To: item.Span.To}); item.Alias == "" && !named { // by recall
+				f.stmt.KeepTitle(item.Span)
 			}
 		}
 	}

@@ -177,7 +177,7 @@ func (s *Session) Reset() error {
 	s.release()
 	s.view.ForgetTemporary()
 	s.dropLocks()
-	s.state, s.configured = state{}, false
+	s.state, s.configured, s.userLocks = state{}, false, userLocks{}
 	return nil
 }
 

@@ -6,7 +6,11 @@ import (
 	"testing"
 	"time"
 
+	mysqlclient "github.com/go-mysql-org/go-mysql/client"
+	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/jackc/pgx/v5"
+
+	"github.com/shardway/shardway/internal/testdb"
 )
 
 func TestPassThrough(t *testing.T) {
@@ -26,6 +30,7 @@ func TestPassThrough(t *testing.T) {
 			s.do("XA START 'x'", "INSERT INTO later VALUES (9)", "XA END 'x'", "XA COMMIT 'x' ONE PHASE", "USE bank",
 				"SET autocommit = 0", "DELETE FROM later", "ROLLBACK", "SET autocommit = 1", "INSERT INTO memo (token) VALUES (1)")
 			s.expect("SELECT DATABASE(), LAST_INSERT_ID(), (SELECT count(*) FROM later)", "bank 1 4")
+			s.expect("SELECT (DATABASE())", "bank")
 			s.expect("SELECT count(*) FROM information_schema.tables WHERE table_schema = 'bank' AND table_name = 'later'", "1")
 		} else {
 			s.do("CREATE MATERIALIZED VIEW totals AS SELECT sum(balance) FROM account", "CREATE INDEX CONCURRENTLY ON later (n)")
@@ -146,7 +151,7 @@ func TestSessionsSurvive(t *testing.T) {
 			s.do("INSERT INTO memo (token) VALUES (1)")
 			last := other.rows("SELECT max(id) FROM memo")[0]
 			r.run(command...)
-			s.expect(r.pick("SELECT lastval()", "SELECT LAST_INSERT_ID()"), last)
+			s.expect(r.pick("SELECT lastval()", "SELECT LAST_INSERT_ID(), ROW_COUNT() IS NULL, DATABASE()"), last+r.pick("", " 0 bank"))
 			if dialect == "postgres" { // the remembered value must not outlive a draw that the proxy cannot see
 				drawn := s.rows("SELECT draw()")[0]
 				s.expect("SELECT lastval()", drawn)
@@ -162,6 +167,21 @@ func TestSessionsSurvive(t *testing.T) {
 			r.connect(r.shards["c"]).expect("SELECT event_name FROM information_schema.events WHERE event_schema = DATABASE()", "nightly")
 		}
 	})
+}
+
+// resetAfterLock leaves a session open whose lock, of a computed name, went with COM_RESET_CONNECTION.
+func resetAfterLock(r *rig, d testdb.Database) {
+	c, err := mysqlclient.Connect(d.Host, d.User, d.Password, d.Name)
+	r.must(err)
+	r.Cleanup(func() { _ = c.Close() })
+	_, err = c.Execute("DO GET_LOCK(CONCAT(UUID()), 0)")
+	r.must(err)
+	c.ResetSequence()
+	r.must(c.WritePacket([]byte{0, 0, 0, 0, mysql.COM_RESET_CONNECTION}))
+	_, err = c.ReadOKPacket()
+	r.must(err)
+	_, err = c.Execute("DO 0")
+	r.must(err)
 }
 
 func TestObstacles(t *testing.T) {
@@ -201,6 +221,9 @@ func TestObstacles(t *testing.T) {
 		r.refuses("cutover", "were not carried", r.pick("total", "sweep"))
 		source.do(r.pick("DROP FUNCTION total", "DROP EVENT sweep"))
 
+		if dialect == "mysql" {
+			resetAfterLock(r, p.Database)
+		}
 		r.run("cutover")
 		late := r.connect(r.serve().Database)
 		late.do("INSERT INTO memo (token) VALUES (3)")
