@@ -6,7 +6,6 @@ import (
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
-	"github.com/shardway/shardway/partition"
 )
 
 const splitRemedy = "Read the rows first, then write them by key."
@@ -145,7 +144,7 @@ func (b *builder) planListedChange(target *source) {
 	b.Target, b.Written = t, target.mention
 	detaches := t.Sharded() && b.First && b.detachesFirst(change)
 	b.Rekeys = detaches || slices.ContainsFunc(change.Set, func(a query.Assignment) bool {
-		return IsTracked(t, t.Column(a.Column)) && !KeepsValue(a, target.mention.Label())
+		return t.Tracks(t.Column(a.Column)) && !KeepsValue(a, target.mention.Label())
 	})
 	b.Composite = b.Composite || len(b.Targets) > 1 || t.Placement != nil && b.First && !detaches || !t.Sharded() && b.Sharded() ||
 		(b.Rekeys || b.Guarded || !change.Limit.Span.Empty() || t.Replicated() && (b.Varies || b.Locks)) && !b.isPlain(change) || b.drawsOnce(b.Tree)
@@ -197,16 +196,6 @@ func (b *builder) targets(change *query.Change, sc *scope) (targets []*source) {
 		return sc.sources
 	}
 	return targets
-}
-
-// IsTracked reports whether a column's value decides where a row of t is, or how it is found.
-func IsTracked(t *schema.Table, c *schema.Column) bool {
-	p := t.Placement
-	if c == nil || !t.Sharded() {
-		return false
-	}
-	return c == p.Column || p.Strategy != partition.ParentChild && slices.Contains(p.Key, c) ||
-		slices.ContainsFunc(t.Keys, func(k *schema.Key) bool { return k.Directory != 0 && k.Uses(c) })
 }
 
 // KeepsValue reports whether an assignment gives a column of the table called label its own value.

@@ -38,7 +38,7 @@ func ScopeOf(fk *schema.ForeignKey) Scope {
 	case !fk.Aligned && !staysInPartition(fk):
 		return Crossing
 	}
-	if overwrites(fk) && child.Sharded() && slices.ContainsFunc(fk.Columns, func(c *schema.Column) bool { return locates(child, c) }) {
+	if overwrites(fk) && slices.ContainsFunc(fk.Columns, child.Tracks) {
 		return Moving
 	}
 	return Local
@@ -92,11 +92,4 @@ func staysInPartition(fk *schema.ForeignKey) bool {
 func overwrites(fk *schema.ForeignKey) bool {
 	resets := func(action string) bool { return action == "SET NULL" || action == "SET DEFAULT" }
 	return resets(fk.OnDelete) || resets(fk.OnUpdate) || fk.OnUpdate == "CASCADE" && fk.Parent.Replicated()
-}
-
-// locates reports whether rows are placed or found by a column.
-func locates(t *schema.Table, c *schema.Column) bool {
-	p := t.Placement
-	return c == p.Column || p.Strategy != partition.ParentChild && slices.Contains(p.Key, c) ||
-		slices.ContainsFunc(t.Keys, func(k *schema.Key) bool { return k.Directory != 0 && k.Uses(c) })
 }

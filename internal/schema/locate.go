@@ -98,3 +98,13 @@ func SameRule(a, b Locator) bool {
 	pa, pb := a.Table.Placement, b.Table.Placement
 	return pa.Range == pb.Range && (pa.Strategy == partition.Hash) == (pb.Strategy == partition.Hash)
 }
+
+// Tracks reports whether a column's value decides where a row of t is, or how it is found. c may be nil.
+func (t *Table) Tracks(c *Column) bool {
+	if c == nil || !t.Sharded() {
+		return false
+	}
+	p := t.Placement
+	return c == p.Column || p.Strategy != partition.ParentChild && slices.Contains(p.Key, c) ||
+		slices.ContainsFunc(t.Keys, func(k *Key) bool { return k.Directory != 0 && k.Uses(c) })
+}

@@ -158,7 +158,7 @@ func (b *burst) isDelicate(c *schema.Column) bool {
 	t := b.Table
 	// A replica's changes cannot fail, so any order that a shard accepts will do for its own keys.
 	unique := !b.Replica && slices.ContainsFunc(t.Keys, func(k *schema.Key) bool { return slices.Contains(k.Columns, c) })
-	return unique || c.Always || router.IsTracked(t, c) || !b.Replica && t.Guards(c)
+	return unique || c.Always || t.Tracks(c) || !b.Replica && t.Guards(c)
 }
 
 // attempt applies a run of changes, or leaves nothing of them.

@@ -279,7 +279,7 @@ func (in *insertion) addColumns() {
 	t := in.table
 	resolves := in.resolvesConflicts() && (hasDirectory(t) || in.enforces() || in.isStepwise())
 	for _, c := range t.Columns {
-		keyed := t.Sharded() && (router.IsTracked(t, c) || slices.Contains(t.Placement.Key, c)) || resolves && inExactKey(t, c) ||
+		keyed := t.Sharded() && (t.Tracks(c) || slices.Contains(t.Placement.Key, c)) || resolves && inExactKey(t, c) ||
 			in.enforces() && t.Guards(c) || c.Sequence != nil && in.Dialect.AutoIncrement
 		if !keyed && c.Sequence == nil && (!c.Varies || c.Generated) {
 			continue

@@ -7,7 +7,6 @@ import (
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/rewrite"
-	"github.com/shardway/shardway/router"
 )
 
 // joined is an UPDATE or DELETE whose rows, or their new values, depend on rows elsewhere. A query
@@ -194,7 +193,7 @@ func (j *joined) appendAlone(b *rewrite.Builder, t *target) (frozen []int, err e
 func (j *joined) newValue(t *target, i int) (fragment, error) {
 	a := t.set[i]
 	column := t.table.Column(a.Column)
-	needed := router.IsTracked(t.table, column) || t.table.Guards(column) || t.table.Replicated() && column.Varies
+	needed := t.table.Tracks(column) || t.table.Guards(column) || t.table.Replicated() && column.Varies
 	switch {
 	case a.Partial && a.Value.Kind == query.Subquery && j.isVolatile(a.Value.Span) && !j.isReplaced(a.Value.Query.Span):
 		return nil, sqlerr.Refuse(splitRemedy, "a correlated subquery with a volatile call cannot give several columns of table %q their values", t.table.Label)

@@ -8,7 +8,6 @@ import (
 	"github.com/shardway/shardway/internal/txn"
 	"github.com/shardway/shardway/partition"
 	"github.com/shardway/shardway/rewrite"
-	"github.com/shardway/shardway/router"
 )
 
 // maxRequest is about the most bytes of rows that one INSERT of a move carries.
@@ -163,7 +162,7 @@ func (m *move) readRows(t *schema.Table, which travellers) (rows [][]cell, err e
 	tied := ties(t)
 	for _, c := range t.Columns {
 		refers := slices.ContainsFunc(tied, func(tie tie) bool { return slices.Contains(tie.refers, c) })
-		if refers || slices.Contains(which.by, c) || router.IsTracked(t, c) || t.Guards(c) {
+		if refers || slices.Contains(which.by, c) || t.Tracks(c) || t.Guards(c) {
 			keyed = append(keyed, c)
 		}
 		if m.physical && !c.Generated || slices.Contains(keyed, c) {

@@ -62,7 +62,7 @@ func (w *Writer) newRowwise(sink shard.Sink) *rowwise {
 	t := w.plan.Target
 	r := &rowwise{Writer: w, Change: w.plan.Tree.Change, table: t, key: t.NamingKey(), sink: &headerOnce{Sink: sink}}
 	for _, c := range t.Columns {
-		if router.IsTracked(t, c) || slices.Contains(r.key, c) || r.enforces() && t.Guards(c) {
+		if t.Tracks(c) || slices.Contains(r.key, c) || r.enforces() && t.Guards(c) {
 			r.keyed = append(r.keyed, c)
 		}
 		if r.key == nil && !c.Generated || slices.Contains(r.keyed, c) {

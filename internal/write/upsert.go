@@ -8,7 +8,6 @@ import (
 	"github.com/shardway/shardway/internal/shard"
 	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/rewrite"
-	"github.com/shardway/shardway/router"
 )
 
 // collided is the insert id by which MySQL says that an idle upsert met a row. No id is that high.
@@ -21,7 +20,7 @@ func (in *insertion) isStepwise() bool {
 	if in.Replace || in.Conflict == nil {
 		return in.Replace && in.enforces() && t.GuardsDelete
 	}
-	watched := func(c *schema.Column) bool { return router.IsTracked(t, c) || in.enforces() && t.Guards(c) }
+	watched := func(c *schema.Column) bool { return t.Tracks(c) || in.enforces() && t.Guards(c) }
 	leavesChildren := func(c *schema.Column) bool {
 		return in.enforces() && t.IsReferred(c) && (!in.alwaysCollides(c) || hasTwins(c))
 	}
