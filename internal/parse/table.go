@@ -109,21 +109,17 @@ func (p *parser) foreignKey(d *query.DDL, start int32, key query.ForeignKey) {
 func (p *parser) foreignKeyOption(key *query.ForeignKey) bool {
 	switch {
 	case p.accept("MATCH"):
-		key.MatchFull = p.t.Is(p.label(), "FULL")
+		p.label()
 	case p.accept("ON", "DELETE"):
 		if key.OnDelete = p.action(); p.is("(") {
-			key.SetColumns = p.columnList()
+			p.columnList()
 		}
 	case p.accept("ON", "UPDATE"):
 		key.OnUpdate = p.action()
-	case p.accept("DEFERRABLE"):
-		key.Deferrable = true
-	case p.accept("INITIALLY", "DEFERRED"):
-		key.Deferrable, key.Deferred = true, true
 	case p.accept("NOT", "VALID"):
 		key.NotValid = true
 	default:
-		return p.accept("NOT", "DEFERRABLE") || p.accept("INITIALLY", "IMMEDIATE")
+		return p.accept("DEFERRABLE") || p.accept("NOT", "DEFERRABLE") || p.accept("INITIALLY", "DEFERRED") || p.accept("INITIALLY", "IMMEDIATE")
 	}
 	return true
 }

@@ -43,12 +43,8 @@ type ForeignKey struct {
 	Columns            []string
 	Parent             Name
 	ParentColumns      []string
-	OnDelete, OnUpdate string   // CASCADE, SET NULL, ...; empty if not given
-	SetColumns         []string // of ON DELETE SET NULL (...)
-	MatchFull          bool
+	OnDelete, OnUpdate string // CASCADE, SET NULL, ...; empty if not given
 	NotValid           bool
-	Deferrable         bool
-	Deferred           bool
 }
 
 // StoresNothing reports whether a CREATE TABLE ... AS takes only the columns of its query.
