@@ -58,8 +58,9 @@ func (f *frame) liesEverywhere(l schema.Locator, keys []value.Key) (bool, error)
 		}
 	}
 	sample, reached := make([]value.Key, size), map[int]bool{}
+	dice := rand.New(rand.NewPCG(1, 1)) // runChecked binds twice, and must get the same answer unless a row moved
 	for i := range sample {
-		sample[i] = keys[rand.IntN(len(keys))]
+		sample[i] = keys[dice.IntN(len(keys))]
 	}
 	err := f.writer.Lookup(catalog, l, sample, func(found write.Found) { reached[catalog.Shard(found.Partition)] = true })
 	return len(reached) == len(catalog.Shards), err
