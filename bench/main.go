@@ -74,6 +74,8 @@ func run(ctx context.Context, o options, out, progress io.Writer) (err error) {
 		return b.reportQueries(ctx, out)
 	case o.drivers != nil:
 		return b.reportDrivers(ctx, out)
+	case o.commands:
+		return b.reportCommands(ctx, out)
 	case o.features != nil:
 		return b.reportFeatures(ctx, out)
 	}

@@ -42,6 +42,7 @@ type options struct {
 	loads     bool
 	loadSizes []int
 	features  *regexp.Regexp
+	commands  bool
 	books     []int
 	profile   string // a folder
 	replicationOptions
@@ -73,8 +74,9 @@ func parseOptions(args []string, usage io.Writer) (o options, err error) {
 	o.loadSizes = []int{1_000_000, 10_000_000}
 	flags.Func("load-rows", "a `list` of the numbers of rows to load (default 1000000,10000000)", sizes(&o.loadSizes, 2))
 	flags.BoolFunc("features", "measure only some 70 kinds of statement, beside one server, and write features.md; --features=REGEXP chooses by name", o.chooseFeatures)
+	flags.BoolVar(&o.commands, "commands", false, "measure only each command once, from advise to reshard, and write commands.md")
 	o.books = []int{1000, 100_000, 1_000_000}
-	flags.Func("books", "with --features, a `list` of the sizes of the tables (default 1000,100000,1000000)", sizes(&o.books, 100))
+	flags.Func("books", "with --features and --commands, a `list` of the sizes of the tables (default 1000,100000,1000000)", sizes(&o.books, 100))
 	o.addReplicationFlags(flags)
 	flags.BoolVar(&o.queries, "queries", false, "measure only queries that span shards, at --rows and ten times as many, beside one server, postgres_fdw and Spider, and write queries.md")
 	flags.BoolFunc("drivers", "measure only real drivers and frameworks, beside the pass-through proxy, and write drivers.md; --drivers=A,B chooses some", o.chooseDrivers)

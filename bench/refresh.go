@@ -113,26 +113,34 @@ func (r *replicateRig) copyTwice(ctx context.Context) (dumped, refreshed sample,
 	return dumped, refreshed, err
 }
 
-// pipe dumps the source into the plain server.
-func (r *replicateRig) pipe(ctx context.Context) error {
+// dumpCommands returns the database's own tools, to dump one database and to restore another.
+func (r *replicateRig) dumpCommands(ctx context.Context, from, to localdb.Endpoint) (dump, restore *exec.Cmd, err error) {
 	options := r.dialect.shardOptions
-	lines := [][]string{{"pg_dump", r.source.URL() + options}, {"psql", "-qX", "-v", "ON_ERROR_STOP=1", r.plain.URL() + options}}
+	lines := [][]string{{"pg_dump", from.URL() + options}, {"psql", "-qX", "-v", "ON_ERROR_STOP=1", to.URL() + options}}
 	if r.dialect.name == "mysql" {
 		login := func(program string, e localdb.Endpoint, more ...string) []string {
 			host, port := hostAndPort(e)
 			return append([]string{program, "--no-defaults", "--skip-ssl", "-h", host, "-P", port, "-u", e.User, "--password=" + e.Password, e.Database}, more...)
 		}
-		lines = [][]string{login("mariadb-dump", r.source, "--single-transaction"), login("mariadb", r.plain)}
+		lines = [][]string{login("mariadb-dump", from, "--single-transaction"), login("mariadb", to)}
 	}
 	var commands []*exec.Cmd
 	for _, line := range lines {
 		program, err := findTool(line[0])
 		if err != nil {
-			return err
+			return nil, nil, err
 		}
 		commands = append(commands, exec.CommandContext(ctx, program, line[1:]...))
 	}
-	dump, restore := commands[0], commands[1]
+	return commands[0], commands[1], nil
+}
+
+// pipe dumps the source into the plain server.
+func (r *replicateRig) pipe(ctx context.Context) error {
+	dump, restore, err := r.dumpCommands(ctx, r.source, r.plain)
+	if err != nil {
+		return err
+	}
 	text, err := dump.StdoutPipe()
 	if err != nil {
 		return err

@@ -166,8 +166,11 @@ func (r *replicateRig) setUp(ctx context.Context, servers []*localdb.Server) err
 
 func (r *replicateRig) configure(tables string) error {
 	options := r.dialect.shardOptions
-	file := fmt.Sprintf("database: %s\nusers: {%s: %q}\nsource: %q\nspool: %q\nshards: {s1: %q, s2: %q}\n", replicateDatabase,
-		r.source.User, r.source.Password, r.source.URL()+options, r.config+".spool", r.shards[0].URL()+options, r.shards[1].URL()+options)
+	file := fmt.Sprintf("database: %s\nusers: {%s: %q}\nsource: %q\nspool: %q\nshards:\n",
+		replicateDatabase, r.source.User, r.source.Password, r.source.URL()+options, r.config+".spool")
+	for i, shard := range r.shards {
+		file += fmt.Sprintf("  s%d: %q\n", i+1, shard.URL()+options)
+	}
 	return os.WriteFile(r.config, []byte(file+tables), 0o600)
 }
 
