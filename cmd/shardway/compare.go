@@ -23,7 +23,7 @@ func compareCommand() *cobra.Command {
 	return configured(command, func(cmd *cobra.Command, path string, _ []string) error {
 		return withStream(cmd.Context(), path, func(s *move.Stream) error {
 			var differing, behind int
-			err := s.CompareTables(cmd.Context(), *tables, func(v *refresh.Verdict) {
+			err := s.Compare(cmd.Context(), *tables, func(v *refresh.Verdict) {
 				printVerdict(cmd.OutOrStdout(), v)
 				if v.Behind {
 					behind++

@@ -55,6 +55,9 @@ const (
 // Holds reports whether the proxies start no transaction.
 func (s Step) Holds() bool { return s == Holding || s == Fencing || s == Committed || s == Tidying }
 
+// IsCommitted reports whether the move can only be finished.
+func (s Step) IsCommitted() bool { return s == Committed || s == Released || s == Tidying }
+
 // Move is the master, and the change of master or of placement that is under way. Its JSON form
 // is a stored format.
 type Move struct {

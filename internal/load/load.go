@@ -277,8 +277,7 @@ func (l *loader) noteIDs(c *chunk) {
 // passIDs makes later generated ids go past those of the input.
 func (l *loader) passIDs(w *write.Writer) error {
 	for column, id := range l.highest {
-		// MySQL itself counts for a table that is not listed.
-		if id == 0 || w.Dialect.AutoIncrement && l.burst.Table.Placement == nil {
+		if id == 0 || !l.burst.Table.Counts(column) {
 			continue
 		}
 		if err := w.PassID(column, id); err != nil {

@@ -185,7 +185,7 @@ func (c *Cutover) carrySchema(ctx context.Context) error {
 func (c *Cutover) compare(ctx context.Context) error {
 	c.Say("comparing")
 	differing := 0
-	err := c.Stream.Compare(ctx, func(v *refresh.Verdict) {
+	err := c.Stream.Compare(ctx, nil, func(v *refresh.Verdict) {
 		if c.Report(v); !v.Equal() {
 			differing++
 		}

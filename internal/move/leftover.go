@@ -128,7 +128,7 @@ func isThere(err error) bool {
 
 func (c *Cutover) drop(some selection) Work {
 	return c.each(some, func(job *proxy.Job, o *blueprint.Object) error {
-		if err := runAll(job, o.Drop); err != nil && !c.SQL.Store.Lacks(err) && sqlerr.From(err).Number != unknownEvent {
+		if err := runAll(job, o.Drop); err != nil && !c.SQL.Store.Lacks(err) && !sqlerr.HasNumber(err, unknownEvent) {
 			return err
 		}
 		return nil

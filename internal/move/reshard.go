@@ -97,10 +97,7 @@ func (r *Reshard) Abort(ctx context.Context) error {
 
 func list(names []string) string { return strings.Join(names, ", ") }
 
-func (r *Reshard) committed() bool {
-	step := r.Server.Cluster().Move().Step
-	return step == cluster.Committed || step == cluster.Released
-}
+func (r *Reshard) committed() bool { return r.Server.Cluster().Move().Step.IsCommitted() }
 
 // open checks the names, and reports whether there is anything to do.
 func (r *Reshard) open(ctx context.Context) (due bool, err error) {

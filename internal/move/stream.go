@@ -100,13 +100,8 @@ func (s *Stream) Prepare(ctx context.Context) error {
 	})
 }
 
-// Compare compares all tables.
-func (s *Stream) Compare(ctx context.Context, report func(*refresh.Verdict)) error {
-	return s.CompareTables(ctx, nil, report)
-}
-
-// CompareTables compares the named tables, or all, while the master takes writes.
-func (s *Stream) CompareTables(ctx context.Context, labels []string, report func(*refresh.Verdict)) error {
+// Compare compares the named tables, or all, while the master takes writes.
+func (s *Stream) Compare(ctx context.Context, labels []string, report func(*refresh.Verdict)) error {
 	return s.either(ctx,
 		func() error { return s.mirror.Compare(ctx, labels, report) },
 		func(w *wayBack) error { return w.Compare(ctx, labels, report) })

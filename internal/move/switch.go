@@ -149,9 +149,7 @@ func (r *run) unowned(ctx context.Context) (cluster.Move, error) {
 	}
 }
 
-func (r *run) committed() bool {
-	return r.record.Step == cluster.Committed || r.record.Step == cluster.Released || r.record.Step == cluster.Tidying
-}
+func (r *run) committed() bool { return r.record.Step.IsCommitted() }
 
 func (r *run) step(ctx context.Context, step cluster.Step) error {
 	next := r.record

@@ -1,7 +1,6 @@
 package refresh
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -157,7 +156,7 @@ func (c *comparison) compare(name schema.Name) (*Verdict, error) {
 	for _, pool := range c.Server.Cluster().Pools {
 		named.each, named.all = append(named.each, "shard "+pool.Name), "the shards"
 	}
-	return v, c.judge(v, t, []shard.Conn{c.source}, c.shards[:t.holders(len(c.shards))], named, c.throttle)
+	return v, c.judge(v, t, []shard.Conn{c.source}, c.shards[:t.Holders(len(c.shards))], named, c.throttle)
 }
 
 // places is what a verdict calls the databases that should have the rows.
@@ -216,7 +215,7 @@ func (p *pairing) describe(theirs, ours *side, named places) string {
 	var columns []string
 	first := len(ours.values()) - len(t.columns)
 	for i, c := range t.columns {
-		if a, b := theirs.values()[first+i], ours.values()[first+i]; !bytes.Equal(a, b) || (a == nil) != (b == nil) {
+		if !change.Same(theirs.values()[first+i], ours.values()[first+i]) {
 			columns = append(columns, showName(c.Name))
 		}
 	}

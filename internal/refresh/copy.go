@@ -205,7 +205,7 @@ func (w *worker) start(t *task) (conditions []string, err error) {
 func (w *worker) hasRows(t *task) (bool, error) {
 	rows := shard.Rows{Codec: w.SQL.Codec}
 	err := w.job.Write([]*schema.Table{t.Table}, func(writer *write.Writer) error {
-		for at := range t.holders(len(w.Server.Cluster().Pools)) {
+		for at := range t.Holders(len(w.Server.Cluster().Pools)) {
 			if _, err := writer.Tx.Run(at, txn.Read, shard.Text(t.selectSQL([]string{"1"})+" LIMIT 1"), &rows); err != nil {
 				return err
 			}

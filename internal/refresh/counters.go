@@ -50,8 +50,7 @@ func (cs *connections) passCounters(source, first shard.Conn, to *schema.Catalog
 	defer job.Close()
 	for _, name := range names {
 		for _, c := range to.Tables[name].Columns {
-			// A table that is not listed keeps its own AUTO_INCREMENT.
-			if s := c.Sequence; s == nil || s.Increment < 0 || c.Type.Bits == 0 || s.SQL == "" && to.Tables[name].Placement == nil {
+			if !to.Tables[name].Counts(c) || c.Sequence.Increment < 0 || c.Type.Bits == 0 {
 				continue
 			}
 			last, err := cs.lastID(source, to.Tables[name], c, from.Sequences[c.Sequence.Name])

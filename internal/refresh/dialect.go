@@ -1,8 +1,10 @@
-// Package refresh copies a live source's tables to the shards, and compares the two.
+// Package refresh makes databases equal to others that take writes, and compares them.
 //
-// Both read one snapshot of the source, at a known position of its log, and lock none of its rows.
-// An empty table is copied in parallel ranges. A filled one is compared by checksums, and only the
-// rows that differ are written. Rows stream, so memory does not grow with a table.
+// A Mirror goes from the source to the shards. It reads one snapshot, at a known position of the log, and
+// locks no row. An empty table is copied in parallel ranges. A filled one is compared by checksums, and only
+// the rows that differ are written. Rows stream, so memory does not grow with a table.
+//
+// A Flow, in the files of that name, goes from shards to new shards or back to the source.
 package refresh
 
 import (

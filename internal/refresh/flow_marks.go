@@ -1,19 +1,14 @@
 package refresh
 
 import (
-	"bytes"
-	"encoding/binary"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/shardway/shardway/internal/replicate/change"
-	"github.com/shardway/shardway/internal/replicate/spool"
-	"github.com/shardway/shardway/internal/rowstore"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
-	"github.com/shardway/shardway/internal/value"
 )
 
 const (
@@ -21,72 +16,9 @@ const (
 	// 1,000, and then scan the table for a DELETE.
 	keysAtOnce = 999
 	keyBytes   = 256 << 10
-	// seenBytes bounds what a keySet remembers, to leave out keys that come again.
-	seenBytes = 8 << 20
 	// hintLimit is the most partitions that a condition lists.
 	hintLimit = 1024
 )
-
-// unpack is the reverse of spool.AppendRow.
-func unpack(packed []byte) (row [][]byte) {
-	for len(packed) > 0 {
-		size, n := binary.Uvarint(packed)
-		if packed = packed[n:]; size == 0 {
-			row = append(row, nil)
-		} else {
-			row, packed = append(row, packed[:size-1]), packed[size-1:]
-		}
-	}
-	return row
-}
-
-// queue is rows that wait, in bounded memory.
-type queue struct {
-	store  rowstore.Store
-	next   int64
-	packed []byte
-}
-
-func (q *queue) add(row [][]byte) error {
-	q.packed = spool.AppendRow(q.packed[:0], row)
-	return q.store.Add(q.packed)
-}
-
-func (q *queue) waiting() bool { return q.next < q.store.Len() }
-
-// take returns the next rows: count of them, or as many as take size.
-func (q *queue) take(count, size int) (rows [][][]byte, err error) {
-	for ; q.waiting() && len(rows) < count && size > 0; q.next++ {
-		packed, err := q.store.Row(q.next)
-		if err != nil {
-			return nil, err
-		}
-		rows, size = append(rows, unpack(bytes.Clone(packed))), size-len(packed)
-	}
-	return rows, nil
-}
-
-// keySet is a queue of keys, most of them distinct.
-type keySet struct {
-	queue
-	seen map[string]bool
-	size int
-	// forgot says that a key may be there twice.
-	forgot bool
-}
-
-func (s *keySet) add(key [][]byte) error {
-	const entrySize = 48
-	s.packed = spool.AppendRow(s.packed[:0], key)
-	if s.seen[string(s.packed)] {
-		return nil
-	}
-	if s.size += len(s.packed) + entrySize; s.seen == nil || s.size > seenBytes {
-		s.seen, s.size, s.forgot = map[string]bool{}, 0, s.seen != nil
-	}
-	s.seen[string(s.packed)] = true
-	return s.store.Add(s.packed)
-}
 
 // marks is the rows of one table that a round refreshes.
 type marks struct {
@@ -130,7 +62,7 @@ func (r *round) markChange(c *change.Change) error {
 	default:
 		tells := c.Kind != change.Update || slices.ContainsFunc(t.telling, func(name string) bool {
 			at := slices.Index(columns, name)
-			return at < 0 || !bytes.Equal(c.Old[at], c.New[at]) || (c.Old[at] == nil) != (c.New[at] == nil)
+			return at < 0 || !change.Same(c.Old[at], c.New[at])
 		})
 		follows := func(link *tie) bool { return tells && (c.Kind != change.Insert || link.adopts) }
 		for _, row := range [...][][]byte{c.Old, c.New} {
@@ -149,13 +81,13 @@ func always(*tie) bool { return true }
 // markRow marks a row with the given columns, and has its children by some ties looked for.
 func (r *round) markRow(t *flowTable, columns []string, row [][]byte, follows func(*tie) bool) error {
 	m := r.marksOf(t)
-	key := pick(namesOfColumns(t.match), columns, row)
+	key := change.Pick(namesOfColumns(t.match), columns, row)
 	if key == nil {
 		r.markWhole(t)
 		return nil
 	}
 	if c := t.partitionColumn(); c != nil {
-		if part := pick([]string{c.Name}, columns, row); part == nil || part[0] == nil {
+		if part := change.Pick([]string{c.Name}, columns, row); part == nil || part[0] == nil {
 			m.anywhere = true
 		} else {
 			m.parts[string(part[0])] = true
@@ -168,27 +100,15 @@ func (r *round) markRow(t *flowTable, columns []string, row [][]byte, follows fu
 		if r.parents[link] == nil {
 			r.parents[link] = new(keySet)
 		}
-		if parent := pick(link.refers, columns, row); parent == nil {
+		if parent := change.Pick(link.refers, columns, row); parent == nil {
 			r.markWhole(link.child)
-		} else if !slices.ContainsFunc(parent, func(v []byte) bool { return v == nil }) {
+		} else if !change.HasNull(parent) {
 			if err := r.parents[link].add(parent); err != nil {
 				return err
 			}
 		}
 	}
 	return m.add(key)
-}
-
-// pick returns the wanted values of a row with the given columns, or nil if it lacks one.
-func pick(wanted, columns []string, row [][]byte) (values [][]byte) {
-	for _, name := range wanted {
-		at := slices.Index(columns, name)
-		if at < 0 {
-			return nil
-		}
-		values = append(values, row[at])
-	}
-	return values
 }
 
 func (t *flowTable) partitionColumn() *schema.Column {
@@ -298,41 +218,4 @@ func (r *round) theirs(hint string) string {
 		return ""
 	}
 	return hint
-}
-
-// among returns a condition for the rows that have one of some keys.
-func (m *Mirror) among(columns []*schema.Column, keys [][][]byte) string {
-	last := len(columns) - 1
-	lists := map[string][]string{} // of the last column's values, by the tests of the others
-	var terms []string
-	for _, key := range keys {
-		var tests string
-		for i, c := range columns[:last] {
-			tests += m.equals(c, key[i]) + " AND "
-		}
-		if key[last] == nil {
-			terms = append(terms, tests+m.equals(columns[last], nil))
-		} else {
-			lists[tests] = append(lists[tests], m.constant(columns[last], key[last]))
-		}
-	}
-	for tests, list := range lists {
-		terms = append(terms, tests+columns[last].SQL+" IN ("+strings.Join(list, ",")+")")
-	}
-	return "(" + strings.Join(terms, " OR ") + ")"
-}
-
-func (m *Mirror) equals(c *schema.Column, v []byte) string {
-	if v == nil {
-		return c.SQL + " IS NULL"
-	}
-	return c.SQL + " = " + m.constant(c, v)
-}
-
-func (m *Mirror) constant(c *schema.Column, v []byte) string {
-	constant := m.SQL.Write.Staging.Constant(c.Type, v)
-	if c.Type.Family == value.Other {
-		return strings.ReplaceAll(string(m.SQL.Write.Typed(c.Type)), value.Hole, constant)
-	}
-	return constant
 }

@@ -119,7 +119,7 @@ func noteRewritten(l Ledger, s *Standing, plan *flowPlan, tables []change.Table,
 		return err
 	}
 	for _, t := range plan.tables {
-		was, now := definitionOf(t.Name, before), definitionOf(t.Name, tables)
+		was, now := change.Find(before, t.Name), change.Find(tables, t.Name)
 		if all || before == nil || now != nil && (was == nil || replicate.Rewritten(was, now)) {
 			s.Pending = append(s.Pending, t.Name)
 		}
@@ -128,13 +128,6 @@ func noteRewritten(l Ledger, s *Standing, plan *flowPlan, tables []change.Table,
 		return err
 	}
 	return l.Put(tablesEntry, tables)
-}
-
-func definitionOf(name schema.Name, tables []change.Table) *change.Table {
-	if at := slices.IndexFunc(tables, func(t change.Table) bool { return t.Name == name }); at >= 0 {
-		return &tables[at]
-	}
-	return nil
 }
 
 func (f *Flow) planOwners(plan *flowPlan) {
@@ -176,7 +169,7 @@ func (f *Flow) planTables(plan *flowPlan, definitions []change.Table) error {
 		plan.tables, plan.named[t.Name] = append(plan.tables, flowing), flowing
 	}
 	for _, t := range plan.tables {
-		for _, cascade := range definitionOf(t.Name, definitions).Cascades {
+		for _, cascade := range change.Find(definitions, t.Name).Cascades {
 			t.tieByCascade(plan.named[cascade.Parent], cascade)
 		}
 		if len(f.To) > 1 {

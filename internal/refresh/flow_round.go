@@ -273,5 +273,5 @@ func (r *round) targetsOf(t *flowTable) []shard.Conn {
 	if t.directory {
 		return r.targets
 	}
-	return r.targets[:t.holders(len(r.targets))]
+	return r.targets[:t.Holders(len(r.targets))]
 }

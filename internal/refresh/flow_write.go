@@ -70,11 +70,9 @@ func (r *round) rewriteTable(t *flowTable, m *marks) error {
 					return err
 				}
 			}
-			for source := range r.sourcesOf(t) {
-				if inserts {
-					if _, err := r.transfer(t, source, conjoin(hint, condition)); err != nil {
-						return err
-					}
+			for source := 0; inserts && source < len(r.sourcesOf(t)); source++ {
+				if _, err := r.transfer(t, source, conjoin(hint, condition)); err != nil {
+					return err
 				}
 			}
 		}

@@ -67,8 +67,8 @@ func (w *worker) write(t *task, f func(*write.Writer) error) error {
 	})
 }
 
-// flow counts the rows that a worker gives to a Bulk.
-type flow struct {
+// intake counts the rows that a worker gives to a Bulk.
+type intake struct {
 	*worker
 	bulk   *write.Bulk
 	rows   int64
@@ -79,7 +79,7 @@ type flow struct {
 }
 
 // pass notes a row of a size that was added. Many workers send theirs early, to stay within bulkBytes.
-func (f *flow) pass(size int) error {
+func (f *intake) pass(size int) error {
 	const rowCost = 400
 	if f.rows++; f.rows%progressStep == 0 {
 		f.progress.Add(progressStep)
@@ -100,8 +100,8 @@ func (f *flow) pass(size int) error {
 
 // stream runs a Bulk in a transaction of its own, and returns how many rows passed. rest, if set,
 // ends the transaction's work.
-func (w *worker) stream(t *task, binary bool, fill, rest func(*flow, *write.Writer) error) (int64, error) {
-	f := &flow{worker: w, rested: time.Now()}
+func (w *worker) stream(t *task, binary bool, fill, rest func(*intake, *write.Writer) error) (int64, error) {
+	f := &intake{worker: w, rested: time.Now()}
 	err := w.write(t, func(writer *write.Writer) error {
 		_, err := writer.Bulk(write.BulkOptions{Table: t.Table, Columns: t.columns, Binary: binary}, func(b *write.Bulk) error {
 			f.bulk = b
@@ -129,8 +129,8 @@ func (w *worker) insert(t *task, fill func(adder) error) (int64, error) {
 		}
 	}
 	var aside batch
-	sendAside := func(_ *flow, writer *write.Writer) error { return w.burst(writer, t, &aside, false) }
-	return w.stream(t, false, func(f *flow, writer *write.Writer) error {
+	sendAside := func(_ *intake, writer *write.Writer) error { return w.burst(writer, t, &aside, false) }
+	return w.stream(t, false, func(f *intake, writer *write.Writer) error {
 		return fill(func(row [][]byte) (err error) {
 			size := 0
 			for _, value := range row {
@@ -153,7 +153,7 @@ func (w *worker) insert(t *task, fill func(adder) error) (int64, error) {
 
 // insertBinary is insert for the rows of a query on the source, which pass through as they come.
 func (w *worker) insertBinary(t *task, d BinaryDialect, sql string) (int64, error) {
-	return w.stream(t, true, func(f *flow, _ *write.Writer) error {
+	return w.stream(t, true, func(f *intake, _ *write.Writer) error {
 		err := w.source.Send(d.BinaryRequest(sql))
 		for event := (shard.Event{}); err == nil && event.Kind != shard.DoneEvent; {
 			if event, err = w.source.Next(); err != nil || event.Kind != shard.RowEvent {

@@ -48,7 +48,7 @@ func (w *worker) paired(t *task, f func(shards []shard.Conn) error) (err error) 
 			return err
 		}
 	}
-	shards := w.shards[:t.holders(len(w.shards))]
+	shards := w.shards[:t.Holders(len(w.shards))]
 	err = w.holding(t.table, []shard.Conn{w.source}, func() error {
 		if err := execAll(shards, w.Dialect.BeginSnapshot()...); err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"github.com/shardway/shardway/internal/replicate/change"
 	"github.com/shardway/shardway/internal/schema"
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/value"
 )
 
 // table is one of the shards' tables, as far as the source has it too.
@@ -52,14 +53,6 @@ func (m *Mirror) newTable(catalog *schema.Catalog, name schema.Name, all []chang
 	return t, nil
 }
 
-// holders returns how many shards, from the first on, may have rows of t.
-func (t *table) holders(shards int) int {
-	if t.Placement == nil {
-		return 1
-	}
-	return shards
-}
-
 // selectSQL returns a query over the rows that meet those conditions that are not empty.
 func (t *table) selectSQL(items []string, conditions ...string) string {
 	sql := "SELECT " + strings.Join(items, ", ") + " FROM " + t.from
@@ -75,6 +68,43 @@ func (m *Mirror) values(columns []*schema.Column) []string {
 		items[i] = m.Dialect.Value(c)
 	}
 	return items
+}
+
+// among returns a condition for the rows that have one of some keys.
+func (m *Mirror) among(columns []*schema.Column, keys [][][]byte) string {
+	last := len(columns) - 1
+	lists := map[string][]string{} // of the last column's values, by the tests of the others
+	var terms []string
+	for _, key := range keys {
+		var tests string
+		for i, c := range columns[:last] {
+			tests += m.equals(c, key[i]) + " AND "
+		}
+		if key[last] == nil {
+			terms = append(terms, tests+m.equals(columns[last], nil))
+		} else {
+			lists[tests] = append(lists[tests], m.constant(columns[last], key[last]))
+		}
+	}
+	for tests, list := range lists {
+		terms = append(terms, tests+columns[last].SQL+" IN ("+strings.Join(list, ",")+")")
+	}
+	return "(" + strings.Join(terms, " OR ") + ")"
+}
+
+func (m *Mirror) equals(c *schema.Column, v []byte) string {
+	if v == nil {
+		return c.SQL + " IS NULL"
+	}
+	return c.SQL + " = " + m.constant(c, v)
+}
+
+func (m *Mirror) constant(c *schema.Column, v []byte) string {
+	constant := m.SQL.Write.Staging.Constant(c.Type, v)
+	if c.Type.Family == value.Other {
+		return m.SQL.Write.Typed(c.Type).Fill(constant)
+	}
+	return constant
 }
 
 // checkCopyable fails if a table has a row that would not arrive as it is.

@@ -333,8 +333,7 @@ func depth(t *schema.Table) (n int) {
 // passIDs makes generated ids go past those in the changes.
 func (t *target) passIDs(w *write.Writer) error {
 	for at, c := range t.Columns {
-		// A table that is not listed keeps its own AUTO_INCREMENT.
-		if c.Sequence == nil || c.Sequence.SQL == "" && t.Table.Placement == nil {
+		if !t.Table.Counts(c) {
 			continue
 		}
 		var last int64
@@ -356,21 +355,13 @@ func (t *target) passIDs(w *write.Writer) error {
 	return nil
 }
 
-// holders returns the shards on which a table has rows, or with one only one of each copy.
-func (a *applier) holders(t *schema.Table, one bool) int {
-	if t.Placement == nil || one && t.Replicated() {
-		return 1
-	}
-	return len(a.catalog.Shards)
-}
-
 // empty deletes a table's rows, since TRUNCATE could not be part of the transaction.
 func (a *applier) empty(t *target) error {
 	if err := a.flush(); err != nil {
 		return err
 	}
 	return a.write([]*schema.Table{t.Table}, func(w *write.Writer) error {
-		for at := range a.holders(t.Table, false) {
+		for at := range t.Table.Holders(len(a.catalog.Shards)) {
 			result, err := w.Tx.Run(at, txn.Write, shard.Text(a.in.Dialect.EmptySQL(t.Table)), nil)
 			if err != nil {
 				return err

@@ -74,7 +74,7 @@ func (a *applier) overtakes(f *form, c *change.Change) bool {
 		if len(act.deleted) == 0 {
 			continue
 		}
-		key := a.keyOf(act, valuesOf(act.Columns, c.Relation.Columns, c.New))
+		key := a.keyOf(act, change.Pick(act.Columns, c.Relation.Columns, c.New))
 		if key == "" || act.gone[key] || act.gone[""] {
 			return false
 		}
@@ -124,7 +124,7 @@ func (a *applier) trigger(t *target, columns []string, old, now [][]byte) (urgen
 			continue
 		}
 		was, is := valuesOf(act.Refers, columns, old), valuesOf(act.Refers, columns, now)
-		if was == nil || slices.ContainsFunc(was, func(v []byte) bool { return v == nil }) || !deleted && slices.EqualFunc(was, is, same) {
+		if was == nil || change.HasNull(was) || !deleted && slices.EqualFunc(was, is, change.Same) {
 			continue
 		}
 		if len(act.deleted)+len(act.moved) == 0 {
@@ -141,16 +141,11 @@ func (a *applier) trigger(t *target, columns []string, old, now [][]byte) (urgen
 	return urgent
 }
 
-func same(x, y []byte) bool { return (x == nil) == (y == nil) && bytes.Equal(x, y) }
-
-// valuesOf returns a copy of the wanted values of a row with the given columns, or nil if it lacks one.
-func valuesOf(wanted, columns []string, row [][]byte) (values [][]byte) {
-	for _, column := range wanted {
-		at := slices.Index(columns, column)
-		if at < 0 || len(row) == 0 {
-			return nil
-		}
-		values = append(values, bytes.Clone(row[at]))
+// valuesOf is change.Pick, with copies.
+func valuesOf(wanted, columns []string, row [][]byte) [][]byte {
+	values := change.Pick(wanted, columns, row)
+	for i, v := range values {
+		values[i] = bytes.Clone(v)
 	}
 	return values
 }
@@ -246,8 +241,12 @@ func (a *applier) children(act *action, columns []*schema.Column, keys [][][]byt
 		limit = largeAtOnce
 	}
 	request := shard.Text(a.in.Dialect.(Cascader).ChildrenSQL(t.Table, columns, act.key, keys, except, limit))
+	shards := 1 // of a reference table, one copy will do
+	if t.Table.Sharded() {
+		shards = len(a.catalog.Shards)
+	}
 	err = a.write([]*schema.Table{t.Table}, func(w *write.Writer) error {
-		for at := range a.holders(t.Table, true) {
+		for at := range shards {
 			rows := shard.Rows{Codec: w.Codec}
 			if _, err := w.Tx.Run(at, txn.Lock, request, &rows); err != nil {
 				return err

@@ -238,7 +238,7 @@ func (in *integrator) burst(ctx context.Context, limit change.Position) (worked 
 			}
 			in.applier.start(m.Position)
 		}
-		if err := in.transaction(); err != nil {
+		if err := in.reader.Each(func(c *change.Change) error { return in.applier.take(c, m.Position) }); err != nil {
 			if _, foreseen := errors.AsType[*obstacle](err); foreseen {
 				in.stop = end.Position
 			}
@@ -249,18 +249,6 @@ func (in *integrator) burst(ctx context.Context, limit change.Position) (worked 
 		}
 	}
 	return in.commit(ctx, end, worked)
-}
-
-func (in *integrator) transaction() error {
-	for {
-		c, err := in.reader.Next()
-		if c == nil {
-			return err
-		}
-		if err := in.applier.take(c, in.next.Position); err != nil {
-			return err
-		}
-	}
 }
 
 // commit stores the position with the rows.

@@ -70,12 +70,8 @@ func (r *Replication) reviewSpool(c *Control, after change.Position, v *reviewer
 	defer reader.Close()
 	for {
 		m, more, err := reader.Begin()
-		for more && err == nil {
-			var next *change.Change
-			if next, err = reader.Next(); next == nil {
-				break
-			}
-			err = v.Add(next, 0)
+		if more && err == nil {
+			err = reader.Each(func(c *change.Change) error { return v.Add(c, 0) })
 		}
 		if err == nil && m.Position > after {
 			err = v.Commit(m)

@@ -157,16 +157,8 @@ func (t *Tap) read(after change.Position, each func(*change.Change) error) error
 		if err != nil || !more || m.Position > head.Position {
 			return err
 		}
-		for {
-			c, err := reader.Next()
-			if c != nil {
-				err = each(c)
-			}
-			if err != nil {
-				return err
-			} else if c == nil {
-				break
-			}
+		if err := reader.Each(each); err != nil {
+			return err
 		}
 	}
 }

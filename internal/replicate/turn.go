@@ -216,12 +216,7 @@ func (r *Replication) checkSource(ctx context.Context, c *Control) error {
 }
 
 // Table returns one of Tables, or nil.
-func (t *Turn) Table(name schema.Name) *change.Table {
-	if i := slices.IndexFunc(t.Tables, func(table change.Table) bool { return table.Name == name }); i >= 0 {
-		return &t.Tables[i]
-	}
-	return nil
-}
+func (t *Turn) Table(name schema.Name) *change.Table { return change.Find(t.Tables, name) }
 
 // Widen returns the given tables, and those that must be copied from the same snapshot: a table in
 // the middle of a cascade that is ahead of its children could not pass it on to them.

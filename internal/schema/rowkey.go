@@ -91,3 +91,16 @@ func (t *Table) Ties(c *Column, others []*Column) bool {
 		slices.ContainsFunc(t.Keys, func(k *Key) bool { return k.Inexact || both(k.Columns) }) ||
 		slices.ContainsFunc(t.ForeignKeys, func(fk *ForeignKey) bool { return both(fk.Columns) })
 }
+
+// Holders returns how many of some shards, from the first on, may have rows of t.
+func (t *Table) Holders(shards int) int {
+	if t.Placement == nil {
+		return 1
+	}
+	return shards
+}
+
+// Counts reports whether shardway has a counter for a column's ids. MySQL keeps the AUTO_INCREMENT of a table that is not listed.
+func (t *Table) Counts(c *Column) bool {
+	return c.Sequence != nil && (c.Sequence.SQL != "" || t.Placement != nil)
+}

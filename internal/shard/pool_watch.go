@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/shardway/shardway/internal/sqlerr"
 )
 
 const (
@@ -62,7 +60,7 @@ func (p *Pool) examine(ctx context.Context, probe Conn) (_ Conn, full bool) {
 	defer cancel()
 	probe, err := p.Connect(ctx, Login{})
 	if err != nil {
-		return nil, sqlerr.Is(err, Full)
+		return nil, isFull(err)
 	}
 	return probe, false
 }

@@ -6,6 +6,8 @@
 package change
 
 import (
+	"bytes"
+	"slices"
 	"time"
 
 	"github.com/shardway/shardway/internal/schema"
@@ -70,4 +72,24 @@ type Sink interface {
 	Commit(m Mark) error
 	// Durable returns the position up to which the source need not keep its log.
 	Durable() Position
+}
+
+// Same reports whether two values are identical.
+func Same(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, b) }
+
+// Pick returns the wanted values of a row with the given columns, or nil if it lacks one.
+func Pick(wanted, columns []string, row [][]byte) (values [][]byte) {
+	for _, name := range wanted {
+		at := slices.Index(columns, name)
+		if at < 0 || len(row) == 0 {
+			return nil
+		}
+		values = append(values, row[at])
+	}
+	return values
+}
+
+// HasNull reports whether one of some values is NULL.
+func HasNull(values [][]byte) bool {
+	return slices.ContainsFunc(values, func(v []byte) bool { return v == nil })
 }

@@ -1,6 +1,10 @@
 package change
 
-import "github.com/shardway/shardway/internal/schema"
+import (
+	"slices"
+
+	"github.com/shardway/shardway/internal/schema"
+)
 
 // Table is the definition of one of the source's tables, as far as following it depends on that. A
 // partitioned table is one table.
@@ -19,6 +23,14 @@ type Table struct {
 	Storage string `json:"storage,omitempty"`
 	// Unlogged says that its changes do not reach the log.
 	Unlogged bool `json:"unlogged,omitempty"`
+}
+
+// Find returns one of some tables, or nil.
+func Find(tables []Table, name schema.Name) *Table {
+	if at := slices.IndexFunc(tables, func(t Table) bool { return t.Name == name }); at >= 0 {
+		return &tables[at]
+	}
+	return nil
 }
 
 // Column is a column of a Table.

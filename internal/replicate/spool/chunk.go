@@ -66,6 +66,14 @@ func AppendRow(dst []byte, row [][]byte) []byte {
 	return dst
 }
 
+// SplitRow returns the values of what AppendRow has made. They are parts of it.
+func SplitRow(packed []byte) (row [][]byte) {
+	for f := (fields{rest: packed}); len(f.rest) > 0; {
+		row = append(row, f.value())
+	}
+	return row
+}
+
 func appendRelation(dst []byte, number uint64, r *change.Relation) []byte {
 	dst = appendText(appendText(binary.AppendUvarint(dst, number), r.Name.Schema), r.Name.Name)
 	return appendTexts(appendTexts(dst, r.Columns), r.Types)

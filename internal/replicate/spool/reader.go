@@ -82,20 +82,18 @@ func (r *Reader) Begin() (change.Mark, bool, error) {
 	}
 }
 
-// Next returns the transaction's next change, which is valid until the next call, or nil.
-func (r *Reader) Next() (*change.Change, error) {
-	for len(r.body.rest) == 0 {
-		if !r.unfinished {
-			return nil, nil
-		}
-		if _, err := r.next(); err != nil {
-			return nil, err
+// Each lends the transaction's changes to take.
+func (r *Reader) Each(take func(*change.Change) error) (err error) {
+	for err == nil && (len(r.body.rest) > 0 || r.unfinished) {
+		if len(r.body.rest) == 0 {
+			_, err = r.next()
+		} else if r.body.change(&r.change, r.relations); r.body.bad {
+			err = r.damaged("holds a change that cannot be read")
+		} else {
+			err = take(&r.change)
 		}
 	}
-	if r.body.change(&r.change, r.relations); r.body.bad {
-		return nil, r.damaged("holds a change that cannot be read")
-	}
-	return &r.change, nil
+	return err
 }
 
 func (r *Reader) damaged(how string) error { return damaged(segmentPath(r.dir, r.segment), how) }

@@ -62,14 +62,11 @@ func drain(r *Reader) (got []entry, end change.Mark, err error) {
 		if err != nil || !more {
 			return got, mark, err
 		}
-		for {
-			c, err := r.Next()
-			if err != nil {
-				return got, mark, err
-			} else if c == nil {
-				break
-			}
+		if err := r.Each(func(c *change.Change) error {
 			got = append(got, entry{mark.Position, describe(c)})
+			return nil
+		}); err != nil {
+			return got, mark, err
 		}
 	}
 }
