@@ -112,11 +112,16 @@ func (s *Stream) Round(ctx context.Context) error {
 	return s.either(ctx, func() error { return s.roundForward(ctx) }, func(w *wayBack) error { return w.Step(ctx) })
 }
 
+// roundForward takes a turn first, since integrate reports a quiet source's position at once only in one.
+// It follows a schema change only outside one.
 func (s *Stream) roundForward(ctx context.Context) error {
+	drain := func() error { return s.mirror.Drain(ctx, func(*replicate.Turn) error { return nil }) }
 	for began := time.Now(); ; {
-		err := s.mirror.Await(ctx)
-		if err == nil {
-			err = s.mirror.Drain(ctx, func(*replicate.Turn) error { return nil })
+		err := drain()
+		if errors.Is(err, replicate.ErrNotRunning) {
+			if err = s.mirror.Await(ctx); err == nil {
+				err = drain()
+			}
 		}
 		if !errors.Is(err, replicate.ErrNotRunning) || time.Since(began) > startLimit {
 			return err

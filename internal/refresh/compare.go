@@ -83,7 +83,7 @@ func (m *Mirror) compareOnce(ctx context.Context, names []schema.Name, patient b
 	if err := c.pin(); err != nil {
 		return nil, err
 	}
-	if c.throttle, err = c.gauge(); err != nil {
+	if c.throttle, err = c.gaugeSource(); err != nil {
 		return nil, err
 	}
 	var pending map[schema.Name]int64

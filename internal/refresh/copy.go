@@ -75,7 +75,7 @@ func (m *Mirror) copyRows(ctx context.Context, turn *replicate.Turn, tasks []*ta
 		return 0, err
 	}
 	c := &copying{Mirror: m, turn: turn, tasks: map[schema.Name]*task{}, idle: make(chan *worker, len(conns)), progress: noProgress{}}
-	if c.throttle, err = own.gauge(); err != nil {
+	if c.throttle, err = own.gaugeSource(); err != nil {
 		return 0, err
 	}
 	for _, conn := range conns {

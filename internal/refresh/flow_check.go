@@ -1,6 +1,7 @@
 package refresh
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -39,7 +40,7 @@ func (r *round) compare(labels []string) (verdicts []*Verdict, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := execAll(r.targets, r.Dialect.BeginSnapshot()...); err != nil {
+	if err := cmp.Or(r.pace(), execAll(r.targets, r.Dialect.BeginSnapshot()...)); err != nil {
 		return nil, err
 	}
 	for _, name := range names {

@@ -35,16 +35,15 @@ type round struct {
 	parents  map[*tie]*keySet // whose children are to be marked
 	turn     int              // deals out the rows that belong to no partition
 	gentle   bool             // it rests after each load
-	// throttle always holds, since shards have their clients.
+	// throttle is set before a whole table is read. It watches the shards on the connections of gauges.
 	*throttle
+	gauges   *connections
 	progress Progress
 }
 
 func (f *Flow) round(ctx context.Context, l Ledger, o roundOptions) error {
-	r := &round{Flow: f, ctx: ctx, ledger: l, marks: map[*flowTable]*marks{}, parents: map[*tie]*keySet{}}
+	r := &round{Flow: f, ctx: ctx, ledger: l, marks: map[*flowTable]*marks{}, parents: map[*tie]*keySet{}, gauges: f.connections(ctx)}
 	defer r.close()
-	r.throttle = &throttle{ctx: ctx}
-	r.busy.Store(true)
 	if err := r.begin(); err != nil {
 		return err
 	}
@@ -80,7 +79,16 @@ func (f *Flow) round(ctx context.Context, l Ledger, o roundOptions) error {
 	return execAll(f.shards, "ROLLBACK")
 }
 
+// pace sets the throttle.
+func (r *round) pace() (err error) {
+	if r.throttle == nil {
+		r.throttle, err = r.gauges.gaugeShards(r.shards)
+	}
+	return err
+}
+
 func (r *round) close() {
+	r.gauges.close()
 	for _, m := range r.marks {
 		m.store.Close()
 	}
@@ -240,6 +248,9 @@ func (r *round) awaitsChildren(t *flowTable) bool {
 
 // markTable compares a table that may differ anywhere, unless it is better copied.
 func (r *round) markTable(t *flowTable) error {
+	if err := r.pace(); err != nil {
+		return err
+	}
 	for _, c := range r.sourcesOf(t) {
 		if err := r.checkCopyable(t.table, c); err != nil {
 			return err

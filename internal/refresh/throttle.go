@@ -9,12 +9,13 @@ import (
 	"time"
 
 	"github.com/shardway/shardway/internal/replicate"
+	"github.com/shardway/shardway/internal/shard"
 )
 
 const (
 	// A throttle rests this many times as long as the work has taken.
 	restRatio = 2
-	// The source is busy while busyLevel of its other sessions are at work, on average over about
+	// Servers are busy while busyLevel of their other sessions are at work, on average over about
 	// gaugeSamples looks.
 	busyLevel    = 0.3
 	gaugeSamples = 10
@@ -30,9 +31,9 @@ type throttle struct {
 	free time.Time // when all work so far has been rested for
 }
 
-// rest is called after a piece of work. All who call it share one allowance.
+// rest is called after a piece of work. All who call it share one allowance. A nil throttle never rests.
 func (t *throttle) rest(began time.Time) error {
-	if !t.busy.Load() {
+	if t == nil || !t.busy.Load() {
 		return nil
 	}
 	t.mu.Lock()
@@ -45,28 +46,51 @@ func (t *throttle) rest(began time.Time) error {
 	return replicate.Pause(t.ctx, wait)
 }
 
-// gauge returns a throttle that holds while the source is busy with other sessions than those opened so far.
-func (cs *connections) gauge() (*throttle, error) {
+// gaugeSource returns a throttle that holds while the source is busy with other sessions than those opened so far.
+func (cs *connections) gaugeSource() (*throttle, error) {
 	c, err := cs.source()
 	if err != nil {
 		return nil, err
 	}
-	t, own, level := &throttle{ctx: cs.ctx}, strings.Join(cs.onSource, ", "), 0.0
+	own := strings.Join(cs.onSource, ", ")
+	return cs.gauge(func() (int64, error) { return cs.Dialect.Active(c, own) })
+}
+
+// gaugeShards returns a throttle that holds while the shards are busy with other sessions than one on each.
+func (cs *connections) gaugeShards(except []shard.Conn) (*throttle, error) {
+	conns, err := cs.allShards()
+	if err != nil {
+		return nil, err
+	}
+	return cs.gauge(func() (all int64, err error) {
+		for i, c := range conns {
+			active, err := cs.Dialect.Active(c, fmt.Sprint(c.ID(), ", ", except[i].ID()))
+			if all += active; err != nil {
+				return 0, err
+			}
+		}
+		return all, nil
+	})
+}
+
+// gauge returns a throttle that follows a count of sessions at work, until the connections are closed.
+func (cs *connections) gauge(count func() (int64, error)) (*throttle, error) {
+	t, level := &throttle{ctx: cs.ctx}, 0.0
 	look := func(weight float64) error {
-		active, err := cs.Dialect.Active(c, own)
+		active, err := count()
 		level += weight * (float64(active) - level)
 		t.busy.Store(level >= busyLevel || err != nil)
 		return err
 	}
 	for i := range gaugeSamples / 2 {
 		if err := look(1 / float64(i+1)); err != nil {
-			return nil, fmt.Errorf("counting the source's sessions: %w", err)
+			return nil, fmt.Errorf("counting the sessions at work: %w", err)
 		}
 	}
 	ctx, stop := context.WithCancel(cs.ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		for err := error(nil); err == nil; { // a source that does not answer counts as busy
+		for err := error(nil); err == nil; { // a server that does not answer counts as busy
 			if err = replicate.Pause(ctx, gaugeEvery); err == nil {
 				err = look(1.0 / gaugeSamples)
 			}
