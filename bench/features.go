@@ -89,13 +89,8 @@ func (b *bench) timeFeature(ctx context.Context, f feature, endpoints [2]localdb
 		}
 		defer t.close()
 		trials[i] = t
-		switch digests[i], _, err = t.run(ctx); {
-		case errors.Is(err, context.DeadlineExceeded):
-			return []string{"one server: ", ""}[i] + formatQueryTime(float64(queryPatience.Milliseconds())), nil
-		case i > 0 && err != nil && strings.Contains(err.Error(), "gather_limit"):
-			return "refused", nil
-		case err != nil:
-			return "", err
+		if digests[i], _, err = t.run(ctx); err != nil {
+			return givenUp(i, err)
 		}
 	}
 	if digests[0] != digests[1] {
@@ -109,11 +104,22 @@ func (b *bench) timeFeature(ctx context.Context, f feature, endpoints [2]localdb
 		for began := time.Now(); runs == 0 || time.Since(began) < featureRound; runs++ {
 			_, took, err := trials[i].run(ctx)
 			if total += took; err != nil {
-				return "", err
+				return givenUp(i, err)
 			}
 		}
 		samples[i] = append(samples[i], sample{p50: total.Seconds() * 1000 / float64(runs)})
 	}
 	milliseconds := func(s sample) float64 { return s.p50 }
 	return fmt.Sprintf("%s (%s)", threeDigits(over(samples[1], milliseconds).median), times(ratios(samples[1], samples[0], milliseconds).median)), nil
+}
+
+// givenUp returns the cell of a feature that is too slow or too large for an endpoint, or else the error.
+func givenUp(endpoint int, err error) (string, error) {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return []string{"one server: ", ""}[endpoint] + formatQueryTime(float64(queryPatience.Milliseconds())), nil
+	case endpoint > 0 && strings.Contains(err.Error(), "gather_limit"):
+		return "refused", nil
+	}
+	return "", err
 }
