@@ -228,3 +228,22 @@ func TestBulkInsertAllocatesInBlocks(t *testing.T) {
 		t.Errorf("%d rows", len(s.Insert.Rows))
 	}
 }
+
+func TestConditionsAreFoundInEveryClause(t *testing.T) {
+	for _, sql := range []string{
+		"SELECT %s FROM t JOIN u ON %s WHERE %s GROUP BY %s HAVING %s ORDER BY %s",
+		"WITH c AS (SELECT %s) SELECT 1 FROM (SELECT %s) d UNION SELECT %s",
+		"INSERT INTO t VALUES (1, %s) ON DUPLICATE KEY UPDATE a = %s",
+		"UPDATE t SET a = 1 + %s WHERE %s ORDER BY %s",
+	} {
+		found := 0
+		parse.Parse(lex(t, strings.ReplaceAll(sql, "%s", "(SELECT 1 FROM v WHERE s = ?)"), syntaxes["mysql"])).WalkConditions(func(e *query.Expr) {
+			if e.Kind == query.Equal {
+				found++
+			}
+		})
+		if want := strings.Count(sql, "%s"); found != want {
+			t.Errorf("%s: found %d conditions, want %d", sql, found, want)
+		}
+	}
+}

@@ -1,17 +1,23 @@
 package query
 
 // WalkConditions calls visit for each expression in a WHERE, ON or HAVING of a query, an UPDATE,
-// a DELETE or an INSERT's query, at any depth.
+// a DELETE or an INSERT, in subqueries too.
 func (s *Statement) WalkConditions(visit func(*Expr)) {
 	w := conditionWalker(visit)
 	w.query(s.Query)
-	if s.Insert != nil {
-		w.query(s.Insert.Query)
+	if in := s.Insert; in != nil {
+		w.query(in.Query)
+		w.rows(in.Rows)
+		if in.Conflict != nil {
+			w.assignments(in.Conflict.Set)
+		}
 	}
-	if s.Change != nil {
-		w.with(s.Change.With)
-		w.sources(s.Change.From...)
-		w.condition(s.Change.Where)
+	if c := s.Change; c != nil {
+		w.with(c.With)
+		w.sources(c.From...)
+		w.assignments(c.Set)
+		w.condition(c.Where)
+		w.orders(c.OrderBy)
 	}
 }
 
@@ -29,10 +35,13 @@ func (w conditionWalker) query(q *Query) {
 		for _, item := range b.Items {
 			item.Expr.Walk(w.subquery)
 		}
+		w.rows(b.Values)
 		w.sources(b.From...)
 		w.condition(b.Where)
+		w.orders(b.GroupBy)
 		w.condition(b.Having)
 	}
+	w.orders(q.OrderBy)
 }
 
 func (w conditionWalker) with(with *With) {
@@ -47,9 +56,30 @@ func (w conditionWalker) sources(sources ...*Source) {
 	for _, s := range sources {
 		if s != nil {
 			w.query(s.Query)
+			s.Call.Walk(w.subquery)
 			w.sources(s.Left, s.Right)
 			w.condition(s.On)
 		}
+	}
+}
+
+func (w conditionWalker) rows(rows []Row) {
+	for _, row := range rows {
+		for _, cell := range row.Cells {
+			cell.Walk(w.subquery)
+		}
+	}
+}
+
+func (w conditionWalker) assignments(set []Assignment) {
+	for _, a := range set {
+		a.Value.Walk(w.subquery)
+	}
+}
+
+func (w conditionWalker) orders(orders []Order) {
+	for _, o := range orders {
+		o.Expr.Walk(w.subquery)
 	}
 }
 

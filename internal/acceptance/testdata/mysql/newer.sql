@@ -201,6 +201,16 @@ UPDATE postcode SET n = n + 10 WHERE code IN (?, 99) AND n >= ?;
 -- bind: ["021", 4]
 UPDATE postcode SET code = ? WHERE n = ?;
 SELECT * FROM postcode ORDER BY n;
+CREATE TABLE tally (id int PRIMARY KEY, n int);
+-- bind: [1, 7]
+-- bind: [2, "7"]
+INSERT INTO tally VALUES (?, (SELECT count(*) FROM postcode WHERE code = ?));
+-- bind: [12]
+-- bind: ["12"]
+UPDATE tally SET n = n + 10 * (SELECT count(*) FROM postcode WHERE code = ?);
+-- bind: [7]
+-- bind: ["7"]
+SELECT id, n FROM tally ORDER BY id * (1 - (SELECT count(*) FROM postcode WHERE code = ?)), id;
 
 -- case: a prepared statement reads a variable as its own client's type
 SET @x = 7;
