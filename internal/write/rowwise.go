@@ -30,6 +30,8 @@ type rowwise struct {
 	read, keyed []*schema.Column
 	// watched is the assignments whose values must be known.
 	watched []query.Assignment
+	// moreSet is assignments to follow the statement's own, each after a comma.
+	moreSet string
 	sink    *headerOnce
 	total   shard.Result
 }

@@ -80,7 +80,7 @@ func (r *rowwise) buildWhere(b *rewrite.Builder, frozen []cell, condition func()
 	for i, c := range frozen {
 		r.stmt().Replace(r.watched[i].Value.Span, c.sql)
 	}
-	b.Between(r.plan.Tree.Span.From, r.WhereSpan.From).SQL("WHERE ")
+	b.Between(r.plan.Tree.Span.From, r.WhereSpan.From).SQL(r.moreSet, " WHERE ")
 	condition()
 	b.Between(r.ReturningSpan.From, r.ReturningSpan.To)
 }

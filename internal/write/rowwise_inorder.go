@@ -13,9 +13,14 @@ func (r *rowwise) earlierMentions(i int) (mentions []*query.Expr) {
 		if r.Dialect.InOrder && e.Kind == query.Column && r.assignment(e.Name) < i {
 			mentions = append(mentions, e)
 		}
-		return true
+		return !r.isDefaultOf(e)
 	})
 	return mentions
+}
+
+// isDefaultOf reports whether e is MySQL's DEFAULT(column), which does not read the column.
+func (r *rowwise) isDefaultOf(e *query.Expr) bool {
+	return len(e.Args) == 1 && e.Span.To == e.Args[0].Span.To+1 && e.Span.From+2 == e.Args[0].Span.From && r.stmt().Text.Is(e.Span.From, "default")
 }
 
 // assignment returns the position of the first assignment of a column, or one past the last.

@@ -53,7 +53,7 @@ func (r *rowwise) moveAll(rows []*found) error {
 		if w.early {
 			moveSome = r.moveThenUpdate
 		}
-		if r.key == nil || w.early && r.readsOverridden() {
+		if r.key == nil || w.early && len(r.lostColumns()) > 0 {
 			most = 1
 		}
 		for rest, size := groups[w], min(firstMovers, most); len(rest) > 0; {
@@ -101,17 +101,18 @@ func (r *rowwise) moveThenUpdate(m *move, rows []*found) error {
 		return err
 	}
 	edits := slices.Clone(r.stmt().Edits) // those of keepOldValues hold for one row
-	defer func() { r.stmt().Edits = edits }()
+	r.moreSet = r.touches()
+	defer func() { r.stmt().Edits, r.moreSet = edits, "" }()
 	overrides, arrived := make([][]cell, len(rows)), make([]*found, len(rows))
 	for i, f := range rows {
 		changed, err := r.overrides(f)
 		if err == nil {
-			err = r.keepOldValues(f, changed)
+			err = r.keepOldValues(f)
 		}
 		if err != nil {
 			return err
 		}
-		overrides[i] = append(r.touched(), changed...)
+		overrides[i] = changed
 		arrived[i] = &found{old: (&found{old: f.old, new: changed}).after(), new: f.new, from: f.to}
 		if c := cellOf(arrived[i].old, r.table.Placement.Column); c != nil {
 			c.sql = strconv.Itoa(int(f.to))
@@ -120,7 +121,9 @@ func (r *rowwise) moveThenUpdate(m *move, rows []*found) error {
 			}
 		}
 	}
-	if err := r.relocate(m, rows, oldCells(rows), overrides); err != nil {
+	if err := r.relocate(m, rows, oldCells(rows), overrides); sqlerr.Is(err, sqlerr.CheckFailed) && !r.arrivesFinal() {
+		return sqlerr.Refuse(moveRemedy, "a row of table %q cannot move, because it fails a check while it has only some of its new values", r.table.Label)
+	} else if err != nil {
 		return err
 	}
 	before := r.total
@@ -175,12 +178,26 @@ func (r *rowwise) checkEarlyMove(rows []*found) error {
 			}
 		}
 	}
+	const remedy = "Change the parent in an UPDATE of its own."
 	for _, a := range r.Set {
-		if !slices.Contains(r.watched, a) && a.Value.Any(isSubquery) {
-			return sqlerr.Refuse("Change the parent in an UPDATE of its own.", "an UPDATE that moves a row of table %q cannot have a subquery in SET", t.Label)
+		switch {
+		case slices.Contains(r.watched, a):
+		case a.Value.Any(isSubquery):
+			return sqlerr.Refuse(remedy, "an UPDATE that moves a row of table %q cannot have a subquery in SET", t.Label)
+		case !r.Dialect.InOrder && a.Value.Any(r.mayBeWholeRow):
+			return sqlerr.Refuse(remedy, "an UPDATE that moves a row of table %q cannot read the whole row in SET", t.Label)
+		}
+	}
+	for _, c := range r.lostColumns() {
+		if c.Generated && r.Dialect.InOrder && !actsAsConstant(c.Type) {
+			return sqlerr.Refuse(remedy, "an UPDATE that moves a row of table %q cannot read generated column %q in SET", t.Label, c.Name)
 		}
 	}
 	return nil
+}
+
+func (r *rowwise) mayBeWholeRow(e *query.Expr) bool {
+	return e.Kind == query.Star || e.Kind == query.Column && r.table.Column(e.Name) == nil
 }
 
 // returnsPartition reports whether RETURNING may show the partition column, which only a move sets.
@@ -188,7 +205,7 @@ func (r *rowwise) returnsPartition() bool {
 	column := r.table.Placement.Column
 	return column != nil && slices.ContainsFunc(r.Returning, func(item query.Item) bool {
 		return item.Expr.Any(func(e *query.Expr) bool {
-			return e.Kind == query.Star || e.Kind == query.Column && (e.Name == column.Folded || r.table.Column(e.Name) == nil)
+			return r.mayBeWholeRow(e) || e.Kind == query.Column && e.Name == column.Folded
 		})
 	})
 }

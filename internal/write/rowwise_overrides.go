@@ -17,11 +17,47 @@ func (r *rowwise) isOverridden(a query.Assignment) bool {
 	t := r.table
 	c := t.Column(a.Column)
 	switch {
+	case !r.mayOverride(a):
+		return false
+	case slices.Contains(t.Placement.Key, c):
+		return true
+	case sharesKey(t, c):
+		return slices.Contains(r.watched, a) || !slices.ContainsFunc(r.earlierMentions(r.assignment(a.Column)), func(e *query.Expr) bool {
+			earlier := r.Set[r.assignment(e.Name)]
+			return !slices.Contains(r.watched, earlier) && !r.isOverridden(earlier)
+		})
+	}
+	// A check could reject a mixture of old and new values.
+	return t.Ties(c, t.Placement.Key) && r.arrivesFinal()
+}
+
+// sharesKey reports whether a unique or foreign key may have both c and a part of the placement key.
+func sharesKey(t *schema.Table, c *schema.Column) bool {
+	both := func(columns []*schema.Column) bool {
+		return slices.Contains(columns, c) && overlap(columns, t.Placement.Key)
+	}
+	generated := func(c *schema.Column) bool { return c.Generated }
+	return slices.ContainsFunc(t.Keys, func(k *schema.Key) bool {
+		return both(k.Inputs()) || k.Inexact || slices.ContainsFunc(k.Columns, generated)
+	}) ||
+		slices.ContainsFunc(t.ForeignKeys, func(fk *schema.ForeignKey) bool { return both(fk.Columns) })
+}
+
+// arrivesFinal reports whether a row can arrive with every value that the statement gives it.
+func (r *rowwise) arrivesFinal() bool {
+	return !r.table.Triggers && !slices.ContainsFunc(r.Set, func(a query.Assignment) bool { return !r.mayOverride(a) })
+}
+
+// mayOverride reports whether an assignment can be made before the statement runs.
+func (r *rowwise) mayOverride(a query.Assignment) bool {
+	t := r.table
+	c := t.Column(a.Column)
+	switch {
 	case c == nil || c.Generated || c == t.Placement.Column:
 		return false
 	case slices.Contains(t.Placement.Key, c):
 		return slices.Contains(r.watched, a)
-	case !t.Ties(c, t.Placement.Key) || slices.ContainsFunc(t.Referrers, func(fk *schema.ForeignKey) bool { return slices.Contains(fk.Refers, c) }):
+	case slices.ContainsFunc(t.Referrers, func(fk *schema.ForeignKey) bool { return slices.Contains(fk.Refers, c) }):
 		return false
 	case slices.Contains(r.watched, a):
 		return true
@@ -32,8 +68,7 @@ func (r *rowwise) isOverridden(a query.Assignment) bool {
 		(c.Nullable || r.Binder.Datum(a.Value, c.Type).Kind != value.Null) &&
 		(!r.Dialect.InOrder || actsAsConstant(c.Type) || len(r.oldMentions(c)) == 0) &&
 		!slices.ContainsFunc(r.earlierMentions(r.assignment(a.Column)), func(e *query.Expr) bool {
-			earlier := r.Set[r.assignment(e.Name)]
-			return r.table.Column(e.Name) == nil || !actsAsConstant(r.table.Column(e.Name).Type) || !slices.Contains(r.watched, earlier) && !r.isOverridden(earlier)
+			return r.table.Column(e.Name) == nil || !actsAsConstant(r.table.Column(e.Name).Type)
 		})
 }
 
@@ -47,16 +82,18 @@ func (r *rowwise) oldMentions(c *schema.Column) (mentions []*query.Expr) {
 			if e.Kind == query.Column && e.Name == c.Folded {
 				mentions = append(mentions, e)
 			}
-			return true
+			return !r.isDefaultOf(e)
 		})
 	}
 	return mentions
 }
 
-// readsOverridden reports whether each row needs a statement of its own, for keepOldValues.
-func (r *rowwise) readsOverridden() bool {
-	return slices.ContainsFunc(r.Set, func(a query.Assignment) bool {
-		return r.isOverridden(a) && len(r.oldMentions(r.table.Column(a.Column))) > 0
+// lostColumns returns those whose old values the assignments read, and that a move may change.
+func (r *rowwise) lostColumns() []*schema.Column {
+	return slices.DeleteFunc(slices.Clone(r.table.Columns), func(c *schema.Column) bool {
+		at := r.assignment(c.Folded)
+		changes := c.Generated || c == r.table.Placement.Column || at < len(r.Set) && r.isOverridden(r.Set[at])
+		return !changes || len(r.oldMentions(c)) == 0
 	})
 }
 
@@ -82,30 +119,28 @@ func (r *rowwise) overrides(f *found) (cells []cell, err error) {
 	return cells, nil
 }
 
-// keepOldValues makes the assignments read the old values of the columns that a move has changed.
-func (r *rowwise) keepOldValues(f *found, overrides []cell) (err error) {
-	for _, c := range overrides {
-		mentions, old := r.oldMentions(c.column), cell{column: c.column, form: spelled, sql: c.column.SQL}
-		if known := cellOf(f.old, c.column); known != nil {
+// keepOldValues makes the assignments read the old values of the columns that a move changes.
+func (r *rowwise) keepOldValues(f *found) (err error) {
+	for _, c := range r.lostColumns() {
+		old := cell{column: c, form: spelled, sql: c.SQL}
+		if known := cellOf(f.old, c); known != nil {
 			old = *known
-		} else if len(mentions) > 0 {
-			if old, err = r.evaluateOn(f, old, nil); err != nil {
-				return err
-			}
+		} else if old, err = r.evaluateOn(f, old, nil); err != nil {
+			return err
 		}
-		for _, e := range mentions {
-			r.stmt().Replace(e.Span, "("+r.Dialect.Typed(c.column.Type).Fill(old.sql)+")")
+		for _, e := range r.oldMentions(c) {
+			r.stmt().Replace(e.Span, "("+r.Dialect.Typed(c.Type).Fill(old.sql)+")")
 		}
 	}
 	return nil
 }
 
-// touched returns the cells that MySQL's ON UPDATE sets.
-func (r *rowwise) touched() (cells []cell) {
+// touches returns more assignments that do what MySQL's ON UPDATE would, had the row not changed already.
+func (r *rowwise) touches() (sql string) {
 	for _, c := range r.table.Columns {
-		if c.OnUpdate && r.key != nil {
-			cells = append(cells, cell{column: c, form: spelled, sql: "CURRENT_TIMESTAMP(" + strconv.Itoa(max(c.Type.Scale, 0)) + ")"})
+		if c.OnUpdate && !r.assigns(c) {
+			sql += ", " + c.SQL + " = CURRENT_TIMESTAMP(" + strconv.Itoa(max(c.Type.Scale, 0)) + ")"
 		}
 	}
-	return cells
+	return sql
 }

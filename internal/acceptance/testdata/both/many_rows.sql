@@ -3,6 +3,7 @@
 -- table entry: {strategy: key_affinity, parent: list}
 -- table remark: {strategy: key_affinity, parent: entry}
 -- table slot: {strategy: key_affinity, parent: list}
+-- table card: {strategy: key_affinity, parent: list}
 -- table shop: {strategy: hash, key: [region]}
 -- table shelf: {strategy: key_affinity, parent: shop}
 -- table member: {strategy: round_robin}
@@ -35,6 +36,34 @@ UPDATE slot SET list_id = 3, kind = 2, place = place + kind + list_id WHERE list
 -- fails
 UPDATE slot SET list_id = 9, kind = 9, place = 1 WHERE id = 22;
 SELECT * FROM slot;
+
+-- case: a row gets a new parent, and its assignments read what the move changes
+CREATE TABLE card (id int PRIMARY KEY, list_id int NOT NULL, lo int DEFAULT 2, hi int, total int GENERATED ALWAYS AS (lo + list_id) STORED, note text,
+  changed timestamp NULL <<~ON UPDATE CURRENT_TIMESTAMP>>, was timestamp NULL, CHECK (lo <= hi), FOREIGN KEY (list_id) REFERENCES list (id));
+INSERT INTO card (id, list_id, lo, hi, changed) SELECT n, n, 1, 5, '2020-01-01' FROM digit;
+UPDATE card SET lo = 3, list_id = list_id + 1, hi = total + 10, changed = changed WHERE id < 9;
+SELECT * FROM card;
+UPDATE card SET was = changed, list_id = id WHERE id < 6;
+-- only: not postgres
+UPDATE card SET lo = DEFAULT(lo) + 2, hi = DEFAULT(lo) + 20, list_id = 0 WHERE id > 6;
+SELECT id, list_id, lo, hi, was, changed > '2021-01-01' AS touched FROM card;
+-- only: postgres
+-- refused
+UPDATE card SET note = to_jsonb(card), list_id = 1;
+
+-- case: a row gets a new parent, and a check sees no mixture of old and new values
+UPDATE card SET lo = 100, hi = 200 + floor(<<random~rand>>()), list_id = 4;
+-- fails
+UPDATE card SET lo = 300, list_id = 5;
+-- refused
+UPDATE slot SET kind = 9 + floor(<<random~rand>>()), place = id + 50, list_id = 9;
+-- only: postgres
+CREATE FUNCTION widen() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.hi := greatest(NEW.hi, NEW.lo); RETURN NEW; END';
+-- only: postgres
+CREATE TRIGGER widen BEFORE UPDATE ON card FOR EACH ROW EXECUTE FUNCTION widen();
+-- only: postgres
+UPDATE card SET lo = 900, list_id = id;
+SELECT id, list_id, lo, hi FROM card;
 
 -- case: rows move with their children
 UPDATE entry SET list_id = 5, n = n + 1 WHERE id < 25;
