@@ -140,8 +140,18 @@ func (r *run) position(list *selectList, o query.Order) (int, error) {
 		return o.Ordinal - 1, nil
 	case o.Expr.Kind == query.Literal || o.Expr.Kind == query.Param: // some of these are positions
 		return 0, ErrGather
+	case r.rules.LooseNames && r.startsWithPlus(o.Expr): // MySQL drops the sign, and may be left with a name or a position
+		return 0, ErrGather
 	}
 	return r.named(list, o.Expr)
+}
+
+func (r *run) startsWithPlus(e *query.Expr) bool {
+	at := e.Span.From
+	for r.text.Is(at, "(") {
+		at++
+	}
+	return r.text.Is(at, "+")
 }
 
 // orderBy returns the items of ORDER BY that can tell rows apart.
