@@ -6,6 +6,7 @@ import (
 
 	"github.com/shardway/shardway/internal/query"
 	"github.com/shardway/shardway/internal/schema"
+	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/internal/value"
 	"github.com/shardway/shardway/rewrite"
 )
@@ -56,7 +57,7 @@ func (s *surveyor) addDescent(c *restriction, by origin, other *query.Expr) {
 	}
 }
 
-// descend moves a table whose seed has been moved, a level at a time. It gives errTooMany if there is none, or it is too deep.
+// descend moves a table whose seed has been moved, a level at a time. It gives errTooMany if there is none, or it is too deep or large.
 func (g *gathering) descend(loads []*load) error {
 	at := slices.IndexFunc(loads, func(l *load) bool {
 		d := l.anchor.descent
@@ -67,8 +68,9 @@ func (g *gathering) descend(loads []*load) error {
 	}
 	l, spent := loads[at], g.tally.spent
 	err := g.fetchLevels(l, l.anchor.descent)
-	if errors.Is(err, errTooMany) {
+	if errors.Is(err, errTooMany) || sqlerr.Is(err, sqlerr.Unsupported) { // the table may be able to stay
 		g.tally.spent = spent
+		return errTooMany
 	}
 	return err
 }

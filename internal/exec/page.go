@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/shardway/shardway/internal/shard"
+	"github.com/shardway/shardway/internal/sqlerr"
 	"github.com/shardway/shardway/rewrite"
 )
 
@@ -22,6 +23,9 @@ const (
 
 // errShort says that a page did not give the whole result. It has done no harm.
 var errShort = errors.New("the first rows were not enough")
+
+// errUnfit says that the statement was refused with a page in it. That too has done no harm.
+var errUnfit = errors.New("the first rows led to a refusal")
 
 // answerFromPages answers, or moves one of the loads that is not much larger than a page, or gives errShort.
 func (g *gathering) answerFromPages(a *arrangement, loads []*load) (answered bool, err error) {
@@ -40,7 +44,9 @@ func (g *gathering) answerFromPages(a *arrangement, loads []*load) (answered boo
 				return false, err
 			}
 		}
-		if err := g.answerFromPage(size, w); !errors.Is(err, errShort) {
+		if err := g.answerFromPage(size, w); errors.Is(err, errUnfit) {
+			break
+		} else if !errors.Is(err, errShort) {
 			a.paged.Store(true)
 			return true, err
 		}
@@ -58,7 +64,7 @@ func (g *gathering) mayPage(loads []*load) bool {
 	})
 }
 
-// answerFromPage answers from the lead's first rows, or gives errShort.
+// answerFromPage answers from the lead's first rows, or gives errShort or errUnfit.
 func (g *gathering) answerFromPage(size int64, w window) error {
 	held, spent := &heldResult{room: g.limit()}, g.tally.spent
 	r, stmt := *g.run, *g.stmt
@@ -68,6 +74,10 @@ func (g *gathering) answerFromPage(size int64, w window) error {
 	page, err := trial.movePage(size)
 	if err == nil {
 		err = trial.proceed()
+	}
+	if sqlerr.Is(err, sqlerr.Unsupported) { // in another order, less may have to move
+		g.tally.spent = spent
+		return errUnfit
 	}
 	if errors.Is(err, errTooMany) || err == nil && (held.room < 0 || int64(r.out.rows) < w.count && int64(page.keys.rows) >= size) {
 		g.tally.spent = spent
