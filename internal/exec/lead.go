@@ -12,6 +12,9 @@ type lead struct {
 	*mention
 	// order has positions in the mention's columns.
 	order []ordering
+	// tiebreak continues it to a total order, if rows are grouped. Each shard may make a part of a group,
+	// so all must take the same rows for the first.
+	tiebreak []ordering
 }
 
 // findLead returns nil unless each row of the result comes from one row of a table that decides its place.
@@ -42,7 +45,19 @@ func (s *surveyor) findLead() *lead {
 		l.mention, keys = o.mention, append(keys, o.column)
 		l.order = append(l.order, ordering{Order: key, term: slices.Index(l.columns, o.column)})
 	}
-	if l.mention == nil || !l.table.Sharded() || l.source.Sampled || p.outline.grouped && !identifies(l.table, s.groupedColumns(l.mention)) {
+	if l.mention == nil || !l.table.Sharded() || l.source.Sampled {
+		return nil
+	}
+	if !p.outline.grouped {
+		return l
+	}
+	grouped := s.groupedColumns(l.mention)
+	for term, c := range l.columns {
+		if slices.Contains(grouped, c) && !identifies(l.table, keys) && !slices.Contains(keys, c) {
+			keys, l.tiebreak = append(keys, c), append(l.tiebreak, ordering{term: term})
+		}
+	}
+	if !identifies(l.table, grouped) || !identifies(l.table, keys) {
 		return nil
 	}
 	return l

@@ -95,11 +95,11 @@ func (g *gathering) movePage(size int64) (*load, error) {
 	if err := g.prepareTable(l); err != nil {
 		return nil, err
 	}
-	first := func(b *rewrite.Builder) {
-		if len(g.lead.order) > 0 {
+	first := func(b *rewrite.Builder, order []ordering) {
+		if len(order) > 0 {
 			b.SQL(" ORDER BY ")
 		}
-		for i, o := range g.lead.order {
+		for i, o := range order {
 			writeDirection(b.Comma(i).Int(int64(o.term+1)), o.Order)
 		}
 		b.SQL(" LIMIT ").Int(size)
@@ -107,12 +107,12 @@ func (g *gathering) movePage(size int64) (*load, error) {
 	all := l.rows
 	l.rows = func(b *rewrite.Builder) {
 		all(b)
-		first(b)
+		first(b, g.lead.order)
 	}
 	l.substitute = func(d Data) Writer {
 		return func(b *rewrite.Builder) {
 			g.tableData(m, d, nil)(b.SQL("(SELECT * FROM "))
-			first(b)
+			first(b, slices.Concat(g.lead.order, g.lead.tiebreak))
 			b.SQL(") AS ", g.text.Syntax.QuoteName(m.source.Label()))
 		}
 	}
