@@ -287,7 +287,7 @@ func (f *Flow) Size(ctx context.Context) (rows, bytes int64, err error) {
 // Drain returns once the destinations have all that was committed before it. With the first shard
 // among From, the first destination's id counters have then passed the cluster's.
 func (f *Flow) Drain(ctx context.Context) error {
-	return f.run(ctx, roundOptions{thorough: true, unlogged: true, then: (*round).passCounters})
+	return f.run(ctx, roundOptions{thorough: true, unlogged: true, urgent: true, then: (*round).passCounters})
 }
 
 // run tries a round a few times.

@@ -21,6 +21,8 @@ type roundOptions struct {
 	thorough bool
 	// unlogged also compares the tables whose changes reach no log.
 	unlogged bool
+	// urgent never rests, as clients are waiting.
+	urgent bool
 	// then, if set, is called while the destinations equal the shards' snapshot.
 	then func(*round) error
 }
@@ -37,12 +39,13 @@ type round struct {
 	gentle   bool             // it rests after each load
 	// throttle is set before a whole table is read. It watches the shards on the connections of gauges.
 	*throttle
+	urgent   bool
 	gauges   *connections
 	progress Progress
 }
 
 func (f *Flow) round(ctx context.Context, l Ledger, o roundOptions) error {
-	r := &round{Flow: f, ctx: ctx, ledger: l, marks: map[*flowTable]*marks{}, parents: map[*tie]*keySet{}, gauges: f.connections(ctx)}
+	r := &round{Flow: f, ctx: ctx, ledger: l, marks: map[*flowTable]*marks{}, parents: map[*tie]*keySet{}, urgent: o.urgent, gauges: f.connections(ctx)}
 	defer r.close()
 	if err := r.begin(); err != nil {
 		return err
@@ -81,7 +84,7 @@ func (f *Flow) round(ctx context.Context, l Ledger, o roundOptions) error {
 
 // pace sets the throttle.
 func (r *round) pace() (err error) {
-	if r.throttle == nil {
+	if r.throttle == nil && !r.urgent {
 		r.throttle, err = r.gauges.gaugeShards(r.shards)
 	}
 	return err
