@@ -32,6 +32,7 @@ var (
 	NoParent         = Condition{"23503", 1452, "23000"}
 	HasChildren      = Condition{"23503", 1451, "23000"}
 	CheckFailed      = Condition{"23514", 4025, "23000"}
+	NotNull          = Condition{"23502", 1048, "23000"}
 	OutOfRange       = Condition{"22003", 1264, "22003"}
 	NotPrepared      = Condition{"55000", 1105, "HY000"}
 	Deadlock         = Condition{"40P01", 1213, "40001"}

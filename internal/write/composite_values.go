@@ -150,11 +150,17 @@ func (v *valueList) send(head fragment, sink shard.Sink) (total shard.Result, er
 	if len(v.parts) > 1 && !v.maySplit() {
 		v.parts = [][]byte{bytes.Join(v.parts, []byte{','})}
 	}
+	v.selected = true
+	defer func() { v.selected = false }()
 	var firstID uint64
 	once := &headerOnce{Sink: sink}
 	for i, part := range v.parts {
 		b := v.appendHead(v.logical(), head).SQL("VALUES ", string(part))
 		result, err := v.Host.Run(b.Between(tail.From, tail.To).Request(), once)
+		if v.rows == 1 && v.table.Placement == nil && v.warnsInMany(err, v.insert.Ignore) { // the writer has not seen it
+			b = v.appendHead(v.logical(), head).SQL("SELECT ", string(part[1:len(part)-1]), " ")
+			result, err = v.Host.Run(b.Between(tail.From, tail.To).Request(), once)
+		}
 		if err != nil {
 			return total, err
 		}

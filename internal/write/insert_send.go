@@ -101,7 +101,8 @@ func (in *insertion) send(rows []row, sink shard.Sink) (result shard.Result, err
 		return result, err
 	}
 	request, row := in.request(first, rows)
-	return in.Host.Alone(first, request, row, sink)
+	result, err = in.Host.Alone(first, request, row, sink)
+	return in.orAsQuery(result, err, first, rows, sink)
 }
 
 // spread inserts rows that go to several shards.
@@ -128,6 +129,11 @@ func (in *insertion) spread(rows []row, sink shard.Sink) (total shard.Result, er
 			at := parts[i].Shard
 			replies[at].Sink = once
 			result, err := messages.relay(at, c, &replies[at])
+			if in.failedAlone(groups[at], err) {
+				if err = c.Send(in.asQuery(in.part(at), groups[at][0]).Request()); err == nil {
+					result, err = messages.relay(at, c, &replies[at])
+				}
+			}
 			if err != nil {
 				return err
 			}
@@ -195,22 +201,6 @@ func (in *insertion) sendTo(at int, rows []row, sink shard.Sink) (shard.Result, 
 		return shard.Result{}, err
 	}
 	result, err := in.Tx.Run(at, txn.Write, in.build(in.on(at), rows).Request(), sink)
+	result, err = in.orAsQuery(result, err, at, rows, sink)
 	return in.counted(result, len(rows)), err
-}
-
-// counted adds the text that MySQL leaves out of the reply to a part of only one row.
-func (in *insertion) counted(result shard.Result, rows int) shard.Result {
-	if !in.Dialect.AutoIncrement || rows > 1 || len(in.rows) == 1 {
-		return result
-	}
-	result.Info = infoOfOne(result, in.Ignore)
-	return result
-}
-
-func infoOfOne(result shard.Result, ignore bool) shard.Info {
-	info := shard.Info{Kind: shard.RecordsInfo, A: 1}
-	if result.Rows > 1 || ignore && result.Rows == 0 {
-		info.B = max(result.Rows, 2) - 1
-	}
-	return info
 }

@@ -66,6 +66,9 @@ func (in *insertion) sendEverywhere(sink shard.Sink) (result shard.Result, err e
 	}
 	err = in.withOneClock(in.allShards(), in.hasClockDefault(), func() (err error) {
 		result, err = in.everywhere(func(b *rewrite.Builder) { in.build(b, in.rows) }, sink)
+		if in.failedAlone(in.rows, err) {
+			result, err = in.everywhere(func(b *rewrite.Builder) { in.asQuery(b, in.rows[0]) }, sink)
+		}
 		return err
 	})
 	return result, err

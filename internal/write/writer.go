@@ -74,6 +74,8 @@ type Session struct {
 
 	// untriggered says that the tables' triggers do not fire, so that they cannot see a row move.
 	untriggered bool
+	// selected says that the rows being inserted came from a query.
+	selected bool
 
 	// current is the duty that is being carried out, and duties those that wait for it.
 	current *duty
