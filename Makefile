@@ -5,7 +5,7 @@ LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shardway/golangci-lint-$(LINT_VER
 TEST ?= ./...
 ARGS ?=
 # Tests that take minutes, and so run in test-long.
-LONG := ^Test(Dist|Journey|Traffic|OnlyTheMasterChanges|ServersAreFull|TLS|RandomQueries|AwkwardSchema|MaterializedViewsAreNotStale.*|WorksRunOnAPlainDatabase|ReshardIsKilled.*|SplitMerge.*|WayBack.*|LoadsAreMeasured|.*AreTimedOnlyIf.*)$$
+LONG := ^Test(Dist|Smoke|Sysbench|Obstacles|LockTables|Journey|Traffic|OnlyTheMasterChanges|ServersAreFull|TLS|RandomQueries|AwkwardSchema|MaterializedViewsAreNotStale.*|WorksRunOnAPlainDatabase|ReshardIsKilled.*|SplitMerge.*|WayBack.*|LoadsAreMeasured|.*AreTimedOnlyIf.*)$$
 
 .PHONY: build dist servers peers clients test test-long test-newer test-all lint demo bench fuzz fuzz-input tpch faults faults-mutants faults-replicate faults-switch soak
 

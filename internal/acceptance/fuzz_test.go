@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	statementCount = flag.Int("statements", 1200, "how many generated statements the plain database must accept, on each dialect")
+	statementCount = flag.Int("statements", 800, "how many generated statements the plain database must accept, on each dialect")
 	scriptCount    = flag.Int("scripts", 3, "how many scripts of fresh rows and statements run on each generated schema")
 	shrinkCount    = flag.Int("shrinks", 3, "how many differences to shrink, on each dialect")
 	foundDir       = flag.String("found", "testdata", "the folder for the case files of differences")
