@@ -8,6 +8,9 @@
 -- table shelf: {strategy: key_affinity, parent: shop}
 -- table member: {strategy: round_robin}
 -- table badge: {strategy: key_affinity, parent: member, key: [member_id]}
+-- table depot: {strategy: hash, key: [region], partition_column: part}
+-- table crate: {strategy: key_affinity, parent: depot, key: [depot_id], partition_column: part}
+-- table node: {strategy: key_affinity, parent: list}
 -- table digit: {strategy: reference}
 CREATE TABLE digit (n int PRIMARY KEY);
 CREATE TABLE list (id int PRIMARY KEY);
@@ -85,6 +88,26 @@ UPDATE shop SET region = 7, id = id + 500 WHERE id > 9;
 UPDATE shop SET region = region + id + 5000, id = CASE id WHEN 520 THEN 3 ELSE id + 1000 END WHERE id > 500;
 UPDATE shop SET region = region + 1;
 SELECT s.*, h.id AS shelf FROM shop s JOIN shelf h ON h.shop_id = s.id;
+
+-- case: rows with a partition column move together
+CREATE TABLE depot (part smallint NOT NULL DEFAULT 0, id int NOT NULL UNIQUE, region int NOT NULL, n int);
+CREATE TABLE crate (part smallint NOT NULL DEFAULT 0, id int NOT NULL, depot_id int, n int, PRIMARY KEY (part, id));
+INSERT INTO depot (id, region, n) SELECT id, id, 0 FROM entry;
+INSERT INTO crate (id, depot_id, n) SELECT id, entry_id, 0 FROM remark;
+UPDATE depot SET region = region % 4, n = n + 1 WHERE id > 2;
+UPDATE crate SET n = depot_id, depot_id = 5 WHERE id % 3 = 0;
+UPDATE crate SET depot_id = 7, n = n + 100 WHERE id % 2 = 0;
+SELECT d.id, d.region, d.n, c.id, c.n FROM depot d JOIN crate c ON c.depot_id = d.id;
+SELECT count(*) FROM crate WHERE depot_id = 7;
+
+-- case: rows that refer to one another move
+CREATE TABLE node (id int PRIMARY KEY, list_id int NOT NULL, up int, FOREIGN KEY (list_id) REFERENCES list (id), FOREIGN KEY (up) REFERENCES node (id));
+INSERT INTO node SELECT n, n, NULL FROM digit;
+UPDATE node SET up = id - 1 WHERE id > 0;
+UPDATE node SET list_id = 9 - list_id;
+SELECT * FROM node;
+-- fails
+DELETE FROM node WHERE id = 4;
 
 -- case: a trigger keeps a row from moving
 -- case only: postgres
