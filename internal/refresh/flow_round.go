@@ -37,15 +37,17 @@ type round struct {
 	parents  map[*tie]*keySet // whose children are to be marked
 	turn     int              // deals out the rows that belong to no partition
 	gentle   bool             // it rests after each load
-	// throttle is set before a whole table is read. It watches the shards on the connections of gauges.
+	// throttle holds only after pace, which has it watch the shards on the connections of gauges.
 	*throttle
-	urgent   bool
-	gauges   *connections
+	gauges *connections
+	// paced says that the throttle stays as it is.
+	paced    bool
 	progress Progress
 }
 
 func (f *Flow) round(ctx context.Context, l Ledger, o roundOptions) error {
-	r := &round{Flow: f, ctx: ctx, ledger: l, marks: map[*flowTable]*marks{}, parents: map[*tie]*keySet{}, urgent: o.urgent, gauges: f.connections(ctx)}
+	r := &round{Flow: f, ctx: ctx, ledger: l, marks: map[*flowTable]*marks{}, parents: map[*tie]*keySet{}}
+	r.throttle, r.gauges, r.paced = &throttle{ctx: ctx}, f.connections(ctx), o.urgent
 	defer r.close()
 	if err := r.begin(); err != nil {
 		return err
@@ -82,10 +84,14 @@ func (f *Flow) round(ctx context.Context, l Ledger, o roundOptions) error {
 	return execAll(f.shards, "ROLLBACK")
 }
 
-// pace sets the throttle.
-func (r *round) pace() (err error) {
-	if r.throttle == nil && !r.urgent {
-		r.throttle, err = r.gauges.gaugeShards(r.shards)
+// pace is called before a whole table is read.
+func (r *round) pace() error {
+	if r.paced {
+		return nil
+	}
+	t, err := r.gauges.gaugeShards(r.shards)
+	if err == nil {
+		r.throttle, r.paced = t, true
 	}
 	return err
 }

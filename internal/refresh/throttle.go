@@ -31,9 +31,9 @@ type throttle struct {
 	free time.Time // when all work so far has been rested for
 }
 
-// rest is called after a piece of work. All who call it share one allowance. A nil throttle never rests.
+// rest is called after a piece of work. All who call it share one allowance.
 func (t *throttle) rest(began time.Time) error {
-	if t == nil || !t.busy.Load() {
+	if !t.busy.Load() {
 		return nil
 	}
 	t.mu.Lock()
