@@ -82,16 +82,6 @@ func (t *Table) IsPartitionColumn(c *Column) bool {
 	return t.Placement != nil && t.Placement.Column == c
 }
 
-// Ties reports whether a constraint may read c together with one of some columns.
-func (t *Table) Ties(c *Column, others []*Column) bool {
-	both := func(columns []*Column) bool {
-		return slices.Contains(columns, c) && slices.ContainsFunc(others, func(other *Column) bool { return slices.Contains(columns, other) })
-	}
-	return t.Checked || slices.ContainsFunc(t.Columns, func(c *Column) bool { return c.Generated }) ||
-		slices.ContainsFunc(t.Keys, func(k *Key) bool { return k.Inexact || both(k.Columns) }) ||
-		slices.ContainsFunc(t.ForeignKeys, func(fk *ForeignKey) bool { return both(fk.Columns) })
-}
-
 // Holders returns how many of some shards, from the first on, may have rows of t.
 func (t *Table) Holders(shards int) int {
 	if t.Placement == nil {

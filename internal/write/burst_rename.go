@@ -25,7 +25,7 @@ func (b *burst) isRenamable(c *schema.Column) bool {
 		return false
 	}
 	return !slices.ContainsFunc(t.Keys, func(k *schema.Key) bool {
-		return k.Inexact || slices.ContainsFunc(k.Columns, func(c *schema.Column) bool { return c.Generated }) ||
+		return k.Inexact || slices.ContainsFunc(k.Columns, isGenerated) ||
 			slices.Contains(k.Columns, c) && (k.NullsEqual || !covers(b.Columns, k.Columns))
 	})
 }

@@ -57,6 +57,8 @@ func (c *cell) fill(b *rewrite.Builder, t value.Template) {
 	b.Fill(t, func() { c.appendTo(b) })
 }
 
+func isGenerated(c *schema.Column) bool { return c.Generated }
+
 func literal(c *schema.Column, sql []byte) cell {
 	return cell{column: c, form: spelled, sql: string(sql)}
 }

@@ -256,7 +256,7 @@ func (m *move) putAll() error {
 
 func (m *move) put(at int, taken batch) error {
 	t := taken.table
-	columns := slices.DeleteFunc(slices.Clone(t.Columns), func(c *schema.Column) bool { return c.Generated })
+	columns := slices.DeleteFunc(slices.Clone(t.Columns), isGenerated)
 	inUTC, err := respellInUTC(t, taken.rows)
 	if err != nil {
 		return err

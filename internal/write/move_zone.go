@@ -45,7 +45,7 @@ func respellInUTC(t *schema.Table, rows [][]cell) (bool, error) {
 	if !slices.ContainsFunc(rows, func(cells []cell) bool { return slices.ContainsFunc(cells, twice) }) {
 		return false, nil
 	}
-	zoned := slices.ContainsFunc(t.Columns, func(c *schema.Column) bool { return c.Generated })
+	zoned := slices.ContainsFunc(t.Columns, isGenerated)
 	for _, cells := range rows {
 		for i := range cells {
 			switch c := &cells[i]; {

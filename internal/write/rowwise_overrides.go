@@ -28,7 +28,7 @@ func (r *rowwise) isOverridden(a query.Assignment) bool {
 		})
 	}
 	// A check could reject a mixture of old and new values.
-	return t.Ties(c, t.Placement.Key) && r.arrivesFinal()
+	return (t.Checked || slices.ContainsFunc(t.Columns, isGenerated)) && r.arrivesFinal()
 }
 
 // sharesKey reports whether a unique or foreign key may have both c and a part of the placement key.
@@ -36,11 +36,9 @@ func sharesKey(t *schema.Table, c *schema.Column) bool {
 	both := func(columns []*schema.Column) bool {
 		return slices.Contains(columns, c) && overlap(columns, t.Placement.Key)
 	}
-	generated := func(c *schema.Column) bool { return c.Generated }
 	return slices.ContainsFunc(t.Keys, func(k *schema.Key) bool {
-		return both(k.Inputs()) || k.Inexact || slices.ContainsFunc(k.Columns, generated)
-	}) ||
-		slices.ContainsFunc(t.ForeignKeys, func(fk *schema.ForeignKey) bool { return both(fk.Columns) })
+		return both(k.Inputs()) || k.Inexact || slices.ContainsFunc(k.Columns, isGenerated)
+	}) || slices.ContainsFunc(t.ForeignKeys, func(fk *schema.ForeignKey) bool { return both(fk.Columns) })
 }
 
 // arrivesFinal reports whether a row can arrive with every value that the statement gives it.
